@@ -1,0 +1,96 @@
+"""What inputs and steps hand to each other. Files and tables travel as small handles, never as their contents."""
+
+import hashlib
+import json
+from dataclasses import asdict, dataclass, field
+from typing import Any, TypeAlias
+
+
+@dataclass(frozen=True)
+class FileRef:
+    id: str
+    name: str
+    mime_type: str
+    size: int
+    sha256: str
+
+    def public(self) -> dict[str, Any]:
+        """As the contract shows a file."""
+        return {"id": self.id, "name": self.name, "mime_type": self.mime_type, "size": self.size}
+
+
+@dataclass(frozen=True)
+class TableRef:
+    """A step's table: a stored CSV file, and the types of the columns whose type is known."""
+
+    file: FileRef
+    columns: list[str]
+    rows: int
+    types: dict[str, str] = field(default_factory=dict)
+
+
+Value: TypeAlias = "str | int | float | bool | FileRef | TableRef | list[Value] | dict[str, Value] | None"
+
+
+def encode(value: Any) -> Any:
+    """A value as JSON that `decode` turns back. Plain objects are wrapped, so user data can't pose as a file."""
+    match value:
+        case FileRef():
+            return {"file": asdict(value)}
+        case TableRef():
+            return {"table": asdict(value)}
+        case list() | tuple():
+            return [encode(item) for item in value]
+        case dict():
+            return {"object": {key: encode(item) for key, item in value.items()}}
+    return value
+
+
+def decode(stored: Any) -> Any:
+    match stored:
+        case {"file": file}:
+            return FileRef(**file)
+        case {"table": table}:
+            return TableRef(**table | {"file": FileRef(**table["file"])})
+        case {"object": items}:
+            return {key: decode(item) for key, item in items.items()}
+        case list():
+            return [decode(item) for item in stored]
+    return stored
+
+
+def public(value: Any) -> Any:
+    """A value as traces and the API show it."""
+    match value:
+        case FileRef():
+            return value.public()
+        case TableRef():
+            return value.file.public() | {"columns": value.columns, "rows": value.rows}
+        case list() | tuple():
+            return [public(item) for item in value]
+        case dict():
+            return {key: public(item) for key, item in value.items()}
+    return value
+
+
+def files_in(value: Any) -> list[FileRef]:
+    """Every file that a value holds, however it is nested. A table counts as its file."""
+    match value:
+        case FileRef():
+            return [value]
+        case TableRef():
+            return [value.file]
+        case list() | tuple():
+            return [file for item in value for file in files_in(item)]
+        case dict():
+            return files_in(list(value.values()))
+    return []
+
+
+def _content_of(handle: FileRef | TableRef) -> list[Any]:
+    return [handle.file, handle.types] if isinstance(handle, TableRef) else [handle.name, handle.sha256]
+
+
+def fingerprint(*parts: Any) -> str:
+    """A key for saved work. A file counts by its name and content, so the same upload twice gives the same key."""
+    return hashlib.sha256(json.dumps(parts, default=_content_of, separators=(",", ":")).encode()).hexdigest()[:32]

@@ -1,0 +1,66 @@
+"""Put files in and get them out. Each content is stored once, under its SHA-256."""
+
+import hashlib
+import io
+import uuid
+from pathlib import Path
+from typing import IO, Any
+
+from django.conf import settings
+from django.contrib.auth.models import User
+from django.core.files import File
+from django.core.files.storage import FileSystemStorage, default_storage
+
+from designer import limits
+from designer.errors import UserError
+from designer.files.names import mime_type_of, safe_name
+from designer.files.storage import AtomicFileStorage
+from designer.models import StoredFile
+
+
+def blob_name(sha256: str) -> str:
+    return f"{sha256[:2]}/{sha256}"
+
+
+def store(
+    content: Path | bytes | IO[bytes], name: str, *, owner: User, kind: StoredFile.Kind, **fields: Any
+) -> StoredFile:
+    name = safe_name(name)
+    if isinstance(content, Path):
+        with content.open("rb") as stream:
+            return store(stream, name, owner=owner, kind=kind, **fields)
+    source = io.BytesIO(content) if isinstance(content, bytes) else content
+    source.seek(0, io.SEEK_END)
+    size = source.tell()
+    if kind in (StoredFile.Kind.DOCUMENT, StoredFile.Kind.INPUT):
+        limits.FILE_BYTES.check(size, name)
+    source.seek(0)
+    digest = hashlib.sha256()
+    while block := source.read(2**20):
+        digest.update(block)
+    sha256 = digest.hexdigest()
+    if not default_storage.exists(blob_name(sha256)):
+        source.seek(0)
+        default_storage.save(blob_name(sha256), File(source))
+    return StoredFile.objects.create(
+        owner=owner, kind=kind, name=name, mime_type=mime_type_of(name), size=size, sha256=sha256, **fields
+    )
+
+
+def find_file(file_id: str, user: User) -> StoredFile:
+    try:
+        return StoredFile.objects.visible_to(user).get(pk=uuid.UUID(file_id.strip()))
+    except (ValueError, StoredFile.DoesNotExist):
+        raise UserError(f"There is no file with the id “{file_id}”. The Documents page lists your files.") from None
+
+
+def local_path(sha256: str) -> Path:
+    """The blob on this machine's disk, to read only. It has no extension, so readers take the name separately."""
+    name = blob_name(sha256)
+    if isinstance(default_storage, FileSystemStorage):
+        return Path(default_storage.path(name))
+    cache = AtomicFileStorage(location=settings.HOME / "file-cache")
+    if not cache.exists(name):
+        with default_storage.open(name) as remote:
+            cache.save(name, remote)
+    return Path(cache.path(name))

@@ -1,0 +1,40 @@
+"""How much Branchline accepts. `BRANCHLINE_MAX_<NAME>` changes a limit, for example `BRANCHLINE_MAX_ROWS`."""
+
+import os
+from dataclasses import dataclass
+
+from designer.errors import UserError
+
+
+@dataclass(frozen=True)
+class Limit:
+    variable: str
+    default: int
+    unit: str
+
+    @property
+    def value(self) -> int:
+        written = os.environ.get(self.variable, "").strip()
+        if written and not written.isdecimal():
+            raise UserError(f"{self.variable} must be a whole number of {self.unit}, not “{written}”.")
+        return int(written or self.default)
+
+    def exceeded(self, subject: str) -> UserError:
+        return UserError(
+            f"{subject} is over the limit of {self.value:,} {self.unit}. Make it smaller, or raise {self.variable}."
+        )
+
+    def check(self, amount: int, subject: str) -> None:
+        if amount > self.value:
+            raise self.exceeded(subject)
+
+
+FILE_BYTES = Limit("BRANCHLINE_MAX_FILE_BYTES", 2**30, "bytes")
+ROWS = Limit("BRANCHLINE_MAX_ROWS", 5_000_000, "rows")
+COLUMNS = Limit("BRANCHLINE_MAX_COLUMNS", 2_000, "columns")
+CELL_CHARACTERS = Limit("BRANCHLINE_MAX_CELL_CHARACTERS", 2**20, "characters in a cell")
+PAGES = Limit("BRANCHLINE_MAX_PAGES", 10_000, "pages")
+UNPACKED_BYTES = Limit("BRANCHLINE_MAX_UNPACKED_BYTES", 2**30, "bytes when unpacked")
+AGENT_BYTES = Limit("BRANCHLINE_MAX_AGENT_BYTES", 2 * 2**20, "bytes")
+STEPS = Limit("BRANCHLINE_MAX_STEPS", 500, "steps")
+NESTING = Limit("BRANCHLINE_MAX_NESTING", 32, "levels of nesting")

@@ -1,0 +1,104 @@
+"""What callers hand to a model, and what they get back."""
+
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from designer.errors import UserError
+
+Json = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Model:
+    """All that code outside this package may know about a model. It holds no key."""
+
+    connection: str
+    endpoint: str  # stable across restarts, so it can be part of a saved answer's key
+    name: str
+    context_tokens: int = 16_000
+    max_output_tokens: int = 4_096
+    slots: int | None = None  # how many requests the server works on at once, where that is known
+    small: bool = False  # best asked one simple thing at a time
+    notice: str = ""  # shown on every run that uses it
+    prices: tuple[float, float] | None = None  # per million prompt and completion tokens
+
+    def cost(self, prompt_tokens: int, completion_tokens: int) -> float | None:
+        if self.prices is None:
+            return None
+        return (prompt_tokens * self.prices[0] + completion_tokens * self.prices[1]) / 1_000_000
+
+
+@dataclass(frozen=True)
+class Tool:
+    name: str
+    description: str
+    parameters: Json
+
+
+@dataclass(frozen=True)
+class Request:
+    messages: list[Json]
+    schema: Json | None = None  # a strict JSON Schema for the reply
+    tools: tuple[Tool, ...] = ()
+    max_tokens: int | None = None  # None is the model's own limit
+    stream: bool = False
+
+
+@dataclass(frozen=True)
+class ToolCall:
+    id: str
+    name: str
+    arguments: str  # as the model wrote them: perhaps not JSON at all
+
+
+@dataclass(frozen=True)
+class Reply:
+    text: str  # without any <think> block
+    message: Json  # as received, to be sent back in the next turn
+    finish: Literal["stop", "length", "refusal"] = "stop"
+    tool_calls: tuple[ToolCall, ...] = ()
+    prompt_tokens: int = 0
+    completion_tokens: int = 0
+    seconds: float = 0
+
+
+class ModelError(UserError):
+    """No request to this model can work until something is changed: a bad key, no quota, nothing listening."""
+
+
+class RequestFailed(UserError):
+    """This request can't be answered, though another may be."""
+
+    def __init__(self, message: str, kind: Literal["too_long", "filtered", "unavailable"]) -> None:
+        super().__init__(message)
+        self.kind = kind
+
+
+@dataclass(frozen=True)
+class Attempt:
+    """One exchange with the endpoint, whether or not it went well."""
+
+    request: Request
+    sent: list[Json] = field(default_factory=list)  # the messages as they went out, after any adapting
+    reply: Reply | None = None
+    error: str = ""
+    seconds: float = 0
+
+
+class Observer:
+    """Follows one `ask`. Every `before_send` that returns is followed by exactly one `on_attempt`."""
+
+    async def before_send(self, request: Request) -> None:
+        """Called after pacing, just before each attempt. Raising prevents it."""
+
+    def on_attempt(self, attempt: Attempt) -> None:
+        """Called after each attempt, also one that was cancelled."""
+
+    def on_wait(self, seconds: float, reason: str) -> None:
+        """Called before waiting to try again."""
+
+    def on_text(self, text: str) -> None:
+        """Called with each piece of a streamed reply."""
+
+    def on_status(self, message: str, done: int | None = None, total: int | None = None) -> None:
+        """Called while a model is being downloaded or started; the numbers are bytes."""

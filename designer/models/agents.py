@@ -1,0 +1,114 @@
+import uuid
+from typing import Any, Self
+
+from django.conf import settings
+from django.contrib.auth.models import User
+from django.db import models, transaction
+from django.db.models import F, Max
+from django.urls import reverse
+from django.utils.timezone import now
+
+from designer.errors import UserError
+from designer.fields import JSONText, storable
+
+Document = dict[str, Any]
+
+
+class StaleVersion(UserError):
+    """Someone else changed the agent since the caller read it."""
+
+
+def _name_of(document: Document) -> str:
+    name = document.get("name")
+    return storable(name.strip())[:200] if isinstance(name, str) and name.strip() else "Untitled agent"
+
+
+class AgentQuerySet(models.QuerySet["Agent"]):
+    def visible_to(self, user: User) -> Self:
+        """The agents that this user may open and run."""
+        return self.filter(owner=user)
+
+    def editable_by(self, user: User) -> Self:
+        return self.filter(owner=user)
+
+    @transaction.atomic
+    def create_from(self, document: Document, owner: User, origin: str = "") -> "Agent":
+        agent = self.create(owner=owner, name=_name_of(document), draft=document, origin=origin)
+        agent.publish(document, owner)
+        return agent
+
+
+class Agent(models.Model):
+    """A draft that changes, and the immutable revisions saved from it."""
+
+    id = models.UUIDField(primary_key=True, default=uuid.uuid4, editable=False)
+    owner = models.ForeignKey(settings.AUTH_USER_MODEL, models.PROTECT, related_name="agents")
+    name = models.CharField(max_length=200)
+    draft = JSONText()
+    draft_version = models.PositiveIntegerField(default=1)
+    revision = models.ForeignKey("Revision", models.SET_NULL, null=True, related_name="+", help_text="What others run")
+    origin = models.TextField(blank=True, help_text="`example:SLUG` or `file:PATH`, if it was made from one")
+    created_at = models.DateTimeField(default=now)
+    updated_at = models.DateTimeField(default=now)
+    archived_at = models.DateTimeField(null=True, blank=True)
+
+    objects = AgentQuerySet.as_manager()
+
+    def __str__(self) -> str:
+        return self.name
+
+    def get_absolute_url(self) -> str:
+        return reverse("agent", args=[self.pk])
+
+    def save_draft(self, document: Document, version: int) -> None:
+        """Replace the draft, provided that it is still at `version`."""
+        unchanged = Agent.objects.filter(pk=self.pk, draft_version=version)
+        if not unchanged.update(draft=document, draft_version=version + 1, updated_at=now()):
+            raise StaleVersion("This agent was changed in another tab or by someone else.")
+        self.draft, self.draft_version = document, version + 1
+
+    @transaction.atomic
+    def publish(self, document: Document, author: User, *, replacing: int | None = None) -> "Revision":
+        """Make `document` the draft and the revision that others run. `replacing` guards against a stale caller."""
+        stored = Agent.objects.select_for_update().get(pk=self.pk)
+        current = stored.revision
+        if replacing is not None and current and current.number != replacing:
+            raise StaleVersion(f"The agent is at revision {current.number}, not {replacing}. Read it again first.")
+        if current is None or current.definition != document:
+            number = (self.revisions.aggregate(last=Max("number"))["last"] or 0) + 1
+            current = self.revisions.create(number=number, definition=document, author=author)
+        Agent.objects.filter(pk=self.pk).update(
+            revision=current,
+            name=_name_of(document),
+            draft=document,
+            draft_version=F("draft_version") + int(stored.draft != document),
+            updated_at=now(),
+        )
+        self.refresh_from_db()
+        return current
+
+    def snapshot(self, document: Document, author: User) -> "Revision":
+        """A revision to run `document` from without publishing it, as Debug does."""
+        latest = self.revisions.order_by("-pk").first()
+        if latest and latest.definition == document:
+            return latest
+        return self.revisions.create(number=None, definition=document, author=author)
+
+
+class Revision(models.Model):
+    agent = models.ForeignKey(Agent, models.CASCADE, related_name="revisions")
+    number = models.PositiveIntegerField(null=True, help_text="Empty for the unpublished copy that a Debug run uses")
+    definition = JSONText()
+    author = models.ForeignKey(settings.AUTH_USER_MODEL, models.PROTECT, related_name="+")
+    created_at = models.DateTimeField(default=now)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["agent", "number"], name="one_revision_per_number")]
+
+    def __str__(self) -> str:
+        return f"Revision {self.number}" if self.number else "Draft"
+
+    def save(self, *args: Any, **kwargs: Any) -> None:
+        if not self._state.adding:
+            raise TypeError("A revision never changes: runs point at it. Publish a new one.")
+        super().save(*args, **kwargs)

@@ -1,0 +1,47 @@
+import uuid
+from typing import Self
+
+from django.conf import settings
+from django.contrib.auth.models import User
+from django.db import models
+from django.utils.timezone import now
+
+from designer.definition.values import FileRef
+from designer.fields import JSONText
+
+
+class StoredFileQuerySet(models.QuerySet["StoredFile"]):
+    def visible_to(self, user: User) -> Self:
+        return self.filter(owner=user)
+
+
+class StoredFile(models.Model):
+    """A name and an owner over a blob, which is stored once by its hash."""
+
+    class Kind(models.TextChoices):
+        DOCUMENT = "document", "Uploaded"  # kept on the Documents page
+        INPUT = "input", "Run input"
+        WORKING = "working", "Working file"  # made by a step, and not delivered
+        DELIVERED = "delivered", "Made by an agent"
+
+    id = models.UUIDField(primary_key=True, default=uuid.uuid4, editable=False)
+    owner = models.ForeignKey(settings.AUTH_USER_MODEL, models.PROTECT, related_name="files")
+    kind = models.CharField(max_length=12, choices=Kind)
+    name = models.CharField(max_length=255)
+    mime_type = models.CharField(max_length=100)
+    size = models.PositiveBigIntegerField()
+    sha256 = models.CharField(max_length=64, db_index=True)
+    metadata = JSONText(default=dict, help_text="What readers found out: `table` holds a TableInfo")
+    unguarded = models.ForeignKey(
+        "self", models.SET_NULL, null=True, related_name="+", help_text="The same table without the formula guard"
+    )
+    created_at = models.DateTimeField(default=now)
+
+    objects = StoredFileQuerySet.as_manager()
+
+    def __str__(self) -> str:
+        return self.name
+
+    @property
+    def ref(self) -> FileRef:
+        return FileRef(id=str(self.pk), name=self.name, mime_type=self.mime_type, size=self.size, sha256=self.sha256)

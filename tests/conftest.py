@@ -1,0 +1,52 @@
+import itertools
+from contextlib import ExitStack
+from pathlib import Path
+
+import pytest
+from hypothesis import settings as hypothesis_settings
+
+from tests.support.simulator import running_simulator
+
+hypothesis_settings.register_profile("quick", max_examples=50, derandomize=True, deadline=None, database=None)
+hypothesis_settings.register_profile("long", max_examples=10_000, deadline=None)
+hypothesis_settings.load_profile("quick")
+
+
+@pytest.fixture
+def user(django_user_model):
+    return django_user_model.objects.create_superuser("admin")
+
+
+@pytest.fixture
+def stranger(user, django_user_model):
+    return django_user_model.objects.create_user("stranger")
+
+
+@pytest.fixture
+def signed_in(client, user):
+    client.force_login(user)
+    return client
+
+
+@pytest.fixture
+def simulator(tmp_path, monkeypatch):
+    """Call it with the simulator's flags. The last one started is the default connection."""
+    numbers = itertools.count(1)
+    with ExitStack() as stack:
+
+        def start(**options):
+            started = stack.enter_context(running_simulator(tmp_path / f"requests-{next(numbers)}.jsonl", **options))
+            for name, value in started.env.items():
+                monkeypatch.setenv(name, value)
+            return started
+
+        yield start
+
+
+@pytest.fixture(scope="session")
+def public_data():
+    """Other people's files, which are kept beside the checkout and never in it."""
+    folder = Path(__file__).resolve().parents[2] / "shared" / "data"
+    if not folder.is_dir():
+        pytest.skip("The public test data is not in ../shared/data.")
+    return folder

@@ -1,0 +1,19 @@
+"""The real settings, in a data folder of their own and with none of the developer's connections."""
+
+import atexit
+import os
+import shutil
+import tempfile
+
+for name in list(os.environ):
+    if name.startswith(("BRANCHLINE_", "OPENAI_")):
+        del os.environ[name]
+os.environ["BRANCHLINE_HOME"] = tempfile.mkdtemp(prefix="branchline-test-")
+atexit.register(shutil.rmtree, os.environ["BRANCHLINE_HOME"], ignore_errors=True)
+
+from designer.project.settings import *  # noqa: E402, F403
+from designer.project.settings import DATABASES, HOME  # noqa: E402
+
+# A file, because the engine reaches the database from several threads.
+DATABASES["default"]["TEST"] = {"NAME": HOME / "test.sqlite3"}
+PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
