@@ -15,6 +15,7 @@ from designer import limits
 from designer.errors import UserError
 from designer.files.documents import ocr
 from designer.files.documents.document import Document, Page
+from designer.files.documents.pdf_words import page_text
 
 # pdfium is not thread-safe, even across documents. Every call, closing included, holds this.
 _PDFIUM = threading.RLock()
@@ -59,7 +60,7 @@ def _text_layer(pdf: pdfium.PdfDocument, index: int) -> tuple[Page, bool]:
     """The page's own text, and whether it has to be read as a picture."""
     try:
         with _PDFIUM, closing(pdf[index]) as page, closing(page.get_textpage()) as characters:
-            text = characters.get_text_range().replace("\r\n", "\n").replace("\ufffe", "")
+            text = page_text(characters)
             if len(_GARBLED.findall(text)) > len(text) / 3:  # a font that doesn't say which letters it draws
                 return Page(index + 1, ""), True
             text = _GARBLED.sub("", text).strip()

@@ -1,0 +1,181 @@
+"""Put a page's words in reading order: prose column by column, tables row by row.
+
+The order in which a PDF draws its words can't be trusted: some draw each line right across three columns, and some
+draw a table column by column. So this goes by where the words stand.
+"""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import groupby, pairwise
+from statistics import median
+
+_FEWEST_COLUMN_LINES = 3
+_GUTTERS_TRIED = 12
+_LONGEST_WRAPPED_CELL = 12  # lines
+
+
+@dataclass(slots=True)
+class Box:
+    """Words that stand together on one line. `top` is less than `bottom`."""
+
+    text: str
+    left: float
+    top: float
+    right: float
+    bottom: float
+
+    @property
+    def height(self) -> float:
+        return self.bottom - self.top
+
+    @property
+    def middle(self) -> float:
+        return (self.top + self.bottom) / 2
+
+    def level_with(self, other: "Box") -> bool:
+        return abs(self.middle - other.middle) < max(self.height, other.height) * 0.4
+
+    @property
+    def is_wordy(self) -> bool:
+        return len(self.text) >= 15 and sum(map(str.isalpha, self.text)) > len(self.text) / 2
+
+
+def reading_order(words: list[Box]) -> str:
+    """`words` come in the order in which they are drawn."""
+    blocks, waiting = [], [_phrases(words)]
+    while waiting:
+        if boxes := waiting.pop():
+            if parts := _split_at_gutter(boxes):
+                waiting += reversed(parts)
+            else:
+                blocks.append(_as_text(_lines(_with_cells_unwrapped(boxes))))
+    text = ""
+    for block in blocks:  # a sentence may run on from one column to the next
+        text += ("\n" if block[:1].islower() else "\n\n") + block
+    return text.strip()
+
+
+def _phrases(words: list[Box]) -> list[Box]:
+    phrases: list[Box] = []
+    for word in words:
+        last = phrases[-1] if phrases else None
+        if last and last.level_with(word) and -word.height / 2 < word.left - last.right < word.height * 0.6:
+            last.text += " " + word.text
+            last.right = word.right
+            if word.height > last.height:  # it began with a footnote's number
+                last.top, last.bottom = word.top, word.bottom
+        else:
+            phrases.append(word)
+    return phrases
+
+
+def _lines(boxes: list[Box]) -> list[list[Box]]:
+    lines: list[list[Box]] = []
+    for box in sorted(boxes, key=lambda box: box.middle):
+        if lines and lines[-1][0].level_with(box):
+            lines[-1].append(box)
+        else:
+            lines.append([box])
+    return [sorted(line, key=lambda box: box.left) for line in lines]
+
+
+def _split_at_gutter(boxes: list[Box]) -> list[list[Box]]:
+    """What stands above, left of, right of and below the longest gap between two columns of prose."""
+    lines, narrowest = _lines(boxes), median(box.height for box in boxes) * 0.4
+    margin = min(box.left for box in boxes) + narrowest * 10
+    edges = Counter(round(box.left) for box in boxes if box.left > margin and box.is_wordy)
+    best: tuple[int, float, list[list[Box]]] = (0, 0, [])
+    for edge, _ in edges.most_common(_GUTTERS_TRIED):
+        gutter = edge - 1
+
+        def crosses(line: list[Box], gutter: float = gutter) -> bool:
+            return any(box.left < gutter and box.right > gutter + 1 - narrowest for box in line)
+
+        for crossed, group in groupby(lines, crosses):
+            run = [] if crossed else _without_margins(list(group))
+            size = sum(map(len, run))
+            if size > best[0] and _is_two_columns(run, gutter):
+                best = (size, gutter, run)
+    _, at, run = best
+    if not run:
+        return []
+    inside = {id(box) for line in run for box in line}
+    parts: list[list[Box]] = [[], [], [], []]
+    for box in boxes:
+        if id(box) in inside:
+            parts[1 if box.left < at else 2].append(box)
+        else:
+            parts[0 if box.middle < run[0][0].middle else 3].append(box)
+    return parts
+
+
+def _without_margins(run: list[list[Box]]) -> list[list[Box]]:
+    """A page's header or footer belongs to neither column."""
+    if len(run) > 8 and run[-1][0].top - run[-2][0].bottom > run[-1][0].height * 1.5:
+        run = run[:-1]
+    if len(run) > 8 and run[1][0].top - run[0][0].bottom > run[0][0].height * 1.5:
+        run = run[1:]
+    return run
+
+
+def _is_two_columns(run: list[list[Box]], gutter: float) -> bool:
+    """False for a table, whose rows must stay whole."""
+    left = [side[-1] for line in run if (side := [box for box in line if box.left < gutter])]
+    right = [side[0] for line in run if (side := [box for box in line if box.left >= gutter])]
+    if not left or not right or max(len(left), len(right)) < _FEWEST_COLUMN_LINES:
+        return False
+    boxes = [box for line in run for box in line]
+    if sum(box.is_wordy for box in boxes) >= len(boxes) * 0.8 and _all_wordy(left) and _all_wordy(right):
+        return True
+    if _flows(left) and _flows(right):
+        return True
+    # Prose beside a list or a table. Beside a few labels, it is a table's last column.
+    return min(len(left), len(right)) >= max(12, len(run) * 0.45) and (_flows(left) or _flows(right))
+
+
+def _all_wordy(boxes: list[Box]) -> bool:
+    return sum(box.is_wordy for box in boxes) >= len(boxes) * 0.7
+
+
+def _flows(boxes: list[Box]) -> bool:
+    """Whether sentences run on from line to line."""
+    running_on = sum(box.is_wordy and box.text[0].islower() for box in boxes)
+    return running_on >= max(2, len(boxes) * 0.3)
+
+
+def _with_cells_unwrapped(boxes: list[Box]) -> list[Box]:
+    """A table cell of several lines becomes one box on its first line, so that it isn't mixed with its neighbours."""
+    beside_others = {id(box) for line in _lines(boxes) if len(line) > 1 for box in line}
+    unwrapped = []
+    for stack in _stacks(boxes):
+        first, rest = stack[0], stack[1:]
+        wraps = 0 < len(rest) < _LONGEST_WRAPPED_CELL and sum(box.text[0].islower() for box in rest) >= len(rest) / 2
+        if wraps and id(first) in beside_others:
+            text = " ".join(box.text for box in stack)
+            unwrapped.append(Box(text, first.left, first.top, first.right, first.bottom))
+        else:
+            unwrapped += stack
+    return unwrapped
+
+
+def _stacks(boxes: list[Box]) -> Iterator[list[Box]]:
+    """Boxes drawn one after another, each straight under the last."""
+    stack = boxes[:1]
+    for above, box in pairwise(boxes):
+        if abs(box.left - above.left) < 1 and box.height / 2 < box.middle - above.middle < box.height * 1.4:
+            stack.append(box)
+        else:
+            yield stack
+            stack = [box]
+    yield stack
+
+
+def _as_text(lines: list[list[Box]]) -> str:
+    written = []
+    for index, line in enumerate(lines):
+        if index and line[0].top - lines[index - 1][0].bottom > line[0].height * 0.8:
+            written.append("")
+        cells = [" | " if box.left - before.right > box.height * 1.5 else " " for before, box in pairwise(line)]
+        written.append("".join(gap + box.text for gap, box in zip(["", *cells], line, strict=True)))
+    return "\n".join(written)
