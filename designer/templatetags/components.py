@@ -1,0 +1,81 @@
+"""Icons, status pills and navigation. Every template has these tags without loading them."""
+
+from typing import Any, NamedTuple
+
+from django import template
+from django.urls import NoReverseMatch, reverse
+from django.utils.html import format_html, json_script
+
+from designer.project import icons
+
+register = template.Library()
+
+
+class Look(NamedTuple):
+    label: str
+    icon: str
+    tone: str
+
+
+STATUSES = {
+    "pending": Look("Not started", "circle-dashed", "neutral"),
+    "queued": Look("Queued", "clock", "neutral"),
+    "running": Look("Running", "loader-circle", "accent"),
+    "waiting": Look("Needs an answer", "message-circle", "waiting"),
+    "completed": Look("Done", "check", "success"),
+    "completed_with_warnings": Look("Completed with warnings", "triangle-alert", "waiting"),
+    "failed": Look("Failed", "x", "failure"),
+    "stopped": Look("Stopped", "square", "neutral"),
+    "skipped": Look("Skipped", "minus", "neutral"),
+    "passed": Look("Passed", "check", "success"),
+    "missing": Look("Missing", "circle-dashed", "failure"),
+    "extra": Look("Extra", "plus", "waiting"),
+    "error": Look("Error", "triangle-alert", "failure"),
+}
+
+
+@register.simple_tag
+def icon(name: str, css_class: str = "") -> str:
+    """Decoration only: the words beside it, or its button's `aria-label`, carry the meaning."""
+    if name not in icons.shapes():
+        raise ValueError(f"There is no icon “{name}”. Copy {name}.svg from lucide-static into static/vendor/lucide/.")
+    markup = '<svg class="{}" aria-hidden="true"><use href="{}#{}"/></svg>'
+    return format_html(markup, f"icon {css_class}".strip(), icons.sprite_url(), name)
+
+
+@register.simple_tag
+def icon_sprite_url() -> str:
+    return icons.sprite_url()
+
+
+@register.simple_tag
+def status(value: str, label: str = "", css_class: str = "") -> str:
+    look = STATUSES.get(value) or Look(str(value).replace("_", " ").capitalize(), "circle", "neutral")
+    return format_html(
+        '<span class="{}" data-status="{}">{}{}</span>',
+        f"status tone-{look.tone} {css_class}".strip(),
+        value,
+        icon(look.icon, "spin" if value == "running" else ""),
+        label or look.label,
+    )
+
+
+@register.simple_tag
+def status_table() -> str:
+    """The same looks for static/js/icons.js."""
+    return json_script({value: look._asdict() for value, look in STATUSES.items()}, "statuses")
+
+
+@register.inclusion_tag("components/nav_link.html", takes_context=True)
+def nav_link(context: template.Context, url_name: str, label: str, icon_name: str, count: str = "") -> dict[str, Any]:
+    """A link to a section. `count` names a view whose fragment is loaded in after the label."""
+    href = _url(url_name)
+    current = href and context["request"].path.startswith(href)
+    return {"href": href, "current": current, "label": label, "icon_name": icon_name, "count_url": _url(count)}
+
+
+def _url(name: str) -> str:
+    try:
+        return reverse(name)
+    except NoReverseMatch:
+        return ""

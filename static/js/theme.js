@@ -1,0 +1,6 @@
+// A classic script, loaded before the first paint so that a chosen theme never flashes the other one.
+try {
+  document.documentElement.dataset.theme = localStorage.getItem("theme") ?? "system";
+} catch {
+  // Storage is blocked: follow the system.
+}
