@@ -1,0 +1,25 @@
+"""Read and write tables. A cell is always a string, and keeps its characters."""
+
+from designer.files.tables.columns import column_labels, find_column, new_column_names
+from designer.files.tables.csv_writer import TableWriter, WrittenTable, csv_chunks
+from designer.files.tables.info import TableInfo
+from designer.files.tables.numbers import parse_number
+from designer.files.tables.scan import scan_table
+from designer.files.tables.table import Table
+from designer.files.tables.xlsx_writer import Sheet, write_workbook, write_xlsx
+
+__all__ = [
+    "Sheet",
+    "Table",
+    "TableInfo",
+    "TableWriter",
+    "WrittenTable",
+    "column_labels",
+    "csv_chunks",
+    "find_column",
+    "new_column_names",
+    "parse_number",
+    "scan_table",
+    "write_workbook",
+    "write_xlsx",
+]

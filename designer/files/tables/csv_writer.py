@@ -1,0 +1,139 @@
+"""Write CSV as UTF-8, in the style of the file that it came from, with formulas guarded."""
+
+import codecs
+import shutil
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import IO, Self
+
+from designer.files.tables.guard import FORMULA_STARTS, needs_guard
+from designer.files.tables.info import TableInfo
+
+
+@dataclass(frozen=True)
+class WrittenTable:
+    path: Path
+    info: TableInfo
+    plain_path: Path | None  # the same table without the guard, if any cell was guarded
+    guarded: int
+
+
+def _style(header: Sequence[str], like: TableInfo | None) -> TableInfo:
+    plain = TableInfo(list(header), rows=0, bom=True, regular=True)
+    if like is None:
+        return plain
+    return replace(
+        plain,
+        delimiter=like.delimiter,
+        newline=like.newline,
+        decimal_comma=like.decimal_comma,
+        bom=like.bom or like.encoding != "utf-8" or like.kind == "xlsx",
+    )
+
+
+def _line(row: Sequence[str], style: TableInfo) -> bytes:
+    # Before Python 3.13, csv.writer leaves a CR unquoted in a file whose lines end in LF.
+    delimiter = style.delimiter
+    cells = [
+        '"' + cell.replace('"', '""') + '"'
+        if delimiter in cell or '"' in cell or "\n" in cell or "\r" in cell
+        else cell
+        for cell in row
+    ]
+    return ((delimiter.join(cells) or '""') + style.newline).encode(errors="replace")
+
+
+def _guarded(row: Sequence[str], new_from: int | None) -> Sequence[str]:
+    """`row` itself if no cell needs the guard."""
+    result = row
+    for index, cell in enumerate(row):
+        if cell and cell[0] in FORMULA_STARTS and needs_guard(cell, new=new_from is not None and index >= new_from):
+            result = [*result[:index], "'" + cell, *result[index + 1 :]]
+    return result
+
+
+class TableWriter:
+    """Columns from index `new_from` on hold new cells, and the others original ones. With None, all are original."""
+
+    def __init__(
+        self,
+        path: Path,
+        header: Sequence[str],
+        *,
+        like: TableInfo | None = None,
+        new_from: int | None = None,
+        guard: bool = True,
+    ) -> None:
+        self._path = path
+        self._plain_path = path.with_name(path.name + ".plain")
+        self._style = _style(header, like)
+        self._new_from = new_from
+        self._guard = guard
+        self._guarded = 0
+        self._lines = 0
+        self._finished = False
+        self._plain: IO[bytes] | None = None
+        self._stream = path.open("wb")
+        if self._style.bom:
+            self._stream.write(codecs.BOM_UTF8)
+        self.write(header)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, error_type: type[BaseException] | None, *_: object) -> None:
+        try:
+            self._close()
+        finally:
+            if error_type and not self._finished:
+                self._path.unlink(missing_ok=True)
+                self._plain_path.unlink(missing_ok=True)
+
+    def write(self, row: Sequence[str]) -> None:
+        if len(row) != len(self._style.header):
+            raise ValueError(f"A row of {len(row)} cells doesn't fit a header of {len(self._style.header)}.")
+        line = _line(row, self._style)
+        safe = _guarded(row, self._new_from) if self._guard else row
+        if safe is row:
+            self._stream.write(line)
+        else:
+            self._plain = self._plain or self._start_twin()
+            self._guarded += sum(before != after for before, after in zip(row, safe, strict=True))
+            self._stream.write(_line(safe, self._style))
+        if self._plain:
+            self._plain.write(line)
+        self._lines += 1
+
+    def finish(self) -> WrittenTable:
+        self._close()
+        self._finished = True
+        info = replace(self._style, rows=self._lines - 1)
+        return WrittenTable(self._path, info, self._plain_path if self._plain else None, self._guarded)
+
+    def _start_twin(self) -> IO[bytes]:
+        self._stream.flush()
+        shutil.copyfile(self._path, self._plain_path)
+        return self._plain_path.open("ab")
+
+    def _close(self) -> None:
+        try:
+            self._stream.close()
+        finally:
+            if self._plain:
+                self._plain.close()
+
+
+def csv_chunks(
+    header: Sequence[str], rows: Iterable[Sequence[str]], like: TableInfo | None = None, new_from: int | None = None
+) -> Iterator[bytes]:
+    """The bytes that TableWriter would write, for a streamed download."""
+    style = _style(header, like)
+    chunk = bytearray(codecs.BOM_UTF8 if style.bom else b"")
+    chunk += _line(_guarded(header, new_from), style)
+    for row in rows:
+        if len(chunk) >= 2**16:
+            yield bytes(chunk)
+            chunk.clear()
+        chunk += _line(_guarded(row, new_from), style)
+    yield bytes(chunk)

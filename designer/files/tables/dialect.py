@@ -1,0 +1,84 @@
+"""Find a CSV file's separator from its first lines."""
+
+import re
+from contextlib import closing, suppress
+from dataclasses import replace
+from itertools import islice
+from pathlib import Path
+
+from designer.errors import UserError
+from designer.files.tables.delimited import RepairedCells, split_records
+from designer.files.tables.encodings import read_lines
+from designer.files.tables.info import TableInfo
+from designer.files.tables.layout import extent, filled, find_header, looks_like_header
+
+_DELIMITERS = "\t;,|"  # where two fit equally, the one that is rarer in text wins
+_SEP_LINE = re.compile(r'"?sep=([^\w"\r\n])"?[,;\t]*\s*', re.IGNORECASE)
+_SAMPLE_LINES, _SAMPLE_CHARACTERS = 1000, 2**18
+
+
+def first_lines(path: Path, name: str, info: TableInfo) -> list[str]:
+    lines, size = [], 0
+    with closing(read_lines(path, name, info)) as source:
+        for line in islice(source, _SAMPLE_LINES):
+            lines.append(line)
+            size += len(line)
+            if size > _SAMPLE_CHARACTERS and len(lines) > 2:
+                break
+    return lines
+
+
+def is_sep_line(line: str) -> bool:
+    return _SEP_LINE.fullmatch(line) is not None
+
+
+def detect_dialect(lines: list[str], info: TableInfo) -> TableInfo:
+    ending = lines[0][len(lines[0].rstrip("\r\n")) :]
+    info = replace(info, newline=ending or info.newline)
+    if declared := _SEP_LINE.fullmatch(lines[0]):
+        return replace(info, delimiter=declared[1])
+    text = "".join(lines)
+    candidates = [_with_spacing(lines, replace(info, delimiter=mark)) for mark in _DELIMITERS if mark in text]
+    fits = [(fit, candidate) for candidate in candidates if (fit := _fit(_sample(lines, candidate)))]
+    if not fits:
+        return replace(info, whole_lines=True)
+    return max(fits, key=lambda pair: pair[0])[1]
+
+
+def _sample(lines: list[str], info: TableInfo) -> list[list[str]]:
+    """The records up to the first fault, which the full scan will report if it is one."""
+    records = []
+    with suppress(UserError):
+        for _, cells in split_records(lines, "", info):
+            records.append(cells)
+    return records
+
+
+def _with_spacing(lines: list[str], info: TableInfo) -> TableInfo:
+    """Spaces belong to the separator only if one follows every separator, in the header and in the rows."""
+    outside_quotes = re.sub(r'"[^"]*"', '"', "".join(lines))
+    spaced = outside_quotes.count(info.delimiter + " ")
+    bare = re.search(re.escape(info.delimiter) + r"[^ \r\n]", outside_quotes)
+    separated = sum(info.delimiter + " " in line for line in lines)
+    return replace(info, spaced=bool(spaced) and not bare and separated > 1 and info.delimiter + " " in lines[0])
+
+
+def _fit(records: list[list[str]]) -> tuple[float, ...] | None:
+    """How well a separator explains the records. None if it is only punctuation in a single column."""
+    top = find_header(records)
+    if not records or len(header := records[top]) < 2:
+        return None
+    rows = [cells for cells in records[top + 1 :] if filled(cells)]
+    even = sum(extent(header) <= len(cells) and extent(cells) <= len(header) for cells in rows)
+    agreement = (even + 1) / (len(rows) + 1)
+    titles = [cells for cells in records[:top] if filled(cells)]
+    if titles and all(len(cells) == 1 for cells in titles):
+        prose = all(cell.startswith(" ") for cell in header[1:] if cell) and extent(header) > 1
+        if prose or agreement < 0.6 or not looks_like_header(header, rows):
+            return None
+    cells = [cell for record in (header, *rows) for cell in record]
+    broken_quotes = sum(cell.startswith('"') != cell.endswith('"') for cell in cells) / len(cells)
+    repaired = sum(isinstance(record, RepairedCells) for record in (header, *rows)) / (len(rows) + 1)
+    spaces = sum(cell.startswith(" ") for cell in header[1:]) / (len(header) - 1)
+    score = agreement - repaired - broken_quotes / 2 - spaces / 4 - bool(titles) / 10 - (not rows) / 2
+    return round(score, 2), looks_like_header(header, rows), len(header)

@@ -1,0 +1,35 @@
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field
+from typing import Any, Literal, Self, TypeAlias
+
+# A line or row number, and the cells found there.
+Record: TypeAlias = tuple[int, list[str]]
+
+
+@dataclass(frozen=True)
+class TableInfo:
+    """All that one pass over a file found out, so that reading it again guesses nothing."""
+
+    header: list[str]
+    rows: int
+    kind: Literal["csv", "xlsx", "jsonl"] = "csv"
+    delimiter: str = ","
+    encoding: str = "utf-8"
+    bom: bool = False
+    newline: str = "\r\n"
+    decimal_comma: bool = False
+    notes: list[str] = field(default_factory=list)
+
+    skip: int = 1  # records above the first row, the header included
+    regular: bool = False  # plain CSV in which every later record is a row of the header's width
+    whole_lines: bool = False  # one column, in which the delimiter is ordinary text
+    spaced: bool = False  # a space follows every delimiter
+    partly_utf8: bool = False  # `encoding` is only for the lines that aren't valid UTF-8
+    sheet: str = ""
+
+    def to_json(self) -> dict[str, Any]:
+        return asdict(self)
+
+    @classmethod
+    def from_json(cls, stored: Mapping[str, Any]) -> Self:
+        return cls(**stored)

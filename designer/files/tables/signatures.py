@@ -1,0 +1,37 @@
+"""Recognise files that aren't tables by their first bytes, to say what they are."""
+
+import re
+
+from designer.errors import UserError
+
+_EXPORT = "Give a CSV or Excel (.xlsx) file."
+_SIGNATURES = [
+    (rb"\s*%PDF-\d", f"is a PDF, not a table. {_EXPORT}"),
+    (
+        rb"\x89PNG|\xff\xd8\xff|GIF8[79]a|II\*\x00|MM\x00\*|RIFF....WEBP|BM....\0\0\0\0|\0...ftyp(hei|avif|mif)",
+        f"is an image, not a table. {_EXPORT}",
+    ),
+    (
+        rb"\xd0\xcf\x11\xe0",
+        "is an old Office file (.xls) or has a password. Open it in Excel and save it as .xlsx, without a password.",
+    ),
+    (rb"\x1f\x8b|7z\xbc\xaf|Rar!\x1a|\xfd7zXZ|BZh\d1AY|\x28\xb5\x2f\xfd", "is compressed. Unpack it first."),
+    (rb"PAR1\x15|SQLite format 3\0", f"is a Parquet or SQLite file. {_EXPORT}"),
+    (
+        rb"(?i)(\xef\xbb\xbf)?\s*(<!doctype html|<html[\s>]|<\?xml |<table[\s>]|\{\\rtf)",
+        "is a web page or a document (HTML, XML or RTF), not a table. Open it in Excel and save it as .xlsx or CSV.",
+    ),
+]
+_CONTROL = re.compile(r"[\x00-\x08\x0e-\x1a]")
+
+
+def refuse_other_formats(start: bytes, name: str) -> None:
+    for signature, problem in _SIGNATURES:
+        if re.match(signature, start, re.DOTALL):
+            raise UserError(f"{name} {problem}")
+
+
+def refuse_binary(text: str, name: str) -> None:
+    """The odd NUL in a cell is kept. Text that is full of control characters isn't text."""
+    if len(_CONTROL.findall(text)) > max(4, len(text) / 20):
+        raise UserError(f"{name} holds binary data, not a table. {_EXPORT}")

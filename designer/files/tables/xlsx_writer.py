@@ -1,0 +1,150 @@
+"""Write Excel workbooks. A cell gets a type only where Excel then shows the same value, and is never a formula."""
+
+import re
+import tempfile
+import unicodedata
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import date
+from functools import cache
+from itertools import chain, islice
+from pathlib import Path
+from typing import Any
+
+from designer.errors import UserError
+from designer.files.tables.numbers import parse_number
+
+_MAX_ROWS, _MAX_COLUMNS, _MAX_CELL, _MAX_DIGITS = 1_048_576, 16_384, 32_767, 15
+_SAMPLE_ROWS, _WIDEST = 500, 60
+_TEXT_TYPES = {"text", "choice", "multi_choice", "quote", "lookup"}
+_ISO_DATE = re.compile(r"(19|[2-9]\d)\d\d-\d\d-\d\d", re.ASCII)
+_PLAIN_NUMBER = re.compile(r"-?(?:0|[1-9]\d*|[1-9]\d{0,2}(?P<grouped>,\d{3})+)(?P<fraction>\.\d+)?", re.ASCII)
+_SWAP_MARKS = str.maketrans(",.", ".,")
+
+
+@dataclass(frozen=True)
+class Sheet:
+    name: str
+    header: Sequence[str]
+    rows: Iterable[Sequence[str]]
+    types: Mapping[str, str] = field(default_factory=dict)
+    decimal_comma: bool = False
+
+
+def write_xlsx(
+    path: Path,
+    header: Sequence[str],
+    rows: Iterable[Sequence[str]],
+    *,
+    types: Mapping[str, str] = {},
+    decimal_comma: bool = False,
+) -> None:
+    write_workbook(path, [Sheet("Table", header, rows, types, decimal_comma)])
+
+
+def write_workbook(path: Path, sheets: Iterable[Sheet]) -> None:
+    """Sheet names are made valid and distinct."""
+    from xlsxwriter import Workbook
+    from xlsxwriter.exceptions import FileCreateError
+
+    with tempfile.TemporaryDirectory() as scratch:
+        book = Workbook(path, {"constant_memory": True, "tmpdir": scratch, "use_zip64": True})
+        style = cache(lambda **properties: book.add_format({"valign": "top"} | properties))
+        taken = {"history"}  # Excel keeps this name for itself
+        try:
+            for sheet in sheets:
+                _fill(book.add_worksheet(_sheet_name(sheet.name, taken)), sheet, style)
+            book.close()
+        except FileCreateError as error:
+            raise error.args[0] from None  # the OSError behind it, such as a full disk
+        finally:
+            for page in book.worksheets():
+                page.row_data_fh.close()
+
+
+def _sheet_name(wanted: str, taken: set[str]) -> str:
+    base = re.sub(r"[\[\]:*?/\\\x00-\x1f]", " ", wanted)[:31].strip(" '") or "Table"
+    name, number = base, 1
+    while name.lower() in taken:
+        number += 1
+        name = f"{base[:24]} ({number})"
+    taken.add(name.lower())
+    return name
+
+
+def _fill(page: Any, sheet: Sheet, style: Callable[..., Any]) -> None:
+    if len(sheet.header) > _MAX_COLUMNS:
+        raise _too_big(f"The table has more than {_MAX_COLUMNS:,} columns")
+    rows = iter(sheet.rows)
+    sample = list(islice(rows, _SAMPLE_ROWS))
+    heading = style(bold=True, bg_color="#EEF1F5", bottom=1, text_wrap=True)
+    text, wrapped = style(num_format="@"), style(text_wrap=True)
+    typed = []
+    for column, name in enumerate(sheet.header):
+        cells = [row[column] for row in sample if column < len(row) and row[column]]
+        # The header leaves room for its filter button.
+        page.set_column(column, column, min(_WIDEST, max(8, _width(name) + 4, *(_width(cell) + 2 for cell in cells))))
+        _write_text(page, 0, column, name, heading)
+        typed.append(_holds_values(cells, sheet.types.get(name), sheet.decimal_comma))
+    page.freeze_panes(1, 0)
+    number = 0
+    for number, row in enumerate(chain(sample, rows), 1):
+        if number >= _MAX_ROWS:
+            raise _too_big(f"The table has more than {_MAX_ROWS - 1:,} rows")
+        for column, cell in enumerate(row):
+            if not cell:
+                continue
+            if column < len(typed) and typed[column] and (value := _typed(cell, sheet.decimal_comma)):
+                page.write(number, column, value[0], style(num_format=value[1]))
+            else:
+                _write_text(page, number, column, cell, wrapped if len(cell) > _WIDEST / 2 or "\n" in cell else text)
+    if sheet.header:
+        page.autofilter(0, 0, number, len(sheet.header) - 1)
+
+
+def _write_text(page: Any, row: int, column: int, cell: str, style: Any) -> None:
+    if len(cell) > _MAX_CELL:
+        raise _too_big(f"Row {row:,}, column {column + 1} has more than {_MAX_CELL:,} characters")
+    cell = cell.encode(errors="replace").decode()
+    if cell.startswith("<r>") and cell.endswith("</r>"):
+        # XlsxWriter would copy such a string into the sheet as raw XML. In pieces, it is escaped.
+        page.write_rich_string(row, column, cell[0], cell[1], cell[2:], style)
+    else:
+        page.write_string(row, column, cell, style)
+
+
+def _too_big(problem: str) -> UserError:
+    return UserError(f"{problem}, which is more than Excel can hold. Use CSV for this table.")
+
+
+def _width(cell: str) -> int:
+    longest = max(cell[:500].split("\n"), key=len)[:_WIDEST]
+    return round(1.1 * sum(2 if unicodedata.east_asian_width(character) in "WF" else 1 for character in longest))
+
+
+def _holds_values(cells: list[str], declared: str | None, decimal_comma: bool) -> bool:
+    """Codes such as `05` and `12` stay text together, and so does the odd number in a column of prose."""
+    if declared:
+        return declared not in _TEXT_TYPES
+    others = [cell for cell in cells if not _typed(cell, decimal_comma)]
+    return len(others) <= len(cells) / 2 and not any(cell.isdecimal() for cell in others)
+
+
+def _typed(cell: str, decimal_comma: bool) -> tuple[float | date | bool, str] | None:
+    """The value, and the number format that shows it as it was written."""
+    if cell in ("true", "false", "TRUE", "FALSE"):
+        return cell.lower() == "true", "General"
+    if _ISO_DATE.fullmatch(cell):
+        try:
+            # Excel's calendar is wrong before March 1900.
+            return (date.fromisoformat(cell), "yyyy-mm-dd") if cell >= "1900-03" else None
+        except ValueError:
+            return None
+    match = _PLAIN_NUMBER.fullmatch(cell.translate(_SWAP_MARKS) if decimal_comma else cell)
+    if not match or sum(map(str.isdigit, cell)) > _MAX_DIGITS:
+        return None
+    value = parse_number(cell, decimal_comma)
+    if value is None or (value.is_zero() and value.is_signed()):
+        return None
+    decimals = "." + "0" * (len(match["fraction"]) - 1) if match["fraction"] else ""
+    return float(value), ("#,##0" if match["grouped"] else "0") + decimals
