@@ -1,4 +1,6 @@
+from designer.models.accounts import ApiToken
 from designer.models.agents import Agent, Revision, StaleVersion
 from designer.models.files import StoredFile
+from designer.models.workers import Worker
 
-__all__ = ["Agent", "Revision", "StaleVersion", "StoredFile"]
+__all__ = ["Agent", "ApiToken", "Revision", "StaleVersion", "StoredFile", "Worker"]

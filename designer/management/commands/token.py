@@ -1,0 +1,14 @@
+from typing import Any
+
+from django.core.management.base import BaseCommand
+
+from designer.accounts.tokens import create_token
+from designer.project.setup import prepare
+
+
+class Command(BaseCommand):
+    help = "Print a new API token for the first user. It is shown once: only its hash is kept."
+    requires_system_checks = []
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        self.stdout.write(create_token(prepare()))
