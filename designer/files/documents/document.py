@@ -26,7 +26,8 @@ class Page:
     number: int
     text: str
     unread: str = ""  # why it could not be read
-    scanned: bool = False  # read from a picture, so it may hold misread letters
+    scanned: bool = False  # some text was read from a picture, so it may hold misread letters
+    unseen_figure: bool = False  # its text was read, but a large picture beside it was not
 
 
 @dataclass(frozen=True)

@@ -4,6 +4,7 @@ The order in which a PDF draws its words can't be trusted: some draw each line r
 draw a table column by column. So this goes by where the words stand.
 """
 
+import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -11,6 +12,7 @@ from itertools import groupby, pairwise
 from statistics import median
 
 _FEWEST_COLUMN_LINES = 3
+_PAGE_NUMBER = re.compile(r"[-–] ?\d+ ?[-–]|Page \d+( of \d+)?")
 _GUTTERS_TRIED = 12
 _LONGEST_WRAPPED_CELL = 12  # lines
 
@@ -38,12 +40,17 @@ class Box:
 
     @property
     def is_wordy(self) -> bool:
-        return len(self.text) >= 15 and sum(map(str.isalpha, self.text)) > len(self.text) / 2
+        # The dots that lead to an index's page numbers count for neither side.
+        letters = sum(map(str.isalpha, self.text))
+        return len(self.text) >= 15 and letters > (len(self.text) - self.text.count(".") - self.text.count(" ")) / 2
 
 
 def reading_order(words: list[Box]) -> str:
     """`words` come in the order in which they are drawn."""
-    blocks, waiting = [], [_phrases(words)]
+    phrases = _phrases(words)
+    last_line = _lines(phrases)[-1]
+    footer = last_line if any(_PAGE_NUMBER.fullmatch(box.text) for box in last_line) else []
+    blocks, waiting = [], [footer, [box for box in phrases if not any(box is other for other in footer)]]
     while waiting:
         if boxes := waiting.pop():
             if parts := _split_at_gutter(boxes):

@@ -9,6 +9,7 @@ from designer.errors import UserError
 
 NOT_INSTALLED = "it is scanned, and Tesseract is not installed. Install Tesseract to have scans read"
 FAILED = "it is scanned, and Tesseract failed on it"
+ILLEGIBLE = "it is a picture with no legible text"
 DOTS_PER_INCH = 300
 _SECONDS_A_PAGE = 300
 
@@ -39,4 +40,4 @@ def recognise(picture: bytes) -> tuple[str, str]:
     except (OSError, subprocess.TimeoutExpired):
         return "", FAILED
     text = done.stdout.decode(errors="replace").replace("\r\n", "\n").strip()
-    return (text, "") if re.search(r"\w\w", text) else ("", "it is a picture with no legible text")
+    return (text, "") if re.search(r"\w\w", text) else ("", ILLEGIBLE)

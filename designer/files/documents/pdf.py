@@ -6,21 +6,25 @@ import threading
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
+from dataclasses import replace
 from pathlib import Path
 
 import pypdfium2 as pdfium
 import pypdfium2.raw as raw
+from rapidfuzz import fuzz
 
 from designer import limits
 from designer.errors import UserError
 from designer.files.documents import ocr
 from designer.files.documents.document import Document, Page
+from designer.files.documents.folding import fold
 from designer.files.documents.pdf_words import page_text
 
 # pdfium is not thread-safe, even across documents. Every call, closing included, holds this.
 _PDFIUM = threading.RLock()
 _GARBLED = re.compile("[\x00-\x08\x0e-\x1f\ue000-\uf8ff\ufffd]")
 _STAMP_CHARACTERS = 200  # a scan may carry this much real text: a header, a stamp, a page number
+_CAPTION_CHARACTERS = 1_000  # with less text than this, a large picture is most of what the page says
 _DRAWN_TEXT_SHAPES = 20
 _LONGEST_SIDE_PIXELS = 5_000
 
@@ -64,7 +68,7 @@ def _text_layer(pdf: pdfium.PdfDocument, index: int) -> tuple[Page, bool]:
             if len(_GARBLED.findall(text)) > len(text) / 3:  # a font that doesn't say which letters it draws
                 return Page(index + 1, ""), True
             text = _GARBLED.sub("", text).strip()
-            return Page(index + 1, text), len(text) < _STAMP_CHARACTERS and _is_picture(page, has_text=bool(text))
+            return Page(index + 1, text), len(text) < _CAPTION_CHARACTERS and _is_picture(page, has_text=bool(text))
     except pdfium.PdfiumError:
         return Page(index + 1, "", unread="it is damaged"), False
 
@@ -77,20 +81,30 @@ def _is_picture(page: pdfium.PdfPage, *, has_text: bool) -> bool:
             pictured += (right - left) * (top - bottom)
         shapes += item.type == raw.FPDF_PAGEOBJ_PATH
     if has_text:
-        return bool(pictured > page.get_width() * page.get_height() / 2)
+        return bool(pictured > page.get_width() * page.get_height() / 5)
     return pictured > 0 or shapes > _DRAWN_TEXT_SHAPES
 
 
 def _scan(pdf: pdfium.PdfDocument, known: Page) -> Page:
-    if not ocr.languages():
-        return Page(known.number, known.text, unread=ocr.NOT_INSTALLED)
     try:
-        text, reason = ocr.recognise(_picture(pdf, known.number - 1))
+        text, reason = ocr.recognise(_picture(pdf, known.number - 1)) if ocr.languages() else ("", ocr.NOT_INSTALLED)
     except pdfium.PdfiumError:
         text, reason = "", "it is damaged"
-    if reason.startswith(ocr.FAILED) or not (text or known.text):
-        return Page(known.number, known.text, unread=reason)
-    return Page(known.number, text, scanned=True) if len(text) > len(known.text) * 1.2 else known
+    if not known.text:
+        return Page(known.number, text, unread=reason, scanned=bool(text))
+    if reason and reason != ocr.ILLEGIBLE:
+        is_scan = len(known.text) < _STAMP_CHARACTERS
+        return replace(known, unread=reason) if is_scan else replace(known, unseen_figure=True)
+    # The page's own text is exact, so only what the picture adds is taken from Tesseract.
+    own = fold(known.text)
+    added = "\n".join(line for line in text.splitlines() if not line or not _is_known(fold(line), own))
+    if len(re.findall(r"\w{3,}", added)) < 3:
+        return known
+    return replace(known, text=f"{known.text}\n\n{added.strip()}", scanned=True)
+
+
+def _is_known(line: str, text: str) -> bool:
+    return len(line) <= len(text) + 2 and fuzz.partial_ratio(line, text) >= 85
 
 
 def _picture(pdf: pdfium.PdfDocument, index: int) -> bytes:
