@@ -1,8 +1,10 @@
 """Django settings. Everything a user may change comes from the environment; docs/settings.md lists it."""
 
+import hashlib
 import os
 from pathlib import Path
 from typing import Any
+from urllib.parse import urlsplit
 
 from designer.project.home import data_folder, secret_key
 
@@ -10,6 +12,25 @@ HOME = data_folder()
 SECRET_KEY = secret_key(HOME)
 DEBUG = os.environ.get("BRANCHLINE_DEBUG") == "1"
 ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]"]
+
+# The address that people type, where a proxy stands in front.
+PUBLIC_URL = os.environ.get("BRANCHLINE_PUBLIC_URL", "").rstrip("/")
+if PUBLIC_URL:
+    ALLOWED_HOSTS.append(urlsplit(PUBLIC_URL).hostname or "")
+    CSRF_TRUSTED_ORIGINS = [PUBLIC_URL]
+    SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = PUBLIC_URL.startswith("https:")
+
+# Browsers share cookies between ports, so each installation names its own.
+_INSTALLATION = hashlib.sha256(f"cookies:{SECRET_KEY}".encode()).hexdigest()[:8]
+SESSION_COOKIE_NAME = f"branchline_session_{_INSTALLATION}"
+CSRF_COOKIE_NAME = f"branchline_csrf_{_INSTALLATION}"
+SESSION_COOKIE_AGE = 90 * 86_400
+MESSAGE_STORAGE = "django.contrib.messages.storage.session.SessionStorage"
+LOGIN_URL = "sign-in"
+
+DATA_UPLOAD_MAX_MEMORY_SIZE = 16 * 2**20
+DATA_UPLOAD_MAX_NUMBER_FIELDS = 20_000
+DATA_UPLOAD_MAX_NUMBER_FILES = 1_000
 
 # A wheel carries templates/ and static/ inside the package; a checkout keeps them at the top.
 _PACKAGE = Path(__file__).resolve().parent.parent
@@ -30,6 +51,7 @@ INSTALLED_APPS = [
 ]
 
 MIDDLEWARE = [
+    "designer.project.transfers.StreamingMiddleware",
     "django.middleware.security.SecurityMiddleware",
     "designer.project.csp.ContentSecurityPolicyMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
@@ -37,7 +59,7 @@ MIDDLEWARE = [
     "django.middleware.common.CommonMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
-    "django.contrib.auth.middleware.LoginRequiredMiddleware",
+    "designer.accounts.sign_in.LoginRequiredMiddleware",
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "django_htmx.middleware.HtmxMiddleware",
@@ -93,3 +115,24 @@ WHITENOISE_USE_FINDERS = True
 USE_TZ = True
 TIME_ZONE = "UTC"
 USE_I18N = False
+
+CELERY_BROKER_URL = "filesystem://"
+CELERY_BROKER_TRANSPORT = "designer.project.folder_queue:Transport"
+CELERY_BROKER_TRANSPORT_OPTIONS = {
+    "data_folder_in": str(HOME / "queue"),
+    "data_folder_out": str(HOME / "queue"),
+    "polling_interval": 0.05,
+}
+CELERY_BROKER_CONNECTION_RETRY_ON_STARTUP = True
+CELERY_TASK_IGNORE_RESULT = True
+CELERY_WORKER_ENABLE_REMOTE_CONTROL = False
+
+# Django's own logging prints nothing once DEBUG is off, not even a crash.
+LOGGING = {
+    "version": 1,
+    "disable_existing_loggers": False,
+    "formatters": {"plain": {"format": "%(asctime)s %(levelname)s %(name)s: %(message)s"}},
+    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "plain"}},
+    "root": {"handlers": ["stderr"], "level": "WARNING"},
+    "loggers": {"django": {"handlers": [], "level": "ERROR"}, "pdfminer": {"level": "ERROR"}},
+}

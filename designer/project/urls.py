@@ -1,8 +1,10 @@
 from django.urls import include, path
 
-from designer.project import icons
+from designer.project import health, icons
 
 urlpatterns = [
+    path("healthz", health.healthz, name="healthz"),
+    path("", include("designer.accounts.urls")),
     path("icons.svg", icons.sprite, name="icons"),
     path("", include("designer.urls")),
     path("", include("runs.urls")),

@@ -1,0 +1,29 @@
+"""Kombu's filesystem transport, without its races between processes."""
+
+import time
+import uuid
+from pathlib import Path
+from typing import Any
+
+from kombu.transport import filesystem, virtual
+from kombu.utils.json import dumps
+
+
+class Channel(filesystem.Channel):
+    # Fanout keeps its bindings in files that can be read half-written, and nothing here broadcasts.
+    supports_fanout = False
+    get_table = virtual.Channel.get_table
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        Path(self.data_folder_out).mkdir(exist_ok=True)
+
+    def _put(self, queue: str, payload: Any, **kwargs: Any) -> None:
+        """A worker takes a message as soon as it sees the name, so the name must come last."""
+        draft = Path(self.data_folder_out) / f"{time.time_ns()}_{uuid.uuid4().hex}.part"
+        draft.write_text(dumps(payload), encoding="utf-8")
+        draft.replace(draft.with_suffix(f".{queue}.msg"))
+
+
+class Transport(filesystem.Transport):
+    Channel = Channel
