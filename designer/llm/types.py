@@ -62,6 +62,13 @@ class Reply:
     seconds: float = 0
 
 
+@dataclass(frozen=True)
+class SearchHit:
+    title: str
+    url: str
+    text: str
+
+
 class ModelError(UserError):
     """No request to this model can work until something is changed: a bad key, no quota, nothing listening."""
 

@@ -1,0 +1,155 @@
+"""Settle which model a step means, and how to reach it. Nothing here touches the network."""
+
+import os
+from urllib.parse import urlsplit
+
+from designer.errors import UserError
+from designer.llm.local.catalog import local_target
+from designer.llm.presets import PRESETS, Preset, known_sizes, recognise
+from designer.llm.target import ENVIRONMENT, LOCAL, Limits, Target, number_from_environment
+from designer.llm.types import Model
+from designer.models import ConnectedModel, Connection
+
+
+def find_model(spec: str | None = None) -> Target:
+    """`spec` is None for the default, `MODEL`, or `CONNECTION:MODEL`. A model's own name may hold colons."""
+    spec = (spec or "").strip() or _variable("BRANCHLINE_MODEL")
+    if not spec:
+        return _default()
+    prefix, colon, name = spec.partition(":")
+    if prefix == LOCAL:
+        return local_target(name)
+    if colon and prefix == ENVIRONMENT:
+        return environment_target(name)
+    if has_environment() and spec == _variable("BRANCHLINE_MODEL") and not colon:
+        return environment_target(spec)
+    if colon and (connection := Connection.objects.filter(name=prefix).first()):
+        if not name:
+            raise UserError(f"“{spec}” names no model. Write it as {prefix}:MODEL.")
+        return saved_target(connection.offered.filter(name=name).first() or _unlisted(connection, name))
+    if listed := ConnectedModel.objects.filter(name=spec).first():
+        return saved_target(listed)
+    if has_environment():
+        return environment_target(spec)
+    if default := ConnectedModel.objects.first():
+        return saved_target(_unlisted(default.connection, spec))
+    if spec == (local := local_target()).model.name:
+        return local
+    raise UserError(
+        f"No connection offers the model “{spec}”. Add one on the Settings page, or set OPENAI_BASE_URL and "
+        "OPENAI_API_KEY. To use the model on this machine, name no model, or “local”."
+    )
+
+
+def model_choices() -> list[str]:
+    """Every model that is set up, each as a `spec`."""
+    choices = [str(model) for model in ConnectedModel.objects.select_related("connection")]
+    if has_environment() and (name := _variable("BRANCHLINE_MODEL")) and name not in (*choices, LOCAL):
+        choices.insert(0, name)
+    return [*choices, LOCAL]
+
+
+def has_environment() -> bool:
+    return bool(_variable("OPENAI_BASE_URL") or _variable("OPENAI_API_KEY"))
+
+
+def environment_target(name: str = "") -> Target:
+    if not has_environment():
+        raise UserError("The environment sets no connection. Set OPENAI_BASE_URL and OPENAI_API_KEY.")
+    base_url = check_address(_variable("OPENAI_BASE_URL") or PRESETS["openai"].base_url, "OPENAI_BASE_URL")
+    provider = recognise(base_url)
+    preset = PRESETS[provider]
+    name = name or _variable("BRANCHLINE_MODEL") or (preset.model if provider == "openai" else "")
+    if not name:
+        raise UserError("OPENAI_BASE_URL is set, but no model is named. Set BRANCHLINE_MODEL to one that it offers.")
+    limits = Limits(
+        number_from_environment("BRANCHLINE_REQUESTS_PER_MINUTE"),
+        number_from_environment("BRANCHLINE_TOKENS_PER_MINUTE"),
+        number_from_environment("BRANCHLINE_REQUESTS_AT_ONCE"),
+    )
+    entry = ConnectedModel(name=name, context_tokens=number_from_environment("BRANCHLINE_CONTEXT_TOKENS"))
+    entry.prompt_price, entry.completion_price = _environment_prices()
+    key = check_key(_variable("OPENAI_API_KEY"), "OPENAI_API_KEY")
+    return Target(_describe(entry, ENVIRONMENT, base_url, preset, limits), base_url, key, preset, limits)
+
+
+def saved_target(entry: ConnectedModel) -> Target:
+    connection = entry.connection
+    key = connection.read_key()
+    if key is None:
+        raise UserError(
+            f"The key of “{connection.name}” can’t be read, because Branchline’s secret key has changed. "
+            "Enter it again on the Settings page."
+        )
+    preset = PRESETS[connection.provider]
+    limits = Limits(connection.requests_per_minute, connection.tokens_per_minute, connection.requests_at_once)
+    model = _describe(entry, connection.name, connection.base_url, preset, limits)
+    return Target(model, connection.base_url, key, preset, limits)
+
+
+def check_address(url: str, subject: str) -> str:
+    """The base URL, also when the full address of the chat route was pasted."""
+    try:
+        parts = urlsplit(url)
+        valid = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+    except ValueError:
+        valid = False
+    if not valid or not url.isprintable() or " " in url:
+        raise UserError(f"{subject} must be a web address, such as https://api.openai.com/v1.")
+    if parts.username or parts.password:
+        raise UserError(f"{subject} must not hold a name or password. Give the secret as the API key.")
+    return parts._replace(path=parts.path.rstrip("/").removesuffix("/chat/completions"), fragment="").geturl()
+
+
+def check_key(key: str, subject: str) -> str:
+    if not (key.isascii() and key.isprintable()):
+        raise UserError(f"{subject} holds a character that no key has. Copy it again from your provider.")
+    return key
+
+
+def _default() -> Target:
+    # Many people have OPENAI_API_KEY set for other programs: without a model beside it, Settings comes first.
+    if default := ConnectedModel.objects.first():
+        return saved_target(default)
+    return environment_target() if has_environment() else local_target()
+
+
+def _unlisted(connection: Connection, name: str) -> ConnectedModel:
+    return ConnectedModel(connection=connection, name=name)
+
+
+def _describe(entry: ConnectedModel, connection: str, base_url: str, preset: Preset, limits: Limits) -> Model:
+    known_context, known_reply = known_sizes(entry.name)
+    context = (
+        entry.context_tokens
+        or preset.context_tokens
+        or known_context
+        or number_from_environment("BRANCHLINE_CONTEXT_TOKENS")
+        or Model.context_tokens
+    )
+    prompt, completion = entry.prompt_price, entry.completion_price
+    return Model(
+        connection=connection,
+        endpoint=base_url.partition("?")[0],
+        name=entry.name,
+        context_tokens=context,
+        max_output_tokens=entry.max_output_tokens or min(known_reply or Model.max_output_tokens, context // 3),
+        slots=limits.requests_at_once or preset.slots,
+        prices=None if prompt is None or completion is None else (prompt, completion),
+    )
+
+
+def _environment_prices() -> tuple[float, float] | tuple[None, None]:
+    if not (written := _variable("BRANCHLINE_PRICES")):
+        return None, None
+    try:
+        prompt, completion = map(float, written.split(","))
+        if 0 <= prompt < 1e9 and 0 <= completion < 1e9:
+            return prompt, completion
+    except ValueError:
+        pass
+    raise UserError(f"BRANCHLINE_PRICES must be two prices per million tokens, such as 0.40,1.60, not “{written}”.")
+
+
+def _variable(name: str) -> str:
+    return os.environ.get(name, "").strip()

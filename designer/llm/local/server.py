@@ -1,0 +1,98 @@
+"""Find the local model's process, or start it. Every run that uses the same data folder shares it."""
+
+import asyncio
+import hashlib
+import os
+import subprocess
+import sys
+import threading
+import uuid
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+
+from designer.llm.dialects import Dialect
+from designer.llm.local.catalog import find_source
+from designer.llm.presets import Preset
+from designer.llm.target import Target
+from designer.llm.types import Json, ModelError, Observer
+from designer.project.home import data_folder
+
+MOST_STARTS = 4
+
+
+class LocalServer:
+    """One run's hold on the process, which stays as long as any hold does."""
+
+    def __init__(self, target: Target) -> None:
+        from designer.llm.local.folder import Folder, lock
+
+        self._source = find_source(target.model.name)
+        name = hashlib.sha256(f"{self._source.name} {target.model.context_tokens}".encode()).hexdigest()[:12]
+        self._folder = Folder(data_folder() / "local-model" / name)
+        self._folder.path.mkdir(parents=True, exist_ok=True)
+        self._hold = lock(self._folder.path / f"user-{uuid.uuid4().hex}.lock")
+        self._hold.acquire(timeout=5)
+        self._one_at_a_time = asyncio.Lock()
+        self._starts = 0
+
+    def release(self) -> None:
+        self._hold.release()
+        with suppress(OSError):
+            Path(self._hold.lock_file).unlink()
+
+    async def start(self, observer: Observer) -> Target:
+        """Waits until the model answers. Called again after a fault, it replaces a process that has died."""
+        import psutil
+
+        from designer.llm.local.folder import is_held
+
+        async with self._one_at_a_time:
+            child, shown, stale = None, None, None
+            while True:
+                running = is_held(self._folder.server_lock)
+                state = self._folder.read_state()
+                if child is None and not running:
+                    stale, child = state, self._spawn()
+                elif state != stale and "error" in state and child:
+                    raise ModelError(state["error"])
+                elif child and child.poll() is not None and not running:
+                    if "error" not in self._folder.read_state():
+                        child = None
+                    elif state == stale == self._folder.read_state():
+                        raise ModelError(state["error"])
+                elif state != stale and running and psutil.pid_exists(state.get("pid", 0)):
+                    if "url" in state:
+                        return self._target(state)
+                    if "message" in state and state != shown:
+                        observer.on_status(state["message"], state["done"], state["total"])
+                        shown = state
+                await asyncio.sleep(0.1)
+
+    def _spawn(self) -> subprocess.Popen[bytes]:
+        self._starts += 1
+        if self._starts > MOST_STARTS:
+            raise ModelError(
+                f"The local model keeps stopping, perhaps for lack of memory; its log is {self._folder.log}. "
+                "Set BRANCHLINE_LOCAL_MODEL to a smaller one, or connect a model on the Settings page."
+            )
+        arguments = [str(self._folder.path), self._source.name, str(os.getpid())]
+        with self._folder.log.open("wb") as log:
+            child = subprocess.Popen(
+                [sys.executable, "-P", "-m", "designer.llm.local.host", *arguments],
+                stdin=subprocess.DEVNULL,
+                stdout=log,
+                stderr=log,
+                start_new_session=True,  # Ctrl-C in one terminal must not end it under another's run
+                creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
+            )
+        threading.Thread(target=child.wait, daemon=True).start()  # leaves no zombie
+        return child
+
+    def _target(self, state: Json) -> Target:
+        self._source = find_source(state["source"])  # a restart keeps to the model that the run began with
+        model = self._source.model()
+        model = replace(model, context_tokens=min(model.context_tokens, state["context_tokens"]))
+        native = state["tools"] and not model.small
+        preset = Preset("Local", dialect=Dialect(tools="without_schema" if native else "through_schema"))
+        return Target(model, state["url"], state["key"], preset)

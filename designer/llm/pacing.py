@@ -1,0 +1,205 @@
+"""Decide when each request may leave. One pacer serves every run in the process that uses the same model."""
+
+import asyncio
+import hashlib
+import math
+import threading
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from time import monotonic
+
+from designer.llm.gate import Gate
+from designer.llm.peers import CHECK_EVERY, find_peers
+from designer.llm.target import Limits, Target
+
+FIRST_WINDOW, SMALLEST_WINDOW, LARGEST_WINDOW = 64, 4, 128
+HEAD_START = 0.15  # refusals come back quickly, so the first request finds them for all the others
+QUEUED_SECONDS = 5  # a reply quicker than this is never taken as a sign of a queue
+
+
+@dataclass
+class Bucket:
+    """An allowance per minute that refills steadily."""
+
+    per_minute: float
+    capacity: float
+    level: float
+    filled_at: float = field(default_factory=monotonic)
+
+    def refill(self, now: float, share: float) -> None:
+        self.level = min(self.capacity * share, self.level + (now - self.filled_at) * self.per_minute * share / 60)
+        self.filled_at = now
+
+    def wait_for(self, cost: float, now: float, share: float) -> float:
+        self.refill(now, share)
+        return (min(cost, self.capacity * share) - self.level) * 60 / (self.per_minute * share)
+
+
+@dataclass
+class Ticket:
+    """Leave to send one request."""
+
+    cost: dict[str, int]
+    spent: dict[str, int]  # by this and every earlier request
+    sent_at: float
+    over_known_limit: bool = False
+
+
+class Pacer:
+    def __init__(self, name: str) -> None:
+        self.last_answer = (0.0, 0.0)  # when the latest answer was asked for, and when it came
+        self._lock = threading.Lock()
+        self._turn, self._slots = Gate(1), Gate(FIRST_WINDOW)
+        self._limits, self._most_at_once = Limits(), LARGEST_WINDOW
+        self._window = FIRST_WINDOW
+        self._set: dict[str, Bucket] = {}
+        self._learnt: dict[str, Bucket] = {}
+        self._spent = {"requests": 0, "tokens": 0}
+        self._reply_tokens: float | None = None
+        self._best_pace = math.inf
+        self._accepted = self._heard = False
+        self._gap = self._last_sent = self._slowed_at = self._paused_until = 0.0
+        self._peers, self._share, self._next_check_in = find_peers(name), 1.0, 0.0
+
+    def configure(self, limits: Limits, slots: int | None) -> None:
+        with self._lock:
+            if limits != self._limits:
+                rates = {"requests": limits.requests_per_minute, "tokens": limits.tokens_per_minute}
+                self._set = {unit: Bucket(rate, rate / 60, rate / 60) for unit, rate in rates.items() if rate}
+            self._limits, self._most_at_once = limits, slots or LARGEST_WINDOW
+            self._resize(self._window)
+
+    async def admit(self, prompt_tokens: int) -> Ticket:
+        """Wait for leave to send. Each client queues one request at a time, so clients take turns."""
+        await self._turn.enter()
+        try:
+            await self._slots.enter()
+            try:
+                while True:
+                    await self._check_in()
+                    outcome = self._take(prompt_tokens)
+                    if isinstance(outcome, Ticket):
+                        return outcome
+                    await asyncio.sleep(min(outcome, CHECK_EVERY))
+            except BaseException:
+                self._slots.leave()
+                raise
+        finally:
+            self._turn.leave()
+
+    def release(self) -> None:
+        """Must follow every `admit` that returned."""
+        self._slots.leave()
+
+    def read_headers(self, ticket: Ticket, headers: Mapping[str, str]) -> None:
+        for unit in ("requests", "tokens"):
+            limit = headers.get(f"x-ratelimit-limit-{unit}", "")
+            if limit.isdecimal() and int(limit):
+                remaining = headers.get(f"x-ratelimit-remaining-{unit}", "")
+                with self._lock:
+                    self._learn(ticket, unit, int(limit), int(remaining) if remaining.isdecimal() else None)
+
+    def answered(self, ticket: Ticket, prompt_tokens: int, reply_tokens: int) -> None:
+        with self._lock:
+            now = monotonic()
+            self.last_answer = (ticket.sent_at, now)
+            self._accepted = self._heard = True
+            self._gap = self._gap * 0.975 if self._gap > 0.002 else 0
+            self._reply_tokens = 0.8 * (self._reply_tokens or reply_tokens) + 0.2 * reply_tokens
+            if bucket := self._set.get("tokens"):
+                bucket.level -= prompt_tokens + reply_tokens - ticket.cost["tokens"]
+            # Time per token far above the best seen means that requests are waiting in the server's own queue.
+            seconds = now - ticket.sent_at
+            pace = seconds / (20 + reply_tokens + prompt_tokens / 20)
+            self._best_pace = min(self._best_pace * 1.002, pace)
+            if seconds > QUEUED_SECONDS and pace > 4 * self._best_pace:
+                self._resize(max(SMALLEST_WINDOW, self._window - 1))
+            elif self._slots.inside >= self._slots.size and self._window < self._most_at_once:
+                self._resize(self._window + 1)
+
+    def rate_limited(self, ticket: Ticket, wait: float) -> None:
+        with self._lock:
+            now = monotonic()
+            self._heard = True
+            self._paused_until = max(self._paused_until, now + wait)
+            # Where headers don't explain it, space requests out: once for all that were refused together.
+            if not ticket.over_known_limit and ticket.sent_at > self._slowed_at:
+                self._gap, self._slowed_at = min(30, max(self._gap * 1.5, wait / 20, 0.005)), now
+
+    def stalled(self) -> None:
+        with self._lock:
+            self._resize(max(SMALLEST_WINDOW, self._window * 3 // 4))
+
+    def _take(self, prompt_tokens: int) -> Ticket | float:
+        """A ticket, or the seconds to wait before asking again."""
+        with self._lock:
+            now = monotonic()
+            if not self._accepted and self._slots.inside > 1:
+                if now < self._last_sent + HEAD_START:
+                    return 0.005
+                self._accepted = True
+            reply_tokens = prompt_tokens / 3 if self._reply_tokens is None else self._reply_tokens
+            cost = {"requests": 1, "tokens": prompt_tokens + int(reply_tokens)}
+            buckets = [*self._set.items(), *self._learnt.items()]
+            wait = max(self._paused_until, self._last_sent + self._spacing()) - now
+            for unit, bucket in buckets:
+                wait = max(wait, bucket.wait_for(cost[unit], now, self._share))
+            if wait > 0:
+                return wait
+            for unit, bucket in buckets:
+                bucket.level -= cost[unit]
+            self._spent = {unit: spent + cost[unit] for unit, spent in self._spent.items()}
+            self._last_sent = now
+            return Ticket(cost, self._spent, now)
+
+    def _spacing(self) -> float:
+        if self._heard:
+            return self._gap
+        # Nothing is known yet. Past a modest burst, leave time for a first 429 to come back and name the limits.
+        return 0.04 if self._spent["tokens"] > 24_000 else 0.005 if self._spent["requests"] > 16 else 0
+
+    def _learn(self, ticket: Ticket, unit: str, limit: int, remaining: int | None) -> None:
+        now = monotonic()
+        bucket = self._learnt.setdefault(unit, Bucket(limit, limit / 6, 0, now))
+        bucket.refill(now, self._share)
+        bucket.per_minute = limit
+        if remaining is None:
+            return
+        # Some providers enforce a minute's limit over ten seconds; more is assumed only once it has been seen.
+        bucket.capacity = max(limit / 6, min(limit, max(bucket.capacity, remaining)))
+        ticket.over_known_limit |= remaining < 2 * ticket.cost[unit]
+        # The header was true at some moment between sending and now, which bounds what is left.
+        ours, since = remaining * self._share, self._spent[unit] - ticket.spent[unit]
+        refilled = (now - ticket.sent_at) * limit * self._share / 60
+        bucket.level = min(max(bucket.level, ours - since), ours + max(0, refilled - since))
+
+    def _resize(self, window: int) -> None:
+        self._window = window
+        self._slots.resize(max(1, min(window, int(self._most_at_once * self._share))))
+
+    async def _check_in(self) -> None:
+        if not self._peers or monotonic() < self._next_check_in:
+            return
+        news = await asyncio.to_thread(self._peers.check_in, max(0, self._paused_until - monotonic()))
+        with self._lock:
+            self._next_check_in = monotonic() + (CHECK_EVERY if news else 10)
+            if news:
+                self._share = 1 / news[0]
+                if news[1] > CHECK_EVERY:  # a shorter one would only echo between processes
+                    self._paused_until = max(self._paused_until, monotonic() + news[1])
+                self._resize(self._window)
+
+
+_pacers: dict[str, Pacer] = {}
+_pacers_lock = threading.Lock()
+
+
+def pacer_for(target: Target) -> Pacer:
+    """Providers count by account and model. Limits set by the user cover the whole connection."""
+    model = target.model.name if target.limits == Limits() else ""
+    account = "" if target.is_local else target.key
+    name = hashlib.sha256(f"{target.model.endpoint}\n{model}\n{account}".encode()).hexdigest()[:24]
+    with _pacers_lock:
+        pacer = _pacers[name] = _pacers.get(name) or Pacer(name)
+    pacer.configure(target.limits, target.model.slots)
+    return pacer

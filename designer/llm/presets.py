@@ -1,0 +1,107 @@
+"""What is known about each provider before the first request. docs/models.md gives the sources."""
+
+import re
+from dataclasses import dataclass, field
+from urllib.parse import urlsplit
+
+from designer.llm.dialects import Dialect
+
+
+@dataclass(frozen=True)
+class Preset:
+    label: str
+    base_url: str = ""
+    address: str = ""  # a pattern for HOST:PORT, by which a connection from the environment is recognised
+    model: str = ""  # offered in the form
+    hint: str = ""
+    needs_key: bool = True
+    can_search: bool = False
+    slots: int | None = None
+    context_tokens: int | None = None  # where the server decides it, whatever the model could take
+    dialect: Dialect = field(default_factory=Dialect)
+
+
+PRESETS = {
+    "openai": Preset(
+        "OpenAI",
+        "https://api.openai.com/v1",
+        r"(\w+\.)?api\.openai\.com:.*",
+        "gpt-4.1-mini",
+        "Make a key at platform.openai.com, under API keys.",
+        can_search=True,
+        dialect=Dialect(cap="max_completion_tokens"),
+    ),
+    "azure": Preset(
+        "Azure OpenAI",
+        "https://RESOURCE.openai.azure.com/openai/v1",
+        r".*\.(openai|cognitiveservices|services\.ai)\.azure\.com:.*",
+        hint="Put your resource’s name in the address. The model is the name of your deployment.",
+        can_search=True,
+        dialect=Dialect(cap="max_completion_tokens"),
+    ),
+    "anthropic": Preset(
+        "Anthropic",
+        "https://api.anthropic.com/v1",
+        r"api\.anthropic\.com:.*",
+        "claude-haiku-4-5",
+        "Make a key in the Claude Console.",
+        dialect=Dialect(format="prompt"),
+    ),
+    "gemini": Preset(
+        "Gemini",
+        "https://generativelanguage.googleapis.com/v1beta/openai",
+        r"generativelanguage\.googleapis\.com:.*",
+        "gemini-flash-latest",
+        "Make a key in Google AI Studio.",
+        dialect=Dialect(temperature=False, thinks=True),
+    ),
+    "openrouter": Preset(
+        "OpenRouter",
+        "https://openrouter.ai/api/v1",
+        r"openrouter\.ai:.*",
+        "openai/gpt-4.1-mini",
+        "Models are named PUBLISHER/MODEL.",
+    ),
+    "ollama": Preset(
+        "Ollama",
+        "http://localhost:11434/v1",
+        r".*:11434",
+        "qwen3:4b",
+        "Ollama cuts prompts to its own context length. Raise OLLAMA_CONTEXT_LENGTH, and give the same size here.",
+        needs_key=False,
+        slots=2,
+        context_tokens=4_096,
+        dialect=Dialect(tools="without_schema"),
+    ),
+    "vllm": Preset(
+        "vLLM",
+        "http://localhost:8000/v1",
+        hint="Give the server’s --max-model-len as the context size.",
+        needs_key=False,
+        dialect=Dialect(tools="without_schema"),
+    ),
+    "other": Preset("Other", hint="Any server that speaks OpenAI’s chat completions API.", needs_key=False),
+}
+
+# The first pattern that a hosted model's name starts with gives its context and its longest reply, in tokens.
+_SIZES = (
+    (r"gpt-5.*chat|gpt-4o", 128_000, 16_384),
+    (r"gpt-5", 272_000, 128_000),
+    (r"gpt-4\.1", 1_000_000, 32_768),
+    (r"o[34]\b", 200_000, 100_000),
+    (r"claude-3", 200_000, 4_096),
+    (r"claude-", 200_000, 32_000),
+    (r"gemini-(1\.5|2\.0)", 1_000_000, 8_192),
+    (r"gemini-", 1_000_000, 65_536),
+)
+
+
+def recognise(base_url: str) -> str:
+    address = urlsplit(base_url)
+    place = f"{address.hostname}:{address.port}"
+    return next((name for name, preset in PRESETS.items() if re.fullmatch(preset.address, place)), "other")
+
+
+def known_sizes(model: str) -> tuple[int, int] | tuple[None, None]:
+    name = model.rpartition("/")[2].lower()
+    return next(((context, reply) for pattern, context, reply in _SIZES if re.match(pattern, name)), (None, None))

@@ -1,0 +1,54 @@
+"""A model together with how to reach it. Only this package looks past `model`, `is_local` and `can_search`."""
+
+import os
+from dataclasses import dataclass, field
+
+from designer.errors import UserError
+from designer.llm.presets import PRESETS, Preset
+from designer.llm.types import Model
+
+ENVIRONMENT = "env"
+LOCAL = "local"
+
+
+@dataclass(frozen=True)
+class Limits:
+    """Set by the user. Without them, the pace is learnt from the endpoint."""
+
+    requests_per_minute: int | None = None
+    tokens_per_minute: int | None = None
+    requests_at_once: int | None = None
+
+
+@dataclass(frozen=True)
+class Target:
+    model: Model
+    base_url: str = field(default="", repr=False)  # may carry a key in its query
+    key: str = field(default="", repr=False)
+    preset: Preset = field(default=PRESETS["other"], repr=False)
+    limits: Limits = Limits()
+
+    @property
+    def is_local(self) -> bool:
+        return self.model.connection == LOCAL
+
+    @property
+    def can_search(self) -> bool:
+        return bool(searxng_url()) or self.preset.can_search
+
+    def where(self, variable: str) -> str:
+        """Where the user changes one of this connection's settings, to end a sentence with."""
+        if self.model.connection in (ENVIRONMENT, LOCAL):
+            return f"in {variable}"
+        return f"under “{self.model.connection}” on the Settings page"
+
+
+def searxng_url() -> str:
+    return os.environ.get("BRANCHLINE_SEARCH_URL", "").strip()
+
+
+def number_from_environment(variable: str) -> int | None:
+    written = os.environ.get(variable, "").strip()
+    if written and not (written.isdecimal() and int(written) > 0):
+        raise UserError(f"{variable} must be a whole number above zero, not “{written}”.")
+    return int(written) if written else None

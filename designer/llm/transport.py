@@ -1,0 +1,133 @@
+"""One HTTP exchange through the openai library, with its retries off. Every failure comes out as a Fault."""
+
+import json
+import ssl
+from collections.abc import Callable, Mapping
+from typing import Any
+from urllib.parse import parse_qsl
+
+import aiohttp
+import httpx2
+import openai
+
+from designer.llm.completions import StreamedCompletion
+from designer.llm.faults import Fault, from_error_value, from_response
+from designer.llm.keys import scrub
+from designer.llm.target import ENVIRONMENT, Target
+from designer.llm.types import Json
+
+_NETWORK_ERRORS = (openai.APIConnectionError, httpx2.HTTPError, aiohttp.ClientError, OSError)
+_NOT_CONNECTED = (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError, httpx2.ProxyError)
+
+
+class Transport:
+    def __init__(self, target: Target) -> None:
+        self.target = target
+        base_url, _, query = target.base_url.partition("?")
+        # The library would add the environment's OpenAI account to any connection.
+        account = ("OpenAI-Organization", "OpenAI-Project") if target.model.connection != ENVIRONMENT else ()
+        omitted: dict[str, Any] = dict.fromkeys(account, openai.omit)
+        self._api = openai.AsyncOpenAI(
+            api_key=target.key or "none",
+            base_url=base_url,
+            default_query=dict(parse_qsl(query)),
+            default_headers=omitted,
+            max_retries=0,
+            timeout=httpx2.Timeout(None, connect=10),  # the client watches for stalls: it knows the server's queue
+            http_client=openai.DefaultAioHttpClient(
+                limits=httpx2.Limits(max_connections=1024, keepalive_expiry=4),
+                follow_redirects=False,
+                verify=base_url.startswith("https:"),  # loading the certificates takes longer than a local request
+            ),
+        )
+
+    async def close(self) -> None:
+        await self._api.close()
+
+    async def post(
+        self,
+        path: str,
+        body: Json,
+        on_headers: Callable[[Mapping[str, str]], None],
+        on_text: Callable[[str], None],
+        on_chunk: Callable[[], None],
+    ) -> Json:
+        stream = bool(body.get("stream"))
+        try:
+            # Bytes in and the bare response out spare the library's own conversions, which cost more than the call.
+            response = await self._api.post(path, cast_to=httpx2.Response, content=_encode(body), stream=stream)
+            on_headers(response.headers)
+            if not stream:
+                return self._read_whole(response)
+            try:
+                if "event-stream" in response.headers.get("content-type", ""):
+                    return await self._read_stream(response, on_text, on_chunk)
+                await response.aread()
+                return self._read_whole(response)
+            finally:
+                await response.aclose()
+        except openai.APIStatusError as error:
+            on_headers(error.response.headers)
+            raise from_response(self.target, error.status_code, error.response.headers, error.response.text) from None
+        except _NETWORK_ERRORS as error:
+            raise self._network_fault(error) from None
+
+    def _read_whole(self, response: httpx2.Response) -> Json:
+        try:
+            value = json.loads(response.content)
+        except (ValueError, RecursionError):
+            if not response.content.strip() or response.content.lstrip().startswith(b"{"):
+                raise self._broken_off() from None
+            raise from_response(self.target, 200, response.headers, response.text) from None
+        value = value[0] if isinstance(value, list) and value else value
+        if not isinstance(value, dict):
+            raise from_response(self.target, 200, response.headers, response.text)
+        if value.get("error"):
+            raise from_error_value(self.target, value["error"])
+        return value
+
+    async def _read_stream(
+        self, response: httpx2.Response, on_text: Callable[[str], None], on_chunk: Callable[[], None]
+    ) -> Json:
+        completion, rest = StreamedCompletion(on_text), b""
+        # Split as bytes: a text reader would also break lines at U+2028, which JSON leaves unescaped.
+        async for data in response.aiter_bytes():
+            *lines, rest = (rest + data).split(b"\n")
+            for line in lines:
+                if not line.startswith(b"data:"):
+                    continue
+                if line[5:].strip() == b"[DONE]":
+                    return completion.whole()
+                on_chunk()
+                try:
+                    chunk = json.loads(line[5:])
+                    if chunk.get("error"):
+                        raise from_error_value(self.target, chunk["error"])
+                    completion.add(chunk)
+                except (ValueError, AttributeError, TypeError):
+                    raise self._broken_off() from None
+        if not completion.finish_reason:
+            raise self._broken_off()
+        return completion.whole()
+
+    def _broken_off(self) -> Fault:
+        return Fault("outage", f"The reply from {self.target.model.endpoint} broke off.")
+
+    def _network_fault(self, error: BaseException) -> Fault:
+        causes = [error]
+        while causes[-1].__cause__:
+            causes.append(causes[-1].__cause__)
+        place, where = self.target.model.endpoint, self.target.where("OPENAI_BASE_URL")
+        if any(isinstance(cause, ssl.SSLCertVerificationError) for cause in causes):
+            fix = "Set SSL_CERT_FILE to your organisation’s certificates, or check the address"
+            return Fault("fatal", f"The certificate of {place} is not trusted. {fix} {where}.")
+        if any(isinstance(cause, _NOT_CONNECTED) for cause in causes):
+            fix = f"Check that the server is running, and the address {where}."
+            return Fault("unreachable", f"Could not connect to {place}: nothing is listening there. {fix}")
+        detail = scrub(type(causes[-1]).__name__, self.target.key)
+        return Fault("outage", f"The connection to {place} was dropped ({detail}).")
+
+
+def _encode(body: Json) -> bytes:
+    # Half of a surrogate pair can't be sent as UTF-8, and servers refuse it as an escape.
+    return json.dumps(body, ensure_ascii=False, separators=(",", ":")).encode(errors="replace")
