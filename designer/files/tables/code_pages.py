@@ -5,7 +5,7 @@ import unicodedata
 from collections import Counter
 from contextlib import suppress
 
-_WESTERN = ("àâçéèêëîïôùûüœ", "äöüßé", "áéíóúñüªº", "áàâãçéêíóôõúªº", "àèéìòù", "åäöé", "æøåé", "áðéíóúýþæö")
+_WESTERN = ("àâçéèêëîïôùûüœ", "äöüßé", "áéíóúñüªº", "áàâãçéêíóôõúªº", "àèéìòù", "åäöé", "æøåé", "áðéíóúæö")
 _CENTRAL = ("ąćęłńóśźż", "áčďéěíňóřšťúůýž", "áäčďéíľňóôšťúýž", "áéíóöőúüű", "ăâîşţ", "čćđšž")
 # Each encoding's head start, which settles a tie, and the usual letters of the languages written in it.
 _ALPHABETIC: dict[str, tuple[float, tuple[str, ...]]] = {
@@ -108,4 +108,4 @@ def _fitting_marks(word: str) -> int:
     """Punctuation fits at the edge of a word, and only apostrophes, dashes and spaces fit within one."""
     inner = word.strip("".join(_PUNCTUATION))
     edges = len(word) - len(inner) if inner.isascii() or len(inner) > 2 else 0
-    return edges + sum(inner.count(mark) for mark in "’´–—…\xa0")
+    return min(edges, 3 if inner else 2) + sum(inner.count(mark) for mark in "’´–—…\xa0")

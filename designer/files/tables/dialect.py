@@ -10,7 +10,7 @@ from designer.errors import UserError
 from designer.files.tables.delimited import RepairedCells, split_records
 from designer.files.tables.encodings import read_lines
 from designer.files.tables.info import TableInfo
-from designer.files.tables.layout import extent, filled, find_header, looks_like_header
+from designer.files.tables.layout import contrasts, extent, filled, find_header, is_value, looks_like_header
 
 _DELIMITERS = "\t;,|"  # where two fit equally, the one that is rarer in text wins
 _SEP_LINE = re.compile(r'"?sep=([^\w"\r\n])"?[,;\t]*\s*', re.IGNORECASE)
@@ -56,11 +56,12 @@ def _sample(lines: list[str], info: TableInfo) -> list[list[str]]:
 
 def _with_spacing(lines: list[str], info: TableInfo) -> TableInfo:
     """Spaces belong to the separator only if one follows every separator, in the header and in the rows."""
-    outside_quotes = re.sub(r'"[^"]*"', '"', "".join(lines))
-    spaced = outside_quotes.count(info.delimiter + " ")
-    bare = re.search(re.escape(info.delimiter) + r"[^ \r\n]", outside_quotes)
-    separated = sum(info.delimiter + " " in line for line in lines)
-    return replace(info, spaced=bool(spaced) and not bare and separated > 1 and info.delimiter + " " in lines[0])
+    spaced, outside_quotes = info.delimiter + " ", re.sub(r'"[^"]*"', '"', "".join(lines))
+    bare = re.search(re.escape(info.delimiter) + r'[^ "\r\n]', outside_quotes)
+    separated = [spaced in line for line in outside_quotes.splitlines() if info.delimiter in line]
+    return replace(
+        info, spaced=not bare and len(separated) > 1 and separated[0] and spaced in lines[0] and separated[1]
+    )
 
 
 def _fit(records: list[list[str]]) -> tuple[float, ...] | None:
@@ -72,13 +73,25 @@ def _fit(records: list[list[str]]) -> tuple[float, ...] | None:
     even = sum(extent(header) <= len(cells) and extent(cells) <= len(header) for cells in rows)
     agreement = (even + 1) / (len(rows) + 1)
     titles = [cells for cells in records[:top] if filled(cells)]
-    if titles and all(len(cells) == 1 for cells in titles):
-        prose = all(cell.startswith(" ") for cell in header[1:] if cell) and extent(header) > 1
-        if prose or agreement < 0.6 or not looks_like_header(header, rows):
-            return None
+    if titles and all(len(cells) == 1 for cells in titles) and _is_one_column(records[:top], header, rows, agreement):
+        return None
     cells = [cell for record in (header, *rows) for cell in record]
     broken_quotes = sum(cell.startswith('"') != cell.endswith('"') for cell in cells) / len(cells)
     repaired = sum(isinstance(record, RepairedCells) for record in (header, *rows)) / (len(rows) + 1)
     spaces = sum(cell.startswith(" ") for cell in header[1:]) / (len(header) - 1)
-    score = agreement - repaired - broken_quotes / 2 - spaces / 4 - bool(titles) / 10 - (not rows) / 2
+    # A separator that splits the first line is the likely one, even if the rows then turn out faulty.
+    score = (1 + agreement) / 2 - repaired - broken_quotes / 2 - spaces / 4 - bool(titles) / 10 - (not rows) / 4
     return round(score, 2), looks_like_header(header, rows), len(header)
+
+
+def _is_one_column(above: list[list[str]], header: list[str], rows: list[list[str]], agreement: float) -> bool:
+    """Lines without the separator come first: are they titles, or the name and first cells of the only column?"""
+    named = looks_like_header(header, rows)
+    if extent(header) > 1 and all(cell.startswith(" ") for cell in header[1:] if cell):
+        return True
+    if named and contrasts(header, rows) and agreement >= 0.5:
+        return False
+    first = next(cells[0].strip() for cells in above if filled(cells))
+    like_a_title = " " in first or first[0].isupper() or not filled(above[-1])
+    wide_and_even = agreement == 1 and len(header) > 2 and len(rows) > 1 and not is_value(header[0])
+    return not (like_a_title and (wide_and_even or (named and agreement >= 0.8 and len(rows) > 0)))

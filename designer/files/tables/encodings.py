@@ -1,6 +1,7 @@
 """Find out how a file's text is encoded, and read it."""
 
 import codecs
+import re
 from collections.abc import Generator, Iterator
 from contextlib import suppress
 from dataclasses import replace
@@ -103,13 +104,12 @@ def _unmarked_utf16(start: bytes) -> str | None:
     for encoding in ("utf-16-le", "utf-16-be"):
         with suppress(UnicodeError):
             text = codecs.getincrementaldecoder(encoding)().decode(start)
-            breaks, plain = text.count("\n") + text.count("\r"), sum(" " <= letter <= "~" for letter in text)
-            if (
-                plain > len(text) / 2
-                or (breaks > 1 and breaks * 2 >= start.count(b"\n") + start.count(b"\r"))
-                or (breaks > 1 and not _decodes(start))
-            ):
-                counts[encoding] = plain + breaks
+            plain = len(re.findall(r"[\t\r\n -~]", text))
+            # Other scripts have few zero bytes, but a stray NUL in 8-bit text doesn't sit at every line end.
+            breaks = len(re.findall(r"[\r\n]", text))
+            even = breaks > 1 and breaks * 2 > start.count(b"\n") + start.count(b"\r")
+            if plain > len(text) / 2 or even:
+                counts[encoding] = plain
     return max(counts, key=counts.__getitem__, default=None)
 
 

@@ -26,6 +26,7 @@ class TableInfo:
     spaced: bool = False  # a space follows every delimiter
     partly_utf8: bool = False  # `encoding` is only for the lines that aren't valid UTF-8
     sheet: str = ""
+    margin: int = 0  # empty columns to the left of a sheet's table
 
     def to_json(self) -> dict[str, Any]:
         return asdict(self)

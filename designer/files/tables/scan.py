@@ -15,12 +15,13 @@ from designer.files.tables.delimited import RepairedCells
 from designer.files.tables.dialect import detect_dialect, first_lines, is_sep_line
 from designer.files.tables.encodings import detect_encoding
 from designer.files.tables.info import Record, TableInfo
-from designer.files.tables.layout import extent, filled, find_header
+from designer.files.tables.layout import extent, filled, find_header, is_units_row, margin
 from designer.files.tables.numbers import uses_decimal_comma
 from designer.files.tables.signatures import refuse_binary, refuse_other_formats
 from designer.files.tables.table import read_records
 
 _SAMPLE_RECORDS, _SAMPLE_CHARACTERS = 1000, 2**20
+_JSON_OBJECT = re.compile(r'\{\s*"(?:[^"\\]|\\.)*+"\s*:')
 _TOTAL = re.compile(r"(grand |sub)?(totals?|sum|summe|gesamt|totale|合计|合計|итого):?", re.IGNORECASE)
 
 
@@ -57,14 +58,12 @@ def _identify(path: Path, name: str) -> TableInfo:
         refuse_binary(start.decode("latin-1"), name)
     lines = first_lines(path, name, info)
     text = "".join(lines).lstrip()[: 2**14]
-    if not text:
+    if not text.strip(",;|\t\r\n "):
         raise _empty(name)
     refuse_binary(text, name)
     if re.match(r"\[\s*\{\s*\"", text):
         raise UserError(f"{name} is a JSON list. Save it as JSON Lines (one object a line), CSV or .xlsx.")
-    if re.match(r'\{\s*"(?:[^"\\]|\\.)*+"\s*:', text) or (
-        name.lower().endswith((".jsonl", ".ndjson")) and text[0] == "{"
-    ):
+    if _JSON_OBJECT.match(text) or (text[0] == "{" and name.lower().endswith((".jsonl", ".ndjson"))):
         keys = json_lines.find_keys(path, name, info)
         if not keys:
             raise _empty(name)
@@ -92,12 +91,19 @@ def _with_header(info: TableInfo, sample: list[Record], name: str) -> TableInfo:
     top = find_header(records)
     notes = [f"Passed over the first line, which names the separator ({info.delimiter})."] * info.skip
     if top:
-        titles = [" ".join(" ".join(cells).split()) for cells in records[:top] if filled(cells)]
-        shown = f": “{' / '.join(titles)[:200]}”" if titles else ""
-        notes.append(f"Passed over {_count(top, 'row' if titles else 'empty row')} above the header{shown}.")
+        notes.append(f"Passed over {_count(top, 'row')} above the header{_quoted(records[:top])}.")
+    below = [cells for cells in records[top + 2 :] if filled(cells)]
+    units = bool(below) and is_units_row(records[top + 1], below)
+    if units:
+        notes.append(f"Passed over a row of units below the header{_quoted([records[top + 1]])}.")
     if info.spaced:
         notes.append("A space follows every separator, and was read as part of it.")
-    return replace(info, header=list(records[top]), skip=info.skip + top + 1, notes=info.notes + notes)
+    return replace(info, header=list(records[top]), skip=info.skip + top + 1 + units, notes=info.notes + notes)
+
+
+def _quoted(records: list[list[str]]) -> str:
+    text = " / ".join(" ".join(" ".join(cells).split()) for cells in records if filled(cells))
+    return f": “{text[:200]}{'…' * (len(text) > 200)}”" if text else ", with no text"
 
 
 @dataclass
@@ -125,6 +131,7 @@ def _check_rows(records: Iterable[Record], info: TableInfo, name: str) -> TableI
     named = used = width if info.kind == "jsonl" else extent(header)
     empty, short, quotes, headers = _Places(), _Places(), _Places(), _Places()
     rows, overhang = 0, False
+    left = margin(header) if info.kind == "xlsx" else 0
     last: Record = (0, [""])
     for record in records:
         number, cells = record
@@ -145,6 +152,8 @@ def _check_rows(records: Iterable[Record], info: TableInfo, name: str) -> TableI
             overhang = overhang or len(cells) > used
         elif len(cells) < used and info.kind == "csv":
             short.add(number)
+        if left:
+            left = min(left, margin(cells))
         if type(cells) is RepairedCells:
             quotes.add(number)
         if cells == header:
@@ -158,13 +167,13 @@ def _check_rows(records: Iterable[Record], info: TableInfo, name: str) -> TableI
     ]
     if info.kind == "csv" and (overhang or used < width):
         notes.append("Passed over separators at the end of lines, with nothing after them.")
-    if _TOTAL.fullmatch(last[1][0].strip()):
+    if _TOTAL.fullmatch(last[1][left].strip()):
         notes.append(f"The last row ({unit} {last[0]}) looks like a total. It was kept as a row.")
-    header = header[:used] + [""] * (used - width)
+    header = header[left:used] + [""] * (used - width)
     uneven = empty.count or short.count or quotes.count or overhang or named != width
     plain = info.kind == "csv" and not (info.whole_lines or info.spaced or info.partly_utf8)
     notes = info.notes + notes + _label_notes(header)
-    return replace(info, header=header, rows=rows, regular=plain and not uneven, notes=notes)
+    return replace(info, header=header, rows=rows, margin=left, regular=plain and not uneven, notes=notes)
 
 
 def _label_notes(header: list[str]) -> list[str]:

@@ -38,4 +38,5 @@ class Table:
         with closing(read_records(self.path, self.name, self.info)) as records:
             for _, cells in islice(records, self.info.skip, None):
                 if any(map(str.strip, cells)):
+                    del cells[: self.info.margin]
                     yield cells if len(cells) == width else cells[:width] + [""] * (width - len(cells))

@@ -1,5 +1,6 @@
 """Read the first sheet of an Excel workbook that holds a table."""
 
+import re
 import warnings
 import zipfile
 from collections.abc import Generator, Iterator
@@ -20,6 +21,7 @@ _OTHER_ARCHIVES = {
     "xl/workbook.bin": "a binary Excel workbook (.xlsb)",
     "content.xml": "an OpenDocument file",
 }
+_NO_RESULT = re.compile(rb'<c (?![^>]*t="str")[^>]*><f[^>]*>[^<]*</f>(?:<v ?/>|<v></v>)?</c>')
 
 # openpyxl warns of each feature that it would drop on saving, and nothing is saved here.
 warnings.filterwarnings("ignore", module=r"openpyxl\.")
@@ -30,11 +32,14 @@ def describe(path: Path, name: str) -> TableInfo:
         visible = [sheet for sheet in book.worksheets if sheet.sheet_state == "visible"] or book.worksheets
         shapes = {sheet.title: _full_rows(sheet, name) for sheet in visible}
         titles = [sheet.title for sheet in book.worksheets]
+        uncalculated = {sheet.title for sheet in visible if _has_uncalculated_formulas(sheet)}
     # A cover sheet has a few lines of text, and no rows of several cells.
     tables = [title for title, shape in shapes.items() if sum(cells > 1 for cells in shape) > 1 or len(shape) > 10]
     chosen = tables[0] if tables else max(shapes, key=lambda title: len(shapes[title]), default="")
     others = ", ".join(f"“{title}”" for title in titles if title != chosen)
     notes = [f"Read the sheet “{chosen}”, and not {others}. To use another, move it to the front."] if others else []
+    if chosen in uncalculated:
+        notes.append("Some formulas have no saved result, and were read as empty. Open and save the file in Excel.")
     return TableInfo([], 0, kind="xlsx", sheet=chosen, skip=0, notes=notes)
 
 
@@ -46,6 +51,17 @@ def records(path: Path, name: str, sheet: str) -> Generator[Record, None, None]:
 def _full_rows(sheet: Any, name: str) -> list[int]:
     with closing(_sheet_records(sheet, name)) as rows:
         return [filled(cells) for _, cells in islice(rows, 100) if cells]
+
+
+def _has_uncalculated_formulas(sheet: Any) -> bool:
+    """Programs other than spreadsheets write formulas without results. openpyxl shows one or the other, never both."""
+    with sheet._get_source() as xml:
+        tail = b""
+        while block := xml.read(2**20):
+            if b"</f>" in tail + block and _NO_RESULT.search(tail + block):
+                return True
+            tail = block[-2000:]
+    return False
 
 
 def _sheet_records(sheet: Any, name: str) -> Generator[Record, None, None]:

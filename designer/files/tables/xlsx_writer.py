@@ -126,6 +126,10 @@ def _holds_values(cells: list[str], declared: str | None, decimal_comma: bool) -
     """Codes such as `05` and `12` stay text together, and so does the odd number in a column of prose."""
     if declared:
         return declared not in _TEXT_TYPES
+    fraction = re.compile(r"\d,(\d+)$" if decimal_comma else r"\d\.(\d+)$")
+    decimals = [match[1] for cell in cells if (match := fraction.search(cell))]
+    if any(digits.endswith("0") for digits in decimals) and (len(decimals) < 2 or len(set(map(len, decimals))) > 1):
+        return False  # 3.9 and 3.10 are versions, while 3.90 and 3.10 are amounts
     others = [cell for cell in cells if not _typed(cell, decimal_comma)]
     return len(others) <= len(cells) / 2 and not any(cell.isdecimal() for cell in others)
 
