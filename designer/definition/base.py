@@ -1,0 +1,136 @@
+"""What every part of an agent document has in common, and how a setting describes itself."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Annotated, Any, ClassVar, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, StringConstraints
+from pydantic.fields import FieldInfo
+
+Format = Literal["text", "file", "table"]
+Identifier = Annotated[str, StringConstraints(pattern=r"^[\w-]+$", max_length=100)]
+Place = tuple[str | int, ...]
+
+
+@dataclass(frozen=True)
+class Problem:
+    """`place` leads into the document: ("steps", "triage", "columns", 0, "name"). Steps go by id, the rest by index."""
+
+    place: Place
+    message: str
+
+    @property
+    def where(self) -> str:
+        path = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in self.place)
+        return path.removeprefix(".") or "agent"
+
+    def to_json(self) -> dict[str, str]:
+        return {"where": self.where, "message": self.message}
+
+
+def setting(
+    default: Any,
+    title: str,
+    description: str = "",
+    *,
+    needed: bool = False,
+    references: bool = False,
+    advanced: bool = False,
+    editor: str = "",
+    **constraints: Any,
+) -> Any:
+    """A field, with what the checker, the panel and the chat need to know about it.
+
+    A `needed` setting still has an empty default: a draft may lack it, and a tool node leaves it to the agent.
+    `references` says that `{{...}}` is looked up in it. `editor` names a richer control than its type suggests.
+    """
+    hints: dict[str, Any] = {"needed": needed, "references": references, "advanced": advanced, "editor": editor}
+    extra = {name: value for name, value in hints.items() if value}
+    return Field(default, title=title, description=description or None, json_schema_extra=extra, **constraints)
+
+
+def hint(field: FieldInfo, name: str) -> Any:
+    return field.json_schema_extra.get(name) if isinstance(field.json_schema_extra, dict) else None
+
+
+class Part(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, validate_by_name=True, allow_inf_nan=False)
+
+    def missing(self) -> list[str]:
+        """The needed settings that are still empty."""
+        needed = [name for name, field in type(self).model_fields.items() if hint(field, "needed")]
+        values = {name: getattr(self, name) for name in needed}
+        return [name for name, value in values.items() if not (value.strip() if isinstance(value, str) else value)]
+
+    def problems(self) -> Iterator[Problem]:
+        """What is wrong with these settings taken alone, placed relative to this part."""
+        return iter(())
+
+    def parts(self, place: Place = ()) -> Iterator[tuple[Place, "Part"]]:
+        """This part and all those inside it."""
+        yield place, self
+        for name in type(self).model_fields:
+            for inner_place, value in _items(getattr(self, name), (*place, name)):
+                if isinstance(value, Part):
+                    yield from value.parts(inner_place)
+
+    def templates(self) -> Iterator[tuple[Place, str]]:
+        """Every text, at any depth, in which references are looked up."""
+        for place, part in self.parts():
+            for name, field in type(part).model_fields.items():
+                if hint(field, "references"):
+                    items = _items(getattr(part, name), (*place, name))
+                    yield from ((where, text) for where, text in items if isinstance(text, str))
+
+
+def _items(value: Any, place: Place) -> list[tuple[Place, Any]]:
+    if isinstance(value, list):
+        return [((*place, index), item) for index, item in enumerate(value)]
+    return [(place, value)]
+
+
+class Position(Part):
+    x: float
+    y: float
+
+
+class Step(Part):
+    """The settings of one step. Its runner is the module of `runs.steps` that is named like its `type`."""
+
+    title: ClassVar[str]
+    purpose: ClassVar[str]
+    icon: ClassVar[str]
+    is_tool: ClassVar[bool] = False  # whether an agent step may call it
+    formats: ClassVar[frozenset[Format]] = frozenset()  # the outputs that may come from it
+
+    id: Identifier
+    type: str
+    name: str = ""
+    position: Position | None = None
+    tool_of: str | None = None
+
+    @property
+    def label(self) -> str:
+        return self.name or self.id
+
+    @property
+    def uses_model(self) -> bool:
+        return False
+
+    def gives(self) -> list[str]:
+        """What may follow the dot in a reference to this step."""
+        return ["text"]
+
+    def settings(self) -> dict[str, Any]:
+        """All that can change the step's result: its name and its place on the canvas can't."""
+        return self.model_dump(mode="json", by_alias=True, exclude={"name", "position"}, exclude_defaults=True)
+
+
+class ModelStep(Step):
+    model: str | None = setting(
+        None, "Model", "MODEL or CONNECTION:MODEL. Leave it empty for the default.", advanced=True, editor="model"
+    )
+
+    @property
+    def uses_model(self) -> bool:
+        return True

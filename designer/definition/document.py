@@ -1,0 +1,88 @@
+"""The agent document: the one JSON value that the canvas, the chat, the API and the command line all share."""
+
+from collections import defaultdict
+from functools import cached_property
+from typing import Literal
+
+from pydantic import Field
+
+from designer.definition.base import Format, Identifier, Part, Position, Step, setting
+from designer.definition.steps import AnyStep
+
+FORMAT = 1
+
+
+class Input(Part):
+    name: Identifier
+    type: Literal["text", "number", "boolean", "file", "files"] = setting("text", "Type")
+    description: str = setting("", "Description", "Shown on the run form.")
+    required: bool = setting(True, "Required")
+    default: bool | int | float | str | list[str] | None = setting(None, "Default", "Used when none is given.")
+    sample: list[str] = setting([], "Sample", "To try the agent with: file ids, or one value.", advanced=True)
+
+    @property
+    def holds_files(self) -> bool:
+        return self.type in ("file", "files")
+
+
+class Edge(Part):
+    source: str = Field(alias="from")
+    to: str
+    path: str | None = None
+
+
+class Output(Part):
+    name: str = setting("", "Output name", needed=True)
+    format: Format = setting("text", "Format")
+    description: str = setting("", "Description", "What it should hold. Its step is told this.")
+    source: str = setting("", "Comes from step", needed=True, editor="step", alias="from")
+    position: Position | None = None
+
+
+class Budget(Part):
+    max_tokens: int | None = setting(None, "Most tokens a run", gt=0)
+    max_cost: float | None = setting(None, "Most cost a run", "In the currency of the model's prices.", gt=0)
+
+
+class AgentDefinition(Part):
+    format: Literal[1]
+    name: str = setting("", "Name", needed=True)
+    description: str = setting("", "Description")
+    inputs: list[Input] = []
+    steps: list[AnyStep] = []
+    edges: list[Edge] = []
+    outputs: list[Output] = []
+    budget: Budget = Budget()
+
+    @cached_property
+    def steps_by_id(self) -> dict[str, Step]:
+        return {step.id: step for step in self.steps}
+
+    @cached_property
+    def flow(self) -> list[Step]:
+        """The steps that run by their edges, as opposed to tool nodes."""
+        return [step for step in self.steps if not step.tool_of]
+
+    @cached_property
+    def edges_into(self) -> defaultdict[str, list[Edge]]:
+        into: defaultdict[str, list[Edge]] = defaultdict(list)
+        for edge in self.edges:
+            into[edge.to].append(edge)
+        return into
+
+    def tools_of(self, step_id: str) -> list[Step]:
+        return [step for step in self.steps if step.tool_of == step_id]
+
+    def outputs_from(self, step_id: str) -> list[Output]:
+        return [output for output in self.outputs if output.source == step_id]
+
+    def upstream(self, step_id: str) -> set[str]:
+        """The steps that have settled before this one starts. A tool node shares those of its agent step."""
+        step = self.steps_by_id.get(step_id)
+        found: set[str] = set()
+        waiting = [step.tool_of if step and step.tool_of else step_id]
+        while waiting:
+            new = {edge.source for edge in self.edges_into[waiting.pop()]} - found
+            found |= new
+            waiting += new
+        return found

@@ -1,0 +1,30 @@
+from collections.abc import Iterator
+from typing import Literal
+
+from designer.definition.base import ModelStep, Problem, setting
+from designer.definition.columns import Column, repeated_names
+
+_BUILT_IN_PARTS = ["text", "file", "table"]
+
+
+class AgentStep(ModelStep):
+    title = "Agent"
+    purpose = "Ask the model to write, judge or decide, with tools if you attach them."
+    icon = "bot"
+    formats = frozenset({"text", "file", "table"})
+
+    type: Literal["agent"]
+    prompt: str = setting("", "Prompt", "What to do in this run.", needed=True, references=True, editor="prompt")
+    instructions: str = setting("", "Instructions", "Its role and standing rules.", references=True, editor="prompt")
+    fields: list[Column] = setting([], "Fields", "Typed values for later steps to use.", editor="columns")
+    max_turns: int = setting(10, "Most turns", "The step fails if it needs more replies.", advanced=True, ge=1, le=200)
+
+    def gives(self) -> list[str]:
+        return _BUILT_IN_PARTS + [field.name for field in self.fields]
+
+    def problems(self) -> Iterator[Problem]:
+        yield from repeated_names(self.fields, "fields")
+        for index, field in enumerate(self.fields):
+            if field.name in _BUILT_IN_PARTS:
+                message = f"“{field.name}” already means the step's own {field.name}. Give the field another name."
+                yield Problem(("fields", index, "name"), message)

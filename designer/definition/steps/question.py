@@ -1,0 +1,23 @@
+from typing import Literal
+
+from designer.definition.base import Step, setting
+
+AnswerKind = Literal["text", "number", "boolean", "choice", "file", "approval"]
+
+
+class QuestionStep(Step):
+    title = "Question"
+    purpose = "Wait for a person to answer, or to approve a draft."
+    icon = "message-circle-question-mark"
+    formats = frozenset({"text", "file"})
+
+    type: Literal["question"]
+    prompt: str = setting("", "Question", "What the person is asked.", needed=True, references=True, editor="prompt")
+    answer: AnswerKind = setting("text", "Kind of answer")
+    choices: list[str] = setting([], "Choices", "What the person may pick from.")
+    review: str = setting("", "Step to review", "For an approval: the agent step that made the draft.", editor="step")
+    max_rounds: int = setting(3, "Most rounds", "How often a draft may be sent back.", advanced=True, ge=1, le=20)
+    assignee: str = setting("", "Assignee", "Who answers. Empty is whoever started the run.", advanced=True)
+
+    def gives(self) -> list[str]:
+        return ["text", "file"] if self.answer == "file" else ["text"]

@@ -1,0 +1,21 @@
+from typing import Literal
+
+from designer.definition.base import ModelStep, setting
+
+
+class RagSearch(ModelStep):
+    title = "Document search"
+    purpose = "Find the passages that answer one precise question."
+    icon = "search"
+    is_tool = True
+    formats = frozenset({"text"})
+
+    type: Literal["rag_search"]
+    query: str = setting("", "Question", "The fact to look for.", needed=True, references=True, editor="prompt")
+    document_ids: list[str] = setting(
+        [], "Documents", "The files to search. Empty searches all your Documents.", references=True, editor="documents"
+    )
+    top_k: int = setting(5, "Passages", "How many passages to keep.", advanced=True, ge=1, le=100)
+
+    def gives(self) -> list[str]:
+        return ["text", "response", "sources", "sources_used", "execution_id", "passages"]
