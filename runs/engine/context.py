@@ -1,0 +1,263 @@
+"""All that a step's runner can see and do. It offers no ORM.
+
+A runner needs no code for Stop, budgets, a lost lease or a model that can't be reached: its requests then wait, and it
+is cancelled once those in flight have come back. It should save each reply before its next `await`.
+"""
+
+import copy
+import os
+import time
+from collections.abc import Awaitable, Callable, Container, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from designer.definition.base import Step
+from designer.definition.references import Reference, sole_reference, split
+from designer.definition.values import FileRef, TableRef, Value, fingerprint
+from designer.files.store import local_path, store
+from designer.llm.types import Model, ModelError, Reply, Request, RequestFailed
+from designer.models import StoredFile
+from runs.engine import texts
+from runs.engine.answers import answer_to
+from runs.engine.database import in_background, query
+from runs.engine.events import NewEvent
+from runs.engine.gate import Halt
+from runs.engine.questions import Question, Waiting
+from runs.engine.recorder import Recorder
+from runs.engine.results import Exchange, Feedback, Row, Saved, StepResult
+from runs.engine.state import RunState
+from runs.models import Run
+
+if TYPE_CHECKING:
+    from designer.files.documents import Document
+    from designer.files.tables import Table, WrittenTable
+    from designer.llm.client import Client
+    from designer.llm.search import SearchHit
+
+T = TypeVar("T")
+
+_PROGRESS_SECONDS = 0.25
+_MOST_UNWRITTEN_ROWS = 2_000
+
+
+class StepContext:
+    def __init__(self, state: RunState, step: Step, key: str, feedback: list[Feedback]) -> None:
+        self._state, self._step, self._journal = state, step, state.journal
+        # Only what the designer wrote holds references: a tool's arguments come from a model, and stay as they are.
+        self._templates = {template for _, template in state.agent.steps_by_id[step.id].templates()}
+        self._last_progress = 0.0
+        self.agent, self.options = state.agent, state.options
+        self.run_id = str(state.run.pk)
+        self.key = key  # stands for the step's settings and resolved inputs
+        self.span = key[:16]  # the place in the trace under which events go
+        self.feedback = feedback  # this step's drafts that were sent back, or for a Question those that it sent back
+        self.warnings: list[str] = []
+
+    # References
+
+    def value(self, template: Any) -> Value:
+        """The value itself if the setting is exactly one reference, else text in which a file is its name."""
+        if isinstance(template, list):
+            return [self.value(item) for item in template]
+        if not isinstance(template, str) or template not in self._templates:
+            return template  # type: ignore[no-any-return]
+        if reference := sole_reference(template):
+            return self._state.scope.look_up(reference)
+        return "".join(map(texts.plain_text, self.pieces(template)))
+
+    def pieces(self, template: str) -> list[Value]:
+        """The template's plain text and the values of its references, in order."""
+        pieces = split(template) if template in self._templates else [template]
+        return [self._state.scope.look_up(piece) if isinstance(piece, Reference) else piece for piece in pieces]
+
+    async def text(self, template: str) -> str:
+        """With each file and table as its whole text."""
+        return await texts.whole_text(self, self.pieces(template))
+
+    async def prompt(self, template: str, tokens: int, readable: Container[str] = ()) -> str:
+        """For a model, within `tokens`. Only files whose ids are `readable` by a tool may shrink to their start."""
+        return await texts.prompt_text(self, self.pieces(template), tokens, readable)
+
+    def result_of(self, step_id: str) -> StepResult | None:
+        return self._state.scope.results.get(step_id)
+
+    # The trace
+
+    def emit(self, type: str, /, **data: Any) -> None:
+        self._journal.emit(NewEvent(type, {"parent": self.span, **data}, self._step.id))
+
+    def note(self, message: str, **data: Any) -> None:
+        self.emit("note", message=message, **data)
+
+    def warn(self, message: str) -> None:
+        """Add to the warnings of the step's result, so that the run ends with warnings."""
+        if message not in self.warnings:
+            self.warnings.append(message)
+
+    def progress(self, done: int, total: int, **data: Any) -> None:
+        """Call it as often as is convenient: only a few calls a second, and the last, become events."""
+        if done >= total or time.monotonic() - self._last_progress >= _PROGRESS_SECONDS:
+            self._last_progress = time.monotonic()
+            self.emit("progress", done=done, total=total, **data)
+
+    @contextmanager
+    def stage(self, name: str, **data: Any) -> Iterator["StepContext"]:
+        """A named part of the step, such as a turn. What the context that it yields does is nested under it."""
+        inner = copy.copy(self)
+        inner.span = fingerprint(self.span, name)[:16]
+        self.emit("stage.started", span=inner.span, name=name, **data)
+        status = "stopped"
+        try:
+            yield inner
+            status = "completed"
+        except Exception:
+            status = "failed"
+            raise
+        finally:
+            self.emit("stage.finished", span=inner.span, status=status)
+
+    # The model
+
+    async def model(self) -> Model:
+        return (await self._client()).model
+
+    async def ask(self, request: Request) -> Reply:
+        outcome = (await self.exchange(request)).outcome
+        if isinstance(outcome, RequestFailed):
+            raise outcome
+        return outcome
+
+    async def exchange(self, request: Request, *, rows: int = 0) -> Exchange:
+        """Like `ask`, for a caller that links rows or chunks to their request, and expects some to fail."""
+        client = await self._client()
+        recorder = self._recorder(client.model, rows)
+        outcome: Reply | RequestFailed
+        try:
+            outcome = await self._or_halt(client.ask(request, recorder))
+        except RequestFailed as failure:
+            outcome = failure
+        return Exchange(recorder.request_id, outcome)
+
+    async def search(self, text: str) -> "list[SearchHit]":
+        client = await self._client()
+        if halt := self._state.gate.halt:
+            await self._state.gate.close_and_park(halt)
+        return await self._or_halt(client.search(text, self._recorder(client.model)))
+
+    async def _client(self) -> "Client":
+        return await self._or_halt(self._state.client(getattr(self._step, "model", None), self._recorder))
+
+    def _recorder(self, model: Model, rows: int = 0) -> Recorder:
+        return Recorder(self._journal, self._state.gate, self.emit, self._step.id, model, rows)
+
+    async def _or_halt(self, work: Awaitable[T]) -> T:
+        try:
+            return await work
+        except ModelError as error:
+            halt = Halt(Run.Status.FAILED, str(error), self._step.id)
+        await self._state.gate.close_and_park(halt)
+
+    # Saved work
+
+    async def recall(self, *name: Any) -> Any:
+        """What `remember` kept under this name, for this step of this run, or None."""
+        return await self._journal.saved_result(fingerprint(self.key, *name))
+
+    def remember(self, value: Any, *name: Any, unfinished: bool = False) -> None:
+        """Keep plain JSON across restarts. A resume forgets what is `unfinished`, so that it is tried again."""
+        self._journal.save_result(fingerprint(self.key, *name), self._step.id, value, unfinished=unfinished)
+
+    async def answer_key(self, *parts: Any, reusable: bool = True) -> str:
+        """A key for the model's answer to `parts`. Unless it is `reusable`, only this run will find it."""
+        model = await self.model()
+        scope = self.run_id if self.options.fresh or not reusable else ""
+        return fingerprint(self._state.run.owner_id, model.endpoint, model.name, scope, *parts)
+
+    async def saved_answers(self, keys: list[str]) -> dict[str, Saved]:
+        return await self._journal.saved_answers(keys)
+
+    def save_answer(self, key: str, value: Any, request: str = "") -> None:
+        self._journal.save_answer(key, value, request)
+
+    def record_row(self, row: Row) -> None:
+        self._journal.add_row(self.key[:16], row)
+
+    async def catch_up(self) -> None:
+        """Call it between rows, so that those waiting to be written never pile up in memory."""
+        if self._journal.backlog > _MOST_UNWRITTEN_ROWS:
+            await self._journal.flush()
+
+    async def corrections(self) -> dict[int, dict[tuple[int, int], str]]:
+        """Cells that people changed in this batch: by row number, then by output line and new column."""
+        made = self._state.run.corrections.filter(batch=self.key[:16]).order_by("pk")
+        found: dict[int, dict[tuple[int, int], str]] = {}
+        for correction in await query(lambda: list(made)):
+            found.setdefault(correction.number, {})[correction.line, correction.column] = correction.value
+        return found
+
+    # Files
+
+    async def files(self, value: Value) -> list[FileRef]:
+        """The files that a value stands for. Text is taken as a file's id."""
+
+        def find() -> list[FileRef]:
+            found = self._state.files.find(value)
+            self._state.run.files.add(*StoredFile.objects.filter(pk__in=[file.id for file in found]))
+            return found
+
+        return await query(find)
+
+    async def kept_documents(self) -> list[FileRef]:
+        return await query(self._state.files.kept_documents)
+
+    async def open_table(self, file: FileRef) -> "Table":
+        return await in_background(lambda: self._state.files.open_table(file))
+
+    async def read_document(self, file: FileRef) -> "Document":
+        return await in_background(lambda: self._state.files.read_document(file))
+
+    async def path_of(self, file: FileRef) -> Path:
+        return await in_background(lambda: local_path(file.sha256))
+
+    def scratch_path(self, suffix: str = "") -> Path:
+        """A new path in a folder that is removed when the run settles."""
+        return self._state.scratch / f"{os.urandom(8).hex()}{suffix}"
+
+    async def save_file(self, content: Path | bytes, name: str) -> FileRef:
+        owner = self._state.run.owner
+        return await self._keep(lambda: store(content, name, owner=owner, kind=StoredFile.Kind.WORKING))
+
+    async def save_table(self, written: "WrittenTable", name: str, types: dict[str, str] | None = None) -> TableRef:
+        from designer.files.stored_tables import store_table
+
+        owner = self._state.run.owner
+        file = await self._keep(lambda: store_table(written, name, owner=owner, kind=StoredFile.Kind.WORKING))
+        return TableRef(file, list(written.info.header), written.info.rows, types or {})
+
+    async def _keep(self, save: Callable[[], StoredFile]) -> FileRef:
+        def save_and_attach() -> FileRef:
+            file = save()
+            self._state.run.files.add(file)
+            return file.ref
+
+        file = await in_background(save_and_attach)
+        self.emit("file.saved", **file.public())
+        return file
+
+    # Tools and people
+
+    async def run_tool(self, tool: Step, arguments: dict[str, Any]) -> StepResult:
+        """Run a tool node with the settings that it left open, or give its saved result. Raises UserError."""
+        from runs.engine.perform import perform_tool
+
+        return await perform_tool(self._state, tool, arguments, caller=self)
+
+    async def ask_person(self, question: Question) -> Value:
+        """The answer, if there is one. Otherwise the step ends here, and starts again when the answer comes."""
+        asked = question.to_json(self._step.id, self.key)
+        await self._journal.flush()
+        answer = await query(lambda: answer_to(self._state.run, asked))
+        if answer is None:
+            raise Waiting(asked)
+        return answer

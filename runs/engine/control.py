@@ -1,0 +1,132 @@
+"""What people do to a run once it has started: stop it, resume it, answer it, delete it."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, replace
+from typing import Any
+
+from django.contrib.auth.models import User
+from django.db import transaction
+
+from designer.definition.base import Problem
+from designer.definition.parsing import Invalid, parse
+from designer.definition.values import encode, files_in
+from designer.errors import UserError
+from designer.files.store import discard
+from designer.models import StoredFile
+from runs.engine.answers import record_answer
+from runs.engine.events import NewEvent, append_events
+from runs.engine.execute import STOPPED
+from runs.engine.files import FileAccess
+from runs.engine.inputs import read_planned_answers
+from runs.engine.leases import has_lapsed
+from runs.engine.preflight import Preflight
+from runs.engine.queue import enqueue
+from runs.engine.results import RunOptions
+from runs.engine.scope import Scope
+from runs.engine.settle import close
+from runs.models import Run
+
+
+class Conflict(UserError):
+    """The run is not in a state that allows this."""
+
+
+def _locked(run: Run) -> Run:
+    """Bring the caller's own object up to date, and hold its row."""
+    run.refresh_from_db(from_queryset=Run.objects.select_for_update())
+    return run
+
+
+@transaction.atomic
+def stop_run(run: Run) -> None:
+    if _locked(run).status == Run.Status.RUNNING and not has_lapsed(run):
+        run.stop_requested = True
+        run.save(update_fields=["stop_requested"])
+    elif run.is_active or run.status == Run.Status.WAITING:
+        close(run, STOPPED.status, STOPPED.reason)
+
+
+@transaction.atomic
+def resume_run(
+    run: Run,
+    user: User,
+    *,
+    answers: Mapping[str, Any] | None = None,
+    max_tokens: int | None = None,
+    max_cost: float | None = None,
+    redo: Sequence[str] = (),
+    on_worker: bool = True,
+) -> None:
+    """Queue the run again, trying what failed once more. Steps in `redo` lose their saved result first.
+
+    A completed run with nothing to redo is left as it is. Raises Conflict while someone is running it.
+    """
+    if _locked(run).is_active and not has_lapsed(run):
+        raise Conflict("This run is still going. Wait for it, or stop it first.")
+    if run.status == Run.Status.COMPLETED and not redo:
+        return
+    agent, files = parse(run.revision.definition), FileAccess(user)
+    budget = {"max_tokens": max_tokens, "max_cost": max_cost}
+    options = replace(RunOptions(**run.options), **{name: most for name, most in budget.items() if most is not None})  # type: ignore[arg-type]
+    try:
+        for step in agent.steps if max_cost is not None else ():
+            Preflight(agent, options, files, Scope({})).check_model(step)
+    except UserError as error:
+        raise Invalid(Problem(("max_cost",), str(error))) from None
+    planned = read_planned_answers(agent, answers or {}, files)
+    run.files.add(*(file.id for file in files_in(planned)))  # type: ignore[arg-type]
+
+    # An answer applies to what the person was shown, so a waiting run's results stay as they are.
+    if not redo and not (run.status == Run.Status.WAITING and planned):
+        run.results.filter(unfinished=True).delete()
+    for step_id in redo:
+        _forget_result(run, step_id)
+    run.options = asdict(options)
+    run.planned_answers |= {step: encode(values) for step, values in planned.items()}
+    run.attempt, run.recoveries, run.stop_requested = run.attempt + 1, 0, False
+    enqueue(run, on_worker=on_worker)
+
+
+def _forget_result(run: Run, step_id: str) -> None:
+    """A tool node's agent step is walked again too; its saved turns keep that free until the tool's result differs."""
+    step = parse(run.revision.definition).steps_by_id[step_id]
+    run.results.filter(step__in=[step_id, step.tool_of or step_id], whole_step=True).delete()
+
+
+@transaction.atomic
+def answer_question(run: Run, user: User, step: str, given: Any, *, key: str = "") -> None:
+    """The first answer wins. `key` names one asking, so that a stale page can't approve a draft it never showed."""
+    question = next((question for question in _locked(run).questions if question["step"] == step), None)
+    if question is None or key not in ("", question["key"]):
+        if run.answers.filter(step=step).exists():
+            raise Conflict("This question has already been answered.")
+        if step not in run.steps:
+            raise UserError(f"The agent has no Question “{step}”.")
+        raise Conflict(f"The run is not waiting for an answer to “{step}”.")
+    if question["answer"] == "file" and isinstance(given, str):
+        given = next(iter(FileAccess(user).find(given)), None)
+    record_answer(run, question, given, user)
+    _locked(run).questions.remove(question)
+    if run.status == Run.Status.WAITING:
+        run.attempt += 1
+        enqueue(run, on_worker=True)
+    else:
+        run.save(update_fields=["questions"])
+
+
+@transaction.atomic
+def redo_step(run: Run, user: User, step: str, why: NewEvent) -> None:
+    """Do a settled run's step again from its saved answers, as after a correction, and then what depends on it."""
+    resume_run(run, user, redo=[step])
+    append_events(run.pk, why)
+
+
+def delete_run(run: Run) -> None:
+    """Remove the run, its trace, the answers that it paid for, and the files that nothing else uses."""
+    with transaction.atomic():
+        if _locked(run).status == Run.Status.RUNNING and not has_lapsed(run):
+            raise Conflict("This run is still going. Stop it first.")
+        file_ids = list(run.files.exclude(kind=StoredFile.Kind.DOCUMENT).values_list("pk", flat=True))
+        run.delete()
+    for file in StoredFile.objects.filter(pk__in=file_ids, runs=None):
+        discard(file)

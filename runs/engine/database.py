@@ -1,0 +1,61 @@
+"""How the engine's event loop reaches the database."""
+
+import time
+from collections.abc import Callable, Sequence
+from typing import Any, TypeVar
+
+from asgiref.sync import sync_to_async
+from django.db import InterfaceError, OperationalError, connection, connections, models
+
+T = TypeVar("T")
+
+_OUTAGE_SECONDS = 60
+
+
+def _patiently(work: Callable[[], T]) -> T:
+    """Ride out a database server's restart: the work in hand has been paid for."""
+    deadline = time.monotonic() + _OUTAGE_SECONDS
+    while True:
+        try:
+            return work()
+        except (OperationalError, InterfaceError):
+            if connection.vendor == "sqlite" or time.monotonic() > deadline:
+                raise
+            connection.close()
+            time.sleep(0.5)
+
+
+async def query(work: Callable[[], T]) -> T:
+    """Run short database work. One run's calls happen in order, on the thread that claimed it."""
+    return await sync_to_async(_patiently)(work)
+
+
+async def in_background(work: Callable[[], T]) -> T:
+    """Run slow work, such as reading a file, on a thread of its own, so that it holds up no other step's saves."""
+
+    def work_and_disconnect() -> T:
+        try:
+            return _patiently(work)
+        finally:
+            connections.close_all()
+
+    return await sync_to_async(work_and_disconnect, thread_sensitive=False)()
+
+
+def insert(
+    model: type[models.Model], columns: Sequence[str], rows: Sequence[Sequence[Any]], *, replacing: Sequence[str] = ()
+) -> None:
+    """Insert values that are ready for the database, replacing rows that match on the `replacing` columns.
+
+    `bulk_create` spends more time building model instances than the database spends storing them.
+    """
+    if not rows:
+        return
+    quote = connection.ops.quote_name
+    names = [quote(column) for column in columns]
+    sql = f"INSERT INTO {quote(model._meta.db_table)} ({', '.join(names)}) VALUES ({', '.join(['%s'] * len(names))})"
+    if replacing:
+        changes = ", ".join(f"{name} = excluded.{name}" for name in names)
+        sql += f" ON CONFLICT ({', '.join(map(quote, replacing))}) DO UPDATE SET {changes}"
+    with connection.cursor() as cursor:
+        cursor.executemany(sql, rows)

@@ -1,0 +1,72 @@
+"""One attempt at a run, from the claim until it settles. The worker and the command line both come here."""
+
+import asyncio
+from collections.abc import Callable
+from contextlib import suppress
+from uuid import UUID
+
+from asgiref.sync import async_to_sync
+from django.db import transaction
+
+from designer.definition.values import public
+from runs.engine.database import query
+from runs.engine.events import NewEvent
+from runs.engine.gate import Halt
+from runs.engine.journal import Replaced
+from runs.engine.leases import claim, holding
+from runs.engine.perform import explain
+from runs.engine.settle import close, settle
+from runs.engine.state import RunState
+from runs.engine.walk import Walk
+from runs.models import Run
+
+STOPPED = Halt(Run.Status.STOPPED, "The run was stopped. Finished work is kept: resume it to go on.")
+
+
+def execute(run_id: UUID, attempt: int, listener: Callable[[NewEvent], None] | None = None) -> None:
+    if not claim(run_id, attempt):
+        return
+    try:
+        state = RunState(Run.objects.select_related("revision", "owner").get(pk=run_id), listener)
+        state.run.attempt = attempt
+        async_to_sync(_attempt)(state)
+    except* Replaced:
+        pass
+    except* Exception as errors:
+        with transaction.atomic():
+            if run := Run.objects.held(run_id, attempt).select_for_update().first():
+                close(run, Run.Status.FAILED, explain(errors.exceptions[0]))
+
+
+async def _attempt(state: RunState) -> None:
+    loop, run, journal = asyncio.get_running_loop(), state.run, state.journal
+
+    def on_stop() -> None:
+        with suppress(RuntimeError):  # the loop has just closed
+            loop.call_soon_threadsafe(state.gate.close, STOPPED)
+
+    if run.last_seq == 0:
+        started = {
+            "agent": state.agent.name,
+            "revision": run.revision.number,
+            "inputs": public(dict(state.scope.inputs)),
+        }
+        journal.emit(NewEvent("run.started", started))
+    else:
+        journal.emit(NewEvent("run.resumed", {"attempt": run.attempt}))
+
+    with holding(run.pk, run.attempt, on_stop):
+        async with state.resources, asyncio.TaskGroup() as tasks:
+            writer = tasks.create_task(journal.keep_writing())
+            while not await _walk_and_settle(state):
+                pass
+            writer.cancel()
+
+
+async def _walk_and_settle(state: RunState) -> bool:
+    walk = Walk(state)
+    await walk.go()
+    await state.journal.flush()
+    if walk.sent_back and not state.gate.halt:
+        return False
+    return await query(lambda: settle(walk))

@@ -1,0 +1,56 @@
+"""The files that one user's run may read and make."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from django.contrib.auth.models import User
+
+from designer.definition.values import FileRef, TableRef, Value
+from designer.errors import UserError
+from designer.files.store import find_file
+from designer.models import StoredFile
+
+if TYPE_CHECKING:
+    from designer.files.documents import Document
+    from designer.files.tables import Table
+
+
+@dataclass(frozen=True)
+class FileAccess:
+    user: User
+
+    def find(self, value: Value) -> list[FileRef]:
+        """The files that a setting's value stands for: handles as they are, and text as the id of one."""
+        match value:
+            case None | "":
+                return []
+            case FileRef():
+                return [value]
+            case TableRef():
+                return [value.file]
+            case list():
+                return list(dict.fromkeys(file for item in value for file in self.find(item)))
+            case str() if len(value) < 100:
+                return [find_file(value, self.user).ref]
+        raise UserError(f"A file is needed here, but the value is “{str(value)[:60]}”. Refer to a file or a table.")
+
+    def kept_documents(self) -> list[FileRef]:
+        kept = StoredFile.objects.filter(owner=self.user, kind=StoredFile.Kind.DOCUMENT)
+        return [file.ref for file in kept.order_by("created_at")]
+
+    def open_table(self, file: FileRef) -> "Table":
+        from designer.files.stored_tables import open_table
+
+        return open_table(stored(file))
+
+    def read_document(self, file: FileRef) -> "Document":
+        from designer.files.stored_documents import read_document
+
+        return read_document(stored(file))
+
+
+def stored(file: FileRef) -> StoredFile:
+    try:
+        return StoredFile.objects.get(pk=file.id)
+    except StoredFile.DoesNotExist:
+        raise UserError(f"{file.name} has been deleted. Start a new run with the file.") from None

@@ -1,0 +1,172 @@
+"""Everything that a run writes while it runs, committed in groups and fenced by its attempt number."""
+
+import asyncio
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+from uuid import UUID
+
+from django.db import transaction
+
+from designer.definition.values import fingerprint
+from designer.fields import dump_json
+from runs.engine.database import insert, query
+from runs.engine.events import NewEvent, insert_events, stored_id
+from runs.engine.results import Row, Saved
+from runs.models import ModelRequest, PromptPart, RowRecord, Run, SavedAnswer, SavedResult
+
+# One commit a row costs about ten times the CPU of a group, and a crash loses no more than this much.
+_GROUP_SECONDS = 0.04
+_KEYS_A_QUERY = 900
+
+
+class Replaced(Exception):
+    """Another attempt has taken the run over, so this one may write nothing more."""
+
+
+class RequestRecord(NamedTuple):
+    id: str
+    step: str
+    model: str
+    rows: int
+    prompt: str
+    reply: str | None
+    error: str | None
+    seconds: float
+    prompt_tokens: int
+    completion_tokens: int
+    cost: float | None
+
+
+@dataclass
+class _Group:
+    events: list[NewEvent] = field(default_factory=list)
+    requests: list[RequestRecord] = field(default_factory=list)
+    prompt_parts: dict[str, str] = field(default_factory=dict)
+    rows: list[tuple[str, Row]] = field(default_factory=list)
+    answers: dict[str, Saved] = field(default_factory=dict)
+    results: dict[str, tuple[str, str, bool, bool]] = field(default_factory=dict)
+    questions: list[dict[str, Any]] = field(default_factory=list)
+    run_fields: dict[str, Any] = field(default_factory=dict)
+
+
+class Journal:
+    def __init__(self, run_id: UUID, attempt: int, listener: Callable[[NewEvent], None] | None = None) -> None:
+        self.run_id, self.attempt, self._listener = run_id, attempt, listener
+        self._pending = _Group()
+        self._dirty = asyncio.Event()
+        self._writing = asyncio.Lock()
+        self._known_parts: set[str] = set()
+
+    def _group(self) -> _Group:
+        self._dirty.set()
+        return self._pending
+
+    def emit(self, event: NewEvent) -> None:
+        self._group().events.append(event)
+        if self._listener:
+            self._listener(event)
+
+    def update_run(self, **fields: Any) -> None:
+        self._group().run_fields.update(fields)
+
+    def open_question(self, question: dict[str, Any]) -> None:
+        self._group().questions.append(question)
+
+    def add_request(self, record: RequestRecord) -> None:
+        self._group().requests.append(record)
+
+    def share(self, content: Any) -> str:
+        """Keep a part of a prompt once, and give the key by which requests refer to it."""
+        text = dump_json(content)
+        if (key := fingerprint(text)) not in self._known_parts:
+            self._known_parts.add(key)
+            self._group().prompt_parts[key] = text
+        return key
+
+    def add_row(self, batch: str, row: Row) -> None:
+        self._group().rows.append((batch, row))
+
+    def save_answer(self, key: str, value: Any, request: str) -> None:
+        self._group().answers[key] = Saved(value, request, earlier=False)
+
+    def save_result(
+        self, key: str, step: str, value: Any, *, whole_step: bool = False, unfinished: bool = False
+    ) -> None:
+        self._group().results[key] = (step, dump_json(value), whole_step, unfinished)
+
+    @property
+    def backlog(self) -> int:
+        return len(self._pending.rows)
+
+    async def saved_answers(self, keys: list[str]) -> dict[str, Saved]:
+        def read() -> dict[str, Saved]:
+            found = {}
+            for start in range(0, len(keys), _KEYS_A_QUERY):
+                answers = SavedAnswer.objects.filter(key__in=keys[start : start + _KEYS_A_QUERY])
+                for key, value, request, run in answers.values_list("key", "value", "request", "run_id"):
+                    found[key] = Saved(value, request, earlier=run != self.run_id)
+            return found
+
+        # While the lock is held, each answer is either in the database or still pending.
+        async with self._writing:
+            stored = await query(read)
+            return stored | {key: self._pending.answers[key] for key in keys if key in self._pending.answers}
+
+    async def saved_result(self, key: str) -> Any:
+        if key in self._pending.results:
+            await self.flush()
+        async with self._writing:
+            return await query(
+                SavedResult.objects.filter(run_id=self.run_id, key=key).values_list("value", flat=True).first
+            )
+
+    async def keep_writing(self) -> None:
+        while True:
+            await self._dirty.wait()
+            await asyncio.sleep(_GROUP_SECONDS)
+            await self.flush()
+
+    async def flush(self) -> None:
+        # Shielded, so that a step that is cancelled meanwhile doesn't take the group with it.
+        await asyncio.shield(self._flush())
+
+    async def _flush(self) -> None:
+        async with self._writing:
+            if self._dirty.is_set():
+                group, self._pending = self._pending, _Group()
+                self._dirty.clear()
+                await query(lambda: self._write(group))
+
+    @transaction.atomic
+    def _write(self, group: _Group) -> None:
+        held = Run.objects.held(self.run_id, self.attempt)
+        last = held.select_for_update().values_list("last_seq", flat=True).first()
+        if last is None:
+            raise Replaced
+        progress = {"recoveries": 0} if group.answers or group.results else {}
+        held.update(last_seq=last + len(group.events), **group.run_fields, **progress)
+        insert_events(self.run_id, last, group.events)
+        for question in group.questions:
+            # Read afresh: an answer may have closed another question since this attempt began.
+            others = [other for other in held.get().questions if other["step"] != question["step"]]
+            held.update(questions=[*others, question])
+
+        run = stored_id(self.run_id)
+        insert(ModelRequest, ("run_id", *RequestRecord._fields), [(run, *record) for record in group.requests])
+        parts = [(run, key, text) for key, text in group.prompt_parts.items()]
+        insert(PromptPart, ("run_id", "key", "content"), parts, replacing=("run_id", "key"))
+        answers = [(key, run, saved.request, dump_json(saved.value)) for key, saved in group.answers.items()]
+        insert(SavedAnswer, ("key", "run_id", "request", "value"), answers, replacing=("key",))
+        results = [(run, key, *result) for key, result in group.results.items()]
+        columns = ("run_id", "key", "step", "value", "whole_step", "unfinished")
+        insert(SavedResult, columns, results, replacing=("run_id", "key"))
+        rows = [
+            (run, batch, row.number, dump_json(row.cells), dump_json(row.answer), _or_null(row.error), *row[4:])
+            for batch, row in group.rows
+        ]
+        insert(RowRecord, ("run_id", "batch", *Row._fields), rows, replacing=("run_id", "batch", "number"))
+
+
+def _or_null(value: Any) -> str | None:
+    return None if value is None else dump_json(value)

@@ -1,0 +1,73 @@
+"""Refusing, before any model request, what would only make the run fail later."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from designer.definition.base import Place, Problem, Step
+from designer.definition.document import AgentDefinition
+from designer.definition.parsing import Invalid
+from designer.definition.references import Reference, references_in, sole_reference, split
+from designer.definition.values import Value
+from designer.errors import UserError
+from designer.llm.connections import Target, find_model
+from runs.engine.files import FileAccess
+from runs.engine.results import RunOptions
+from runs.engine.scope import Scope
+from runs.engine.texts import plain_text
+from runs.steps import runner_of
+
+
+@dataclass(frozen=True)
+class Preflight:
+    """What a runner's optional `preflight(step, ahead)` may look at. It raises UserError to refuse the run."""
+
+    agent: AgentDefinition
+    options: RunOptions
+    files: FileAccess
+    scope: Scope
+
+    def knows(self, template: str) -> bool:
+        """Whether the setting depends on no step, so that its value is known already."""
+        return all(reference.name in self.scope.inputs for reference in references_in(template))
+
+    def value(self, template: Any) -> Value:
+        """As StepContext.value, but None for what depends on a step."""
+        if isinstance(template, list):
+            return [self.value(item) for item in template]
+        if not self.knows(template):
+            return None
+        if reference := sole_reference(template):
+            return self.scope.look_up(reference)
+        pieces = (self.scope.look_up(piece) if isinstance(piece, Reference) else piece for piece in split(template))
+        return "".join(map(plain_text, pieces))
+
+    def target(self, step: Step) -> Target:
+        return find_model(self.options.model or getattr(step, "model", None) or None)
+
+    def check_model(self, step: Step) -> None:
+        if step.uses_model:
+            model = self.target(step).model
+            if self.options.max_cost is not None and model.prices is None:
+                raise UserError(
+                    f"A cost budget needs the price of {model.name}, which is not known. "
+                    "Enter it on the Settings page, or set a budget in tokens."
+                )
+
+    def check(self) -> None:
+        problems: dict[str, Problem] = {}
+        for step in self.agent.steps:
+            try:
+                self.check_model(step)
+                if preflight := getattr(runner_of(step), "preflight", None):
+                    preflight(step, self)
+            except UserError as error:
+                problems.setdefault(str(error), Problem(self._blame(step, str(error)), str(error)))
+        if problems:
+            raise Invalid(*problems.values())
+
+    def _blame(self, step: Step, message: str) -> Place:
+        """The input whose file the message names, so that a form can show it beside that field; else the step."""
+        for item in self.agent.inputs:
+            if item.holds_files and any(file.name in message for file in self.files.find(self.scope.inputs[item.name])):
+                return ("inputs", item.name)
+        return ("steps", step.id)

@@ -1,0 +1,80 @@
+"""The small values that pass between the engine and a step's runner."""
+
+from dataclasses import dataclass, field, fields
+from typing import Any, NamedTuple
+
+from designer.definition.values import FileRef, TableRef, Value, decode, encode, public
+from designer.llm.types import Reply, RequestFailed
+
+
+@dataclass(frozen=True)
+class RunOptions:
+    fresh: bool = False  # reuse no earlier run's answers
+    rehearse: bool = False  # batches do a sample, and estimate the whole
+    compare_packs: bool = False  # a rehearsal also asks its sample one row a request
+    max_tokens: int | None = None
+    max_cost: float | None = None
+    model: str | None = None  # in place of every step's own
+
+
+@dataclass(frozen=True)
+class StepResult:
+    text: str = ""
+    answer: Value = None  # a person's
+    files: list[FileRef] = field(default_factory=list)
+    table: TableRef | None = None
+    data: dict[str, Value] = field(default_factory=dict)  # what {{step.NAME}} picks from; a branch gives `path`
+    warnings: list[str] = field(default_factory=list)
+    failure_files: list[FileRef] = field(default_factory=list)  # delivered with a Table output too
+    unfinished: bool = False  # a resume should run the step again, to retry what failed
+    excused: bool = False  # the step said what it could not deliver, so its outputs are not checked
+    estimate: dict[str, Any] | None = None  # a rehearsal's rows, tokens, cost and seconds for the whole job
+
+    def _values(self) -> dict[str, Any]:
+        return {item.name: getattr(self, item.name) for item in fields(self)}
+
+    def to_stored(self) -> Any:
+        return encode(self._values())
+
+    @classmethod
+    def from_stored(cls, stored: Any) -> "StepResult":
+        return cls(**decode(stored))
+
+    def to_public(self) -> dict[str, Any]:
+        shown = {name: self._values()[name] for name in ("text", "answer", "files", "table", "data", "warnings")}
+        return dict(public(shown))
+
+
+@dataclass(frozen=True)
+class Feedback:
+    """A draft that a reviewer sent back."""
+
+    question: str
+    draft: StepResult
+    comment: str
+
+
+@dataclass(frozen=True)
+class Exchange:
+    """How a request ended, and the id of the record of its last attempt."""
+
+    id: str
+    outcome: Reply | RequestFailed
+
+
+class Saved(NamedTuple):
+    value: Any
+    request: str
+    earlier: bool  # another run paid for it
+
+
+class Row(NamedTuple):
+    """What becomes a RowRecord."""
+
+    number: int
+    cells: list[str]
+    answer: list[list[str]]
+    error: str | None
+    key: str
+    request: str
+    reused: bool

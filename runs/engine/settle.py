@@ -1,0 +1,80 @@
+"""Ending an attempt: the run's status, its outputs and its last event, in one transaction."""
+
+from typing import Any
+
+from django.db import transaction
+from django.db.models import Sum
+from django.utils.timezone import now
+
+from designer.models import StoredFile
+from runs.engine.events import NewEvent, append_events
+from runs.engine.outputs import deliver
+from runs.engine.results import StepResult
+from runs.engine.walk import Walk
+from runs.models import Run
+from runs.report import run_json
+from runs.signals import run_settled
+
+
+def close(run: Run, status: Run.Status, error: str | None = None) -> None:
+    """Save the run as settled. The caller holds its row."""
+    run.status, run.error, run.lease_until, run.stop_requested = status, error, None, False
+    if status == Run.Status.WAITING:
+        event = "run.waiting"
+    else:
+        event, run.finished_at, run.questions = "run.finished", now(), []
+        cut_short = "failed" if status == Run.Status.FAILED else "stopped"
+        run.steps = {step: cut_short if was == "running" else was for step, was in run.steps.items()}
+    run.save()
+    append_events(run.pk, NewEvent(event, run_json(run)))
+    transaction.on_commit(lambda: run_settled.send_robust(Run, run=run))
+
+
+@transaction.atomic
+def settle(walk: Walk) -> bool:
+    """False means that a question was answered meanwhile, so there is more to do."""
+    state = walk.state
+    run = Run.objects.held(state.run.pk, state.run.attempt).select_for_update().first()
+    if run is None:
+        return True
+    halt = None if walk.complete else state.gate.halt
+    if not halt and run.answers.filter(key__in=[question["key"] for question in walk.questions]).exists():
+        return False
+
+    run.questions = walk.questions
+    run.outputs = deliver(state.agent, walk.results)
+    run.warnings = [warning for result in walk.results.values() for warning in result.warnings]
+    run.warnings += [f"The output “{out['name']}” was not delivered." for out in run.outputs if not out["delivered"]]
+    delivered = [file["id"] for output in run.outputs for file in output["files"]]
+    made = StoredFile.objects.filter(pk__in=delivered, kind=StoredFile.Kind.WORKING)
+    if state.options.rehearse:
+        run.estimate = _estimate(run, walk.results)
+    elif run.origin != Run.Origin.EVALUATION:
+        made.update(kind=StoredFile.Kind.DELIVERED)
+
+    if halt:
+        close(run, halt.status, halt.reason)
+    elif walk.questions:
+        close(run, Run.Status.WAITING)
+    else:
+        # A tool node that its agent never called.
+        run.steps = {step: "skipped" if was == "pending" else was for step, was in run.steps.items()}
+        close(run, Run.Status.COMPLETED_WITH_WARNINGS if run.warnings else Run.Status.COMPLETED)
+    return True
+
+
+def _estimate(run: Run, results: dict[str, StepResult]) -> dict[str, Any]:
+    """The batches' own estimates, plus what the other steps used: those ran in full."""
+    estimates = [result.estimate for result in results.values() if result.estimate]
+    others = run.requests.filter(rows=0)
+    used = others.aggregate(
+        tokens=Sum("prompt_tokens") + Sum("completion_tokens"), cost=Sum("cost"), time=Sum("seconds")
+    )
+    costs = [estimate["cost"] for estimate in estimates]
+    return {
+        **{name: value for estimate in estimates for name, value in estimate.items()},
+        "rows": sum(estimate["rows"] for estimate in estimates),
+        "tokens": sum(estimate["tokens"] for estimate in estimates) + (used["tokens"] or 0),
+        "cost": None if run.cost is None or None in costs else sum(costs) + (used["cost"] or 0),
+        "seconds": round(sum(estimate["seconds"] for estimate in estimates) + (used["time"] or 0), 1),
+    }

@@ -1,0 +1,92 @@
+"""Starting a run."""
+
+from collections.abc import Mapping
+from dataclasses import asdict, replace
+from typing import Any
+
+from django.contrib.auth.models import User
+from django.db import IntegrityError, transaction
+
+from designer.definition.checker import runnable
+from designer.definition.document import AgentDefinition
+from designer.definition.values import decode, encode, files_in, fingerprint
+from designer.models import Revision
+from runs.engine.files import FileAccess
+from runs.engine.inputs import read_inputs, read_planned_answers
+from runs.engine.preflight import Preflight
+from runs.engine.queue import enqueue
+from runs.engine.results import RunOptions
+from runs.engine.scope import Scope
+from runs.models import Run, SavedResult
+
+
+def start_run(
+    revision: Revision,
+    user: User,
+    inputs: Mapping[str, Any],
+    *,
+    origin: Run.Origin,
+    options: RunOptions | None = None,
+    answers: Mapping[str, Any] | None = None,
+    idempotency_key: str = "",
+    on_worker: bool = True,
+    earlier: tuple[Run, str] | None = None,
+) -> Run:
+    """Check everything that can be checked, then queue the run. Raises Invalid, with nothing started.
+
+    `earlier` is a run and a step to go again from: that run's results for all other work are taken over.
+    """
+    key = idempotency_key and fingerprint(idempotency_key)
+    same_call = Run.objects.filter(owner=user, agent=revision.agent, idempotency_key=key)
+    if key and (run := same_call.first()):
+        return run
+
+    agent, files = runnable(revision.definition), FileAccess(user)
+    options = _with_default_budget(options or RunOptions(), agent)
+    values, planned = read_inputs(agent, inputs, files), read_planned_answers(agent, answers or {}, files)
+    Preflight(agent, options, files, Scope(values)).check()
+
+    run = Run(
+        owner=user,
+        agent=revision.agent,
+        revision=revision,
+        origin=origin,
+        idempotency_key=key,
+        inputs={name: encode(value) for name, value in values.items()},
+        planned_answers={step: encode(value) for step, value in planned.items()},
+        options=asdict(options),
+        steps={step.id: "pending" for step in agent.steps},
+    )
+    try:
+        with transaction.atomic():
+            enqueue(run, on_worker=on_worker)
+            run.files.add(*(file.id for file in files_in([values, planned])))  # type: ignore[arg-type]
+            if earlier:
+                _take_over_results(run, agent, *earlier)
+    except IntegrityError:
+        if key and (winner := same_call.first()):
+            return winner
+        raise
+    return run
+
+
+def inputs_of(run: Run) -> dict[str, Any]:
+    """A run's inputs, as `start_run` takes them."""
+    return {name: decode(value) for name, value in run.inputs.items()}
+
+
+def _with_default_budget(options: RunOptions, agent: AgentDefinition) -> RunOptions:
+    return replace(
+        options,
+        max_tokens=agent.budget.max_tokens if options.max_tokens is None else options.max_tokens,
+        max_cost=agent.budget.max_cost if options.max_cost is None else options.max_cost,
+    )
+
+
+def _take_over_results(run: Run, agent: AgentDefinition, earlier: Run, step_id: str) -> None:
+    step = agent.steps_by_id.get(step_id)
+    first = step.tool_of if step and step.tool_of else step_id
+    again = [each.id for each in agent.steps if first in (each.id, each.tool_of) or first in agent.upstream(each.id)]
+    kept = earlier.results.exclude(step__in=again).values("key", "step", "value", "whole_step", "unfinished")
+    SavedResult.objects.bulk_create(SavedResult(run=run, **fields) for fields in kept)
+    run.files.add(*earlier.files.all())

@@ -1,0 +1,77 @@
+"""What all the steps of one attempt at a run share."""
+
+import asyncio
+import tempfile
+from collections.abc import Callable
+from contextlib import AsyncExitStack
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from django.conf import settings
+
+from designer.definition.parsing import parse
+from designer.definition.values import decode
+from designer.llm.connections import find_model
+from designer.llm.types import Model, Observer
+from runs.engine.database import query
+from runs.engine.events import NewEvent
+from runs.engine.files import FileAccess
+from runs.engine.gate import Gate, Usage
+from runs.engine.journal import Journal
+from runs.engine.results import RunOptions
+from runs.engine.scope import Scope
+from runs.models import Run
+
+if TYPE_CHECKING:
+    from designer.llm.client import Client
+
+
+def scratch_folder() -> Path:
+    """In the data folder, since the system's temporary one may be small, or held in memory."""
+    folder: Path = settings.HOME / "scratch"
+    folder.mkdir(exist_ok=True)
+    return folder
+
+
+class RunState:
+    def __init__(self, run: Run, listener: Callable[[NewEvent], None] | None) -> None:
+        self.run = run
+        self.agent = parse(run.revision.definition)
+        self.options = RunOptions(**run.options)
+        self.scope = Scope({name: decode(value) for name, value in run.inputs.items()})
+        self.files = FileAccess(run.owner)
+        self.journal = Journal(run.pk, run.attempt, listener)
+        self.gate = Gate(Usage(run.request_count, run.prompt_tokens, run.completion_tokens, run.cost), self.options)
+        self.resources = AsyncExitStack()
+        self._clients: dict[str | None, Client] = {}
+        self._connecting = asyncio.Lock()
+
+    @cached_property
+    def scratch(self) -> Path:
+        folder = tempfile.TemporaryDirectory(dir=scratch_folder(), prefix=f"{self.run.pk}.", ignore_cleanup_errors=True)
+        return Path(self.resources.enter_context(folder))
+
+    def set_status(self, step: str, status: str) -> None:
+        self.run.steps = self.run.steps | {step: status}
+        self.journal.update_run(steps=self.run.steps)
+
+    def notice(self, message: str) -> None:
+        if message not in self.run.notices:
+            self.run.notices = [*self.run.notices, message]
+            self.journal.update_run(notices=self.run.notices)
+            self.journal.emit(NewEvent("notice", {"message": message}))
+
+    async def client(self, wanted: str | None, observer_for: Callable[[Model], Observer]) -> "Client":
+        spec = self.options.model or wanted or None
+        if spec not in self._clients:
+            async with self._connecting:
+                if spec not in self._clients:
+                    from designer.llm.client import connect
+
+                    target = await query(lambda: find_model(spec))
+                    client = await self.resources.enter_async_context(connect(target, observer_for(target.model)))
+                    self._clients[spec] = client
+                    if client.model.notice:
+                        self.notice(client.model.notice)
+        return self._clients[spec]

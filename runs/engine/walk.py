@@ -1,0 +1,116 @@
+"""Walking the graph: a step runs once, when every edge into it has settled and at least one was taken."""
+
+import asyncio
+from typing import Any
+
+from designer.definition.base import Step
+from designer.definition.document import Edge
+from designer.definition.values import fingerprint
+from designer.errors import UserError
+from runs.engine.events import NewEvent
+from runs.engine.gate import Halt
+from runs.engine.perform import perform_step
+from runs.engine.questions import SentBack, Waiting
+from runs.engine.results import Feedback, StepResult
+from runs.engine.state import RunState
+from runs.models import Run
+
+# How long a halted run waits for replies that are on their way, and so already paid for.
+DRAIN_SECONDS = 10
+_FEEDBACK_KEY = fingerprint("feedback")
+
+
+class Walk:
+    """One pass from the start. Finished steps give their saved results, so this is also how a run goes on."""
+
+    def __init__(self, state: RunState) -> None:
+        self.state, self.agent, self.results = state, state.agent, state.scope.results
+        self.results.clear()
+        self.questions: list[dict[str, Any]] = []
+        self.sent_back = False
+        self._unstarted = list(self.agent.flow)
+        self._skipped: set[str] = set()
+        self._running: dict[asyncio.Task[StepResult], Step] = {}
+        self._reviews: list[dict[str, Any]] = []
+
+    @property
+    def complete(self) -> bool:
+        return len(self.results) + len(self._skipped) == len(self.agent.flow)
+
+    async def go(self) -> None:
+        gate = self.state.gate
+        self._reviews = await self.state.journal.saved_result(_FEEDBACK_KEY) or []
+        halted = asyncio.create_task(gate.halted.wait())
+        try:
+            while not gate.halt and self._start_what_is_ready():
+                await asyncio.wait([halted, *self._running], return_when=asyncio.FIRST_COMPLETED)
+                self._collect()
+            if self._running:
+                await gate.drain(DRAIN_SECONDS)
+        finally:
+            for task in (halted, *self._running):
+                task.cancel()
+            await asyncio.wait([halted, *self._running])
+            self._collect()
+
+    def _start_what_is_ready(self) -> bool:
+        # Once a draft has been sent back, nothing more may start from it.
+        while not self.sent_back and (ready := [step for step in self._unstarted if self._is_ready(step)]):
+            for step in ready:
+                self._unstarted.remove(step)
+                edges = self.agent.edges_into[step.id]
+                if not edges or any(map(self._is_taken, edges)):
+                    self._running[asyncio.create_task(perform_step(self.state, step, self._feedback(step)))] = step
+                else:
+                    self._skip(step)
+        return bool(self._running)
+
+    def _is_ready(self, step: Step) -> bool:
+        edges = self.agent.edges_into[step.id]
+        return all(edge.source in self.results or edge.source in self._skipped for edge in edges)
+
+    def _is_taken(self, edge: Edge) -> bool:
+        result = self.results.get(edge.source)
+        return result is not None and (not edge.path or edge.path == result.data.get("path"))
+
+    def _skip(self, step: Step) -> None:
+        self._skipped.add(step.id)
+        if self.state.run.steps.get(step.id) != "skipped":
+            self.state.set_status(step.id, "skipped")
+            self.state.journal.emit(NewEvent("step.skipped", {"parent": None, "name": step.label}, step.id))
+
+    def _feedback(self, step: Step) -> list[Feedback]:
+        return [
+            Feedback(review["question"], StepResult.from_stored(review["draft"]), review["comment"])
+            for review in self._reviews
+            if step.id in (review["step"], review["question"])
+        ]
+
+    def _collect(self) -> None:
+        for task in [task for task in self._running if task.done()]:
+            step = self._running.pop(task)
+            try:
+                self.results[step.id] = task.result()
+            except asyncio.CancelledError:
+                pass
+            except Waiting as waiting:
+                self._ask(waiting.question)
+            except SentBack as sent:
+                self._send_back(step, sent)
+            except UserError as error:
+                self.state.gate.close(Halt(Run.Status.FAILED, str(error), step.id))
+
+    def _ask(self, question: dict[str, Any]) -> None:
+        self.questions.append(question)
+        run, journal = self.state.run, self.state.journal
+        if question["key"] not in [known["key"] for known in run.questions]:
+            # Opened at once, so that it can be answered while other steps are still at work.
+            run.questions = [*(known for known in run.questions if known["step"] != question["step"]), question]
+            journal.open_question(question)
+            journal.emit(NewEvent("question.asked", {"parent": question["key"][:16], **question}, question["step"]))
+
+    def _send_back(self, question: Step, sent: SentBack) -> None:
+        draft = self.results[sent.step].to_stored()
+        self._reviews.append({"step": sent.step, "question": question.id, "draft": draft, "comment": sent.comment})
+        self.state.journal.save_result(_FEEDBACK_KEY, question.id, self._reviews)
+        self.sent_back = True

@@ -1,0 +1,16 @@
+from runs.models.records import Event, ModelRequest, PromptPart
+from runs.models.rows import Correction, RowRecord
+from runs.models.run import Answer, Run
+from runs.models.saved import SavedAnswer, SavedResult
+
+__all__ = [
+    "Answer",
+    "Correction",
+    "Event",
+    "ModelRequest",
+    "PromptPart",
+    "RowRecord",
+    "Run",
+    "SavedAnswer",
+    "SavedResult",
+]

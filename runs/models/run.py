@@ -1,0 +1,119 @@
+import uuid
+from typing import Self
+
+from django.conf import settings
+from django.contrib.auth.models import User
+from django.db import models
+from django.urls import reverse
+from django.utils.timezone import now
+
+from designer.fields import JSONText
+from designer.models import Agent, Revision, StoredFile
+
+
+class RunQuerySet(models.QuerySet["Run"]):
+    def visible_to(self, user: User) -> Self:
+        return self.filter(owner=user)
+
+    def controllable_by(self, user: User) -> Self:
+        """The runs that this user may stop, resume, correct and delete."""
+        return self.filter(owner=user)
+
+    def held(self, run_id: uuid.UUID, attempt: int) -> Self:
+        """Empty once the run has settled, or a later attempt has replaced this one."""
+        return self.filter(pk=run_id, attempt=attempt, status=Run.Status.RUNNING)
+
+
+class Run(models.Model):
+    class Status(models.TextChoices):
+        QUEUED = "queued", "Queued"
+        RUNNING = "running", "Running"
+        WAITING = "waiting", "Needs an answer"
+        COMPLETED = "completed", "Completed"
+        COMPLETED_WITH_WARNINGS = "completed_with_warnings", "Completed with warnings"
+        FAILED = "failed", "Failed"
+        STOPPED = "stopped", "Stopped"
+
+    class Origin(models.TextChoices):
+        WEB = "web", "Browser"
+        DEBUG = "debug", "Debug"
+        API = "api", "API"
+        COMMAND = "command", "Command line"
+        SCHEDULE = "schedule", "Schedule"
+        EVALUATION = "evaluation", "Evaluation"
+
+    ACTIVE = (Status.QUEUED, Status.RUNNING)
+
+    id = models.UUIDField(primary_key=True, default=uuid.uuid4, editable=False)
+    owner = models.ForeignKey(settings.AUTH_USER_MODEL, models.PROTECT, related_name="runs")
+    agent = models.ForeignKey(Agent, models.CASCADE, related_name="runs")
+    revision = models.ForeignKey(Revision, models.CASCADE, related_name="runs")
+    origin = models.CharField(max_length=12, choices=Origin)
+    idempotency_key = models.CharField(max_length=64, blank=True)
+    inputs = JSONText(default=dict, help_text="Encoded values by input name")
+    planned_answers = JSONText(default=dict, help_text="Encoded answers given in advance: a list for each Question")
+    options = JSONText(default=dict, help_text="The fields of RunOptions")
+    files = models.ManyToManyField(StoredFile, related_name="runs", help_text="All that it was given, read or made")
+
+    status = models.CharField(max_length=24, choices=Status, default=Status.QUEUED, db_index=True)
+    attempt = models.PositiveIntegerField(default=1, help_text="Fences out the writes of a worker that was replaced")
+    on_worker = models.BooleanField(default=True, help_text="False while a command runs it in its own process")
+    holder = models.CharField(max_length=300, blank=True, help_text="HOST:PID of the process that claimed it")
+    lease_until = models.DateTimeField(null=True)
+    recoveries = models.PositiveIntegerField(default=0, help_text="Re-queuings since it last saved any work")
+    stop_requested = models.BooleanField(default=False)
+    last_seq = models.PositiveBigIntegerField(default=0)
+
+    steps = JSONText(default=dict, help_text="Status by step id")
+    questions = JSONText(default=list, help_text="Those that are open")
+    outputs = JSONText(default=list)
+    warnings = JSONText(default=list)
+    notices = JSONText(default=list)
+    error = JSONText(null=True, default=None)
+    estimate = JSONText(null=True, default=None)
+    request_count = models.PositiveIntegerField(default=0)
+    prompt_tokens = models.PositiveBigIntegerField(default=0)
+    completion_tokens = models.PositiveBigIntegerField(default=0)
+    cost = models.FloatField(null=True, default=0, help_text="Empty once any request had no known price")
+
+    created_at = models.DateTimeField(default=now, db_index=True)
+    started_at = models.DateTimeField(null=True)
+    finished_at = models.DateTimeField(null=True)
+
+    objects = RunQuerySet.as_manager()
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(
+                fields=["owner", "agent", "idempotency_key"],
+                condition=~models.Q(idempotency_key=""),
+                name="one_run_per_idempotency_key",
+            )
+        ]
+
+    def __str__(self) -> str:
+        return str(self.pk)
+
+    def get_absolute_url(self) -> str:
+        return reverse("run", args=[self.pk])
+
+    @property
+    def is_active(self) -> bool:
+        return self.status in self.ACTIVE
+
+
+class Answer(models.Model):
+    """A person's answer to one asking of a Question. The constraint lets the first one win."""
+
+    run = models.ForeignKey(Run, models.CASCADE, related_name="answers")
+    step = models.CharField(max_length=100)
+    key = models.CharField(max_length=32)
+    value = JSONText()
+    author = models.ForeignKey(settings.AUTH_USER_MODEL, models.PROTECT, related_name="+")
+    created_at = models.DateTimeField(default=now)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["run", "key"], name="one_answer_per_question")]
+
+    def __str__(self) -> str:
+        return f"Answer to {self.step}"

@@ -1,0 +1,6 @@
+"""How higher apps follow runs without this one knowing them."""
+
+from django.dispatch import Signal
+
+run_settled = Signal()  # run: it finished or began to wait. Sent after the commit.
+sweep = Signal()  # no arguments: time to recover what stalled and to start what is due
