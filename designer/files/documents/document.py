@@ -28,6 +28,7 @@ class Page:
     unread: str = ""  # why it could not be read
     scanned: bool = False  # some text was read from a picture, so it may hold misread letters
     unseen_figure: bool = False  # its text was read, but a large picture beside it was not
+    heading: str = ""  # the header of a table that began on an earlier page
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 """PDF: pdfium gives the words and their places, `layout` puts them in reading order, Tesseract reads scans."""
 
+import io
 import os
 import re
 import threading
@@ -27,6 +28,7 @@ _STAMP_CHARACTERS = 200  # a scan may carry this much real text: a header, a sta
 _CAPTION_CHARACTERS = 1_000  # with less text than this, a large picture is most of what the page says
 _DRAWN_TEXT_SHAPES = 20
 _LONGEST_SIDE_PIXELS = 5_000
+_SHOWN_PIXELS = 1_600
 
 
 def read(path: Path, name: str) -> Document:
@@ -41,6 +43,20 @@ def read(path: Path, name: str) -> Document:
 def count_pages(path: Path, name: str) -> int:
     with _opened(path, name) as (_, count):
         return count
+
+
+def page_image(path: Path, name: str, number: int) -> bytes:
+    """The page as it looks, as a PNG file."""
+    with _opened(path, name) as (pdf, _), _PDFIUM:
+        try:
+            with closing(pdf[number - 1]) as page:
+                scale = _SHOWN_PIXELS / max(*page.get_size(), 1)
+                with closing(page.render(scale=scale)) as bitmap:
+                    image = io.BytesIO()
+                    bitmap.to_pil().save(image, "PNG", compress_level=2)
+                    return image.getvalue()
+        except pdfium.PdfiumError:
+            raise UserError(f"Page {number} of {name} can't be shown.") from None
 
 
 @contextmanager

@@ -9,11 +9,11 @@ from designer.errors import UserError
 from designer.files.documents import ocr
 from designer.files.documents.document import Document
 
-_VERSION = 1  # raise it when a reader's output changes, so that kept text is extracted again
-_READERS = {"pdf": "pdf", "docx": "word", "pptx": "slides", "html": "html"}
+_VERSION = 2  # raise it when a reader's output changes, so that kept text is extracted again
+_READERS = {"pdf": "pdf", "docx": "word", "pptx": "slides", "html": "html", "csv": "sheets", "xlsx": "sheets"}
 _ALIASES = {"htm": "html", "xhtml": "html", "markdown": "md", "tsv": "csv", "xlsm": "xlsx", "ndjson": "jsonl"}
 _OFFICE_FOLDERS = {"word/": "docx", "ppt/": "pptx", "xl/": "xlsx"}
-_SUPPORTED = "Branchline reads PDF, DOCX, PPTX, XLSX, CSV, HTML, Markdown, JSON and text."
+SUPPORTED = "Branchline reads PDF, DOCX, PPTX, XLSX, CSV, HTML, Markdown, JSON and text."
 _PICTURES = (b"\x89PNG", b"\xff\xd8\xff", b"GIF87a", b"GIF89a", b"II*\0", b"MM\0*")
 
 
@@ -55,9 +55,9 @@ def _real_type(path: Path, name: str) -> str:
             f"{name} has a password, or is in an old Office format. Save it as .docx, .xlsx or .pptx, unprotected."
         )
     if head.startswith(_PICTURES):
-        raise UserError(f"{name} is a picture. Save it as a PDF to have its text read. {_SUPPORTED}")
+        raise UserError(f"{name} is a picture. Save it as a PDF to have its text read. {SUPPORTED}")
     if head.startswith(b"{\\rtf"):
-        raise UserError(f"{name} is in Rich Text Format. Save it as .docx. {_SUPPORTED}")
+        raise UserError(f"{name} is in Rich Text Format. Save it as .docx. {SUPPORTED}")
     if named in ("pdf", *_OFFICE_FOLDERS.values()):
         raise UserError(f"{name} is damaged, or is not a {named.upper()} file. Save or download it again.")
     return "html" if head.lstrip()[:14].lower() == b"<!doctype html" and named in ("doc", "xls") else named
@@ -74,4 +74,4 @@ def _office_type(path: Path, name: str) -> str:
     for folder, file_type in _OFFICE_FOLDERS.items():
         if any(member.filename.startswith(folder) for member in members):
             return file_type
-    raise UserError(f"{name} is an archive, or a format that can't be read. {_SUPPORTED}")
+    raise UserError(f"{name} is an archive, or a format that can't be read. {SUPPORTED}")

@@ -1,0 +1,60 @@
+"""The files that a user keeps: what they uploaded, and what their agents delivered."""
+
+from pathlib import Path
+from typing import IO
+
+from django.conf import settings
+from django.contrib.auth.models import User
+from django.core.files.storage import default_storage
+from django.db import models, transaction
+
+from designer.errors import UserError
+from designer.files.store import blob_name, store
+from designer.files.stored_documents import forget_text
+from designer.models import StoredFile
+
+Kind = StoredFile.Kind
+_WHEN_UNLISTED = {Kind.DOCUMENT: Kind.INPUT, Kind.DELIVERED: Kind.WORKING}
+
+
+def kept_files(user: User) -> models.QuerySet[StoredFile]:
+    """Newest first."""
+    return StoredFile.objects.visible_to(user).filter(kind__in=_WHEN_UNLISTED).order_by("-created_at", "pk")
+
+
+def keep(content: IO[bytes], name: str, user: User) -> StoredFile:
+    """The same file uploaded again is the one that is already there."""
+    if not content.read(1):
+        raise UserError(f"{name} is empty.")
+    file = store(content, name, owner=user, kind=Kind.DOCUMENT)
+    earlier = kept_files(user).filter(kind=Kind.DOCUMENT, name=file.name, sha256=file.sha256).exclude(pk=file.pk).last()
+    if earlier:
+        file.delete()
+    return earlier or file
+
+
+@transaction.atomic
+def discard(file: StoredFile) -> bool:
+    """Take a file off the list. False if its contents stay, because a run or a test case still shows them."""
+    if _is_used(file):
+        file.kind = _WHEN_UNLISTED.get(Kind(file.kind), file.kind)
+        file.save(update_fields=["kind"])
+        return False
+    twin = file.unguarded
+    file.delete()
+    if not StoredFile.objects.filter(sha256=file.sha256).exists():
+        forget_text(file.sha256)
+        default_storage.delete(blob_name(file.sha256))
+        Path(settings.HOME, "file-cache", blob_name(file.sha256)).unlink(missing_ok=True)
+    if twin:
+        discard(twin)
+    return True
+
+
+def _is_used(file: StoredFile) -> bool:
+    """Asked of every model that points at a file, since the apps that use files can't be imported here."""
+    return any(
+        relation.related_model._base_manager.filter(**{relation.field.name: file}).exists()
+        for relation in StoredFile._meta.get_fields(include_hidden=True)
+        if isinstance(relation, models.ManyToOneRel)
+    )

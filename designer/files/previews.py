@@ -1,0 +1,115 @@
+"""What a preview shows: a window of a table's rows, or one page of a document with a quote marked."""
+
+import re
+from collections.abc import Iterator
+from contextlib import closing
+from dataclasses import dataclass
+from itertools import groupby, islice, pairwise
+from typing import Any, Literal
+
+from django.core.paginator import Paginator
+
+from designer.citations import replace_citations
+from designer.errors import UserError
+from designer.files.describe import is_table
+from designer.files.documents import Document, Found, Page, find_quote
+from designer.files.stored_documents import read_document
+from designer.files.stored_tables import open_table
+from designer.models import StoredFile
+
+_COLUMNS_SHOWN, _CELL_CHARACTERS_SHOWN = 100, 500
+_STRUCTURED = ("docx", "pptx", "html", "csv", "xlsx", "md")
+
+# Some text, and whether it is part of the quote.
+Words = list[tuple[str, bool]]
+
+
+@dataclass(frozen=True)
+class Block:
+    kind: Literal["heading", "text", "table"]
+    rows: list[list[Words]]  # lines of cells; only a table's lines have several
+
+
+def preview(file: StoredFile, *, rows_page: str = "", page: str = "", quote: str = "", rows: int) -> dict[str, Any]:
+    """The context for designer/files/_contents.html. A table is shown as text when a page or a quote is asked for."""
+    context: dict[str, Any] = {"file": file}
+    if is_table(file) and not (page or quote):
+        try:
+            return context | _rows(file, rows_page, rows)
+        except UserError as error:
+            context["problem"] = str(error)
+    try:
+        return context | _page(read_document(file), page, quote)
+    except UserError as error:
+        return {"problem": str(error)} | context
+
+
+def _rows(file: StoredFile, number: str, count: int) -> dict[str, Any]:
+    table = open_table(file)
+    window = Paginator(range(table.info.rows), count).get_page(number)
+    start = (window.number - 1) * count
+    with closing(table.rows()) as rows:
+        shown = [[_clipped(cell) for cell in row[:_COLUMNS_SHOWN]] for row in islice(rows, start, start + count)]
+    labels = table.labels[:_COLUMNS_SHOWN]
+    return {"table": table, "labels": labels, "rows": list(enumerate(shown, start + 1)), "window": window}
+
+
+def _clipped(cell: str) -> str:
+    return cell if len(cell) <= _CELL_CHARACTERS_SHOWN else cell[:_CELL_CHARACTERS_SHOWN] + "…"
+
+
+def _page(document: Document, number: str, quote: str) -> dict[str, Any]:
+    pages = Paginator(document.pages, 1)
+    window = pages.get_page(number)
+    found = _find_from(document, window.number, quote) if quote else None
+    if found and all(span.page != window.number for span in found.spans):
+        window = pages.page(found.page)
+    page = document.pages[window.number - 1]
+    marked = [range(span.start, span.end) for span in (found.spans if found else ()) if span.page == page.number]
+    blocks = _blocks(page, marked, structured=document.file_type in _STRUCTURED)
+    return {"document": document, "page": page, "window": window, "blocks": blocks, "quote": quote, "found": found}
+
+
+def _find_from(document: Document, number: int, quote: str) -> Found | None:
+    """The same words may stand on an earlier page too, so the page that was asked for goes first."""
+    nearby = Document(document.file_type, document.pages[number - 1 : number + 1], document.own_pages)
+    return find_quote(nearby, quote) or find_quote(document, quote)
+
+
+def _blocks(page: Page, marked: list[range], *, structured: bool) -> list[Block]:
+    if not structured:
+        return [Block("text", [[_words(page.text, 0, len(page.text), marked)]])]
+    blocks = []
+    for kind, group in groupby(re.finditer(r"(?m)^.*$", page.text), lambda line: _kind_of(line[0])):
+        if kind:
+            lines = (line for line in group if not re.fullmatch(r"[|: -]+", line[0]) or kind != "table")
+            rows = [[_words(page.text, *cell, marked) for cell in _cells(line, kind)] for line in lines]
+            blocks.append(Block(kind, rows))
+    return blocks
+
+
+def _kind_of(line: str) -> Literal["heading", "text", "table"] | None:
+    if not line.strip():
+        return None
+    return "heading" if re.match(r"#{1,6} ", line) else "table" if " | " in line else "text"
+
+
+def _cells(line: re.Match[str], kind: str) -> Iterator[tuple[int, int]]:
+    start, end = line.span()
+    if kind == "heading":
+        start += line[0].index(" ") + 1
+    elif kind == "table":
+        if line[0].startswith("| ") and line[0].endswith(" |"):  # as Markdown writes a row
+            start, end = start + 2, end - 2
+        while (bar := line.string.find(" | ", start, end)) >= 0:
+            yield start, bar
+            start = bar + 3
+    yield start, end
+
+
+def _words(text: str, start: int, end: int, marked: list[range]) -> Words:
+    edges = sorted({start, end, *(edge for span in marked for edge in (span.start, span.stop) if start < edge < end)})
+    return [
+        (replace_citations(text[begin:stop], lambda cited: f"[{cited.rank}]"), any(begin in span for span in marked))
+        for begin, stop in pairwise(edges)
+    ]
