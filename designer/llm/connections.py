@@ -5,7 +5,7 @@ from urllib.parse import urlsplit
 
 from designer.errors import UserError
 from designer.llm.local.catalog import local_target
-from designer.llm.presets import PRESETS, Preset, known_sizes, recognise
+from designer.llm.presets import PRESETS, known_sizes, recognise
 from designer.llm.target import ENVIRONMENT, LOCAL, Limits, Target, number_from_environment
 from designer.llm.types import Model
 from designer.models import ConnectedModel, Connection
@@ -13,7 +13,7 @@ from designer.models import ConnectedModel, Connection
 
 def find_model(spec: str | None = None) -> Target:
     """`spec` is None for the default, `MODEL`, or `CONNECTION:MODEL`. A model's own name may hold colons."""
-    spec = (spec or "").strip() or _variable("BRANCHLINE_MODEL")
+    spec = (spec or "").strip() or environment_model()
     if not spec:
         return _default()
     prefix, colon, name = spec.partition(":")
@@ -21,7 +21,7 @@ def find_model(spec: str | None = None) -> Target:
         return local_target(name)
     if colon and prefix == ENVIRONMENT:
         return environment_target(name)
-    if has_environment() and spec == _variable("BRANCHLINE_MODEL") and not colon:
+    if has_environment() and spec == environment_model() and not colon:
         return environment_target(spec)
     if colon and (connection := Connection.objects.filter(name=prefix).first()):
         if not name:
@@ -44,9 +44,13 @@ def find_model(spec: str | None = None) -> Target:
 def model_choices() -> list[str]:
     """Every model that is set up, each as a `spec`."""
     choices = [str(model) for model in ConnectedModel.objects.select_related("connection")]
-    if has_environment() and (name := _variable("BRANCHLINE_MODEL")) and name not in (*choices, LOCAL):
+    if has_environment() and (name := environment_model()) and name not in (*choices, LOCAL):
         choices.insert(0, name)
     return [*choices, LOCAL]
+
+
+def environment_model() -> str:
+    return _variable("BRANCHLINE_MODEL")
 
 
 def has_environment() -> bool:
@@ -58,19 +62,21 @@ def environment_target(name: str = "") -> Target:
         raise UserError("The environment sets no connection. Set OPENAI_BASE_URL and OPENAI_API_KEY.")
     base_url = check_address(_variable("OPENAI_BASE_URL") or PRESETS["openai"].base_url, "OPENAI_BASE_URL")
     provider = recognise(base_url)
-    preset = PRESETS[provider]
-    name = name or _variable("BRANCHLINE_MODEL") or (preset.model if provider == "openai" else "")
+    name = name or environment_model() or (PRESETS[provider].model if provider == "openai" else "")
     if not name:
         raise UserError("OPENAI_BASE_URL is set, but no model is named. Set BRANCHLINE_MODEL to one that it offers.")
-    limits = Limits(
-        number_from_environment("BRANCHLINE_REQUESTS_PER_MINUTE"),
-        number_from_environment("BRANCHLINE_TOKENS_PER_MINUTE"),
-        number_from_environment("BRANCHLINE_REQUESTS_AT_ONCE"),
+    connection = Connection(
+        name=ENVIRONMENT,
+        provider=provider,
+        base_url=base_url,
+        requests_per_minute=number_from_environment("BRANCHLINE_REQUESTS_PER_MINUTE"),
+        tokens_per_minute=number_from_environment("BRANCHLINE_TOKENS_PER_MINUTE"),
+        requests_at_once=number_from_environment("BRANCHLINE_REQUESTS_AT_ONCE"),
     )
-    entry = ConnectedModel(name=name, context_tokens=number_from_environment("BRANCHLINE_CONTEXT_TOKENS"))
+    entry = _unlisted(connection, name)
+    entry.context_tokens = number_from_environment("BRANCHLINE_CONTEXT_TOKENS")
     entry.prompt_price, entry.completion_price = _environment_prices()
-    key = check_key(_variable("OPENAI_API_KEY"), "OPENAI_API_KEY")
-    return Target(_describe(entry, ENVIRONMENT, base_url, preset, limits), base_url, key, preset, limits)
+    return _target(entry, check_key(_variable("OPENAI_API_KEY"), "OPENAI_API_KEY"))
 
 
 def saved_target(entry: ConnectedModel) -> Target:
@@ -81,10 +87,30 @@ def saved_target(entry: ConnectedModel) -> Target:
             f"The key of “{connection.name}” can’t be read, because Branchline’s secret key has changed. "
             "Enter it again on the Settings page."
         )
+    return _target(entry, key)
+
+
+def describe(entry: ConnectedModel) -> Model:
+    connection = entry.connection
     preset = PRESETS[connection.provider]
-    limits = Limits(connection.requests_per_minute, connection.tokens_per_minute, connection.requests_at_once)
-    model = _describe(entry, connection.name, connection.base_url, preset, limits)
-    return Target(model, connection.base_url, key, preset, limits)
+    known_context, known_reply = known_sizes(entry.name)
+    context = (
+        entry.context_tokens
+        or preset.context_tokens
+        or known_context
+        or number_from_environment("BRANCHLINE_CONTEXT_TOKENS")
+        or Model.context_tokens
+    )
+    prompt, completion = entry.prompt_price, entry.completion_price
+    return Model(
+        connection=connection.name,
+        endpoint=connection.base_url.partition("?")[0],
+        name=entry.name,
+        context_tokens=context,
+        max_output_tokens=entry.max_output_tokens or min(known_reply or Model.max_output_tokens, context // 3),
+        slots=connection.requests_at_once or preset.slots,
+        prices=None if prompt is None or completion is None else (prompt, completion),
+    )
 
 
 def check_address(url: str, subject: str) -> str:
@@ -118,25 +144,10 @@ def _unlisted(connection: Connection, name: str) -> ConnectedModel:
     return ConnectedModel(connection=connection, name=name)
 
 
-def _describe(entry: ConnectedModel, connection: str, base_url: str, preset: Preset, limits: Limits) -> Model:
-    known_context, known_reply = known_sizes(entry.name)
-    context = (
-        entry.context_tokens
-        or preset.context_tokens
-        or known_context
-        or number_from_environment("BRANCHLINE_CONTEXT_TOKENS")
-        or Model.context_tokens
-    )
-    prompt, completion = entry.prompt_price, entry.completion_price
-    return Model(
-        connection=connection,
-        endpoint=base_url.partition("?")[0],
-        name=entry.name,
-        context_tokens=context,
-        max_output_tokens=entry.max_output_tokens or min(known_reply or Model.max_output_tokens, context // 3),
-        slots=limits.requests_at_once or preset.slots,
-        prices=None if prompt is None or completion is None else (prompt, completion),
-    )
+def _target(entry: ConnectedModel, key: str) -> Target:
+    connection = entry.connection
+    limits = Limits(connection.requests_per_minute, connection.tokens_per_minute, connection.requests_at_once)
+    return Target(describe(entry), connection.base_url, key, PRESETS[connection.provider], limits)
 
 
 def _environment_prices() -> tuple[float, float] | tuple[None, None]:

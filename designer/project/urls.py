@@ -5,6 +5,7 @@ from designer.project import health, icons
 urlpatterns = [
     path("healthz", health.healthz, name="healthz"),
     path("", include("designer.accounts.urls")),
+    path("", include("designer.connections.urls")),
     path("icons.svg", icons.sprite, name="icons"),
     path("", include("designer.urls")),
     path("", include("runs.urls")),

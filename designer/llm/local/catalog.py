@@ -4,6 +4,7 @@ import os
 import re
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from designer.errors import UserError
 from designer.llm.target import LOCAL, Target, number_from_environment
@@ -90,6 +91,19 @@ def on_disk(source: Source) -> Path | None:
     repository = Path(constants.HF_HUB_CACHE) / f"models--{source.name.replace('/', '--')}"
     found = [*sorted(repository.glob(f"snapshots/*/{source.file or '*.gguf'}")), converted_path(source)]
     return next((path for path in found if path.is_file()), None)
+
+
+class LocalState(NamedTuple):
+    source: Source
+    downloaded: bool
+    size: str
+
+
+def local_state() -> LocalState:
+    source = find_source()
+    path = on_disk(source)
+    size = path.stat().st_size if path else source.size
+    return LocalState(source, path is not None, size_in_words(size) if size else "")
 
 
 def size_in_words(size: int) -> str:

@@ -1,0 +1,188 @@
+import asyncio
+from collections.abc import Callable
+from functools import wraps
+from typing import Any
+
+from asgiref.sync import async_to_sync
+from django.contrib import messages
+from django.core.exceptions import PermissionDenied
+from django.db import transaction
+from django.http import Http404, HttpResponse
+from django.shortcuts import get_object_or_404, render
+from django.urls import reverse
+from django.views.decorators.debug import sensitive_post_parameters
+from django.views.decorators.http import require_GET, require_http_methods, require_POST
+
+from designer.connections.forms import ConnectionForm, ModelForm
+from designer.errors import UserError
+from designer.llm.connections import describe, environment_model, environment_target, find_model, has_environment
+from designer.llm.local.catalog import local_state
+from designer.llm.presets import PRESETS
+from designer.llm.target import Target, searxng_url
+from designer.llm.types import Observer, Reply
+from designer.llm.types import Request as ModelRequest
+from designer.models import ConnectedModel, Connection
+from designer.project.http import Request, go_to
+
+TEST_SECONDS = 60
+View = Callable[..., HttpResponse]
+
+
+def staff_only(view: View) -> View:
+    @wraps(view)
+    def checked(request: Request, **arguments: Any) -> HttpResponse:
+        if not request.user.is_staff:
+            raise PermissionDenied("Only an admin can manage connections.")
+        return view(request, **arguments)
+
+    return checked
+
+
+@require_GET
+def overview(request: Request) -> HttpResponse:
+    connections = [
+        (connection, PRESETS[connection.provider], [(entry, describe(entry)) for entry in connection.offered.all()])
+        for connection in Connection.objects.prefetch_related("offered")
+    ]
+    context = {"connections": connections, "presets": PRESETS, "has_searxng": bool(searxng_url())}
+    context |= _or_problem("default", find_model) | _or_problem("local", local_state)
+    if has_environment():
+        context |= _or_problem("environment", environment_target)
+    return render(request, "designer/connections/overview.html", context)
+
+
+@require_http_methods(["GET", "POST"])
+@sensitive_post_parameters("key")
+@staff_only
+def add_connection(request: Request) -> HttpResponse:
+    provider = request.GET.get("provider", "openai")
+    if not (preset := PRESETS.get(provider)):
+        raise Http404
+    taken = set(Connection.objects.values_list("name", flat=True))
+    name = next(
+        name for name in (provider, *(f"{provider}-{n}" for n in range(2, len(taken) + 3))) if name not in taken
+    )
+    connection = Connection(provider=provider, name=name, base_url=preset.base_url)
+    form = ConnectionForm(request.POST or None, instance=connection)
+    model_form = ModelForm(request.POST or None, prefix="model", initial={"name": preset.model})
+    if all([form.is_valid(), model_form.is_valid()]):
+        with transaction.atomic():
+            model_form.instance.connection = form.save()
+            model_form.save()
+        return _done(request, f"Connected {model_form.instance.name}. Press Test to try it.")
+    return _dialog(request, "connection_form", f"Connect {preset.label}", form=form, model_form=model_form)
+
+
+@require_http_methods(["GET", "POST"])
+@sensitive_post_parameters("key")
+@staff_only
+def edit_connection(request: Request, pk: int) -> HttpResponse:
+    connection = get_object_or_404(Connection, pk=pk)
+    title = f"Edit {connection.name}"
+    form = ConnectionForm(request.POST or None, instance=connection)
+    if form.is_valid():
+        return _done(request, f"Saved {form.save().name}.")
+    return _dialog(request, "connection_form", title, form=form)
+
+
+@require_http_methods(["GET", "POST"])
+@staff_only
+def remove_connection(request: Request, pk: int) -> HttpResponse:
+    connection = get_object_or_404(Connection, pk=pk)
+    if request.method == "GET":
+        return _dialog(request, "remove", f"Remove {connection.name}?")
+    connection.delete()
+    return _done(request, f"Removed {connection.name} and its key.")
+
+
+@require_http_methods(["GET", "POST"])
+@staff_only
+def add_model(request: Request, pk: int) -> HttpResponse:
+    connection = get_object_or_404(Connection, pk=pk)
+    return _model_form(request, ConnectedModel(connection=connection), f"Add a model to {connection.name}")
+
+
+@require_http_methods(["GET", "POST"])
+@staff_only
+def edit_model(request: Request, pk: int) -> HttpResponse:
+    entry = get_object_or_404(ConnectedModel, pk=pk)
+    return _model_form(request, entry, f"Edit {entry.name}")
+
+
+@require_POST
+@staff_only
+def make_default(request: Request, pk: int) -> HttpResponse:
+    entry = get_object_or_404(ConnectedModel, pk=pk)
+    entry.make_default()
+    if overriding := environment_model():
+        return _done(request, f"{entry.name} will be the default once BRANCHLINE_MODEL no longer names {overriding}.")
+    return _done(request, f"{entry.name} is now the default.")
+
+
+@require_POST
+@staff_only
+def remove_model(request: Request, pk: int) -> HttpResponse:
+    entry = get_object_or_404(ConnectedModel, pk=pk)
+    entry.delete()
+    return _done(request, f"Removed {entry.name}.")
+
+
+@require_POST
+@staff_only
+def try_model(request: Request) -> HttpResponse:
+    context = _or_problem("reply", lambda: async_to_sync(_say_hello)(find_model(request.POST.get("spec"))))
+    return render(request, "designer/connections/_test_result.html", context)
+
+
+class _Impatient(Observer):
+    """Someone is watching the button, so the second fault is reported instead of waited out."""
+
+    has_waited = False
+
+    def on_wait(self, seconds: float, reason: str) -> None:
+        if self.has_waited or seconds > 3:
+            raise UserError(reason)
+        self.has_waited = True
+
+
+async def _say_hello(target: Target) -> Reply:
+    from designer.llm.client import connect
+
+    # With a schema, because that is what most steps need of a model.
+    schema = {
+        "type": "object",
+        "properties": {"greeting": {"type": "string"}},
+        "required": ["greeting"],
+        "additionalProperties": False,
+    }
+    question = ModelRequest([{"role": "user", "content": "Give a one-word greeting."}], schema, max_tokens=50)
+    try:
+        async with asyncio.timeout(TEST_SECONDS), connect(target) as client:
+            return await client.ask(question, _Impatient())
+    except TimeoutError:
+        raise UserError(f"{target.model.name} gave no answer within {TEST_SECONDS} seconds.") from None
+
+
+def _model_form(request: Request, entry: ConnectedModel, title: str) -> HttpResponse:
+    form = ModelForm(request.POST or None, instance=entry)
+    if form.is_valid():
+        return _done(request, f"Saved {form.save().name}.")
+    return _dialog(request, "model_form", title, model_form=form)
+
+
+def _or_problem(name: str, find: Callable[[], object]) -> dict[str, Any]:
+    """This page is where broken settings get mended, so it shows their errors in place."""
+    try:
+        return {name: find()}
+    except UserError as error:
+        return {f"{name}_problem": str(error)}
+
+
+def _dialog(request: Request, template: str, title: str, **context: object) -> HttpResponse:
+    status = 422 if request.method == "POST" else 200
+    return render(request, f"designer/connections/_{template}.html", {"title": title, **context}, status=status)
+
+
+def _done(request: Request, message: str) -> HttpResponse:
+    messages.success(request, message)
+    return go_to(request, reverse("settings"))
