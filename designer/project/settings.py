@@ -68,6 +68,7 @@ MIDDLEWARE = [
 
 ROOT_URLCONF = "designer.project.urls"
 ASGI_APPLICATION = "designer.project.asgi.application"
+CHANNEL_LAYERS: dict[str, Any] = {"default": {"BACKEND": "channels.layers.InMemoryChannelLayer"}}
 
 TEMPLATES = [
     {
