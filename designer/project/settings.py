@@ -85,6 +85,7 @@ TEMPLATES = [
                 "django.templatetags.static",
                 "designer.templatetags.components",
                 "designer.templatetags.formats",
+                "designer.templatetags.prose",
             ],
         },
     }
