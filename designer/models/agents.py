@@ -1,3 +1,4 @@
+import re
 import uuid
 from typing import Any, Self
 
@@ -8,13 +9,16 @@ from django.db.models import F, Max
 from django.urls import reverse
 from django.utils.timezone import now
 
-from designer.errors import UserError
-from designer.fields import JSONText, storable
+from designer.errors import Conflict
+from designer.fields import JSONText, dump_json, storable
+from designer.models.files import StoredFile
 
 Document = dict[str, Any]
 
+_UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.IGNORECASE)
 
-class StaleVersion(UserError):
+
+class StaleVersion(Conflict):
     """Someone else changed the agent since the caller read it."""
 
 
@@ -48,6 +52,7 @@ class Agent(models.Model):
     draft_version = models.PositiveIntegerField(default=1)
     revision = models.ForeignKey("Revision", models.SET_NULL, null=True, related_name="+", help_text="What others run")
     origin = models.TextField(blank=True, help_text="`example:SLUG` or `file:PATH`, if it was made from one")
+    files = models.ManyToManyField(StoredFile, related_name="agents", help_text="Those that it names, or once named")
     created_at = models.DateTimeField(default=now)
     updated_at = models.DateTimeField(default=now)
     archived_at = models.DateTimeField(null=True, blank=True)
@@ -60,12 +65,13 @@ class Agent(models.Model):
     def get_absolute_url(self) -> str:
         return reverse("agent", args=[self.pk])
 
-    def save_draft(self, document: Document, version: int) -> None:
+    def save_draft(self, document: Document, version: int, author: User | None = None) -> None:
         """Replace the draft, provided that it is still at `version`."""
         unchanged = Agent.objects.filter(pk=self.pk, draft_version=version)
         if not unchanged.update(draft=document, draft_version=version + 1, updated_at=now()):
             raise StaleVersion("This agent was changed in another tab or by someone else.")
         self.draft, self.draft_version = document, version + 1
+        self._attach_files(document, author or self.owner)
 
     @transaction.atomic
     def publish(self, document: Document, author: User, *, replacing: int | None = None) -> "Revision":
@@ -84,6 +90,7 @@ class Agent(models.Model):
             draft_version=F("draft_version") + int(stored.draft != document),
             updated_at=now(),
         )
+        self._attach_files(document, author)
         self.refresh_from_db()
         return current
 
@@ -92,7 +99,13 @@ class Agent(models.Model):
         latest = self.revisions.order_by("-pk").first()
         if latest and latest.definition == document:
             return latest
+        self._attach_files(document, author)
         return self.revisions.create(number=None, definition=document, author=author)
+
+    def _attach_files(self, document: Document, author: User) -> None:
+        """Samples and fixed documents go by id. Only a file that the author may see is attached."""
+        if named := set(_UUID.findall(dump_json(document))):
+            self.files.add(*StoredFile.objects.visible_to(author).filter(pk__in=named))
 
 
 class Revision(models.Model):

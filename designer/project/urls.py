@@ -1,11 +1,13 @@
 from django.urls import include, path
 
 from designer.project import health, icons
+from designer.project.api import api_urls
 
 urlpatterns = [
     path("healthz", health.healthz, name="healthz"),
     path("", include("designer.accounts.urls")),
     path("", include("designer.connections.urls")),
+    path("api/v1/", api_urls()),
     path("icons.svg", icons.sprite, name="icons"),
     path("", include("designer.urls")),
     path("", include("runs.urls")),

@@ -10,7 +10,7 @@ from django.db import transaction
 from designer.definition.base import Problem
 from designer.definition.parsing import Invalid, parse
 from designer.definition.values import encode, files_in
-from designer.errors import UserError
+from designer.errors import Conflict, UserError
 from designer.files.store import discard
 from designer.models import StoredFile
 from runs.engine.answers import record_answer
@@ -25,10 +25,6 @@ from runs.engine.results import RunOptions
 from runs.engine.scope import Scope
 from runs.engine.settle import close
 from runs.models import Run
-
-
-class Conflict(UserError):
-    """The run is not in a state that allows this."""
 
 
 def _locked(run: Run) -> Run:
@@ -128,5 +124,5 @@ def delete_run(run: Run) -> None:
             raise Conflict("This run is still going. Stop it first.")
         file_ids = list(run.files.exclude(kind=StoredFile.Kind.DOCUMENT).values_list("pk", flat=True))
         run.delete()
-    for file in StoredFile.objects.filter(pk__in=file_ids, runs=None):
+    for file in StoredFile.objects.filter(pk__in=file_ids, runs=None, agents=None):
         discard(file)

@@ -35,7 +35,8 @@ class FileAccess:
         raise UserError(f"A file is needed here, but the value is “{str(value)[:60]}”. Refer to a file or a table.")
 
     def kept_documents(self) -> list[FileRef]:
-        kept = StoredFile.objects.filter(owner=self.user, kind=StoredFile.Kind.DOCUMENT)
+        kinds = [StoredFile.Kind.DOCUMENT, StoredFile.Kind.DELIVERED]
+        kept = StoredFile.objects.filter(owner=self.user, kind__in=kinds)
         return [file.ref for file in kept.order_by("created_at")]
 
     def open_table(self, file: FileRef) -> "Table":

@@ -1,0 +1,56 @@
+"""The bundled examples. Each folder holds an agent.json, in which "@NAME" stands for a file beside it."""
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from django.contrib.auth.models import User
+from django.db import transaction
+
+from designer.files.store import store
+from designer.models import Agent, StoredFile
+
+FIRST_EXAMPLE = "reviews"
+
+
+@dataclass(frozen=True)
+class Example:
+    folder: Path
+    document: dict[str, Any]
+
+    @property
+    def slug(self) -> str:
+        return self.folder.name
+
+    @property
+    def origin(self) -> str:
+        return f"example:{self.slug}"
+
+    @transaction.atomic
+    def copy_for(self, user: User) -> Agent:
+        """A new agent of the user's own, with its sample files stored."""
+        return Agent.objects.create_from(self._with_files(self.document, user), user, self.origin)
+
+    def installed_for(self, user: User) -> Agent:
+        """The user's copy, made if they have none."""
+        copies = Agent.objects.filter(owner=user, origin=self.origin).order_by("created_at")
+        return copies.first() or self.copy_for(user)
+
+    def _with_files(self, value: Any, user: User) -> Any:
+        match value:
+            case dict():
+                return {key: self._with_files(item, user) for key, item in value.items()}
+            case list():
+                return [self._with_files(item, user) for item in value]
+            case str() if value.startswith("@"):
+                return str(store(self.folder / value[1:], value[1:], owner=user, kind=StoredFile.Kind.INPUT).pk)
+        return value
+
+
+def examples() -> dict[str, Example]:
+    """By slug, starting with the one that a newcomer should see first."""
+    paths = sorted(
+        Path(__file__).parent.glob("*/agent.json"), key=lambda path: (path.parent.name != FIRST_EXAMPLE, path)
+    )
+    return {path.parent.name: Example(path.parent, json.loads(path.read_bytes())) for path in paths}

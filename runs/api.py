@@ -1,0 +1,177 @@
+import time
+from typing import Annotated, Any
+from uuid import UUID
+
+from django.db import connection
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404
+from ninja import Field, Header, Query, Router, Schema, Status
+
+from designer.api.common import REFUSALS, Paging, read_object, validated
+from designer.definition.base import Format
+from designer.files.store import discard, store
+from designer.models import Agent, StoredFile
+from designer.project.http import Request
+from runs.engine.control import answer_question, resume_run, stop_run
+from runs.engine.results import RunOptions
+from runs.engine.start import start_run
+from runs.models import Run
+from runs.report import run_json
+
+router = Router(tags=["Runs"])
+
+Json = dict[str, Any]
+
+
+class FileOut(Schema):
+    id: UUID
+    name: str
+    mime_type: str
+    size: int
+
+
+class OutputOut(Schema):
+    name: str
+    format: Format
+    text: str
+    data: Json
+    files: list[FileOut]
+    step: str
+    delivered: bool
+
+
+class UsageOut(Schema):
+    requests: int
+    prompt_tokens: int
+    completion_tokens: int
+    cost: float | None
+
+
+class RunOut(Schema):
+    run: UUID
+    status: Run.Status
+    error: str | None
+    warnings: list[str]
+    notices: list[str]
+    question: Json | None
+    steps: dict[str, str]
+    outputs: list[OutputOut]
+    usage: UsageOut
+    estimate: Json | None = None
+
+
+_RUN = {200: RunOut, **REFUSALS}
+_LONGEST_WAIT = 300
+_ANY_FIELDS = {"schema": {"type": "object", "description": "One field for each input; repeat it for several files"}}
+_INPUTS = {"requestBody": {"content": {"multipart/form-data": _ANY_FIELDS, "application/json": _ANY_FIELDS}}}
+
+
+class BudgetIn(Schema):
+    max_tokens: Annotated[int, Field(gt=0)] | None = None
+    max_cost: Annotated[float, Field(gt=0, allow_inf_nan=False)] | None = None
+
+
+class OptionsIn(BudgetIn):
+    fresh: bool = False
+    rehearse: bool = False
+
+
+class AnswerIn(Schema):
+    step: str
+    value: bool | int | float | str = Field(description="For a file, its id")
+    key: str = Field("", description="The question's `key`, to be sure which asking you answer")
+
+
+class EventOut(Schema):
+    seq: int
+    at: str
+    type: str
+    step: str | None
+    data: Json
+
+
+def _controlled(request: Request, run_id: UUID) -> Run:
+    return get_object_or_404(Run.objects.controllable_by(request.user), pk=run_id)
+
+
+@router.post(
+    "/agents/{uuid:agent_id}/runs", response={202: RunOut, **REFUSALS}, openapi_extra=_INPUTS, exclude_unset=True
+)
+def start(
+    request: Request, agent_id: UUID, options: Query[OptionsIn], key: str = Header("", alias="Idempotency-Key")
+) -> Status[Json]:
+    """Start a run of the agent's latest revision. The same `Idempotency-Key` again gives the same run."""
+    agent = get_object_or_404(Agent.objects.visible_to(request.user), pk=agent_id)
+    assert agent.revision
+    as_json = request.content_type == "application/json"
+    inputs: Json = read_object(request.body) if as_json else {name: [*values] for name, values in request.POST.lists()}
+    uploads: list[StoredFile] = []
+    try:
+        for name in request.FILES:
+            for upload in request.FILES.getlist(name):
+                uploads.append(store(upload, upload.name or "", owner=request.user, kind=StoredFile.Kind.INPUT))
+                inputs.setdefault(name, []).append(uploads[-1].ref)
+        chosen = RunOptions(**options.model_dump())
+        run = start_run(
+            agent.revision, request.user, inputs, origin=Run.Origin.API, options=chosen, idempotency_key=key
+        )
+    finally:
+        for unused in StoredFile.objects.filter(pk__in=[file.pk for file in uploads], runs=None):
+            discard(unused)
+    return Status(202, run_json(run))
+
+
+@router.get("/agents/{uuid:agent_id}/runs", response={200: list[RunOut], **REFUSALS}, exclude_unset=True)
+def list_runs(request: Request, response: HttpResponse, agent_id: UUID, paging: Query[Paging]) -> list[Json]:
+    """The agent's runs that you may see, newest first."""
+    agent = get_object_or_404(Agent.objects.visible_to(request.user), pk=agent_id)
+    runs = Run.objects.visible_to(request.user).filter(agent=agent).order_by("-created_at")
+    return [run_json(run) for run in paging.of(runs, request, response)]
+
+
+@router.get("/runs/{uuid:run_id}", response=_RUN, exclude_unset=True)
+def get_run(request: Request, run_id: UUID, wait: float = Query(0, ge=0, allow_inf_nan=False)) -> Json:
+    """With `wait`, the answer comes when the run settles, or after that many seconds (300 at most)."""
+    visible = Run.objects.visible_to(request.user)
+    started = time.monotonic()
+    while (waited := time.monotonic() - started) < min(wait, _LONGEST_WAIT):
+        if not visible.filter(pk=run_id, status__in=Run.ACTIVE).exists():
+            break
+        if waited > 2:
+            connection.close_if_unusable_or_obsolete()  # so that many waiting callers don't each hold one
+        time.sleep(0.05 if waited < 2 else 0.25)
+    return run_json(get_object_or_404(visible, pk=run_id))
+
+
+@router.post("/runs/{uuid:run_id}/stop", response=_RUN, exclude_unset=True)
+def stop(request: Request, run_id: UUID) -> Json:
+    """No new request starts. The run is `stopped` once the replies that are on their way have been saved."""
+    stop_run(run := _controlled(request, run_id))
+    return run_json(run)
+
+
+@router.post("/runs/{uuid:run_id}/resume", response=_RUN, exclude_unset=True)
+def resume(request: Request, run_id: UUID, budget: Query[BudgetIn]) -> Json:
+    """Go on, and try what failed once more. A higher budget goes in the query, or in a JSON body."""
+    run = _controlled(request, run_id)
+    if request.content_type == "application/json" and request.body:
+        budget = validated(BudgetIn, budget.model_dump() | read_object(request.body))
+    resume_run(run, request.user, max_tokens=budget.max_tokens, max_cost=budget.max_cost)
+    return run_json(run)
+
+
+@router.post("/runs/{uuid:run_id}/answer", response=_RUN, exclude_unset=True)
+def answer(request: Request, run_id: UUID, given: AnswerIn) -> Json:
+    """The first answer wins; a later one gets 409."""
+    run = get_object_or_404(Run.objects.visible_to(request.user), pk=run_id)
+    answer_question(run, request.user, given.step, given.value, key=given.key)
+    return run_json(run)
+
+
+@router.get("/runs/{uuid:run_id}/events", response={200: list[EventOut], **REFUSALS})
+def list_events(
+    request: Request, run_id: UUID, after: int = Query(0, ge=0, le=2**62), limit: int = Query(2**31, ge=1, le=2**31)
+) -> list[Json]:
+    """The events after `after`, in order. To page, set `limit` and pass the last `seq` as the next `after`."""
+    run = get_object_or_404(Run.objects.visible_to(request.user), pk=run_id)
+    return [event.to_json() for event in run.events.filter(seq__gt=after).order_by("seq")[:limit].iterator()]

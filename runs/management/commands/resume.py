@@ -1,0 +1,29 @@
+from argparse import ArgumentParser
+from typing import Any
+
+from runs.terminal.arguments import add_run_arguments, find_run, uploading
+from runs.terminal.command import TerminalCommand
+
+
+class Command(TerminalCommand):
+    help = "Go on with a waiting, stopped, failed or killed run, or ask the failed rows of one with warnings again."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("run_id", metavar="RUN_ID")
+        add_run_arguments(parser)
+        super().add_arguments(parser)
+
+    def perform(self, **options: Any) -> int:
+        from designer.project.setup import prepare
+        from runs.engine.control import resume_run
+        from runs.terminal.delivery import check_folder
+        from runs.terminal.running import carry_out, report
+
+        user = prepare()
+        check_folder(options["out"])
+        run = find_run(options["run_id"], user)
+        budget = {"max_tokens": options["max_tokens"], "max_cost": options["max_cost"]}
+        with uploading(user) as uploads:
+            resume_run(run, user, answers=uploads.read_pairs(options["answer"], "answers"), on_worker=False, **budget)
+        carry_out(run)
+        return report(self, run, options["out"])

@@ -1,0 +1,79 @@
+"""A run's progress on standard error: bars on a terminal, and an occasional line in a log."""
+
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from runs.engine.events import NewEvent
+from runs.terminal.command import printable
+
+Listener = Callable[[NewEvent], None]
+
+_LOG_SECONDS = 10
+
+
+@contextmanager
+def showing_progress() -> Iterator[Listener]:
+    if sys.stderr.isatty():
+        with _bars() as listener:
+            yield listener
+    else:
+        yield _lines()
+
+
+def _describe(event: NewEvent) -> tuple[str, str] | None:
+    """What is going on, and how far it has come."""
+    data = event.data
+    if event.type == "progress":
+        failed = f", {data['failed']:,} failed" if data.get("failed") else ""
+        return event.step, f"{data['done']:,} of {data['total']:,}{failed}"
+    if event.type == "model.status":
+        size = f"{(data['done'] or 0) / 1e6:,.0f} of {data['total'] / 1e6:,.0f} MB" if data["total"] else ""
+        return printable(data["message"]), size
+    return None
+
+
+def _lines() -> Listener:
+    last_shown: dict[str, float] = {}
+
+    def listener(event: NewEvent) -> None:
+        if described := _describe(event):
+            what, how_far = described
+            finished = event.data["done"] == event.data["total"]
+            if finished or what not in last_shown or time.monotonic() - last_shown[what] > _LOG_SECONDS:
+                last_shown[what] = time.monotonic()
+                print(f"{what}: {how_far}" if how_far else what, file=sys.stderr, flush=True)
+
+    return listener
+
+
+@contextmanager
+def _bars() -> Iterator[Listener]:
+    from rich.console import Console
+    from rich.progress import BarColumn, Progress, SpinnerColumn, TaskID, TextColumn, TimeRemainingColumn
+
+    name, detail = TextColumn("{task.description}", markup=False), TextColumn("{task.fields[detail]}", markup=False)
+    columns = (SpinnerColumn(), name, BarColumn(), detail, TimeRemainingColumn(compact=True))
+    bars = Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False)
+    tasks: dict[str, TaskID] = {}
+
+    def listener(event: NewEvent) -> None:
+        data = event.data
+        if event.type in ("step.started", "step.resumed", "tool.started") and event.step not in tasks:
+            tasks[event.step] = bars.add_task(printable(data["name"]), total=None, detail="")
+        elif event.step not in tasks:
+            return
+        elif event.type in ("step.finished", "step.waiting", "tool.finished"):
+            bars.remove_task(tasks.pop(event.step))
+        elif event.type == "model.wait":
+            bars.update(tasks[event.step], detail=printable(f"Waiting {data['seconds']:.0f} s: {data['reason'][:60]}"))
+        elif described := _describe(event):
+            if event.type == "model.status" and data["message"] not in announced:
+                announced.add(data["message"])
+                bars.console.print(described[0], markup=False, highlight=False)
+            bars.update(tasks[event.step], completed=data["done"] or 0, total=data["total"], detail=described[1])
+
+    announced: set[str] = set()
+    with bars:
+        yield listener

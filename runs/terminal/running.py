@@ -1,0 +1,88 @@
+"""Carrying a queued run out in the command's own process, and reporting how it ended."""
+
+import signal
+import sys
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from runs.engine.execute import execute
+from runs.engine.leases import stop_all_held
+from runs.models import Run
+from runs.report import run_json
+from runs.terminal.command import EXIT_STATUS, TerminalCommand
+from runs.terminal.delivery import write_files
+from runs.terminal.progress import showing_progress
+
+
+@contextmanager
+def stopping_on_interrupt() -> Iterator[None]:
+    """The first Ctrl-C waits for the replies that are on their way; the second ends the process at once."""
+
+    def stop(number: int, _frame: object) -> None:
+        signal.signal(number, signal.SIG_DFL)
+        stop_all_held()
+
+    numbers = (signal.SIGINT, signal.SIGTERM) if threading.current_thread() is threading.main_thread() else ()
+    before = {number: signal.signal(number, stop) for number in numbers}
+    try:
+        yield
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, handler)
+
+
+def carry_out(run: Run) -> None:
+    # Said first, so that the run can be resumed even if this process is killed.
+    print(f"Run {run.pk}", file=sys.stderr, flush=True)
+    with stopping_on_interrupt(), showing_progress() as listener:
+        execute(run.pk, run.attempt, listener)
+    run.refresh_from_db()
+
+
+def report(command: TerminalCommand, run: Run, out: Path) -> int:
+    """Write the run's files, print its result, and give the exit status."""
+    result = run_json(run)
+    try:
+        result["outputs"] = write_files(run, out)
+    except OSError as error:
+        problem = f"The results are kept, but could not be written to {out}: {error.strerror}."
+        result |= {"status": "failed", "error": f"{problem} Resume the run with another --out."}
+    if command.as_json:
+        command.say_json(result)
+    else:
+        command.say("\n".join(_in_words(result)))
+    return EXIT_STATUS.get(result["status"], 1)
+
+
+def _in_words(result: dict[str, Any]) -> Iterator[str]:
+    for output in result["outputs"]:
+        yield f"{output['name']}: {output['text']}" if output["delivered"] else f"{output['name']}: not delivered."
+        yield from (f"  {file['path']}" for file in output["files"] if "path" in file)
+    yield from (f"Warning: {warning}" for warning in result["warnings"])
+    yield from (f"Note: {notice}" for notice in result["notices"])
+    if estimate := result.get("estimate"):
+        size = f"{estimate['rows']:,} rows, about {estimate['tokens']:,} tokens and {estimate['seconds']:,.0f} s"
+        yield f"The whole job: {size}, {_cost(estimate['cost'])}."
+
+    usage = result["usage"]
+    tokens = usage["prompt_tokens"] + usage["completion_tokens"]
+    requests = f"{usage['requests']:,} request{'s' * (usage['requests'] != 1)}"
+    used = f"{requests}, {tokens:,} tokens, {_cost(usage['cost'])}" if usage["requests"] else "no model request"
+    yield f"{Run.Status(result['status']).label}: {used}."
+    resume = f"branchline resume {result['run']}"
+    if result["error"]:
+        yield f"{result['error']}\nTo go on: {resume}"
+    elif question := result["question"]:
+        yield question["prompt"]
+        if draft := question.get("draft"):
+            yield f"\n{draft}\n"
+        allowed = {"approval": "approve|reject|COMMENT", "file": "@FILE", "boolean": "true|false"}
+        hint = "|".join(question["choices"]) or allowed.get(question["answer"], "VALUE")
+        yield f"To answer: {resume} --answer {question['step']}=<{hint}>"
+
+
+def _cost(cost: float | None) -> str:
+    return "cost unknown" if cost is None else f"cost {cost:,.4f}"
