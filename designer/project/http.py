@@ -2,7 +2,7 @@
 
 from django.contrib.auth.models import User
 from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
-from django_htmx.http import HttpResponseClientRedirect
+from django_htmx.http import HttpResponseClientRedirect, HttpResponseClientRefresh
 from django_htmx.middleware import HtmxDetails
 
 
@@ -21,3 +21,8 @@ def wants_fragment(request: Request) -> bool:
 def go_to(request: Request, url: str) -> HttpResponse:
     """Redirect the whole window, whether or not htmx asked."""
     return HttpResponseClientRedirect(url) if request.htmx else HttpResponseRedirect(url)
+
+
+def go_back(request: Request, otherwise: str) -> HttpResponse:
+    """Load afresh the page that sent this htmx request, with its filters."""
+    return HttpResponseClientRefresh() if request.htmx else HttpResponseRedirect(otherwise)

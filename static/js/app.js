@@ -1,6 +1,7 @@
 // Loaded by every page.
 import "./overlays.js";
 import "./requests.js";
+import "./uploads.js";
 import { toast } from "./toasts.js";
 
 const showMessages = (messages) => messages.forEach(({ text, level }) => toast(text, { level }));

@@ -47,7 +47,3 @@ document.addEventListener("htmx:afterSwap", ({ detail: { target } }) => {
 document.addEventListener("close-dialog", () => {
   for (const dialog of document.querySelectorAll("#dialog, #drawer")) dialog.close();
 });
-
-for (const type of ["dragenter", "dragleave", "drop"]) {
-  document.addEventListener(type, ({ target }) => target.closest?.(".dropzone")?.classList.toggle("dragging", type === "dragenter"));
-}

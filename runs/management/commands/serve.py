@@ -10,6 +10,7 @@ from django.core.management.base import BaseCommand, CommandError
 from designer.accounts.sign_in import link_path
 from designer.errors import UserError
 from designer.project.setup import prepare
+from runs.engine.sweeper import start_sweeper
 from runs.serving.supervisor import supervised_worker
 from runs.serving.web import EVERY_ADDRESS, Server, listen
 
@@ -34,6 +35,7 @@ class Command(BaseCommand):
 
         prepare()
         call_command("clearsessions")
+        start_sweeper()
         with supervised_worker():
             Server(lambda: self.announce(address + link_path(), open_browser=not no_browser)).run_until_signal(listener)
 

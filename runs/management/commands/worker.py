@@ -5,6 +5,7 @@ from django.conf import settings
 from django.core.management.base import BaseCommand, CommandError
 
 from designer.project.setup import prepare
+from runs.engine.sweeper import start_sweeper
 from runs.serving.worker import work
 
 
@@ -21,6 +22,7 @@ class Command(BaseCommand):
             raise CommandError("--threads must be 1 or more.", returncode=2)
         if not supervised:  # otherwise `serve` has seen to these
             prepare()
+            start_sweeper()
             self.stdout.write(f"The worker is running, with its data in {settings.HOME}. Ctrl-C stops it.")
             self.stdout.flush()
         work(threads, supervised=supervised)

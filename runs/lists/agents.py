@@ -1,0 +1,54 @@
+"""The list of agents. It is in this app because it shows each one's last run."""
+
+from uuid import UUID
+
+from django.contrib import messages
+from django.core.paginator import Paginator
+from django.db.models import Count, OuterRef, Q, Subquery
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404, render
+from django.urls import reverse
+from django.utils.timezone import now
+from django.views.decorators.http import require_GET, require_POST
+
+from designer.fields import storable
+from designer.models import Agent
+from designer.project.http import Request, go_back, wants_fragment
+from runs.lists.rows import unfinished
+from runs.models import Run
+
+PAGE_SIZE = 30
+
+
+@require_GET
+def agent_list(request: Request) -> HttpResponse:
+    search, archived = storable(request.GET.get("q", "")).strip()[:200], bool(request.GET.get("archived"))
+    agents = Agent.objects.visible_to(request.user)
+    for word in search.split():
+        agents = agents.filter(name__icontains=word)
+    counts = agents.aggregate(all=Count("pk"), archived=Count("pk", filter=Q(archived_at__isnull=False)))
+    latest = Run.objects.visible_to(request.user).filter(agent=OuterRef("pk")).order_by("-created_at").values("pk")[:1]
+    listed = agents.filter(archived_at__isnull=not archived).annotate(last_run_id=Subquery(latest))
+    page = Paginator(listed.order_by("-updated_at", "pk"), PAGE_SIZE).get_page(request.GET.get("page"))
+    runs = Run.objects.only("status", "created_at").in_bulk([agent.last_run_id for agent in page if agent.last_run_id])
+    context = {
+        "page": page,
+        "rows": [(agent, runs.get(agent.last_run_id)) for agent in page],
+        "unfinished": unfinished(runs.values()),
+        "search": search,
+        "archived": archived,
+        "archived_count": counts["archived"],
+        "active_count": counts["all"] - counts["archived"],
+    }
+    return render(request, "runs/lists/_agents.html" if wants_fragment(request) else "runs/lists/agents.html", context)
+
+
+@require_POST
+def archive(request: Request, agent_id: UUID) -> HttpResponse:
+    """Move an agent out of the list, or with `restore` back into it. Its runs and revisions are kept."""
+    agent = get_object_or_404(Agent.objects.editable_by(request.user), pk=agent_id)
+    agent.archived_at = None if "restore" in request.POST else now()
+    agent.save(update_fields=["archived_at"])
+    outcome = "is under Archived, with its runs" if agent.archived_at else "is back among your agents"
+    messages.success(request, f"“{agent.name}” {outcome}.")
+    return go_back(request, reverse("agents"))

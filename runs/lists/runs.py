@@ -1,0 +1,81 @@
+from collections.abc import Iterable
+from contextlib import suppress
+from typing import Any
+from uuid import UUID
+
+from django.contrib import messages
+from django.core.paginator import Paginator
+from django.db.models import Count
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404, render
+from django.urls import reverse
+from django.utils.http import urlencode
+from django.views.decorators.http import require_GET, require_http_methods
+from django_htmx.http import push_url
+
+from designer.models import Agent
+from designer.project.http import Request, go_back, go_to, wants_fragment
+from runs.engine.control import delete_run
+from runs.lists.filters import RunFilter
+from runs.lists.rows import Row, for_listing, unfinished
+from runs.models import Run
+
+PAGE_SIZE = 50
+RECENT = 6
+
+
+def _listing(runs: Iterable[Run]) -> dict[str, Any]:
+    return {"rows": [Row(run) for run in runs], "unfinished": unfinished(runs)}
+
+
+@require_GET
+def run_list(request: Request, agent_id: UUID | None = None) -> HttpResponse:
+    agent = get_object_or_404(Agent.objects.visible_to(request.user), pk=agent_id) if agent_id else None
+    visible = Run.objects.visible_to(request.user)
+    filters = RunFilter(request.GET, visible.filter(agent=agent) if agent else visible)
+    runs, status = filters.of_any_status(), filters.chosen.get("status")
+    counts = dict(runs.order_by().values_list("status").annotate(Count("pk")))
+    listed = for_listing(runs.filter(status=status) if status else runs)
+    page = Paginator(listed, PAGE_SIZE).get_page(request.GET.get("page"))
+    context = {
+        "agent": agent,
+        "filters": filters,
+        "total": sum(counts.values()),
+        "statuses": [(each, counts.get(each, 0)) for each in Run.Status if each in counts or each == status],
+        "page": page,
+    } | _listing(page)
+    if not wants_fragment(request):
+        return render(request, "runs/lists/runs.html", context)
+    query = urlencode({name: value for name, value in request.GET.items() if value})
+    return push_url(render(request, "runs/lists/_runs.html", context), f"{request.path}?{query}".removesuffix("?"))
+
+
+@require_GET
+def recent_runs(request: Request, agent_id: UUID) -> HttpResponse:
+    agent = get_object_or_404(Agent.objects.visible_to(request.user), pk=agent_id)
+    runs = for_listing(Run.objects.visible_to(request.user).filter(agent=agent).exclude(origin=Run.Origin.EVALUATION))
+    return render(request, "runs/lists/_recent.html", {"agent": agent} | _listing(runs[:RECENT]))
+
+
+@require_GET
+def progress(request: Request) -> HttpResponse:
+    """New values for the unfinished runs on a list. The rows themselves hold still."""
+    ids = []
+    for text in request.GET.getlist("run")[:PAGE_SIZE]:
+        with suppress(ValueError):
+            ids.append(UUID(text))
+    runs = for_listing(Run.objects.visible_to(request.user).filter(pk__in=ids))
+    return render(request, "runs/lists/_progress.html", {"figures": request.GET.get("figures")} | _listing(runs))
+
+
+@require_http_methods(["GET", "POST"])
+def delete(request: Request, run_id: UUID) -> HttpResponse:
+    """GET is the dialog that asks first, since this can't be undone."""
+    run = get_object_or_404(Run.objects.controllable_by(request.user), pk=run_id)
+    if request.method == "GET":
+        return render(request, "runs/lists/_delete.html", {"row": Row(run)})
+    delete_run(run)
+    messages.success(request, "The run and its data were deleted.")
+    runs_url = reverse("agent-runs", args=[run.agent_id])
+    on_its_page = str(run_id) in (request.htmx.current_url or "")
+    return go_to(request, runs_url) if on_its_page else go_back(request, runs_url)

@@ -1,0 +1,149 @@
+from typing import Any
+from uuid import UUID
+
+from django.contrib import messages
+from django.http import HttpResponse, QueryDict
+from django.shortcuts import get_object_or_404, render
+from django.urls import reverse
+from django.views.decorators.http import require_http_methods, require_POST
+from django_htmx.http import trigger_client_event
+
+from designer.definition.checker import runnable
+from designer.definition.document import AgentDefinition
+from designer.definition.parsing import Invalid, parse
+from designer.definition.values import files_in
+from designer.errors import UserError
+from designer.models import Agent
+from designer.project.http import Request, go_to, wants_fragment
+from runs.engine.results import RunOptions
+from runs.engine.start import inputs_of, start_run
+from runs.models import Run
+from runs.starting.form import RunForm, field_name
+from runs.starting.uploads import discard_abandoned, discard_unused, stage
+
+
+@require_http_methods(["GET", "POST"])
+def run_form(request: Request, agent_id: UUID) -> HttpResponse:
+    """With `?draft=1` it starts a Debug run of the draft, and stays where it is. `?from=RUN` fills it in."""
+    agent, document, debug = _agent_to_run(request, agent_id)
+    template = "runs/start/_form.html" if wants_fragment(request) else "runs/start/page.html"
+    context: dict[str, Any] = {"agent": agent, "document": document, "debug": debug}
+    try:
+        definition = runnable(document)
+    except Invalid as invalid:
+        return render(request, template, context | {"problems": invalid.problems})
+
+    if request.method == "GET":
+        form = RunForm(definition, request.user, initial=_starting_values(request, agent, definition, debug))
+        return render(request, template, context | {"form": form})
+
+    data, refused = _with_uploads(request, definition)
+    form = context["form"] = RunForm(definition, request.user, data)
+    for name, message in refused.items():
+        form.errors[name] = form.error_class([message])
+    if not (run := _start(request, form, agent, debug)):
+        return render(request, template, context, status=422)
+    url = run.get_absolute_url()
+    if debug and request.htmx:
+        return trigger_client_event(render(request, template, context), "run-started", {"run": run.pk, "url": url})
+    return go_to(request, url)
+
+
+@require_http_methods(["GET", "POST"])
+def input_field(request: Request, agent_id: UUID, name: str) -> HttpResponse:
+    """POST redraws one field, after an upload, `picked`, `?sample=1` or `?remove=ID`. GET is its Documents dialog."""
+    agent, document, debug = _agent_to_run(request, agent_id)
+    definition, key = parse(document), field_name(name)
+    item = next((item for item in definition.inputs if item.name == name), None)
+    if item is None:
+        raise UserError(f"The agent no longer has the input “{name}”. Reload the page.")
+    data, refused = _with_uploads(request, definition)
+    values = item.sample if "sample" in request.GET else data.getlist(key) + data.getlist("picked")
+    values = [value for value in values if value != request.GET.get("remove")]
+    values = values if item.type == "files" else values[-1:]
+    form = RunForm(definition, request.user, initial={key: values if item.holds_files else "".join(values)})
+    context = {"agent": agent, "debug": debug, "form": form, "field": form[key], "refusal": refused.get(key)}
+    if request.method == "GET":
+        return render(request, "runs/start/_pick.html", context | {"multiple": item.type == "files"})
+    if item.holds_files:
+        discard_unused(form.files_among([old for old in request.POST.getlist(key) if old not in values]))
+    response = render(request, "runs/start/_input.html", context)
+    return trigger_client_event(response, "close-dialog") if request.htmx.trigger == "pick-documents" else response
+
+
+@require_POST
+def run_again(request: Request, run_id: UUID) -> HttpResponse:
+    """The same inputs and options, on the agent as it is now. If they no longer fit it, the form says why."""
+    earlier = get_object_or_404(Run.objects.visible_to(request.user), pk=run_id)
+    debug = earlier.origin == Run.Origin.DEBUG
+    revision = earlier.revision if debug else earlier.agent.revision or earlier.revision
+    origin = Run.Origin.DEBUG if debug else Run.Origin.WEB
+    try:
+        run = start_run(
+            revision, request.user, inputs_of(earlier), origin=origin, options=RunOptions(**earlier.options)
+        )
+    except Invalid as invalid:
+        messages.error(request, f"It can't run again as it was. {invalid}")
+        return go_to(request, f"{reverse('run-form', args=[earlier.agent_id])}?from={earlier.pk}")
+    return go_to(request, run.get_absolute_url())
+
+
+def _agent_to_run(request: Request, agent_id: UUID) -> tuple[Agent, dict[str, Any], bool]:
+    debug = bool(request.GET.get("draft"))
+    agents = Agent.objects.editable_by(request.user) if debug else Agent.objects.visible_to(request.user)
+    agent = get_object_or_404(agents.select_related("revision"), pk=agent_id)
+    if debug:
+        return agent, agent.draft, True
+    if agent.revision is None:
+        raise UserError("This agent has not been saved yet. Save it in the editor, then run it.")
+    return agent, agent.revision.definition, False
+
+
+def _start(request: Request, form: RunForm, agent: Agent, debug: bool) -> Run | None:
+    if not form.is_valid():
+        return None
+    revision = agent.snapshot(agent.draft, request.user) if debug or not agent.revision else agent.revision
+    origin, options = Run.Origin.DEBUG if debug else Run.Origin.WEB, form.options(request.POST.get("action", ""))
+    try:
+        return start_run(revision, request.user, form.given(), origin=origin, options=options)
+    except Invalid as invalid:
+        form.add_problems(invalid.problems)
+        return None
+
+
+def _with_uploads(request: Request, definition: AgentDefinition) -> tuple[QueryDict, dict[str, str]]:
+    """The posted values with each upload stored and named by its id, and why any was refused, by field."""
+    data, refused = request.POST.copy(), {}
+    if request.FILES:
+        discard_abandoned(request.user)
+    for item in (item for item in definition.inputs if item.holds_files):
+        key = field_name(item.name)
+        ids = [value for value in data.getlist(key) if value]
+        for upload in request.FILES.getlist(key):
+            try:
+                ids.append(str(stage(upload, request.user).pk))
+            except UserError as error:
+                refused[key] = str(error)
+        data.setlist(key, ids if item.type == "files" else ids[-1:])
+    return data, refused
+
+
+def _starting_values(request: Request, agent: Agent, definition: AgentDefinition, debug: bool) -> dict[str, Any]:
+    """An earlier run's inputs, under any values in the query: the editor sends them when it reloads the form."""
+    runs = Run.objects.visible_to(request.user).filter(agent=agent)
+    try:
+        earlier = runs.filter(pk=UUID(request.GET["from"])).first()
+    except (KeyError, ValueError):
+        earlier = (
+            runs.filter(origin=Run.Origin.DEBUG, owner=request.user).order_by("-created_at").first() if debug else None
+        )
+    before = inputs_of(earlier) if earlier else {}
+    values: dict[str, Any] = {name: request.GET[name] for name in RunForm.declared_fields if name in request.GET}
+    for item in definition.inputs:
+        key, value = field_name(item.name), before.get(item.name)
+        ids = [file.id for file in files_in(value)]
+        if key in request.GET:
+            values[key] = request.GET.getlist(key) if item.holds_files else request.GET[key]
+        elif value is not None and bool(ids) == item.holds_files:
+            values[key] = ids or value
+    return values
