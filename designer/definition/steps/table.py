@@ -1,8 +1,9 @@
+from collections.abc import Iterator
 from typing import Annotated, Literal
 
 from pydantic import Field
 
-from designer.definition.base import Part, Step, setting
+from designer.definition.base import Part, Problem, Step, setting
 from designer.definition.steps.branch import Comparison, Operand
 
 
@@ -11,6 +12,10 @@ class Filter(Part):
     column: str = setting("", "Column", needed=True)
     test: Comparison = setting("==", "Comparison")
     value: Operand = setting(None, "Value", references=True)
+
+    def problems(self) -> Iterator[Problem]:
+        if self.test not in ("==", "!=", "empty", "not_empty") and self.value in (None, ""):
+            yield Problem(("value",), f"“{self.test}” needs a value to compare with.")
 
 
 class Sort(Part):
@@ -51,11 +56,31 @@ class Join(Part):
     other_on: str | list[str] = setting("", "Its name in the other table", editor="column_names")
     how: Literal["left", "inner", "outer"] = setting("left", "Rows to keep")
 
+    @property
+    def keys(self) -> list[str]:
+        return _names(self.on)
+
+    @property
+    def other_keys(self) -> list[str]:
+        return _names(self.other_on or self.on)
+
+    def problems(self) -> Iterator[Problem]:
+        if self.on and len(self.keys) != len(self.other_keys):
+            yield Problem(("other_on",), f"Name as many columns as the join is on: {len(self.keys)}.")
+
+
+def _names(names: str | list[str]) -> list[str]:
+    return [names] if isinstance(names, str) else names
+
 
 class Aggregate(Part):
     name: str = setting("", "Name", needed=True)
     fn: Literal["count", "sum", "mean", "min", "max", "list"] = setting("count", "Function")
-    column: str = setting("", "Of column")
+    column: str = setting("", "Of column", "Without one, count counts rows.")
+
+    def problems(self) -> Iterator[Problem]:
+        if self.fn != "count" and not self.column.strip():
+            yield Problem(("column",), f"Name the column to take the {self.fn} of.")
 
 
 class Group(Part):
@@ -79,6 +104,12 @@ class TableStep(Step):
         "", "Source", "A CSV or Excel file, or a step's table.", needed=True, references=True, editor="source"
     )
     operations: list[Operation] = setting([], "Operations", "Applied in order.", needed=True, editor="operations")
+    decimal_mark: Literal["auto", "point", "comma"] = setting(
+        "auto", "Decimal mark", "How to read 1,234 or 1.234 where the rest of the column doesn't tell.", advanced=True
+    )
+    escape_formulas: bool = setting(
+        True, "Guard formulas", "Put ' before cells that a spreadsheet would run as formulas.", advanced=True
+    )
 
     def gives(self) -> list[str]:
         return ["text", "table", "rows"]

@@ -17,9 +17,7 @@ def read(path: Path, name: str) -> Document:
     with path.open("rb") as stream:
         is_workbook = stream.read(4) == b"PK\x03\x04"
     if is_workbook:
-        with workbook._opened(path, name) as book:
-            sheets = ((f"# {sheet.title}\n", workbook._sheet_records(sheet, name)) for sheet in book.worksheets)
-            return _document("xlsx", sheets, name)
+        return _document("xlsx", ((f"# {title}\n", rows) for title, rows in workbook.sheets(path, name)), name)
     try:
         info = scan_table(path, name)
     except UserError:  # rows that no table step could trust can still be read as they are written

@@ -2,7 +2,7 @@
 
 import codecs
 import shutil
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import IO, Self
@@ -44,17 +44,21 @@ def _line(row: Sequence[str], style: TableInfo) -> bytes:
     return ((delimiter.join(cells) or '""') + style.newline).encode(errors="replace")
 
 
-def _guarded(row: Sequence[str], new_from: int | None) -> Sequence[str]:
+def _columns_from(start: int | None, header: Sequence[str]) -> range:
+    return range(len(header) if start is None else start, len(header))
+
+
+def _guarded(row: Sequence[str], new_columns: Container[int]) -> Sequence[str]:
     """`row` itself if no cell needs the guard."""
     result = row
     for index, cell in enumerate(row):
-        if cell and cell[0] in FORMULA_STARTS and needs_guard(cell, new=new_from is not None and index >= new_from):
+        if cell and cell[0] in FORMULA_STARTS and needs_guard(cell, new=index in new_columns):
             result = [*result[:index], "'" + cell, *result[index + 1 :]]
     return result
 
 
 class TableWriter:
-    """Columns from index `new_from` on hold new cells, and the others original ones. With None, all are original."""
+    """The columns from index `new_from` on, or those in `new_columns`, hold new cells; the rest hold original ones."""
 
     def __init__(
         self,
@@ -63,12 +67,13 @@ class TableWriter:
         *,
         like: TableInfo | None = None,
         new_from: int | None = None,
+        new_columns: Container[int] = (),
         guard: bool = True,
     ) -> None:
         self._path = path
         self._plain_path = path.with_name(path.name + ".plain")
         self._style = _style(header, like)
-        self._new_from = new_from
+        self._new_columns = new_columns or _columns_from(new_from, header)
         self._guard = guard
         self._guarded = 0
         self._lines = 0
@@ -94,7 +99,7 @@ class TableWriter:
         if len(row) != len(self._style.header):
             raise ValueError(f"A row of {len(row)} cells doesn't fit a header of {len(self._style.header)}.")
         line = _line(row, self._style)
-        safe = _guarded(row, self._new_from) if self._guard else row
+        safe = _guarded(row, self._new_columns) if self._guard else row
         if safe is row:
             self._stream.write(line)
         else:
@@ -128,12 +133,12 @@ def csv_chunks(
     header: Sequence[str], rows: Iterable[Sequence[str]], like: TableInfo | None = None, new_from: int | None = None
 ) -> Iterator[bytes]:
     """The bytes that TableWriter would write, for a streamed download."""
-    style = _style(header, like)
+    style, new_columns = _style(header, like), _columns_from(new_from, header)
     chunk = bytearray(codecs.BOM_UTF8 if style.bom else b"")
-    chunk += _line(_guarded(header, new_from), style)
+    chunk += _line(_guarded(header, new_columns), style)
     for row in rows:
         if len(chunk) >= 2**16:
             yield bytes(chunk)
             chunk.clear()
-        chunk += _line(_guarded(row, new_from), style)
+        chunk += _line(_guarded(row, new_columns), style)
     yield bytes(chunk)

@@ -10,7 +10,7 @@ from designer.errors import UserError
 from designer.files.tables.delimited import RepairedCells, split_records
 from designer.files.tables.encodings import read_lines
 from designer.files.tables.info import TableInfo
-from designer.files.tables.layout import contrasts, extent, filled, find_header, is_value, looks_like_header
+from designer.files.tables.layout import contrasts, extent, filled, find_header, looks_like_header
 
 _DELIMITERS = "\t;,|"  # where two fit equally, the one that is rarer in text wins
 _SEP_LINE = re.compile(r'"?sep=([^\w"\r\n])"?[,;\t]*\s*', re.IGNORECASE)
@@ -73,7 +73,7 @@ def _fit(records: list[list[str]]) -> tuple[float, ...] | None:
     even = sum(extent(header) <= len(cells) and extent(cells) <= len(header) for cells in rows)
     agreement = (even + 1) / (len(rows) + 1)
     titles = [cells for cells in records[:top] if filled(cells)]
-    if titles and all(len(cells) == 1 for cells in titles) and _is_one_column(records[:top], header, rows, agreement):
+    if titles and len(titles[0]) == 1 and _is_one_column(records[:top], header, rows, agreement):
         return None
     cells = [cell for record in (header, *rows) for cell in record]
     broken_quotes = sum(cell.startswith('"') != cell.endswith('"') for cell in cells) / len(cells)
@@ -86,12 +86,13 @@ def _fit(records: list[list[str]]) -> tuple[float, ...] | None:
 
 def _is_one_column(above: list[list[str]], header: list[str], rows: list[list[str]], agreement: float) -> bool:
     """Lines without the separator come first: are they titles, or the name and first cells of the only column?"""
-    named = looks_like_header(header, rows)
+    worded = any(map(str.isalpha, "".join(header))) and all(any(map(str.isalnum, name)) for name in header if name)
+    named = worded and looks_like_header(header, rows)
     if extent(header) > 1 and all(cell.startswith(" ") for cell in header[1:] if cell):
         return True
-    if named and contrasts(header, rows) and agreement >= 0.5:
+    if named and filled(header) > 1 and contrasts(header, rows) and agreement > 0.5:
         return False
     first = next(cells[0].strip() for cells in above if filled(cells))
     like_a_title = " " in first or first[0].isupper() or not filled(above[-1])
-    wide_and_even = agreement == 1 and len(header) > 2 and len(rows) > 1 and not is_value(header[0])
+    wide_and_even = agreement == 1 and len(header) > 2 and len(rows) > 1 and any(map(str.isalpha, header[0]))
     return not (like_a_title and (wide_and_even or (named and agreement >= 0.8 and len(rows) > 0)))

@@ -48,6 +48,13 @@ def records(path: Path, name: str, sheet: str) -> Generator[Record, None, None]:
         yield from _sheet_records(book[sheet], name)
 
 
+def sheets(path: Path, name: str) -> Iterator[tuple[str, Iterator[Record]]]:
+    """Every sheet's title and records. Read each sheet before taking the next."""
+    with _opened(path, name) as book:
+        for sheet in book.worksheets:
+            yield sheet.title, _sheet_records(sheet, name)
+
+
 def _full_rows(sheet: Any, name: str) -> list[int]:
     with closing(_sheet_records(sheet, name)) as rows:
         return [filled(cells) for _, cells in islice(rows, 100) if cells]
@@ -67,31 +74,37 @@ def _has_uncalculated_formulas(sheet: Any) -> bool:
 def _sheet_records(sheet: Any, name: str) -> Generator[Record, None, None]:
     longest, most_rows = limits.CELL_CHARACTERS.value, max(limits.ROWS.value, 2**20)
     sheet.reset_dimensions()  # some programs write a wrong size, which would cut rows off
-    for number, row in enumerate(sheet.iter_rows(), 1):
-        if number > most_rows:
-            raise limits.ROWS.exceeded(name)
-        cells = ["" if cell.value is None else as_shown(cell.value, cell.number_format) for cell in row]
-        if max(map(len, cells), default=0) > longest:
-            raise limits.CELL_CHARACTERS.exceeded(f"A cell of {name}, row {number:,},")
-        while cells and not cells[-1]:
-            cells.pop()
-        yield number, cells if extent(cells) else []
+    with _explaining_damage(name):
+        for number, row in enumerate(sheet.iter_rows(), 1):
+            if number > most_rows:
+                raise limits.ROWS.exceeded(name)
+            cells = ["" if cell.value is None else as_shown(cell.value, cell.number_format) for cell in row]
+            if max(map(len, cells), default=0) > longest:
+                raise limits.CELL_CHARACTERS.exceeded(f"A cell of {name}, row {number:,},")
+            while cells and not cells[-1]:
+                cells.pop()
+            yield number, cells if extent(cells) else []
 
 
 @contextmanager
 def _opened(path: Path, name: str) -> Iterator[Any]:
     from openpyxl import load_workbook
 
-    with path.open("rb") as stream:
-        try:
-            with zipfile.ZipFile(stream) as archive:
-                _check_archive(archive, name)
-            with closing(load_workbook(stream, read_only=True, data_only=True, keep_links=False)) as book:
-                yield book
-        except (UserError, MemoryError):
-            raise
-        except Exception as error:  # openpyxl meets damage with whatever error comes up
-            raise UserError(f"{name} is damaged or cut short. Open it in Excel and save it again.") from error
+    with path.open("rb") as stream, _explaining_damage(name):
+        with zipfile.ZipFile(stream) as archive:
+            _check_archive(archive, name)
+        with closing(load_workbook(stream, read_only=True, data_only=True, keep_links=False)) as book:
+            yield book
+
+
+@contextmanager
+def _explaining_damage(name: str) -> Iterator[None]:
+    try:
+        yield
+    except (UserError, MemoryError):
+        raise
+    except Exception as error:  # openpyxl meets damage with whatever error comes up
+        raise UserError(f"{name} is damaged or cut short. Open it in Excel and save it again.") from error
 
 
 def _check_archive(archive: zipfile.ZipFile, name: str) -> None:

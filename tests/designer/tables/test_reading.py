@@ -58,6 +58,8 @@ def test_a_file_saved_another_way_gives_the_same_table(read, text, note):
         ["内容", "你好,世界", "谢谢,再见"],
         ["text", '"Urgent" she said, twice', "ok"],
         ["text"],
+        ["id", "0\t", "\t0"],
+        ["id", ";\t;", "0"],
     ],
 )
 def test_one_column_keeps_its_punctuation(read, lines):

@@ -1,0 +1,91 @@
+"""The `table` step: exact operations on rows, with no model. pandas is imported only once a table is loaded."""
+
+import asyncio
+from pathlib import PurePosixPath
+from typing import TYPE_CHECKING
+
+from designer.definition.steps.table import Append, Filter, Join, Operation, TableStep
+from designer.definition.values import FileRef, TableRef, Value
+from designer.errors import UserError
+from designer.files.names import name_part
+from designer.files.tables import Table
+from runs.engine.context import StepContext
+from runs.engine.results import StepResult
+
+if TYPE_CHECKING:
+    from runs.engine.preflight import Preflight
+    from runs.steps.table.frame import Frame
+
+
+def preflight(step: TableStep, ahead: "Preflight") -> None:
+    """Try the operations on the headers alone, for as long as every table is an input."""
+
+    def header_of(template: str) -> "Frame | None":
+        files = ahead.files.find(ahead.value(template))
+        return _load(ahead.files.open_table(_only(files)), step, {}, rows=False) if files else None
+
+    frame = header_of(step.source)
+    for number, operation in enumerate(step.operations, 1):
+        other = header_of(operation.table) if isinstance(operation, Append | Join) else None
+        if frame is None or (isinstance(operation, Append | Join) and other is None):
+            return
+        frame, _ = _apply(number, operation, frame, other)
+
+
+async def run(step: TableStep, ctx: StepContext) -> StepResult:
+    source, frame = await _open(step.source, step, ctx)
+    for number, operation in enumerate(step.operations, 1):
+        other = None
+        if isinstance(operation, Append | Join):
+            _, other = await _open(operation.table, step, ctx)
+        elif isinstance(operation, Filter):
+            operation = operation.model_copy(update={"value": ctx.value(operation.value)})
+        rows_in = len(frame.cells)
+        frame, notes = await asyncio.to_thread(_apply, number, operation, frame, other)
+        rows_out = len(frame.cells)
+        summary = f"{operation.op.capitalize()}: {_rows(rows_in)} in, {rows_out:,} out."
+        ctx.note(" ".join([summary, *notes]), op=operation.op, rows_in=rows_in, rows_out=rows_out)
+
+    written = await asyncio.to_thread(frame.write, ctx.scratch_path(".csv"), source.info, guard=step.escape_formulas)
+    if written.guarded:
+        ctx.note(f"Cells that a spreadsheet would run as formulas got a leading ': {written.guarded:,}.")
+    name = f"{PurePosixPath(source.name).stem}-{name_part(step.id)}.csv"
+    table = await ctx.save_table(written, name, frame.types)
+    return StepResult(text=f"The table has {_rows(table.rows)}.", table=table, data={"rows": table.rows})
+
+
+async def _open(template: str, step: TableStep, ctx: StepContext) -> tuple[Table, "Frame"]:
+    value: Value = ctx.value(template)
+    files = await ctx.files(value)
+    if not files:
+        raise UserError(f"{template} holds no table. Its input may be empty, or its step skipped.")
+    table = await ctx.open_table(_only(files))
+    for note in table.info.notes:
+        ctx.note(f"{table.name}: {note}")
+    return table, await asyncio.to_thread(_load, table, step, value.types if isinstance(value, TableRef) else {})
+
+
+def _only(files: list[FileRef]) -> FileRef:
+    if len(files) > 1:
+        raise UserError(f"A table step takes one table at a time, not {len(files)} files. Use append to add another.")
+    return files[0]
+
+
+def _load(table: Table, step: TableStep, types: dict[str, str], *, rows: bool = True) -> "Frame":
+    from runs.steps.table.frame import load
+
+    return load(table, table.rows() if rows else [], types, step.decimal_mark)
+
+
+def _apply(number: int, operation: Operation, frame: "Frame", other: "Frame | None") -> tuple["Frame", list[str]]:
+    from runs.steps.table.operations import apply
+
+    notes: list[str] = []
+    try:
+        return apply(operation, frame, other, notes), notes
+    except UserError as error:
+        raise UserError(f"Operation {number} ({operation.op}): {error}") from None
+
+
+def _rows(count: int) -> str:
+    return f"{count:,} row{'s' * (count != 1)}"

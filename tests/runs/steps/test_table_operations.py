@@ -1,0 +1,198 @@
+import pytest
+from pydantic import TypeAdapter
+
+from designer.definition.steps.table import Operation
+from designer.errors import UserError
+from runs.steps.table.frame import load
+from runs.steps.table.operations import apply
+from tests.support.tables import open_path
+
+
+@pytest.fixture
+def notes():
+    return []
+
+
+@pytest.fixture
+def operate(tmp_path, notes):
+    """Gives the result's lines, header first, with `|` between cells."""
+
+    def frame_of(text, name, types, mark):
+        (tmp_path / name).write_bytes(text.encode())
+        table = open_path(tmp_path / name, name)
+        return load(table, table.rows(), types, mark)
+
+    def run(text, *operations, other=None, types=None, mark="auto"):
+        frame = frame_of(text, "a.csv", types or {}, mark)
+        second = frame_of(other, "b.csv", {}, mark) if other else None
+        for operation in operations:
+            frame = apply(TypeAdapter(Operation).validate_python(operation), frame, second, notes)
+        return ["|".join(row) for row in [frame.header, *frame.cells.to_numpy().tolist()]]
+
+    return run
+
+
+def column(*cells, delimiter=";"):
+    return f"v{delimiter}n\n" + "".join(f'"{cell}"{delimiter}{number}\n' for number, cell in enumerate(cells, 1))
+
+
+def numbers(lines):
+    return [int(line.split("|")[-1]) for line in lines[1:]]
+
+
+def total(fn="sum"):
+    return {"op": "group", "values": [{"name": "t", "fn": fn, "column": "v"}]}
+
+
+@pytest.mark.parametrize(
+    ("cells", "rising", "falling"),
+    [
+        (["10", "", "9", "n/a", "9.0", "-1e1"], [6, 3, 5, 1, 4, 2], [1, 3, 5, 6, 4, 2]),
+        (["1.234,5", "99,9", "1.100"], [2, 3, 1], [1, 3, 2]),
+        (["9007199254740993", "9007199254740992"], [2, 1], [1, 2]),
+        (["$1,000.00", "$20.00", "($5.00)"], [3, 2, 1], [1, 2, 3]),
+        (["2024-03-01T10:00+02:00", "2024-03-01T09:00Z", "2024-02-29"], [3, 1, 2], [2, 1, 3]),
+        (["31/01/2024", "01/02/2024", "02/01/2024"], [3, 1, 2], [2, 1, 3]),
+        (["1 Apr 2024", "Jan 5, 2024", "1/31/2024 1:00 PM", "1/31/2024 2:00 AM"], [2, 4, 3, 1], [1, 3, 4, 2]),
+        (["zoo", "Éa", "apple", "Apple"], [3, 4, 2, 1], [1, 2, 3, 4]),
+    ],
+)
+def test_sorting_is_by_value_and_stable(operate, cells, rising, falling):
+    assert numbers(operate(column(*cells), {"op": "sort", "by": ["V"]})) == rising
+    assert numbers(operate(column(*cells), {"op": "sort", "by": ["v"], "descending": True})) == falling
+
+
+def test_sorting_by_two_columns(operate):
+    assert operate("a,b\nx,10\ny,1\nx,9\n", {"op": "sort", "by": ["a", "b"]}) == ["a|b", "x|9", "x|10", "y|1"]
+
+
+@pytest.mark.parametrize(
+    ("cells", "test", "value", "kept"),
+    [
+        (["Bug ", "bug", "bugs"], "==", "bug", [1, 2]),
+        (["Bug", "", "other"], "!=", "bug", [2, 3]),
+        (["3,10", "3,1", "31"], "==", 3.1, [1, 2]),
+        (["007", "7"], "==", "007", [1]),
+        (["007", "7", "7,0"], "==", "7", [2, 3]),
+        (["TRUE", "false"], "==", True, [1]),
+        (["1.234,5", "999,9", "", "n/a"], ">", "1000", [1]),
+        (["1,5", "2,5"], "<=", "1.5", [1]),
+        (["2024-03-31 18:00", "2024-04-01"], "<=", "2024-03-31", [1]),
+        (["a.c", "ABC", "A.C!"], "contains", "a.c", [1, 3]),
+        (["", " ", "NA"], "empty", None, [1, 2]),
+        (["", " ", "NA"], "not_empty", None, [3]),
+    ],
+)
+def test_filters(operate, cells, test, value, kept):
+    assert numbers(operate(column(*cells), {"op": "filter", "column": "v", "test": test, "value": value})) == kept
+
+
+@pytest.mark.parametrize(
+    ("cells", "delimiter", "fn", "expected"),
+    [
+        (["0.1", "0.2", ""], ",", "sum", "0.3"),
+        (["1.234,5", "0,25", "1.000"], ";", "sum", "2234,75"),
+        (["12,426", "776"], ",", "sum", "13202"),
+        (["1234567890123456789012345678901", "1"], ",", "sum", "1234567890123456789012345678902"),
+        (["10%", "20%"], ",", "mean", "15%"),
+        (["1", "1", "2"], ",", "mean", "1.333333"),
+        (["100", "300"], ",", "mean", "200"),
+        (["10", "09.0", ""], ",", "min", "09.0"),
+        (["9", "n/a", "10"], ",", "max", "10"),
+        (["a", "", "a"], ",", "count", "2"),
+        (["b", "", "a"], ",", "list", "b; a"),
+        ([""], ",", "sum", ""),
+    ],
+)
+def test_aggregates_are_exact(operate, cells, delimiter, fn, expected):
+    assert operate(column(*cells, delimiter=delimiter), total(fn)) == ["t", expected]
+
+
+@pytest.mark.parametrize(
+    ("cells", "operation", "message"),
+    [
+        (["1", "ten"], total(), "“ten” in row 2 of a.csv, column “v”, isn't a number"),
+        (["5", "1.234"], total(), "“1.234” in row 2 .* could be 1.234 or 1234"),
+        (["1,5", "2.5", "1,234"], total(), "“1,234” in row 3 .* could be"),
+        (["$5", "€5"], total(), "“€5” in row 2 .* another unit"),
+        (["01/02/2024", "02/01/2024"], {"op": "sort", "by": ["v"]}, "day or the month first"),
+        (["5"], {"op": "filter", "column": "v", "test": ">", "value": "many"}, "can't be compared"),
+        (["5"], {"op": "select", "columns": ["w"]}, "no column “w”. Its columns are “v”, “n”"),
+        (["5"], {"op": "rename", "names": {"v": "n"}}, "another column has it"),
+    ],
+)
+def test_nothing_is_guessed(operate, cells, operation, message):
+    with pytest.raises(UserError, match=message):
+        operate(column(*cells), operation)
+
+
+def test_the_decimal_mark_settles_a_doubt(operate):
+    assert operate(column("1.234", "1"), total(), mark="comma") == ["t", "1235"]
+    assert operate(column("1.234", "1"), total(), mark="point") == ["t", "2.234"]
+
+
+def test_a_multi_choice_counts_under_each_value(operate):
+    text = "tags,v\nbug; billing,1\nbug,2\n,4\n"
+    values = [{"name": "tags", "fn": "count"}, {"name": "t", "fn": "sum", "column": "v"}]
+    types = {"tags": "multi_choice"}
+    grouped = operate(text, {"op": "group", "by": ["tags"], "values": values}, types=types)
+    assert grouped == ["tags|tags_2|t", "bug|2|3", "billing|1|1", "|1|4"]
+    assert numbers(operate(text, {"op": "filter", "column": "tags", "value": "bug"}, types=types)) == [1, 2]
+
+
+def test_groups_come_in_order_of_first_appearance(operate):
+    text = "a,b\nz,1\nNA,\nz ,1\nz,2\n"
+    grouped = operate(text, {"op": "group", "by": ["a", "b"], "values": [{"name": "n"}]})
+    assert grouped == ["a|b|n", "z|1|2", "NA||1", "z|2|1"]
+
+
+def test_repeated_names_select_rename_dedupe_and_top(operate):
+    text = "a,a,\n1,x,p\n1,y,q\n1,x,p\n01,z,r\n"
+    assert operate(text, {"op": "dedupe"}) == ["a|a|", "1|x|p", "1|y|q", "01|z|r"]
+    assert operate(text, {"op": "dedupe", "by": ["a"]}) == ["a|a|", "1|x|p", "01|z|r"]
+    steps = [{"op": "rename", "names": {"a_2": "b"}}, {"op": "select", "columns": ["column_3", "b"]}]
+    assert operate(text, *steps, {"op": "top", "count": 1}) == ["|b", "p|x"]
+
+
+def test_append_pairs_columns_by_name(operate, notes):
+    assert operate("a,b,b\n1,2,3\n", {"op": "append"}, other="c;B;a\n4;5;6\n") == ["a|b|b|c", "1|2|3|", "6|5||4"]
+    assert "“b_2”, “c”" in notes[0]
+
+
+def test_appended_tables_with_different_marks_are_not_summed_blindly(operate):
+    with pytest.raises(UserError, match="could be"):
+        operate("v;w\n1.000;2,5\n", {"op": "append"}, total(), other="v,w\n2.5,1\n")
+
+
+@pytest.mark.parametrize(
+    ("how", "expected"),
+    [
+        ("inner", ["2|b|x", "2|b|y"]),
+        ("left", ["01|a|", "2|b|x", "2|b|y", "|c|"]),
+        ("outer", ["01|a|", "2|b|x", "2|b|y", "|c|", "1||w", "||z"]),
+    ],
+)
+def test_joins_lose_no_cell(operate, notes, how, expected):
+    join = {"op": "join", "on": "id", "other_on": "key", "how": how}
+    joined = operate("id,v\n01,a\n2,b\n,c\n", join, other="v,key\nw,1\nx,2\ny, 2\nz,\n")
+    assert joined == ["id|v|v_2", *expected]
+    assert notes[0] == "2 had no match in b.csv."
+
+
+def test_a_join_that_multiplies_rows_is_refused_first(operate, monkeypatch):
+    monkeypatch.setenv("BRANCHLINE_MAX_ROWS", "3")
+    with pytest.raises(UserError, match="joined table is over the limit"):
+        operate("k\na\na\n", {"op": "join", "on": "k"}, other="k\na\na\n")
+
+
+def test_every_operation_takes_a_table_with_no_rows(operate):
+    operations = [
+        {"op": "filter", "column": "v", "test": ">", "value": 1},
+        {"op": "sort", "by": ["v"]},
+        {"op": "dedupe"},
+        {"op": "append"},
+        {"op": "join", "on": "v", "how": "outer"},
+        total() | {"by": ["n"]},
+    ]
+    assert operate("v,n\n", *operations, other="v\n", types={"n": "multi_choice"}) == ["n|t"]
+    assert operate("v,n\n", {"op": "group", "values": [{"name": "rows"}]}) == ["rows", "0"]
