@@ -15,6 +15,7 @@ from django.urls import reverse
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_GET, require_POST
 
+from designer.examples import FIRST_EXAMPLE, examples
 from designer.models import Agent
 
 # It lives only in this process, so a link works for as long as the server that printed it.
@@ -36,7 +37,7 @@ def follow_link(request: HttpRequest, key: str) -> HttpResponse:
         return render(request, "designer/accounts/sign_in.html", {"stale": True}, status=403)
     first_use = user.last_login is None
     auth.login(request, user)
-    example = Agent.objects.visible_to(user).filter(origin__startswith="example:").order_by("created_at").first()
+    example = Agent.objects.visible_to(user).filter(origin=examples()[FIRST_EXAMPLE].origin).first()
     return redirect(example if first_use and example else "/")
 
 

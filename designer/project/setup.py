@@ -15,3 +15,15 @@ def prepare() -> User:
         if executor.migration_plan(executor.loader.graph.leaf_nodes()):
             call_command("migrate", verbosity=0, interactive=False, skip_checks=True)
         return User.objects.order_by("pk").first() or User.objects.create_superuser("admin")
+
+
+def install_examples(user: User) -> None:
+    """Only the first time, so that an example which was deleted stays deleted."""
+    from designer.examples import examples
+
+    done = settings.HOME / "examples-installed"
+    with FileLock(settings.HOME / "setup.lock"):
+        if not done.exists():
+            for example in reversed(examples().values()):  # lists show the newest first
+                example.installed_for(user)
+            done.touch()

@@ -9,7 +9,7 @@ from django.core.management.base import BaseCommand, CommandError
 
 from designer.accounts.sign_in import link_path
 from designer.errors import UserError
-from designer.project.setup import prepare
+from designer.project.setup import install_examples, prepare
 from runs.engine.sweeper import start_sweeper
 from runs.serving.supervisor import supervised_worker
 from runs.serving.web import EVERY_ADDRESS, Server, listen
@@ -33,7 +33,7 @@ class Command(BaseCommand):
         settings.ALLOWED_HOSTS.append("*" if host in EVERY_ADDRESS and not settings.PUBLIC_URL else name)
         address = settings.PUBLIC_URL or f"http://{name}:{listener.getsockname()[1]}"
 
-        prepare()
+        install_examples(prepare())
         call_command("clearsessions")
         start_sweeper()
         with supervised_worker():
