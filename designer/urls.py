@@ -1,5 +1,6 @@
 from django.urls import include, path
 
 urlpatterns = [
+    path("", include("designer.editor.urls")),
     path("", include("designer.files.urls")),
 ]

@@ -1,0 +1,29 @@
+"""The agent's page."""
+
+from uuid import UUID
+
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404, render
+from django.views.decorators.http import require_safe
+
+from designer.editor.drafts import objects, steps_of, text, title_of
+from designer.models import Agent
+from designer.project.http import Request
+
+
+@require_safe
+def agent_page(request: Request, agent_id: UUID) -> HttpResponse:
+    agent = get_object_or_404(Agent.objects.visible_to(request.user).select_related("revision"), pk=agent_id)
+    document = agent.revision.definition if agent.revision else agent.draft
+    steps = steps_of(document)
+    context = {
+        "agent": agent,
+        "document": document,
+        "inputs": objects(document.get("inputs")),
+        "outputs": [
+            (output, title_of(steps.get(text(output.get("from")), {}))) for output in objects(document.get("outputs"))
+        ],
+        "can_edit": Agent.objects.editable_by(request.user).filter(pk=agent.pk).exists(),
+        "has_draft": agent.draft != document,
+    }
+    return render(request, "designer/agent.html", context)

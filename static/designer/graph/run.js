@@ -1,0 +1,40 @@
+// A run's events, reduced to what the canvas shows of each step.
+import { statuses } from "../../js/icons.js";
+import { duration } from "./words.js";
+
+export class RunMarks {
+  steps = new Map();
+
+  /** Returns words for a screen reader if a step's status changed. */
+  apply({ type, step, at, data }) {
+    if (type === "run.finished") {
+      for (const mark of this.steps.values()) if (mark.status === "running") Object.assign(mark, { status: "stopped", note: "" });
+    }
+    if (!step) return "";
+    const mark = this.steps.get(step) ?? {};
+    const before = mark.status;
+    const what = /^(?:step|tool)\.(\w+)$/.exec(type)?.[1];
+    if (what === "started" || what === "resumed") Object.assign(mark, { status: "running", since: Date.parse(at), note: "", inputs: data.inputs });
+    else if (what === "skipped" || what === "waiting") Object.assign(mark, { status: what, note: "" });
+    else if (what === "finished") {
+      const note = data.reused ? "reused" : duration(Date.parse(at) - mark.since);
+      Object.assign(mark, { status: data.status, note, path: data.result?.data?.path });
+    } else if (mark.status === "running" && data?.total > 0 && data.done >= 0) mark.note = `${data.done.toLocaleString()} of ${data.total.toLocaleString()}`;
+    else return "";
+    this.steps.set(step, mark);
+    return mark.status === before ? "" : (statuses[mark.status]?.label ?? mark.status);
+  }
+
+  ofNode(node) {
+    if (!node.output) return this.steps.get(node.key) ?? {};
+    return this.steps.get(node.output.from)?.status === "skipped" ? { status: "skipped" } : {};
+  }
+
+  /** "taken", "untaken", or "" while the run has not got there. */
+  ofLink({ role, from, to, edge }) {
+    if (role === "start" || role === "tool") return this.steps.has(to.key) ? "taken" : "";
+    const { status, path } = this.steps.get(from.key) ?? {};
+    if (status === "completed") return !edge?.path || edge.path === path ? "taken" : "untaken";
+    return status === "skipped" ? "untaken" : "";
+  }
+}

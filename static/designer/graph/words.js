@@ -1,0 +1,48 @@
+// What the canvas says about steps and rules.
+const COMPARISONS = {
+  "==": "is", "!=": "is not", ">": "over", ">=": "at least", "<": "under", "<=": "at most",
+  contains: "contains", empty: "is empty", not_empty: "is not empty",
+};
+
+export const text = (value) => (typeof value === "string" ? value : "");
+export const objects = (value) => (Array.isArray(value) ? value.filter((item) => item && typeof item === "object" && !Array.isArray(item)) : []);
+export const capitalised = (words) => words.charAt(0).toUpperCase() + words.slice(1);
+const readable = (name) => name.replace(/[_-]+/g, " ");
+
+export const titleOf = (step) => text(step.name) || capitalised(readable(step.id));
+
+function operand(value) {
+  if (typeof value === "boolean") return value ? "yes" : "no";
+  return String(value ?? "…").replace(/\{\{\s*(?:[\w-]+\.(?!text\s*\}))?([^{}.]+)[^{}]*\}\}/g, (_, name) => readable(name.trim())) || "…";
+}
+
+function ruleWords(rule, nested) {
+  const group = rule.all ?? rule.any;
+  if (group) {
+    const words = objects(group).map((inner) => ruleWords(inner, true)).join(rule.all ? " and " : " or ");
+    return nested ? `(${words})` : words;
+  }
+  const right = text(rule.op).endsWith("empty") ? "" : ` ${operand(rule.right)}`;
+  return `${operand(rule.left)} ${COMPARISONS[rule.op] ?? "…"}${right}`;
+}
+
+export function conditionOf(path) {
+  return capitalised(path.when ? ruleWords(path.when) : text(path.description) || "otherwise");
+}
+
+/** One line on what a step does: its main text, else what its list holds, else its purpose. */
+export function summaryOf(step, kind) {
+  for (const name of kind.summary) {
+    const value = step[name];
+    const words = Array.isArray(value) ? objects(value).map((item) => text(item.op) || text(item.name)).join(", ") : text(value);
+    if (words.trim()) return words.trim().slice(0, 160).replace(/\s+/g, " ");
+  }
+  return kind.purpose;
+}
+
+export function duration(milliseconds) {
+  const seconds = milliseconds / 1000;
+  if (seconds < 1) return `${Math.round(milliseconds)} ms`;
+  if (seconds < 60) return `${seconds.toFixed(seconds < 10 ? 1 : 0)} s`;
+  return seconds < 3600 ? `${Math.round(seconds / 60)} min` : `${(seconds / 3600).toFixed(1)} h`;
+}
