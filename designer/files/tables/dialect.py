@@ -90,9 +90,10 @@ def _is_one_column(above: list[list[str]], header: list[str], rows: list[list[st
     named = worded and looks_like_header(header, rows)
     if extent(header) > 1 and all(cell.startswith(" ") for cell in header[1:] if cell):
         return True
-    if named and filled(header) > 1 and contrasts(header, rows) and agreement > 0.5:
-        return False
     first = next(cells[0].strip() for cells in above if filled(cells))
+    enough_rows = len(rows) > 1 or not first.islower()
+    if named and enough_rows and filled(header) > 1 and contrasts(header, rows) and agreement > 0.5:
+        return False
     like_a_title = " " in first or first[0].isupper() or not filled(above[-1])
     wide_and_even = agreement == 1 and len(header) > 2 and len(rows) > 1 and any(map(str.isalpha, header[0]))
     return not (like_a_title and (wide_and_even or (named and agreement >= 0.8 and len(rows) > 0)))

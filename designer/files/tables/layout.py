@@ -125,6 +125,9 @@ def _top_of_one_column(lines: Sequence[Cells], gaps: list[bool]) -> int:
     if _COMMENT.match(texts[0]):
         return next((at for at, text in enumerate(texts) if not text.startswith("#")), 0)
     top = next((at + 1 for at in range(min(4, len(lines) - 2)) if gaps[at]), 0)
-    words = len(texts[top].split())
-    shorter = words <= 2 and words < len(texts[0].split()) and texts[top][-1].isalnum()
-    return top if shorter and not gaps[top] and looks_like_header(lines[top], lines[top + 1 :]) else 0
+    name, below = texts[top], texts[top + 1 :]
+    shorter = len(name.split()) < min(3, len(texts[0].split())) and name[-1].isalnum()
+    if not top or not shorter or gaps[top] or len(below) < 2 or not looks_like_header(lines[top], lines[top + 1 :]):
+        return 0
+    unlike_the_cells = sum(map(len, below)) > 1.5 * len(name) * len(below) or contrasts(lines[top], lines[top + 1 :])
+    return top if unlike_the_cells else 0

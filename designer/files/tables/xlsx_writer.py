@@ -16,6 +16,8 @@ from designer.files.tables.numbers import parse_number
 
 _MAX_ROWS, _MAX_COLUMNS, _MAX_CELL, _MAX_DIGITS = 1_048_576, 16_384, 32_767, 15
 _SAMPLE_ROWS, _WIDEST = 500, 60
+# Heights are kept in memory, so further down the spreadsheet is left to fit rows itself.
+_FITTED_ROWS, _LINE_POINTS, _MOST_LINES = 20_000, 15, 12
 _TEXT_TYPES = {"text", "choice", "multi_choice", "quote", "lookup"}
 _ISO_DATE = re.compile(r"(19|[2-9]\d)\d\d-\d\d-\d\d", re.ASCII)
 _PLAIN_NUMBER = re.compile(r"-?(?:0|[1-9]\d*|[1-9]\d{0,2}(?P<grouped>,\d{3})+)(?P<fraction>\.\d+)?", re.ASCII)
@@ -77,25 +79,27 @@ def _fill(page: Any, sheet: Sheet, style: Callable[..., Any]) -> None:
         raise _too_big(f"The table has more than {_MAX_COLUMNS:,} columns")
     rows = iter(sheet.rows)
     sample = list(islice(rows, _SAMPLE_ROWS))
-    heading = style(bold=True, bg_color="#EEF1F5", bottom=1, text_wrap=True)
     text, wrapped = style(num_format="@"), style(text_wrap=True)
     typed = []
     for column, name in enumerate(sheet.header):
         cells = [row[column] for row in sample if column < len(row) and row[column]]
-        # The header leaves room for its filter button.
-        page.set_column(column, column, min(_WIDEST, max(8, _width(name) + 4, *(_width(cell) + 2 for cell in cells))))
-        _write_text(page, 0, column, name, heading)
         typed.append(_holds_values(cells, sheet.types.get(name), sheet.decimal_comma))
+        # The header leaves room for its filter button.
+        page.set_column(column, column, min(_WIDEST, max(8, _width(name) + 5, *(_width(cell) + 3 for cell in cells))))
+        side = {"align": "right", "indent": 2} if cells and typed[-1] else {}
+        _write_text(page, 0, column, name, style(bold=True, bg_color="#EEF1F5", bottom=1, text_wrap=True, **side))
     page.freeze_panes(1, 0)
     number = 0
     for number, row in enumerate(chain(sample, rows), 1):
         if number >= _MAX_ROWS:
             raise _too_big(f"The table has more than {_MAX_ROWS - 1:,} rows")
+        if number <= _FITTED_ROWS and (lines := max(map(_lines, row), default=1)) > 1:
+            page.set_row(number, _LINE_POINTS * min(lines, _MOST_LINES))
         for column, cell in enumerate(row):
             if not cell:
                 continue
             if column < len(typed) and typed[column] and (value := _typed(cell, sheet.decimal_comma)):
-                page.write(number, column, value[0], style(num_format=value[1]))
+                page.write(number, column, value[0], style(num_format=value[1], align="right", indent=2))
             else:
                 _write_text(page, number, column, cell, wrapped if len(cell) > _WIDEST / 2 or "\n" in cell else text)
     if sheet.header:
@@ -122,6 +126,10 @@ def _width(cell: str) -> int:
     return round(1.1 * sum(2 if unicodedata.east_asian_width(character) in "WF" else 1 for character in longest))
 
 
+def _lines(cell: str) -> int:
+    return sum(1 + len(line) // _WIDEST for line in cell.split("\n"))
+
+
 def _holds_values(cells: list[str], declared: str | None, decimal_comma: bool) -> bool:
     """Codes such as `05` and `12` stay text together, and so does the odd number in a column of prose."""
     if declared:
@@ -137,7 +145,7 @@ def _holds_values(cells: list[str], declared: str | None, decimal_comma: bool) -
 def _typed(cell: str, decimal_comma: bool) -> tuple[float | date | bool, str] | None:
     """The value, and the number format that shows it as it was written."""
     if cell in ("true", "false", "TRUE", "FALSE"):
-        return cell.lower() == "true", "General"
+        return cell.lower() == "true", '"TRUE";"TRUE";"FALSE"'  # LibreOffice would show 1 and 0
     if _ISO_DATE.fullmatch(cell):
         try:
             # Excel's calendar is wrong before March 1900.

@@ -1,9 +1,10 @@
 import csv
 import io
+import re
 from contextlib import suppress
 
 import pytest
-from hypothesis import given
+from hypothesis import assume, given
 from hypothesis import strategies as st
 
 from designer.errors import UserError
@@ -51,6 +52,10 @@ def test_any_written_table_reads_back(path, table, delimiter, newline, bom):
 )
 def test_a_table_saved_by_another_program_is_recognised(path, table, delimiter, newline, encoding, quoting):
     header, rows = table
+    if len(header) == 1:
+        # These have the very shape of a title above a header: a line like `a;b` below, or words and an empty row.
+        assume(not any(re.search("[aZé中]", cell) and re.search("[,;|\t]", cell) for [cell] in rows))
+        assume(" " not in header[0] or rows == with_text(rows))
     lines = []
     for row in [header, *rows]:
         line = io.StringIO()
