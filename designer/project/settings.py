@@ -118,7 +118,7 @@ USE_TZ = True
 TIME_ZONE = "UTC"
 USE_I18N = False
 
-CELERY_BROKER_URL = "filesystem://"
+CELERY_BROKER_URL = "filesystem://localhost"
 CELERY_BROKER_TRANSPORT = "designer.project.folder_queue:Transport"
 CELERY_BROKER_TRANSPORT_OPTIONS = {
     "data_folder_in": str(HOME / "queue"),
@@ -129,12 +129,19 @@ CELERY_BROKER_CONNECTION_RETRY_ON_STARTUP = True
 CELERY_TASK_IGNORE_RESULT = True
 CELERY_WORKER_ENABLE_REMOTE_CONTROL = False
 
+
+def _is_not_a_health_check(record: Any) -> bool:
+    """While the worker starts, each probe would be logged as an error."""
+    return getattr(record, "status_code", None) != 503 or record.request.path != "/healthz"
+
+
 # Django's own logging prints nothing once DEBUG is off, not even a crash.
 LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
     "formatters": {"plain": {"format": "%(asctime)s %(levelname)s %(name)s: %(message)s"}},
-    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "plain"}},
+    "filters": {"not_health": {"()": "django.utils.log.CallbackFilter", "callback": _is_not_a_health_check}},
+    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "plain", "filters": ["not_health"]}},
     "root": {"handlers": ["stderr"], "level": "WARNING"},
     "loggers": {"django": {"handlers": [], "level": "ERROR"}, "pdfminer": {"level": "ERROR"}},
 }

@@ -54,3 +54,8 @@ document.addEventListener("htmx:sendError", () => {
   unreachable = toast("Branchline can't be reached. What you typed is still here: check that it is running, then try again.", { level: "error" });
 });
 document.addEventListener("htmx:afterOnLoad", () => unreachable?.remove());
+
+// A refused form may be long, and its error out of sight.
+document.addEventListener("htmx:afterSettle", ({ target, detail: { xhr, requestConfig } }) => {
+  if (xhr?.status === 422 && isPress(requestConfig.triggeringEvent)) target.querySelector('[aria-invalid="true"]')?.focus();
+});
