@@ -190,7 +190,7 @@ class StepContext:
 
     async def corrections(self) -> dict[int, dict[tuple[int, int], str]]:
         """Cells that people changed in this batch: by row number, then by output line and new column."""
-        made = self._state.run.corrections.filter(batch=self.key[:16]).order_by("pk")
+        made = self._state.run.corrections.filter(batch=self.key[:16], pending=False).order_by("pk")
         found: dict[int, dict[tuple[int, int], str]] = {}
         for correction in await query(lambda: list(made)):
             found.setdefault(correction.number, {})[correction.line, correction.column] = correction.value

@@ -29,12 +29,13 @@ class Recorder(Observer):
         self._reservation = Reservation()
         self._attempts = 0
         self._text, self._status, self._last_emitted = "", "", 0.0
-        self.request_id = ""
+        self.request_id = self._first_id = ""
 
     async def before_send(self, request: Request) -> None:
         self._reservation = await self._gate.enter(request, self._model)
         self._attempts += 1
         self.request_id = _request_id()
+        self._first_id = self._first_id or self.request_id
 
     def on_attempt(self, attempt: Attempt) -> None:
         self._emit_text()
@@ -68,6 +69,7 @@ class Recorder(Observer):
             completion_tokens=tokens[1],
             cost=cost,
             error=attempt.error or None,
+            **({"retry_of": self._first_id} if self._attempts > 1 else {}),
         )
 
     def on_wait(self, seconds: float, reason: str) -> None:

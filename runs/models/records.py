@@ -18,6 +18,7 @@ class Event(models.Model):
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["run", "seq"], name="one_event_per_seq")]
+        indexes = [models.Index(fields=["run", "type", "seq"], name="events_by_type")]
 
     def __str__(self) -> str:
         return f"{self.seq} {self.type}"
@@ -60,10 +61,11 @@ class ModelRequest(models.Model):
     def __str__(self) -> str:
         return self.pk
 
-    def as_sent(self) -> dict[str, Any]:
-        """The prompt with its shared parts put back."""
+    def as_sent(self, known: dict[str, Any] | None = None) -> dict[str, Any]:
+        """The prompt with its shared parts put back. `known` keeps them from one of a run's requests to the next."""
         messages, schema, tools = self.prompt["messages"], self.prompt.get("schema"), self.prompt.get("tools")
-        keys = [part for part in (*messages, schema, tools) if isinstance(part, str)]
-        shared = dict(PromptPart.objects.filter(run_id=self.run_id, key__in=keys).values_list("key", "content"))
+        shared = {} if known is None else known
+        if keys := [part for part in (*messages, schema, tools) if isinstance(part, str) and part not in shared]:
+            shared.update(PromptPart.objects.filter(run_id=self.run_id, key__in=keys).values_list("key", "content"))
         whole = [shared[message] if isinstance(message, str) else message for message in messages]
         return {"messages": whole, "schema": shared.get(schema), "tools": shared.get(tools)}

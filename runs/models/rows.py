@@ -27,7 +27,7 @@ class RowRecord(models.Model):
 
 
 class Correction(models.Model):
-    """A new cell that a person changed. The latest one for a cell wins."""
+    """A new cell that a person changed. The latest one for a cell wins, once it is no longer pending."""
 
     run = models.ForeignKey(Run, models.CASCADE, related_name="corrections")
     batch = models.CharField(max_length=16)
@@ -35,6 +35,8 @@ class Correction(models.Model):
     line = models.PositiveIntegerField(default=0, help_text="Which of the row's output rows, from 0")
     column = models.PositiveIntegerField(help_text="Among the new columns, from 0")
     value = JSONText()
+    before = JSONText(default="", help_text="What the cell held until then")
+    pending = models.BooleanField(default=False, help_text="Saved in the grid, but not yet in the file or the trace")
     author = models.ForeignKey(settings.AUTH_USER_MODEL, models.PROTECT, related_name="+")
     created_at = models.DateTimeField(default=now)
 
