@@ -1,5 +1,6 @@
 import uuid
-from typing import Self
+from functools import cached_property
+from typing import TYPE_CHECKING, Self
 
 from django.conf import settings
 from django.contrib.auth.models import User
@@ -9,6 +10,9 @@ from django.utils.timezone import now
 
 from designer.fields import JSONText
 from designer.models import Agent, Revision, StoredFile
+
+if TYPE_CHECKING:
+    from designer.definition.document import AgentDefinition
 
 
 class RunQuerySet(models.QuerySet["Run"]):
@@ -96,6 +100,12 @@ class Run(models.Model):
 
     def get_absolute_url(self) -> str:
         return reverse("run", args=[self.pk])
+
+    @cached_property
+    def definition(self) -> "AgentDefinition":
+        from designer.definition.parsing import parse
+
+        return parse(self.revision.definition)
 
     @property
     def is_active(self) -> bool:
