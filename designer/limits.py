@@ -6,6 +6,10 @@ from dataclasses import dataclass
 from designer.errors import UserError
 
 
+class OverLimit(UserError):
+    pass
+
+
 @dataclass(frozen=True)
 class Limit:
     variable: str
@@ -20,7 +24,7 @@ class Limit:
         return int(written or self.default)
 
     def exceeded(self, subject: str) -> UserError:
-        return UserError(
+        return OverLimit(
             f"{subject} is over the limit of {self.value:,} {self.unit}. Make it smaller, or raise {self.variable}."
         )
 

@@ -18,4 +18,4 @@ class RagSearch(ModelStep):
     top_k: int = setting(5, "Passages", "How many passages to keep.", advanced=True, ge=1, le=100)
 
     def gives(self) -> list[str]:
-        return ["text", "response", "sources", "sources_used", "execution_id", "passages"]
+        return ["text", "response", "sources", "sources_used", "execution_id", "passages", "evidence"]

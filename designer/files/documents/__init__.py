@@ -1,7 +1,17 @@
 """The text of a document, page by page, and finding a quote in it. No Django here."""
 
-from designer.files.documents.document import Document, Page, page_ranges
+from designer.files.documents.document import Document, NothingRead, Page, page_ranges
 from designer.files.documents.quotes import Found, find_quote
 from designer.files.documents.readers import extract, file_type_of, reader_key
 
-__all__ = ["Document", "Found", "Page", "extract", "file_type_of", "find_quote", "page_ranges", "reader_key"]
+__all__ = [
+    "Document",
+    "Found",
+    "NothingRead",
+    "Page",
+    "extract",
+    "file_type_of",
+    "find_quote",
+    "page_ranges",
+    "reader_key",
+]

@@ -3,6 +3,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
+from designer.errors import UserError
 from designer.files.documents.folding import FoldedPages
 
 PAGE_CHARACTERS = 4_000
@@ -11,8 +12,9 @@ _BOUNDARIES = [
     re.compile(pattern)
     for pattern in (
         r"\n(?=#{1,6} )",
-        r"\n\s*\n",
-        r"(?<=[.!?。！？])\s*\n",
+        r"[.!?。！？] *\n *\n",
+        r"[.!?。！？] *\n",
+        r"\n *\n",
         r"\n",
         r"[.!?]\s|[。！？।؟]",
         r"[,;]\s|[，、；]",
@@ -39,7 +41,11 @@ class Document:
 
     @cached_property
     def text(self) -> str:
-        return ("\n\n" if self.own_pages else "").join(page.text for page in self.pages if page.text)
+        return self.separator.join(page.text for page in self.pages if page.text)
+
+    @property
+    def separator(self) -> str:
+        return "\n\n" if self.own_pages else ""
 
     @property
     def unread_pages(self) -> list[int]:
@@ -59,6 +65,14 @@ class Document:
             f"{page_ranges(numbers).capitalize()} of {name} could not be read: {reason}."
             for reason, numbers in reasons.items()
         )
+
+
+class NothingRead(UserError):
+    """The file opened, but none of its pages gave any text."""
+
+    def __init__(self, document: Document, name: str) -> None:
+        super().__init__(document.unread_warning(name) or f"{name} holds no text.")
+        self.document = document
 
 
 def page_ranges(numbers: Iterable[int]) -> str:

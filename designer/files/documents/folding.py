@@ -1,4 +1,4 @@
-"""Text with what a copyist may change taken out: case, spaces, hyphens, ligatures and quotation marks."""
+"""Text with what a copyist may change taken out: case, spaces, hyphens, ligatures, kinds of quotes and brackets."""
 
 import unicodedata
 from bisect import bisect_right
@@ -17,7 +17,7 @@ class _Folds(dict[int, str]):
         return self[code]
 
 
-_FOLDS = _Folds()
+_FOLDS = _Folds(str.maketrans(dict.fromkeys("[【［", "(") | dict.fromkeys("]】］", ")")))
 
 
 def fold(text: str) -> str:

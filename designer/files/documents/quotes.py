@@ -13,6 +13,8 @@ from designer.files.documents.folding import fold
 
 _ELLIPSIS = re.compile(r"\[?(?:…|\. ?\. ?\.)\]?")
 _NUMBER = re.compile(r"(?:(?<![\w%)])[-−–])?\d+")
+_DECIMALS = re.compile(r"(?<=\d\.)\d+")
+_LONG_QUOTE = 60
 _SHORTEST_PART = 8  # of a quote in several parts; a shorter one could be found anywhere
 _LONGEST_GAP = 600  # what an ellipsis, or a page's footer and the next one's header, may hide
 _FIRST_UNSPACED_SCRIPT = 0x0E00  # from Thai on, a word's edge can't be told from its neighbours
@@ -24,6 +26,7 @@ class Span(NamedTuple):
     page: int
     start: int
     end: int
+    place: int  # of the page in the document's list
 
 
 @dataclass(frozen=True)
@@ -40,8 +43,7 @@ def find_quote(document: Document, quote: str) -> Found | None:
         if not any(character.isalnum() for character in wording):
             return None
         for ranges in _candidates(document, wording):
-            found = _own_words(document, ranges)
-            if found and _numbers(found.text) == _numbers(wording):
+            if found := _own_words(document, ranges, _numbers(wording)):
                 return found
     return None
 
@@ -93,23 +95,41 @@ def _around_page_breaks(document: Document, wanted: str) -> Iterator[list[Range]
                 yield [(start, start + length), (rest, rest + len(wanted) - length)]
 
 
-def _own_words(document: Document, ranges: list[Range]) -> Found | None:
-    """None if a range starts or ends inside a word, as "able to pay" does in "unable to pay"."""
-    spans, parts = [], []
+def _own_words(document: Document, ranges: list[Range], numbers: list[str]) -> Found | None:
+    """None unless the place holds the quote's whole words and numbers: "able to pay" is not in "unable to pay"."""
+    parts, exact = [], []
     for start, end in ranges:
         (first, begin), (last, stop) = document.folded.place(start), document.folded.place(end - 1)
-        if _inside_word(document.pages[first].text, begin) or _inside_word(document.pages[last].text, stop + 1):
-            return None
-        if begin and _NUMBER.match(opening := document.pages[first].text, begin - 1) and opening[begin].isdigit():
+        opening, closing, stop = document.pages[first].text, document.pages[last].text, stop + 1
+        if begin and opening[begin].isdigit() and _NUMBER.match(opening, begin - 1):
             begin -= 1  # a minus sign belongs to its number
-        words = []
-        for index in range(first, last + 1):
-            page = document.pages[index]
-            span = Span(page.number, begin if index == first else 0, stop + 1 if index == last else len(page.text))
-            spans.append(span)
-            words.append(page.text[span.start : span.end])
-        parts.append(" ".join((" " if document.own_pages else "").join(words).split()))
-    return Found(" … ".join(parts), spans[0].page, tuple(spans))
+        exact.append(_text_of(document, _spans(document, first, begin, last, stop)))
+        if decimals := _DECIMALS.match(closing, stop):  # the copyist took a decimal point for a full stop
+            stop = decimals.end()
+        if end - start >= _LONG_QUOTE:  # too long to match by chance, so a clipped word is made whole
+            while _inside_word(opening, begin) and opening[begin].isalpha():
+                begin -= 1
+            while _inside_word(closing, stop) and closing[stop].isalpha():
+                stop += 1
+        if _inside_word(opening, begin) or _inside_word(closing, stop):
+            return None
+        parts.append(_spans(document, first, begin, last, stop))
+    if _numbers(" ".join(exact)) != numbers:
+        return None
+    spans = tuple(span for part in parts for span in part)
+    return Found(" … ".join(_text_of(document, part) for part in parts), spans[0].page, spans)
+
+
+def _spans(document: Document, first: int, begin: int, last: int, stop: int) -> list[Span]:
+    return [
+        Span(page.number, begin if index == first else 0, stop if index == last else len(page.text), index)
+        for index, page in enumerate(document.pages[first : last + 1], first)
+    ]
+
+
+def _text_of(document: Document, spans: list[Span]) -> str:
+    text = document.separator.join(document.pages[span.place].text[span.start : span.end] for span in spans)
+    return " ".join(text.split())
 
 
 def _inside_word(text: str, position: int) -> bool:

@@ -7,7 +7,7 @@ from pathlib import Path, PurePosixPath
 from designer import limits
 from designer.errors import UserError
 from designer.files.documents import ocr
-from designer.files.documents.document import Document
+from designer.files.documents.document import Document, NothingRead
 
 _VERSION = 2  # raise it when a reader's output changes, so that kept text is extracted again
 _READERS = {"pdf": "pdf", "docx": "word", "pptx": "slides", "html": "html", "csv": "sheets", "xlsx": "sheets"}
@@ -36,7 +36,7 @@ def extract(path: Path, name: str) -> Document:
     document: Document = reader.read(path, name)
     limits.PAGES.check(len(document.pages), name)
     if not any(page.text.strip() for page in document.pages):
-        raise UserError(document.unread_warning(name) or f"{name} holds no text.")
+        raise NothingRead(document, name)
     return document
 
 

@@ -20,6 +20,8 @@ def read(path: Path, name: str) -> Document:
         return _document("xlsx", ((f"# {title}\n", rows) for title, rows in workbook.sheets(path, name)), name)
     try:
         info = scan_table(path, name)
+    except limits.OverLimit:
+        raise
     except UserError:  # rows that no table step could trust can still be read as they are written
         return plain.read(path, name)
     if info.kind != "csv":

@@ -26,6 +26,7 @@ DOCUMENT = Document(
         ("Cafe\u0301 sales", "Café sales", 2),
         ("doubled in the course of the second half", "doubled in the course of … the second half", 2),
         ("The firm was ... Orders from the north", "The ﬁrm was … Orders from the north", 1),
+        ("was -5% on 25.", "was -5% on 25.5", 1),
         ("销售额增长", "销售额增长", 3),
     ],
 )
@@ -49,6 +50,13 @@ def test_a_quote_is_found_whatever_its_typography(quote, own_words, page):
 )
 def test_other_words_or_numbers_are_not_found(quote):
     assert find_quote(DOCUMENT, quote) is None
+
+
+def test_a_long_quote_with_a_clipped_word_is_made_whole():
+    found = find_quote(
+        DOCUMENT, "as unable to pay on time, and its margin was -5% on 25.5 million. Orders from the nor"
+    )
+    assert (found.text[:6], found.text[-9:]) == ("was un", "the north")
 
 
 words = st.lists(st.text(st.characters(categories=["Lu", "Ll", "Lo", "Nd"]), min_size=1, max_size=6), min_size=1)

@@ -1,0 +1,146 @@
+"""Ask for an answer that cites numbered evidence, and turn the numbers into checked citations."""
+
+import re
+import uuid
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from designer.citations import Checked, cite_notes, replace_note_numbers, without_citations
+from designer.errors import UserError
+from designer.llm.types import Json, Model, Reply, Request
+from runs.engine.context import StepContext
+from runs.engine.results import StepResult
+from runs.steps.sources import Source
+
+_TRIES = 3
+# Token counts are estimates, so a prompt is never planned to fill the context.
+_USABLE_SHARE = 0.85
+_CUT_OFF = "Your last answer was cut off. Write a shorter one."
+_UNCITED = "Your last answer cited nothing. End each statement with the bracketed number that it rests on."
+_EMPTY = "Your last answer was empty."
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """Something that a model may cite: what it says, and the document's own words behind that."""
+
+    text: str
+    quote: str
+    page: int
+    source: Source
+
+
+def reply_tokens(model: Model) -> int:
+    return min(model.max_output_tokens, model.context_tokens // 4)
+
+
+def prompt_tokens(model: Model) -> int:
+    return int((model.context_tokens - reply_tokens(model)) * _USABLE_SHARE)
+
+
+def messages(system: str, user: str) -> list[Json]:
+    return [{"role": "system", "content": system}, {"role": "user", "content": user}]
+
+
+def unnumbered(text: str) -> str:
+    """A document's own `[12]` must not pass for the number of a piece of evidence."""
+    return re.sub(r"[\[【［]((?:\^|[Nn]otes? )?\d[\d ,;，、–-]*)[\]】］]", r"(\1)", text)
+
+
+def one_line(text: str) -> str:
+    return unnumbered(" ".join(without_citations(text).split()))
+
+
+def numbers_in(text: str) -> list[int]:
+    found: list[int] = []
+
+    def collect(numbers: list[int]) -> str:
+        found.extend(numbers)
+        return ""
+
+    replace_note_numbers(text, collect)
+    return found
+
+
+async def write_answer(
+    ctx: StepContext, system: str, prompt: str, evidence: Mapping[int, Evidence], *, must_cite: bool
+) -> Checked:
+    targets = {number: item.source.citation for number, item in evidence.items()}
+    key = await ctx.answer_key("cited answer", system, prompt)
+    if saved := (await ctx.saved_answers([key])).get(key):
+        ctx.note("The same answer was written before, and is reused.")
+        return cite_notes(saved.value, targets)
+    model = await ctx.model()
+    best: tuple[Reply, Checked] | None = None
+    fault = ""
+    for _ in range(_TRIES):
+        request = Request(messages(system, f"{prompt}\n\n{fault}".strip()), max_tokens=reply_tokens(model), stream=True)
+        reply = await ctx.ask(request)
+        checked = cite_notes(reply.text.strip(), targets)
+        told_before = fault == _UNCITED
+        if reply.finish == "refusal" or not checked.text.strip():
+            fault = _EMPTY
+            continue
+        if best is None or reply.finish == "stop" or best[0].finish != "stop":
+            best = reply, checked
+        fault = _CUT_OFF if reply.finish == "length" else _UNCITED if must_cite and not checked.notes else ""
+        if not fault:
+            ctx.save_answer(key, reply.text.strip())
+        if not fault or (told_before and fault == _UNCITED):
+            break
+    if best is None:
+        raise UserError(f"{model.name} wrote no answer in {_TRIES} tries. Resume to ask again, or use another model.")
+    reply, checked = best
+    if reply.finish == "length":
+        ctx.warn(
+            f"The answer is cut off at the model's limit of {reply_tokens(model):,} tokens. Ask for a shorter one."
+        )
+    if must_cite and not checked.notes:
+        ctx.warn("The answer cites nothing, so none of it has been checked against the documents.")
+    if checked.dropped:
+        ctx.note(f"Dropped {counted(checked.dropped, 'citation')} that the model made up.", dropped=checked.dropped)
+    return checked
+
+
+def cited_result(
+    ctx: StepContext,
+    answer: Checked,
+    sources: list[Source],
+    evidence: Mapping[int, Evidence],
+    more: dict[str, Any],
+    *,
+    unfinished: bool = False,
+) -> StepResult:
+    """`quotes_by_citation` has, for each tag in the text, the places in `evidence` of the quotes behind it."""
+    cited = sorted({number for numbers in answer.notes for number in numbers})
+    places = {number: place for place, number in enumerate(cited)}
+    quotes = [
+        {"rank": item.source.citation.rank, "quote": item.quote, "page": item.page}
+        for item in map(evidence.__getitem__, cited)
+        if item.source.citation
+    ]
+    used = {quote["rank"] for quote in quotes}
+    data: dict[str, Any] = {
+        "response": answer.text,
+        "sources": [
+            {
+                "rank": source.citation.rank,
+                "id": source.citation.id,
+                "name": source.name,
+                "file_type": source.document.file_type,
+                "used_in_response": source.citation.rank in used,
+            }
+            for source in sources
+            if source.citation
+        ],
+        "sources_used": sorted(used),
+        "execution_id": str(uuid.uuid5(uuid.UUID(ctx.run_id), ctx.key)),
+        "evidence": quotes,
+        "quotes_by_citation": [[places[number] for number in numbers] for numbers in answer.notes],
+    }
+    return StepResult(text=answer.text, data=data | more, unfinished=unfinished)
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"

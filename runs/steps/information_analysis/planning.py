@@ -1,0 +1,45 @@
+"""Write the readers' instructions, from the intent and a sample of the documents."""
+
+from designer.files.documents import Document, Page, find_quote
+from designer.llm.types import Request, RequestFailed
+from runs.engine.context import StepContext
+from runs.steps.cited_answer import messages
+from runs.steps.information_analysis import prompts
+from runs.steps.information_analysis.chunks import chunk_tokens, instruction_tokens
+from runs.steps.sources import Source
+
+_SAMPLE_CHARACTERS, _DOCUMENTS_SAMPLED = 4_000, 5
+_SHORTEST_COPY = 12  # characters; a word or two may well stand in both
+
+
+async def write_instructions(ctx: StepContext, intent: str, sources: list[Source]) -> str:
+    """Empty if the model writes none: the readers have the intent too."""
+    model = await ctx.model()
+    sample = _sample(sources, min(_SAMPLE_CHARACTERS, chunk_tokens(model, intent)))
+    prompt = f"Samples:\n\n{sample}\n\nRequest: {intent}"
+    key = await ctx.answer_key("instructions", prompts.PLAN, prompt)
+    if saved := (await ctx.saved_answers([key])).get(key):
+        return str(saved.value)
+    request = Request(messages(prompts.PLAN, prompt), max_tokens=instruction_tokens(model))
+    exchange = await ctx.exchange(request)
+    if isinstance(reply := exchange.outcome, RequestFailed) or reply.finish == "refusal":
+        return ""
+    lines = reply.text.strip()[: instruction_tokens(model) * 4].splitlines()
+    # A fact copied from one document would reach the readers of all the others, and be noted as theirs.
+    samples = Document("txt", [Page(1, sample)])
+    instructions = "\n".join(line for line in lines if len(line) < _SHORTEST_COPY or not find_quote(samples, line))
+    ctx.save_answer(key, instructions, exchange.id)
+    return instructions
+
+
+def _sample(sources: list[Source], characters: int) -> str:
+    """The start and the middle of a few documents."""
+    readable = [source for source in sources if source.document.text]
+    chosen = readable[:: -(-len(readable) // _DOCUMENTS_SAMPLED)]
+    share = characters // len(chosen) // 2
+    parts = []
+    for source in chosen:
+        text = source.document.text
+        middle = max(share, len(text) // 2)
+        parts.append(f"From {source.name}:\n{text[:share]}\n…\n{text[middle : middle + share]}".removesuffix("\n…\n"))
+    return "\n\n".join(parts)

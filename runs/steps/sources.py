@@ -1,0 +1,51 @@
+"""The documents that a step reads, each with the rank by which it is cited."""
+
+import asyncio
+from dataclasses import dataclass
+
+from designer.citations import Citation
+from designer.definition.values import FileRef
+from designer.errors import UserError
+from designer.files.documents import Document, NothingRead, file_type_of
+from designer.limits import OverLimit
+from runs.engine.context import StepContext
+
+_EXTRACTED_AT_ONCE = 4
+
+
+@dataclass(frozen=True)
+class Source:
+    name: str
+    document: Document
+    citation: Citation | None = None  # None for text that came without a file
+    problem: str = ""  # why some or all of it could not be read
+
+
+async def open_sources(ctx: StepContext, files: list[FileRef]) -> list[Source]:
+    """One for each file. A file that can't be read is a warning; only one that is over a limit stops the step."""
+    turns = asyncio.Semaphore(_EXTRACTED_AT_ONCE)
+
+    async def open_source(rank: int, file: FileRef) -> Source:
+        try:
+            async with turns:
+                document = await ctx.read_document(file)
+            problem = document.unread_warning(file.name)
+        except OverLimit:
+            raise
+        except UserError as error:
+            document = error.document if isinstance(error, NothingRead) else Document(file_type_of(file.name), [])
+            problem = str(error)
+        return Source(file.name, document, Citation(file.id, file.name, rank), problem)
+
+    async with asyncio.TaskGroup() as group:
+        opening = [group.create_task(open_source(rank, file)) for rank, file in enumerate(files, 1)]
+    sources = [task.result() for task in opening]
+    for source in sources:
+        if source.problem:
+            ctx.warn(source.problem)
+    return sources
+
+
+def require_text(sources: list[Source]) -> None:
+    if not any(page.text.strip() for source in sources for page in source.document.pages):
+        raise UserError(" ".join(["Nothing could be read.", *(source.problem for source in sources[:10])]))
