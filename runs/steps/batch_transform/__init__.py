@@ -1,0 +1,91 @@
+"""Fill new columns for every row of a table, or for every document.
+
+`feeding` streams the rows, `packing` sizes the requests, `asking` gets them answered, `ledger` records each row as it
+settles, and `output` writes the files.
+"""
+
+from typing import Any
+
+from designer.definition.steps.batch_transform import BatchTransform
+from designer.errors import UserError
+from designer.files.tables import find_column
+from designer.llm.search import require_search
+from runs.engine.context import StepContext
+from runs.engine.preflight import Preflight
+from runs.engine.results import StepResult
+from runs.steps.batch_transform.feeding import Feeder
+from runs.steps.batch_transform.job import Job, plan
+from runs.steps.batch_transform.layout import positions, split_column
+from runs.steps.batch_transform.ledger import Ledger
+from runs.steps.batch_transform.output import Output, count_of
+from runs.steps.batch_transform.source import DOCUMENT_HEADER, is_documents, open_source, sent_columns
+from runs.steps.batch_transform.spool import Spool
+
+
+def preflight(step: BatchTransform, ahead: Preflight) -> None:
+    if step.web_search:
+        require_search(ahead.target(step))
+    for column in step.columns:
+        for file in ahead.files.find(ahead.value(column.table)) if column.type == "lookup" else ():
+            find_column(ahead.files.open_table(file).info.header, column.column, file.name)
+    value = ahead.value(step.source)
+    files = ahead.files.find(value)
+    # A tool node's agent may still bring the column that `split_by` names.
+    splits = bool(step.columns)
+    if is_documents(value, files):
+        if files and splits:
+            split_column(step, DOCUMENT_HEADER, "A table of documents", documents=True)
+    elif files:
+        header = ahead.files.open_table(files[0]).info.header
+        sent_columns(step, header, files[0].name)
+        if splits:
+            split_column(step, header, files[0].name, documents=False)
+
+
+async def run(step: BatchTransform, ctx: StepContext) -> StepResult:
+    source = await open_source(step, ctx)
+    job = await plan(step, source, ctx)
+    output = Output(job, ctx)
+    total = source.info.rows
+    _announce(job, total, ctx)
+    with Spool(ctx.scratch_path()) as spool:
+        ledger = Ledger(job, total, spool, ctx)
+        feeder = Feeder(job, ctx, ledger.add)
+        ledger.report()
+        await feeder.feed(source.rows())
+        if ledger.done != total:
+            raise UserError(f"{source.name} gave {ledger.done:,} rows where {total:,} were counted. Upload it again.")
+        if ledger.reused:
+            ctx.note(f"Reused earlier answers for {count_of(ledger.reused, 'row')}.", reused=ledger.reused)
+        if (size := feeder.asker.packer.most_rows) < job.rows_per_request:
+            ctx.note(f"Large requests kept failing, so later ones held {count_of(size, 'row')}.")
+        return await output.write(source.rows(), ledger)
+
+
+def _announce(job: Job, total: int, ctx: StepContext) -> None:
+    source = job.source
+    columns: list[dict[str, Any]] = [
+        column.model_dump(include={"name", "type", "choices", "optional", "description"}) for column in job.new_columns
+    ]
+    places = positions(job.step, documents=job.of_documents)
+    masters = {lookup.name: lookup for lookup in job.lookups}
+    for column, place in zip(job.step.columns, places, strict=True):
+        if lookup := masters.get(column.name):
+            columns[place] |= {"table": lookup.file.id, "column": column.column}
+    ctx.emit(
+        "batch.started",
+        instructions=job.prompts.instructions,
+        source=source.public(),
+        header=source.info.header,
+        columns=columns,
+        total=total,
+        rows_per_request=job.rows_per_request,
+        decimal_comma=source.info.decimal_comma,
+        documents=[file.public() for file in source.documents],
+    )
+    for note in source.info.notes:
+        ctx.note(note)
+    for column, place in zip(job.step.columns, places, strict=True):
+        if (written := job.new_columns[place].name) != column.name:
+            message = f"{source.name} already has a column “{column.name}”, so the new one is written as “{written}”."
+            ctx.note(message, column=column.name, written_as=written)

@@ -1,0 +1,173 @@
+"""Getting a pack answered: keep what is valid, ask the rest again with the reason, halve what keeps failing."""
+
+import asyncio
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from designer.errors import UserError
+from designer.llm.types import Reply, RequestFailed
+from runs.engine.context import StepContext
+from runs.steps.batch_transform.items import Item, Outcome
+from runs.steps.batch_transform.job import Job
+from runs.steps.batch_transform.packing import Packer
+from runs.steps.batch_transform.preparing import prepare
+from runs.steps.batch_transform.replies import Miss, line_of, read_pack
+from runs.steps.typed_values import Typed
+
+# A broken reply is one strike, since it may be chance. An answer that is wrong is two. A row only ever fails alone.
+_STRIKES_TO_GO_ALONE, _STRIKES_TO_FAIL = 6, 8
+# So many failed rows end the step: before any has been answered, and in a row later on.
+_FAILURES_AT_FIRST, _FAILURES_LATER = 12, 1_000
+_PROBES = 3
+
+
+@dataclass
+class Usage:
+    """What was paid, beside what we had counted on for the replies that were accepted whole."""
+
+    tokens: int = 0
+    prompt_tokens: int = 0
+    requests: int = 0
+    seconds: float = 0
+    clean_rows: int = 0
+    clean_requests: int = 0
+    clean_prompt: int = 0
+    clean_reply: int = 0
+    counted_prompt: int = 0
+    guessed_reply: float = 0
+
+
+class Asker:
+    def __init__(self, job: Job, ctx: StepContext, settle: Callable[[Item, Outcome], None]) -> None:
+        self._job, self._ctx, self._settle = job, ctx, settle
+        self.packer, self.usage = Packer(job), Usage()
+        self.proven = False  # some row has a good answer, so the job as such can be done
+        self.more_to_come = True
+        self._failures = 0
+        self._probes = asyncio.Semaphore(_PROBES)
+
+    def saw_good_answer(self) -> None:
+        self.proven, self._failures = True, 0
+
+    async def answer(self, pack: list[Item]) -> None:
+        if self._job.of_documents or self._job.step.web_search:
+            await asyncio.gather(*map(self._prepare, pack))
+        for item in pack:
+            if not item.outcome and item.tokens > self.packer.row_room:
+                self._fail(item, self._too_long(item), counts=False)
+        if not (again := await self._ask([item for item in pack if not item.outcome])):
+            return
+        if not self.proven:
+            # If no reply can be good, a few packs will show it. The others wait instead of paying to learn the same.
+            async with self._probes:
+                if not self.proven:
+                    return await self._insist(again)
+        await self._insist(again)
+
+    def settle_by_code(self, item: Item) -> bool:
+        """A row whose only columns are lookups that code has settled needs no model."""
+        step, lists = self._job.step, item.shortlists
+        if len(lists) < len(step.columns) or step.web_search or not all(found.settled for found in lists.values()):
+            return False
+        self._settle(item, Outcome([line_of(step, item, {})], None, item.key))
+        return True
+
+    async def _prepare(self, item: Item) -> None:
+        try:
+            await prepare(self._job, item, self.packer.row_room, self._ctx)
+        except UserError as error:
+            self._fail(item, str(error), counts=isinstance(error, RequestFailed))
+
+    async def _insist(self, packs: list[list[Item]]) -> None:
+        while len(packs) == 1:
+            packs = await self._ask(packs[0])
+        if packs and not self.proven:
+            for pack in packs:
+                await self._insist([pack])
+        elif packs:
+            async with asyncio.TaskGroup() as group:
+                for pack in packs:
+                    group.create_task(self._insist([pack]))
+
+    async def _ask(self, pack: list[Item]) -> list[list[Item]]:
+        """One request. Gives the packs that are still to be asked."""
+        if not pack:
+            return []
+        cap = self.packer.cap(pack)
+        exchange = await self._ctx.exchange(self._job.prompts.request(pack, cap), rows=len(pack))
+        for item in pack:
+            item.request = exchange.id
+        if isinstance(reply := exchange.outcome, RequestFailed):
+            if reply.kind == "too_long":
+                self.packer.was_too_long(pack)
+            if len(pack) > 1:
+                return _halves(pack)
+            self._fail(pack[0], str(reply))
+            return []
+
+        asked_before = all(item.strikes for item in pack)
+        answered, missed = [], []
+        for item, result in zip(pack, read_pack(self._job.step, pack, reply), strict=True):
+            if isinstance(result, Miss):
+                missed.append((item, result))
+            else:
+                answered.append(item)
+                self._accept(item, result)
+        self._count(pack, reply, clean=not missed and not asked_before)
+        self.packer.learn(pack, cap, reply, answered)
+        for item, miss in missed:
+            item.reason = miss.reason
+            item.strikes += 2 if miss.answered else not answered
+        if len(pack) == 1 and missed and pack[0].strikes >= _STRIKES_TO_FAIL:
+            self._fail(pack[0], pack[0].reason)
+            return []
+        alone = [item for item, miss in missed if _goes_alone(item, miss)]
+        rest = [item for item, miss in missed if not _goes_alone(item, miss)]
+        keeps_failing = not answered and (asked_before or reply.finish == "refusal")
+        return [[item] for item in alone] + (_halves(rest) if keeps_failing else [rest] if rest else [])
+
+    def _accept(self, item: Item, lines: list[list[Typed]]) -> None:
+        self.saw_good_answer()
+        self._settle(item, Outcome(lines, None, item.key, item.request, warning=item.warning))
+
+    def _fail(self, item: Item, reason: str, *, counts: bool = True) -> None:
+        number = item.rows[0][0]
+        self._settle(item, Outcome([], reason, item.key, item.request))
+        self._failures += counts
+        if not self.proven and self._failures >= _FAILURES_AT_FIRST:
+            lead = f"{self._failures} rows failed and none was answered, so the rest were not tried."
+        elif self._failures >= _FAILURES_LATER and self.more_to_come:
+            lead = f"{self._failures:,} rows in a row failed, so the rest were not tried. Finished rows are kept."
+        else:
+            return
+        raise UserError(f"{lead} Row {number:,}: {reason}")
+
+    def _too_long(self, item: Item) -> str:
+        return (
+            f"This row is about {item.tokens:,} tokens long, and {self._job.model.name} has room for "
+            f"{self.packer.row_room:,}. Send fewer columns, or use a model with a larger context."
+        )
+
+    def _count(self, pack: Sequence[Item], reply: Reply, *, clean: bool) -> None:
+        usage = self.usage
+        usage.requests += 1
+        usage.seconds += reply.seconds
+        usage.prompt_tokens += reply.prompt_tokens
+        usage.tokens += reply.prompt_tokens + reply.completion_tokens
+        if clean:
+            usage.clean_requests += 1
+            usage.clean_rows += len(pack)
+            usage.clean_prompt += reply.prompt_tokens
+            usage.clean_reply += reply.completion_tokens
+            usage.counted_prompt += self._job.prompts.fixed_tokens + sum(item.tokens for item in pack)
+            usage.guessed_reply += sum(self.packer.guess(item.tokens) for item in pack)
+
+
+def _goes_alone(item: Item, miss: Miss) -> bool:
+    # Alone, a row's schema can hold the model to its own candidates.
+    return item.strikes >= _STRIKES_TO_GO_ALONE or (miss.answered and bool(item.shortlists))
+
+
+def _halves(pack: list[Item]) -> list[list[Item]]:
+    middle = (len(pack) + 1) // 2
+    return [half for half in (pack[:middle], pack[middle:]) if half]

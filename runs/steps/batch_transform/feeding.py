@@ -1,0 +1,138 @@
+"""Streaming rows to the model. Saved answers and identical rows are settled here, and only a window is in memory."""
+
+import asyncio
+import os
+from collections import deque
+from collections.abc import Callable, Iterator
+
+from runs.engine.context import StepContext
+from runs.engine.results import Saved
+from runs.steps.batch_transform.asking import Asker
+from runs.steps.batch_transform.items import Item, Outcome
+from runs.steps.batch_transform.job import Job, derived_key
+from runs.steps.batch_transform.source import Numbered
+
+_CHUNK_ROWS, _CHUNK_CHARACTERS = 500, 2**20
+_WINDOW_ROWS, _WINDOW_CHARACTERS = 10_000, 2**24
+# The client decides how many are sent at once. These only keep it supplied.
+_PACKS_AT_FIRST, _PACKS, _DOCUMENTS = 64, 160, 16
+
+
+class Feeder:
+    def __init__(self, job: Job, ctx: StepContext, deliver: Callable[[list[Numbered], Outcome], None]) -> None:
+        self._job, self._ctx, self._deliver = job, ctx, deliver
+        self.asker = Asker(job, ctx, self._settle)
+        self._open: dict[str, Item] = {}
+        self._just_settled: list[str] = []
+        self._waiting: deque[Item] = deque()
+        self._rows = self._characters = self._packs = 0
+        self._pack_done = asyncio.Event()
+        # Failures are saved under keys made from this. A resume forgets it, and a rebuild after a correction doesn't.
+        self._round: str | None = None
+
+    async def feed(self, rows: Iterator[Numbered]) -> None:
+        self._round = await self._ctx.recall("round")
+        async with asyncio.TaskGroup() as group:
+            while chunk := await asyncio.to_thread(_chunk, rows):
+                await self._admit(chunk)
+                # A short last pack waits for the next chunk, unless the window is too full to read one.
+                while len(self._waiting) >= self.asker.packer.most_rows or self._is_full():
+                    await self._send_or_wait(group)
+                await self._ctx.catch_up()
+            self.asker.more_to_come = False
+            while self._waiting:
+                await self._send_or_wait(group)
+
+    def _is_full(self) -> bool:
+        return self._rows > _WINDOW_ROWS or self._characters > _WINDOW_CHARACTERS
+
+    async def _send_or_wait(self, group: asyncio.TaskGroup) -> None:
+        most = _DOCUMENTS if self._job.of_documents else _PACKS if self.asker.proven else _PACKS_AT_FIRST
+        if slots := self._job.model.slots:
+            most = min(most, 2 * slots)
+        if self._waiting and self._packs < most:
+            self._packs += 1
+            group.create_task(self._answer(self.asker.packer.take(self._waiting)))
+        else:
+            self._pack_done.clear()
+            await self._pack_done.wait()
+
+    async def _answer(self, pack: list[Item]) -> None:
+        await self.asker.answer(pack)
+        self._packs -= 1
+        self._pack_done.set()
+
+    async def _admit(self, chunk: list[Numbered]) -> None:
+        job = self._job
+        # Only now can they be dropped: the look-up below finds them, but would miss one that settles while it runs.
+        while self._just_settled:
+            del self._open[self._just_settled.pop()]
+        sent = [job.sent_cells(cells) for _, cells in chunk]
+        keys = [job.row_key(row[0], cells) for row, cells in zip(chunk, sent, strict=True)]
+        known = await self._known([key for key in dict.fromkeys(keys) if key not in self._open])
+        new = []
+        for row, cells, key in zip(chunk, sent, keys, strict=True):
+            item = self._open.get(key)
+            if outcome := item.outcome if item else known.get(key):
+                if not outcome.error:
+                    self.asker.saw_good_answer()
+                self._deliver([row], outcome)
+                continue
+            if item is None:
+                item = self._open[key] = Item(key, cells, [])
+                item.file = job.source.documents[row[0] - 1] if job.of_documents else None
+                new.append(item)
+            item.rows.append(row)
+            self._rows += 1
+            self._characters += _size(row)
+        if job.lookups and not job.of_documents:
+            for lookup in job.lookups:
+                await asyncio.to_thread(lookup.shortlist, new)
+            new = [item for item in new if not self.asker.settle_by_code(item)]
+        for item in new:
+            job.prompts.write_entry(item)
+        self._waiting += new
+
+    async def _known(self, keys: list[str]) -> dict[str, Outcome]:
+        failures = {derived_key(self._round, key): key for key in keys} if self._round else {}
+        found = await self._ctx.saved_answers([*keys, *failures])
+        known = {failures[key]: _outcome(key, saved) for key, saved in found.items() if key in failures}
+        return known | {key: _outcome(key, saved) for key, saved in found.items() if key not in failures}
+
+    def _settle(self, item: Item, outcome: Outcome) -> None:
+        value: dict[str, object] = {"lines": outcome.lines}
+        if outcome.error:
+            if not self._round:
+                self._round = os.urandom(16).hex()
+                self._ctx.remember(self._round, "round", unfinished=True)
+            outcome, value = outcome._replace(key=derived_key(self._round, item.key)), {"error": outcome.error}
+        elif outcome.warning:
+            value["warning"] = outcome.warning
+        self._ctx.save_answer(outcome.key, value, outcome.request)
+        self._deliver(item.rows, outcome)
+        self._rows -= len(item.rows)
+        self._characters -= sum(map(_size, item.rows))
+        item.outcome, item.rows, item.document, item.entry = outcome, [], None, ""
+        self._just_settled.append(item.key)
+
+
+def _outcome(key: str, saved: Saved) -> Outcome:
+    value = saved.value
+    return Outcome(
+        value.get("lines", []), value.get("error"), key, saved.request, saved.earlier, value.get("warning", "")
+    )
+
+
+def _size(row: Numbered) -> int:
+    # Each cell costs memory beyond its characters, which matters in a table of 2,000 columns.
+    return sum(map(len, row[1])) + 32 * len(row[1])
+
+
+def _chunk(rows: Iterator[Numbered]) -> list[Numbered]:
+    chunk, size = [], 0
+    for row in rows:
+        chunk.append(row)
+        size += _size(row)
+        if len(chunk) >= _CHUNK_ROWS or size >= _CHUNK_CHARACTERS:
+            break
+    return chunk

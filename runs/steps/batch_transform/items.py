@@ -1,0 +1,49 @@
+"""One question to the model, which identical rows share, and what became of it."""
+
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, NamedTuple
+
+from designer.definition.values import FileRef
+from runs.steps.batch_transform.source import Numbered
+from runs.steps.typed_values import Typed
+
+if TYPE_CHECKING:
+    from designer.files.documents import Document
+
+
+class Shortlist(NamedTuple):
+    candidates: list[str]
+    exact: bool = False  # then the one candidate is the answer
+
+    @property
+    def settled(self) -> bool:
+        return self.exact or not self.candidates
+
+
+class Outcome(NamedTuple):
+    lines: list[list[Typed]]  # the new values of each output row
+    error: str | None
+    key: str
+    request: str = ""
+    reused: bool = False
+    warning: str = ""
+
+
+@dataclass(slots=True, eq=False)
+class Item:
+    key: str
+    cells: list[str]  # those that the model sees
+    rows: list[Numbered]  # all that wait for this answer
+    entry: str = ""  # how it stands in a prompt
+    tokens: int = 0
+
+    shortlists: dict[str, Shortlist] = field(default_factory=dict)
+    addresses: list[str] = field(default_factory=list)
+    file: FileRef | None = None
+    document: "Document | None" = None
+    warning: str = ""
+
+    strikes: int = 0
+    reason: str = ""  # why its last answer was not accepted
+    request: str = ""
+    outcome: Outcome | None = None

@@ -1,0 +1,87 @@
+"""A batch's settings once they are resolved: all that stays the same from row to row."""
+
+import hashlib
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from designer.definition.columns import Column
+from designer.definition.steps.batch_transform import BatchTransform
+from designer.files.tables import column_labels
+from designer.llm.types import Model
+from runs.engine.context import StepContext
+from runs.steps.batch_transform.layout import new_columns
+from runs.steps.batch_transform.prompts import Prompts, write_instructions
+from runs.steps.batch_transform.source import Source, sent_columns
+
+if TYPE_CHECKING:
+    from runs.steps.batch_transform.lookups import Lookup
+
+# Pipal et al. (arXiv 2604.03684): this many rows a prompt saves most of the tokens, and costs most models little.
+AUTO_ROWS = 25
+
+
+@dataclass(frozen=True)
+class Job:
+    step: BatchTransform
+    source: Source
+    model: Model
+    task: str
+    prompts: Prompts
+    sent: list[int]  # the columns that the model sees
+    lookups: "list[Lookup]"
+    key: str
+    rows_per_request: int
+
+    @property
+    def of_documents(self) -> bool:
+        return self.source.table is None
+
+    @cached_property
+    def new_columns(self) -> list[Column]:
+        return new_columns(self.step, self.source.info.header, documents=self.of_documents)
+
+    def sent_cells(self, cells: list[str]) -> list[str]:
+        return [cells[index] for index in self.sent] if self.step.use_columns else cells
+
+    def row_key(self, number: int, sent: list[str]) -> str:
+        content = self.source.documents[number - 1].sha256 if self.of_documents else ""
+        return derived_key(self.key, content + repr(sent))
+
+
+def derived_key(key: str, text: str) -> str:
+    return hashlib.sha256((key + text).encode()).hexdigest()[:32]
+
+
+async def plan(step: BatchTransform, source: Source, ctx: StepContext) -> Job:
+    documents = source.table is None
+    sent = [0] if documents else sent_columns(step, source.info.header, source.name)
+    all_labels = column_labels(source.info.header)
+    labels = [all_labels[index] for index in sent]
+    lookups = []
+    if any(column.type == "lookup" for column in step.columns):
+        from runs.steps.batch_transform.lookups import open_lookups
+
+        lookups = await open_lookups(step, source, sent, ctx)
+    model = await ctx.model()
+    # Half of the context is kept for the rows and the reply.
+    task = await ctx.prompt(step.task, model.context_tokens // 2)
+    context = await ctx.prompt(step.context, model.context_tokens // 2)
+    instructions = write_instructions(step, task, context, documents=documents, small=model.small)
+    key = await ctx.answer_key(
+        "batch",
+        ctx.pieces(step.task),
+        ctx.pieces(step.context),
+        [column.model_dump(exclude={"table", "match"}, exclude_defaults=True) for column in step.columns],
+        [lookup.identity for lookup in lookups],
+        [labels, step.rows, step.web_search, documents],
+        reusable=not step.web_search,
+    )
+    if documents:
+        size = 1
+    elif step.rows_per_request == "auto":
+        size = 1 if step.web_search or model.small else AUTO_ROWS
+    else:
+        size = step.rows_per_request
+    prompts = Prompts(step, instructions, labels, plain=model.small and size == 1, documents=documents)
+    return Job(step, source, model, task, prompts, sent, lookups, key, size)

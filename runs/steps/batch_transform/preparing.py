@@ -1,0 +1,45 @@
+"""What some rows need before they can be asked: a document's text, or a web search."""
+
+import asyncio
+
+from designer.llm.tokens import estimate_tokens
+from designer.llm.types import Json, SearchHit
+from runs.engine.context import StepContext
+from runs.steps.batch_transform.items import Item
+from runs.steps.batch_transform.job import Job, derived_key
+
+_QUERY_CHARACTERS, _MOST_HITS, _HIT_CHARACTERS = 200, 5, 1_500
+
+
+async def prepare(job: Job, item: Item, room: int, ctx: StepContext) -> None:
+    """Writes the item's entry, within `room` tokens if it can. Raises UserError if this row can't be asked."""
+    extras: Json = {}
+    if job.step.web_search:
+        hits = _fitting(await _search(job, item, ctx), (room - item.tokens) // 2)
+        item.addresses = list(dict.fromkeys(hit.url for hit in hits))
+        extras["web results"] = [vars(hit) for hit in hits]
+    if item.file:
+        item.document = document = await ctx.read_document(item.file)
+        item.warning = document.unread_warning(item.file.name)
+        for lookup in job.lookups:
+            item.shortlists[lookup.name] = await asyncio.to_thread(lookup.master.mentioned_in, document.text)
+        extras["text"] = document.text
+    job.prompts.write_entry(item, extras)
+
+
+async def _search(job: Job, item: Item, ctx: StepContext) -> list[SearchHit]:
+    key = derived_key(item.key, "search")
+    if saved := (await ctx.saved_answers([key])).get(key):
+        return [SearchHit(**hit) for hit in saved.value]
+    subject = " ".join(" ".join(item.cells).split())[:_QUERY_CHARACTERS]
+    wanted = " ".join(column.name.replace("_", " ") for column in job.step.columns[:4])
+    hits = (await ctx.search(f"{subject} {wanted}"))[:_MOST_HITS] if subject else []
+    hits = [SearchHit(hit.title, hit.url, hit.text[:_HIT_CHARACTERS]) for hit in hits]
+    ctx.save_answer(key, [vars(hit) for hit in hits])
+    return hits
+
+
+def _fitting(hits: list[SearchHit], room: int) -> list[SearchHit]:
+    while hits and estimate_tokens(repr(hits)) > room:
+        hits = hits[:-1]
+    return hits

@@ -1,0 +1,57 @@
+"""What a batch goes through: the rows of a table, or documents that are a row each."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import PurePosixPath
+from typing import Any, TypeAlias
+
+from designer.definition.steps.batch_transform import BatchTransform
+from designer.definition.values import FileRef, TableRef, Value
+from designer.errors import UserError
+from designer.files.tables import Table, TableInfo, find_column
+from runs.engine.context import StepContext
+
+Numbered: TypeAlias = tuple[int, list[str]]
+
+DOCUMENT_HEADER = ["document"]
+
+
+@dataclass(frozen=True)
+class Source:
+    name: str
+    info: TableInfo
+    file: FileRef | None = None
+    table: Table | None = None
+    documents: list[FileRef] = field(default_factory=list)
+    types: dict[str, str] = field(default_factory=dict)
+
+    def rows(self) -> Iterator[Numbered]:
+        return enumerate(self.table.rows() if self.table else ([file.name] for file in self.documents), 1)
+
+    def public(self) -> dict[str, Any]:
+        shape = {"rows": self.info.rows, "columns": self.info.header, "encoding": self.info.encoding}
+        return self.file.public() | shape if self.file else {"name": self.name, "rows": self.info.rows}
+
+
+def is_documents(value: Value, files: list[FileRef]) -> bool:
+    """A model that calls the step as a tool may well wrap one table's id in a list."""
+    match value:
+        case [str()] if files:
+            return PurePosixPath(files[0].name).suffix.lower() not in (".csv", ".tsv", ".xlsx")
+    return isinstance(value, list)
+
+
+def sent_columns(step: BatchTransform, header: list[str], name: str) -> list[int]:
+    wanted = [find_column(header, column, name) for column in step.use_columns]
+    return list(dict.fromkeys(wanted or range(len(header))))
+
+
+async def open_source(step: BatchTransform, ctx: StepContext) -> Source:
+    value = ctx.value(step.source)
+    files = await ctx.files(value)
+    if is_documents(value, files):
+        return Source("documents", TableInfo(DOCUMENT_HEADER, len(files), bom=True, newline="\r\n"), documents=files)
+    if not files:
+        raise UserError(f"“{step.label}” has nothing to go through: {step.source} is empty. Give it a file or a table.")
+    table = await ctx.open_table(files[0])
+    return Source(files[0].name, table.info, files[0], table, types=value.types if isinstance(value, TableRef) else {})
