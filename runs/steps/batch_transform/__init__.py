@@ -49,8 +49,8 @@ async def run(step: BatchTransform, ctx: StepContext) -> StepResult:
     total = source.info.rows
     _announce(job, total, ctx)
     with Spool(ctx.scratch_path()) as spool:
-        ledger = Ledger(job, total, spool, ctx)
-        feeder = Feeder(job, ctx, ledger.add)
+        ledger = Ledger(job, total, await ctx.corrections(), spool, ctx)
+        feeder = Feeder(job, ctx, ledger)
         ledger.report()
         await feeder.feed(source.rows())
         if ledger.done != total:
@@ -80,6 +80,7 @@ def _announce(job: Job, total: int, ctx: StepContext) -> None:
         columns=columns,
         total=total,
         rows_per_request=job.rows_per_request,
+        many=job.step.rows == "many",
         decimal_comma=source.info.decimal_comma,
         documents=[file.public() for file in source.documents],
     )

@@ -3,13 +3,14 @@
 import asyncio
 import os
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
 from runs.engine.context import StepContext
 from runs.engine.results import Saved
 from runs.steps.batch_transform.asking import Asker
 from runs.steps.batch_transform.items import Item, Outcome
 from runs.steps.batch_transform.job import Job, derived_key
+from runs.steps.batch_transform.ledger import Ledger
 from runs.steps.batch_transform.source import Numbered
 
 _CHUNK_ROWS, _CHUNK_CHARACTERS = 500, 2**20
@@ -19,8 +20,8 @@ _PACKS_AT_FIRST, _PACKS, _DOCUMENTS = 64, 160, 16
 
 
 class Feeder:
-    def __init__(self, job: Job, ctx: StepContext, deliver: Callable[[list[Numbered], Outcome], None]) -> None:
-        self._job, self._ctx, self._deliver = job, ctx, deliver
+    def __init__(self, job: Job, ctx: StepContext, ledger: Ledger) -> None:
+        self._job, self._ctx, self._ledger = job, ctx, ledger
         self.asker = Asker(job, ctx, self._settle)
         self._open: dict[str, Item] = {}
         self._just_settled: list[str] = []
@@ -76,7 +77,10 @@ class Feeder:
             if outcome := item.outcome if item else known.get(key):
                 if not outcome.error:
                     self.asker.saw_good_answer()
-                self._deliver([row], outcome)
+                self._ledger.add([row], outcome)
+                continue
+            if self._ledger.filled_by_hand(row[0]):
+                self._ledger.add([row], Outcome([], None, key))
                 continue
             if item is None:
                 item = self._open[key] = Item(key, cells, [])
@@ -109,7 +113,7 @@ class Feeder:
         elif outcome.warning:
             value["warning"] = outcome.warning
         self._ctx.save_answer(outcome.key, value, outcome.request)
-        self._deliver(item.rows, outcome)
+        self._ledger.add(item.rows, outcome)
         self._rows -= len(item.rows)
         self._characters -= sum(map(_size, item.rows))
         item.outcome, item.rows, item.document, item.entry = outcome, [], None, ""

@@ -1,40 +1,60 @@
 """Each row as it settles: into the live grid, the progress count, and a spool from which the files are written."""
 
 from array import array
+from typing import TypeAlias
 
 from runs.engine.context import StepContext
 from runs.engine.results import Row
 from runs.steps.batch_transform.items import Outcome
 from runs.steps.batch_transform.job import Job
+from runs.steps.batch_transform.layout import positions
 from runs.steps.batch_transform.source import Numbered
 from runs.steps.batch_transform.spool import Spool
 from runs.steps.typed_values import cell_text
 
+Result: TypeAlias = tuple[list[list[str]], str | None]  # a row's new cells, and why it failed
+
 
 class Ledger:
-    def __init__(self, job: Job, total: int, spool: Spool, ctx: StepContext) -> None:
-        self._ctx, self._spool, self._total = ctx, spool, total
-        self._decimal_comma = job.source.info.decimal_comma
+    def __init__(
+        self, job: Job, total: int, corrections: dict[int, dict[tuple[int, int], str]], spool: Spool, ctx: StepContext
+    ) -> None:
+        self._job, self._total, self._corrections, self._spool, self._ctx = job, total, corrections, spool, ctx
         self._places = array("q", [0]) * (job.source.info.rows + 1)
         self.done = self.failed = self.reused = 0
 
+    def filled_by_hand(self, number: int) -> bool:
+        """Whether people have given the row all that it needs, so that there is nothing to ask the model."""
+        if number not in self._corrections:
+            return False
+        step = self._job.step
+        places = zip(step.columns, positions(step, documents=self._job.of_documents), strict=True)
+        return all((0, place) in self._corrections[number] for column, place in places if not column.optional)
+
     def add(self, rows: list[Numbered], outcome: Outcome) -> None:
-        lines = [[cell_text(value, self._decimal_comma) for value in line] for line in outcome.lines]
-        place = self._spool.add((lines, outcome.error))
+        comma = self._job.source.info.decimal_comma
+        given = [[cell_text(value, comma) for value in line] for line in outcome.lines], outcome.error
         for number, cells in rows:
-            self._places[number] = place
-            self._ctx.record_row(Row(number, cells, lines, outcome.error, outcome.key, outcome.request, outcome.reused))
+            lines, error = self._corrected(number, given[0]) if number in self._corrections else given
+            self._places[number] = self._spool.add((lines, error))
+            self._ctx.record_row(Row(number, cells, lines, error, outcome.key, outcome.request, outcome.reused))
+            self.failed += error is not None
         if outcome.warning:
             self._ctx.warn(outcome.warning)
         self.done += len(rows)
-        self.failed += len(rows) * bool(outcome.error)
         self.reused += len(rows) * outcome.reused
         self.report()
 
     def report(self) -> None:
         self._ctx.progress(self.done, self._total, failed=self.failed, reused=self.reused)
 
-    def result_of(self, number: int) -> tuple[list[list[str]], str | None]:
-        """The row's new cells, and why it failed."""
-        lines, error = self._spool.read(self._places[number])
-        return lines, error
+    def result_of(self, number: int) -> Result:
+        result: Result = self._spool.read(self._places[number])
+        return result
+
+    def _corrected(self, number: int, given: list[list[str]]) -> Result:
+        lines = [list(line) for line in given] or [[""] * len(self._job.new_columns)]
+        for (line, column), value in self._corrections[number].items():
+            if line < len(lines) and column < len(lines[line]):
+                lines[line][column] = value
+        return lines, None

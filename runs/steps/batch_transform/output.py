@@ -53,9 +53,8 @@ class Output:
 
     async def write(self, rows: Iterator[Numbered], ledger: Ledger) -> StepResult:
         ctx = self._ctx
-        corrections = await ctx.corrections()
         with Spool(ctx.scratch_path()) as spool:
-            written = await asyncio.to_thread(self._write_rows, rows, ledger, corrections, spool)
+            written = await asyncio.to_thread(self._write_rows, rows, ledger, spool)
             failed = written.failures.info.rows
             if failed and failed == written.inputs:
                 raise UserError(f"Every row failed. {written.first_failure}")
@@ -84,9 +83,7 @@ class Output:
         path, job = self._ctx.scratch_path(".csv"), self._job
         return TableWriter(path, header, like=job.source.info, new_from=len(self._old), guard=job.step.escape_formulas)
 
-    def _write_rows(
-        self, rows: Iterable[Numbered], ledger: Ledger, corrections: dict[int, dict[tuple[int, int], str]], spool: Spool
-    ) -> _Written:
+    def _write_rows(self, rows: Iterable[Numbered], ledger: Ledger, spool: Spool) -> _Written:
         width, inputs, first_failure = len(self._job.new_columns), 0, ""
         parts: dict[str, array[int]] = {}
         failure_header = [*self._old, *new_column_names(self._old, ["row", "reason"])]
@@ -94,14 +91,10 @@ class Output:
             for number, cells in rows:
                 inputs += 1
                 lines, error = ledger.result_of(number)
-                lines = lines or [[""] * width]
-                for (line, column), value in corrections.get(number, {}).items():
-                    if line < len(lines) and column < width:
-                        lines[line][column], error = value, None
                 if error:
                     failures.write([*cells, str(number), error])
                     first_failure = first_failure or f"Row {number:,}: {error}"
-                for new in lines:
+                for new in lines or [[""] * width]:
                     table.write(row := cells + new)
                     # A failed row has no new value to be filed under.
                     if self._split is not None and not (error and self._split >= len(cells)):

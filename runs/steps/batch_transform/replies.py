@@ -70,7 +70,9 @@ def line_of(step: BatchTransform, item: Item, given: Any) -> list[Typed]:
     columns = step.columns
     if item.shortlists:
         lists = item.shortlists
-        columns = [c.model_copy(update={"choices": lists[c.name].candidates}) if c.name in lists else c for c in columns]
+        columns = [
+            c.model_copy(update={"choices": lists[c.name].candidates}) if c.name in lists else c for c in columns
+        ]
         if isinstance(given, dict):
             given = given | {name: "".join(found.candidates) for name, found in lists.items() if found.settled}
     quotable = _quotable(item) if any(column.type == "quote" for column in columns) else None
