@@ -30,10 +30,11 @@ def agent_list(request: Request) -> HttpResponse:
     latest = Run.objects.visible_to(request.user).filter(agent=OuterRef("pk")).order_by("-created_at").values("pk")[:1]
     listed = agents.filter(archived_at__isnull=not archived).annotate(last_run_id=Subquery(latest))
     page = Paginator(listed.order_by("-updated_at", "pk"), PAGE_SIZE).get_page(request.GET.get("page"))
-    runs = Run.objects.only("status", "created_at").in_bulk([agent.last_run_id for agent in page if agent.last_run_id])
+    last_ids = [agent.last_run_id for agent in page]  # type: ignore[attr-defined]
+    runs = Run.objects.only("status", "created_at").in_bulk(list(filter(None, last_ids)))
     context = {
         "page": page,
-        "rows": [(agent, runs.get(agent.last_run_id)) for agent in page],
+        "rows": list(zip(page, map(runs.get, last_ids), strict=True)),
         "unfinished": unfinished(runs.values()),
         "search": search,
         "archived": archived,

@@ -46,7 +46,7 @@ def run_list(request: Request, agent_id: UUID | None = None) -> HttpResponse:
     } | _listing(page)
     if not wants_fragment(request):
         return render(request, "runs/lists/runs.html", context)
-    query = urlencode({name: value for name, value in request.GET.items() if value})
+    query = urlencode({name: value for name, value in request.GET.dict().items() if value})
     return push_url(render(request, "runs/lists/_runs.html", context), f"{request.path}?{query}".removesuffix("?"))
 
 

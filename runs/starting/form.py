@@ -7,6 +7,7 @@ from typing import Any
 from django import forms
 from django.contrib.auth.models import User
 from django.forms.boundfield import BoundField
+from django.http import QueryDict
 
 from designer import limits
 from designer.definition.base import Problem
@@ -107,8 +108,8 @@ class RunForm(forms.Form):
         help_text="Reuse no answer from an earlier run. Every row is paid for again.",
     )
 
-    def __init__(self, agent: AgentDefinition, user: User, *args: Any, **kwargs: Any) -> None:
-        super().__init__(*args, auto_id="run-%s", use_required_attribute=False, **kwargs)
+    def __init__(self, agent: AgentDefinition, user: User, data: QueryDict | None = None, **kwargs: Any) -> None:
+        super().__init__(data, auto_id="run-%s", use_required_attribute=False, **kwargs)
         self.agent, self.user = agent, user
         self.inputs = {field_name(item.name): item for item in agent.inputs}
         self.fields |= {name: _field_for(item) for name, item in self.inputs.items()}
