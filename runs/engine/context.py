@@ -79,6 +79,9 @@ class StepContext:
         """For a model, within `tokens`. Only files whose ids are `readable` by a tool may shrink to their start."""
         return await texts.prompt_text(self, self.pieces(template), tokens, readable)
 
+    def look_up(self, reference: Reference) -> Value:
+        return self._state.scope.look_up(reference)
+
     def result_of(self, step_id: str) -> StepResult | None:
         return self._state.scope.results.get(step_id)
 

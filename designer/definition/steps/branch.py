@@ -40,4 +40,4 @@ class Branch(ModelStep):
         return any(path.description and not path.when for path in self.paths)
 
     def gives(self) -> list[str]:
-        return ["text", "path"]
+        return ["text", "path", "reason"]

@@ -1,6 +1,16 @@
+from collections.abc import Iterator
 from typing import Literal
 
-from designer.definition.base import Step, setting
+from designer.definition.base import Problem, Step, setting
+from designer.definition.references import split
+
+SUFFIXES = (".docx", ".xlsx", ".csv", ".md", ".txt")
+
+
+def wrong_suffix(name: str) -> str | None:
+    if name.strip().lower().endswith(SUFFIXES):
+        return None
+    return f"“{name}” is no kind of file that can be written. End the name in one of {', '.join(SUFFIXES)}."
 
 
 class WriteFile(Step):
@@ -18,3 +28,8 @@ class WriteFile(Step):
 
     def gives(self) -> list[str]:
         return ["text", "file"]
+
+    def problems(self) -> Iterator[Problem]:
+        ending = split(self.file_name.strip())[-1:]
+        if ending and isinstance(ending[0], str) and (message := wrong_suffix(self.file_name)):
+            yield Problem(("file_name",), message)

@@ -1,0 +1,86 @@
+"""What a file is written from."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import groupby
+from typing import TypeAlias
+
+from markdown_it.tree import SyntaxTreeNode
+
+from designer import markdown
+from designer.citations import Citation, citations_in, known_sources, replace_citations
+from designer.files.tables import Sheet
+
+
+@dataclass(frozen=True)
+class Plain:
+    """A value that must show character for character."""
+
+    text: str
+
+
+# Bare text is Markdown.
+Content: TypeAlias = list[str | Plain | Sheet]
+
+
+def passages(content: Content, *, escaped: bool = True) -> list[str | Sheet]:
+    """The tables, and the text between them."""
+    found: list[str | Sheet] = []
+    for is_table, pieces in groupby(content, lambda piece: isinstance(piece, Sheet)):
+        if is_table:
+            found += [piece for piece in pieces if isinstance(piece, Sheet)]
+            continue
+        text = ""
+        for piece in pieces:
+            if isinstance(piece, Plain):
+                text += markdown.escape(piece.text) if escaped and not _ends_in_code(text) else piece.text
+            elif isinstance(piece, str):
+                text += piece
+        if text.strip():
+            found.append(text)
+    return found
+
+
+def _ends_in_code(text: str) -> bool:
+    """Code shows as it is, so a backslash put there would show too."""
+    fenced = sum(line.lstrip().startswith("```") for line in text.split("\n")) % 2
+    return bool(fenced or text.rpartition("\n")[2].replace("\\`", "").count("`") % 2)
+
+
+def number_citations(content: Content) -> tuple[Content, list[Citation]]:
+    """Two steps may each have a source [1]. In one file, a number means one document."""
+    sources = known_sources(cited for piece in content if isinstance(piece, str) for cited in citations_in(piece))
+    tags = {source.id: source.tag for source in sources}
+    numbered: Content = [
+        replace_citations(piece, lambda cited: tags[cited.id]) if isinstance(piece, str) and sources else piece
+        for piece in content
+    ]
+    return numbered, sorted(sources, key=lambda source: source.rank)
+
+
+def blocks(content: Content) -> Iterator[SyntaxTreeNode | Sheet]:
+    for passage in passages(content):
+        yield from [passage] if isinstance(passage, Sheet) else SyntaxTreeNode(markdown.parse(passage)).children
+
+
+def text_of(node: SyntaxTreeNode) -> str:
+    """What a reader sees of a block or a span, without its formatting."""
+    match node.type:
+        case "softbreak" | "hardbreak":
+            return "\n"
+        case "citation":
+            return f"[{node.meta['citations'][0].rank}]"
+        case "bullet_list" | "ordered_list":
+            first = int(node.attrs.get("start", 1))
+            marks = (f"{first + n}." if node.type == "ordered_list" else "•" for n in range(len(node.children)))
+            return "\n".join(f"{mark} {text_of(item)}" for mark, item in zip(marks, node.children, strict=True))
+    if not node.children:
+        return node.content.removesuffix("\n")
+    text = ("\n" if node.block and node.type != "inline" else "").join(map(text_of, node.children))
+    address = str(node.attrs.get("href", ""))
+    return f"{text} ({address})" if address.removeprefix("mailto:") not in ("", text) else text
+
+
+def rows_of(table: SyntaxTreeNode) -> list[list[SyntaxTreeNode]]:
+    """A Markdown table's cells, the header's first."""
+    return [row.children for section in table.children for row in section.children]

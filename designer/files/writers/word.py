@@ -1,0 +1,178 @@
+"""Word files with true headings, lists, tables and links.
+
+The body is written as XML: python-docx's objects search the document on each call, which a long table can't afford.
+"""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import islice
+from pathlib import Path
+from xml.sax.saxutils import escape
+
+from docx.enum.section import WD_ORIENT
+from docx.opc.constants import RELATIONSHIP_TYPE
+from markdown_it.tree import SyntaxTreeNode
+
+from designer.errors import UserError
+from designer.files.tables import Sheet, parse_number
+from designer.files.writers.content import Content, blocks, number_citations, rows_of, text_of
+from designer.files.writers.word_styles import LIST_INDENT, element, new_document, new_numbering
+
+_NOT_IN_XML = re.compile("[\x00-\x08\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
+_LINE_END = re.compile("\r\n|[\n\r\x0b\x0c]")
+_MOST_COLUMNS, _MOST_CELLS = 63, 200_000
+_MOST_UPRIGHT_COLUMNS = 7
+
+
+@dataclass(frozen=True)
+class _Look:
+    style: str = ""
+    bold: bool = False
+    italic: bool = False
+    struck: bool = False
+
+
+_USUAL = _Look()
+
+
+@dataclass(frozen=True)
+class _Cell:
+    text: str
+    runs: str
+
+
+def write_word(path: Path, content: Content) -> None:
+    content, sources = number_citations(content)
+    writer = _Writer()
+    body = [xml for block in blocks(content) for xml in writer.block(block)]
+    if sources:
+        body.append(_paragraph(_run("Sources"), "Heading2"))
+        body += [_paragraph(_run(f"[{source.rank}] {source.name}"), "Source") for source in sources]
+    section = writer.document.sections[0]
+    if writer.most_columns > _MOST_UPRIGHT_COLUMNS:
+        section.orientation = WD_ORIENT.LANDSCAPE
+        section.page_width, section.page_height = section.page_height, section.page_width
+    for xml in body:
+        section._sectPr.addprevious(element(xml))
+    writer.document.save(str(path))
+
+
+class _Writer:
+    def __init__(self) -> None:
+        self.document = new_document()
+        self.most_columns = 0
+
+    def block(self, node: SyntaxTreeNode | Sheet, style: str = "Normal", depth: int = 0) -> Iterator[str]:
+        if isinstance(node, Sheet):
+            rows = [node.header, *islice(node.rows, _MOST_CELLS // len(node.header) + 1)]
+            yield from self._table([[_Cell(cell, _run(cell)) for cell in row] for row in rows], node.decimal_comma)
+            return
+        indent = f'<w:ind w:left="{LIST_INDENT * depth}"/>' if depth else ""
+        match node.type:
+            case "heading":
+                properties = self.document.core_properties
+                properties.title = properties.title or _NOT_IN_XML.sub("", " ".join(text_of(node).split()))[:255]
+                yield _paragraph(self._runs(node), f"Heading{node.tag[1]}")
+            case "bullet_list" | "ordered_list":
+                yield from self._list(node, depth)
+            case "blockquote":
+                for child in node.children:
+                    yield from self.block(child, "Quote", depth)
+            case "fence" | "code_block":
+                yield _paragraph(_run(text_of(node)), "CodeBlock", indent)
+            case "hr":
+                yield _paragraph("", "Rule")
+            case "table":
+                yield from self._table([[_Cell(text_of(c), self._runs(c)) for c in row] for row in rows_of(node)])
+            case _:
+                yield _paragraph(self._runs(node), style, indent)
+
+    def _list(self, node: SyntaxTreeNode, depth: int) -> Iterator[str]:
+        ordered = node.type == "ordered_list"
+        numbering = new_numbering(self.document, ordered=ordered, start=int(node.attrs.get("start", 1)))
+        marker = f'<w:numPr><w:ilvl w:val="{min(depth, 8)}"/><w:numId w:val="{numbering}"/></w:numPr>'
+        style = ("ListNumber" if ordered else "ListBullet") + ("", "2", "3")[min(depth, 2)]
+        for item in node.children:
+            rest = list(item.children)
+            yield _paragraph(self._runs(rest.pop(0)) if rest and rest[0].type == "paragraph" else "", style, marker)
+            for child in rest:
+                yield from self.block(child, "ListContinue", depth + 1)
+
+    def _runs(self, node: SyntaxTreeNode, look: _Look = _USUAL) -> str:
+        match node.type:
+            case "strong":
+                look = replace(look, bold=True)
+            case "em":
+                look = replace(look, italic=True)
+            case "s":
+                look = replace(look, struck=True)
+            case "code_inline":
+                look = replace(look, style="Code")
+            case "citation":
+                look = replace(look, style="Citation")
+            case "link" | "image" if look.style != "Hyperlink":
+                address = str(node.attrs.get("href") or node.attrs.get("src", ""))
+                link = self.document.part.relate_to(address, RELATIONSHIP_TYPE.HYPERLINK, is_external=True)
+                look = replace(look, style="Hyperlink")
+                return f'<w:hyperlink r:id="{link}">{self._runs(node, look) or _run(address, look)}</w:hyperlink>'
+        if node.children:
+            return "".join(self._runs(child, look) for child in node.children)
+        return _run(text_of(node), look)
+
+    def _table(self, rows: list[list[_Cell]], decimal_comma: bool = False) -> Iterator[str]:
+        if len(rows[0]) > _MOST_COLUMNS or (len(rows) - 1) * len(rows[0]) > _MOST_CELLS:
+            raise UserError(
+                f"A table in a Word file can have {_MOST_COLUMNS} columns and {_MOST_CELLS:,} cells at most. "
+                "Use .xlsx, or make the table smaller with a Table step."
+            )
+        self.most_columns = max(self.most_columns, len(rows[0]))
+        columns = [[cell.text for cell in column] for column in zip(*rows, strict=True)]
+        weights = [_weight(column) for column in columns]
+        shares = [weight / sum(weights) for weight in weights]
+        aligns = ['<w:jc w:val="right"/>' if _holds_figures(column[1:], decimal_comma) else "" for column in columns]
+
+        def written(number: int, row: list[_Cell]) -> str:
+            style, keep = ("TableText", "") if number else ("TableHeading", "<w:keepNext/>")
+            cells = "".join(
+                f'<w:tc><w:tcPr><w:tcW w:w="{round(5000 * share)}" w:type="pct"/></w:tcPr>'
+                f"{_paragraph(cell.runs, style, keep + align)}</w:tc>"
+                for cell, share, align in zip(row, shares, aligns, strict=True)
+            )
+            # A row taller than a page must be free to break.
+            whole = "<w:cantSplit/>" if all(len(cell.text) < 400 for cell in row) else ""
+            return f"<w:tr><w:trPr>{whole}{'' if number else '<w:tblHeader/>'}</w:trPr>{cells}</w:tr>"
+
+        grid = "".join(f'<w:gridCol w:w="{round(9400 * share)}"/>' for share in shares)
+        yield (
+            '<w:tbl ><w:tblPr><w:tblStyle w:val="ReportTable"/><w:tblW w:w="5000" w:type="pct"/>'
+            f'<w:tblLook w:val="0420" w:firstRow="1"/></w:tblPr><w:tblGrid>{grid}</w:tblGrid>'
+            f"{''.join(written(number, row) for number, row in enumerate(rows))}</w:tbl>"
+        )
+        yield _paragraph("", "AfterTable")  # Word joins two tables that touch
+
+
+def _weight(column: Sequence[str]) -> float:
+    """About how many characters wide a column wants to be: its longest word, and more if its cells are long."""
+    longest_word = max((len(word) for cell in column for word in cell.split()), default=1)
+    return 4 + max(min(longest_word, 24), min(sum(map(len, column)) / len(column), 45))
+
+
+def _holds_figures(cells: Sequence[str], decimal_comma: bool) -> bool:
+    filled = [cell.strip("$€£¥% ") for cell in cells if cell.strip(" -–—")]
+    return bool(filled) and all(parse_number(cell, decimal_comma) is not None for cell in filled)
+
+
+def _paragraph(runs: str, style: str, properties: str = "") -> str:
+    return f'<w:p ><w:pPr><w:pStyle w:val="{style}"/>{properties}</w:pPr>{runs}</w:p>'
+
+
+def _run(text: str, look: _Look = _USUAL) -> str:
+    if not text:
+        return ""
+    opening = '<w:t xml:space="preserve">'
+    written = escape(_NOT_IN_XML.sub("\ufffd", text)).replace("\t", f"</w:t><w:tab/>{opening}")
+    written = _LINE_END.sub(f"</w:t><w:br/>{opening}", written)
+    properties = f'<w:rStyle w:val="{look.style}"/>' if look.style else ""
+    properties += "<w:b/>" * look.bold + "<w:i/>" * look.italic + "<w:strike/>" * look.struck
+    return f"<w:r>{properties and f'<w:rPr>{properties}</w:rPr>'}{opening}{written}</w:t></w:r>"

@@ -1,0 +1,63 @@
+"""A tool node as the model sees it: its parameters before a call, and its result after."""
+
+from typing import Any
+
+from designer.definition.base import Step
+from designer.llm.tokens import estimate_tokens
+from designer.llm.types import Json, Tool
+from runs.engine.context import StepContext
+from runs.engine.results import StepResult
+from runs.engine.texts import text_of_file
+from runs.steps.agent.work import open_file_settings
+from runs.steps.asking import prompt_room
+from runs.steps.typed_values import strict_object
+
+_PORTABLE_KEYWORDS = ("type", "description", "enum", "required", "minimum", "maximum")
+_LONGEST_SETTING = 300
+_FIRST_LINES = 1_000  # in characters
+
+
+def describe_tool(tool: Step) -> Tool:
+    schema = type(tool).model_json_schema()
+    parameters = {name: _portable(schema["properties"][name], schema.get("$defs", {})) for name in tool.missing()}
+    for name in open_file_settings(tool):
+        one: Json = {"type": "string", "description": "The id of a file"}
+        parameters[name] = one if name == "source" else {"type": "array", "items": one}
+    # Enough of what the designer fixed for the model to tell two tools of one kind apart.
+    fixed = next((text for name in ("task", "intent", "query") if (text := getattr(tool, name, ""))), "")
+    fixed = fixed if len(fixed) <= _LONGEST_SETTING else f"{fixed[:_LONGEST_SETTING]}…"
+    words = [tool.name and f"{tool.name}.", tool.purpose, fixed and f"It is set up for this: {fixed}"]
+    return Tool(tool.id, " ".join(filter(None, words)), strict_object(parameters))
+
+
+def _portable(schema: Json, definitions: Json) -> Json:
+    """The schema in the few keywords that every provider accepts."""
+    if "$ref" in schema:
+        return _portable(definitions[schema["$ref"].rpartition("/")[2]], definitions)
+    kept: dict[str, Any] = {keyword: schema[keyword] for keyword in _PORTABLE_KEYWORDS if keyword in schema}
+    if "const" in schema:
+        kept["enum"] = [schema["const"]]
+    if options := schema.get("anyOf") or schema.get("oneOf"):
+        kept["anyOf"] = [_portable(option, definitions) for option in options]
+    for keyword in ("items", "additionalProperties"):
+        if isinstance(schema.get(keyword), dict):
+            kept[keyword] = _portable(schema[keyword], definitions)
+    if properties := schema.get("properties"):
+        kept["properties"] = {name: _portable(inner, definitions) for name, inner in properties.items()}
+        kept["required"] = [name for name, inner in properties.items() if inner.get("needed") or "default" not in inner]
+    return kept
+
+
+async def describe_result(ctx: StepContext, result: StepResult) -> str:
+    lines = [result.text, *(f"Warning: {warning}" for warning in result.warnings)]
+    lines += [f"Made the file {file.name} (id {file.id})." for file in result.files]
+    if table := result.table:
+        tokens = min(prompt_room(await ctx.model()) // 5, 8_000)
+        text = await text_of_file(ctx, table.file, most=tokens * 8)
+        heading = f"Its table has {table.rows:,} rows (id {table.file.id})."
+        if estimate_tokens(text) <= tokens:
+            lines.append(f"{heading}\n{text}")
+        else:
+            start = text[:_FIRST_LINES]
+            lines.append(f"{heading} It is too long to show, so count nothing from it. It starts:\n{start}\n…")
+    return "\n".join(filter(None, lines))

@@ -1,0 +1,113 @@
+"""Carrying out the model's tool calls. What the model can put right is told to it, and fails nothing."""
+
+from contextlib import suppress
+from typing import Any
+
+from designer.definition.base import Step
+from designer.definition.steps.agent import AgentStep
+from designer.definition.values import FileRef, TableRef, decode, encode, files_in
+from designer.errors import UserError
+from designer.llm.replies import read_json
+from designer.llm.types import Json, ToolCall
+from runs.engine.context import StepContext
+from runs.steps.agent.own_tools import OWN_TOOLS
+from runs.steps.agent.tool_nodes import describe_result, describe_tool
+from runs.steps.agent.work import Work, open_file_settings
+
+
+class Toolbox:
+    def __init__(self, step: AgentStep, ctx: StepContext, work: Work) -> None:
+        self._ctx, self._work = ctx, work
+        self.nodes = {tool.id: tool for tool in ctx.agent.tools_of(step.id)}
+        self.offered = (*map(describe_tool, self.nodes.values()), *(own.tool for own in OWN_TOOLS.values()))
+        self.last_error = ""
+
+    async def call(self, call: ToolCall, *, title: str, key: str, cut_off: bool) -> str:
+        """What to tell the model. `key` names this one call across restarts, and `title` names it in the trace."""
+        arguments: Json | UserError
+        try:
+            arguments = self._arguments(call, cut_off)
+        except UserError as error:
+            arguments = error
+        if call.name in self.nodes and isinstance(arguments, dict):
+            outcome = await self._run_node(self.nodes[call.name], arguments, key)
+        else:
+            if (outcome := await self._ctx.recall(key)) is None:
+                outcome = await self._run_own(call, arguments, title, key)
+            if "made" in outcome:
+                self._keep(decode(outcome["made"]))
+        self.last_error = f"Its last call of {call.name} failed: {outcome['error']}" if "error" in outcome else ""
+        return f"Error: {outcome['error']}" if "error" in outcome else str(outcome["said"])
+
+    def _arguments(self, call: ToolCall, cut_off: bool) -> Json:
+        names = [tool.name for tool in self.offered]
+        if call.name not in names:
+            raise UserError(f"There is no tool “{call.name}”. The tools are: {', '.join(names)}.")
+        arguments = None
+        with suppress(ValueError):
+            arguments = read_json(call.arguments.strip() or "{}")
+        if not isinstance(arguments, dict):
+            if cut_off:
+                raise UserError("The arguments were cut off at the length limit. Call it again with less.")
+            raise UserError("The arguments are not a valid JSON object. Call it again.")
+        if tool := self.nodes.get(call.name):
+            if missing := [name for name in tool.missing() if not arguments.get(name)]:
+                raise UserError(f"These arguments are missing: {', '.join(missing)}.")
+            for name in open_file_settings(tool):
+                given = arguments[name]
+                ids = [self._file_id(item) for item in (given if isinstance(given, list) else [given])]
+                arguments[name] = ids[0] if name == "source" and len(ids) == 1 else ids
+        if isinstance(content := arguments.get("content"), str):
+            arguments["content"] = self._work.sources.checked(content, f"file {arguments.get('name')}")
+        return arguments
+
+    def _file_id(self, given: Any) -> Any:
+        """Models often give a file's name for its id."""
+        if not isinstance(given, str):
+            return given
+        work, name = self._work, given.strip("{} ")
+        named = [file.id for file in files_in(list(work.handles.values())) if file.name == name]
+        return named[0] if len(named) == 1 else work.aliases.get(name, name)
+
+    async def _run_node(self, tool: Step, arguments: Json, key: str) -> Json:
+        """The engine saves a result. A failure is saved here, until a resume asks for another try."""
+        ctx = self._ctx
+        if (error := await ctx.recall(key)) is None:
+            try:
+                result = await ctx.run_tool(tool, arguments)
+            except UserError as failure:
+                error = str(failure)
+                ctx.remember(error, key, unfinished=True)
+            else:
+                self._work.add_tool_result(tool, result)
+                return {"said": await describe_result(ctx, result)}
+        self._work.tool_failures[tool.id] = f"The tool “{tool.label}” failed: {error}"
+        return {"error": error}
+
+    async def _run_own(self, call: ToolCall, arguments: Json | UserError, title: str, key: str) -> Json:
+        """One of the step's own tools, or a call that can't be carried out: either way, a stage of the trace."""
+        outcome: Json
+        shown = call.arguments if isinstance(arguments, UserError) else arguments
+        try:
+            with self._ctx.stage(title, tool=call.name, arguments=shown) as stage:
+                if isinstance(arguments, UserError):
+                    raise arguments
+                made, said = await OWN_TOOLS[call.name].carry_out(stage, self._work, arguments)
+                outcome = {"made": encode(made), "said": said}
+                stage.note(said)
+        except UserError as error:
+            outcome = {"error": str(error)}
+            stage.note(f"The model was told: {error}")
+        self._ctx.remember(outcome, key)
+        return outcome
+
+    def _keep(self, made: FileRef | TableRef | str) -> None:
+        work = self._work
+        work.offer(made)
+        match made:
+            case FileRef():
+                work.saved = [*(file for file in work.saved if file.name != made.name), made]
+            case TableRef():
+                work.table = made
+            case str():
+                work.reported.append(made)

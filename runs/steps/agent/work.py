@@ -1,0 +1,109 @@
+"""What an agent step has been given and has made so far, and the result that this adds up to."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from designer.definition.base import Format, Step
+from designer.definition.document import Output
+from designer.definition.references import Reference, references_in
+from designer.definition.steps.agent import AgentStep
+from designer.definition.values import FileRef, TableRef, Value, files_in
+from runs.engine.context import StepContext
+from runs.engine.results import StepResult
+from runs.steps.agent.sources import Sources
+from runs.steps.typed_values import Typed
+
+_MOST_LISTED_DOCUMENTS = 50
+
+
+@dataclass
+class Work:
+    outputs: list[Output]
+    handles: dict[str, FileRef | TableRef] = field(default_factory=dict)  # what the model may point at, by file id
+    aliases: dict[str, str] = field(default_factory=dict)  # file ids by the name of the input or step that gave them
+    sources: Sources = field(default_factory=Sources)
+    saved: list[FileRef] = field(default_factory=list)  # by `save_file`, in this try
+    table: TableRef | None = None  # the latest, whoever made it
+    tool_results: list[StepResult] = field(default_factory=list)
+    tool_failures: dict[str, str] = field(default_factory=dict)  # by tool, until a later call of it works
+    reported: list[str] = field(default_factory=list)  # by `report_warning`
+
+    @classmethod
+    async def begin(cls, step: AgentStep, ctx: StepContext) -> "Work":
+        work = cls(ctx.agent.outputs_from(step.id))
+        for reference in references_of(step):
+            work.offer(ctx.look_up(reference), reference.name)
+            if result := ctx.result_of(reference.name):
+                work.sources.learn(result)
+        if any(map(open_file_settings, ctx.agent.tools_of(step.id))):
+            for item in ctx.agent.inputs:
+                work.offer(ctx.look_up(Reference(item.name)), item.name)
+            if not work.handles:
+                work.offer(list((await ctx.kept_documents())[-_MOST_LISTED_DOCUMENTS:]))
+        return work
+
+    def offer(self, value: Value, alias: str = "") -> None:
+        for file in files_in(value):
+            self.handles.setdefault(file.id, file)
+        if isinstance(value, TableRef):
+            self.handles[value.file.id] = value
+        if alias and isinstance(value, FileRef | TableRef):
+            self.aliases[alias] = files_in(value)[0].id
+
+    def add_tool_result(self, tool: Step, result: StepResult) -> None:
+        self.tool_failures.pop(tool.id, None)
+        if result not in self.tool_results:
+            self.tool_results.append(result)
+        self.table = result.table or self.table
+        self.sources.learn(result)
+        self.offer(list(result.files))
+        self.offer(result.table, tool.id)
+
+    def promises(self, format: Format) -> bool:
+        return any(output.format == format for output in self.outputs)
+
+    def result(self, text: str, fields: dict[str, Typed]) -> StepResult:
+        tools, table = self.tool_results, self.table
+        made = [file for result in tools for file in result.files]
+        if self.promises("file"):
+            made = made or ([] if self.saved else files_in([result.table for result in tools][-1:]))
+        elif self.promises("text"):  # what tools made was working material
+            made = []
+            if not self.promises("table") and any(result.table == table for result in tools):
+                table = None
+        text = self.sources.checked(text, "reply")
+        values: dict[str, Any] = {
+            name: self.sources.checked(value, "reply." + name) if isinstance(value, str) and "<" in value else value
+            for name, value in fields.items()
+        }
+        return StepResult(
+            text=text,
+            files=list(dict.fromkeys([*self.saved, *made])),
+            table=table,
+            data=self.sources.data() | values,
+            warnings=[
+                *self.reported,
+                *(warning for result in tools for warning in result.warnings),
+                *self.tool_failures.values(),
+            ],
+            failure_files=[file for result in tools for file in result.failure_files],
+            unfinished=bool(self.tool_failures) or any(result.unfinished for result in tools),
+            excused=bool(self.reported),
+            estimate=_total([result.estimate for result in tools if result.estimate]),
+        )
+
+
+def references_of(step: Step) -> list[Reference]:
+    return [reference for _, template in step.templates() for reference in references_in(template)]
+
+
+def open_file_settings(tool: Step) -> list[str]:
+    """The tool's parameters that take files."""
+    return [name for name in tool.missing() if name in ("source", "document_ids")]
+
+
+def _total(estimates: list[dict[str, Any]]) -> dict[str, Any] | None:
+    if not estimates:
+        return None
+    figures = {name: [estimate[name] for estimate in estimates] for name in ("rows", "tokens", "cost", "seconds")}
+    return estimates[-1] | {name: None if None in values else sum(values) for name, values in figures.items()}

@@ -1,0 +1,32 @@
+"""The `question` step: ask a person, and for an approval send the draft back if they say so."""
+
+from designer.definition.steps.question import QuestionStep
+from designer.definition.values import files_in
+from runs.engine.context import StepContext
+from runs.engine.questions import VERDICTS, Question, SentBack
+from runs.engine.results import StepResult
+from runs.engine.texts import plain_text
+
+
+async def run(step: QuestionStep, ctx: StepContext) -> StepResult:
+    pieces = ctx.pieces(step.prompt)
+    choices = step.choices if step.answer == "choice" else []
+    shown, details = files_in(pieces), {}
+    if step.answer == "approval":
+        draft = ctx.result_of(step.review)
+        comments = [feedback.comment for feedback in ctx.feedback]
+        rounds_left = step.max_rounds - len(comments) if draft else 0
+        choices = [] if rounds_left else list(VERDICTS)
+        shown += files_in([*draft.files, draft.table]) if draft else []
+        details = {
+            "draft": draft.text if draft else "",
+            "warnings": draft.warnings if draft else [],
+            "comments": comments,
+            "rounds_left": rounds_left,
+        }
+    prompt = "".join(map(plain_text, pieces))
+    question = Question(prompt, step.answer, choices, list(dict.fromkeys(shown)), step.assignee, details)
+    answer = await ctx.ask_person(question)
+    if step.answer == "approval" and answer not in VERDICTS:
+        raise SentBack(step.review, str(answer))
+    return StepResult(text=plain_text(answer), answer=answer, files=files_in(answer))
