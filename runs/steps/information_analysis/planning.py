@@ -3,7 +3,7 @@
 from designer.files.documents import Document, Page, find_quote
 from designer.llm.types import Request, RequestFailed
 from runs.engine.context import StepContext
-from runs.steps.cited_answer import messages
+from runs.steps.cited_answer import messages, unnumbered
 from runs.steps.information_analysis import prompts
 from runs.steps.information_analysis.chunks import chunk_tokens, instruction_tokens
 from runs.steps.sources import Source
@@ -42,4 +42,4 @@ def _sample(sources: list[Source], characters: int) -> str:
         text = source.document.text
         middle = max(share, len(text) // 2)
         parts.append(f"From {source.name}:\n{text[:share]}\n…\n{text[middle : middle + share]}".removesuffix("\n…\n"))
-    return "\n\n".join(parts)
+    return unnumbered("\n\n".join(parts))

@@ -196,10 +196,12 @@ def test_notes_that_do_not_shrink_are_dropped_fairly_and_counted(simulator, anal
 
 def test_merged_notes_keep_their_sources(simulator, analyse, monkeypatch):
     monkeypatch.setenv("BRANCHLINE_CONTEXT_TOKENS", "4000")
-    long = notes(*(("Sales rose.", f"Point {n}: " + "words " * 40) for n in range(14)))
-    merged = {"text": "Here you are:\nSales rose [1, 2][15][999]."}
+    long = notes(*(("Sales rose.", f"Point {n}: " + "words " * 40) for n in range(13)))
+    merged = {"text": "Here you are:\nSales rose [1, 2][14][999]."}
     simulator(script=[{"text": "Look."}, long, long, long, long, merged])
-    data = data_of(analyse({f"{name}.txt": "Sales rose." for name in "abcd"}))
+    run = analyse({f"{name}.txt": "Sales rose." for name in "abcd"})
+    assert run.status == "completed", run.error
+    data = data_of(run)
     assert [each.name for each in citations_in(data["response"])] == ["a.txt", "b.txt"]
     assert data["receipt"]["notes_merged_away"] > 0 == data["receipt"]["notes_dropped"]
 
