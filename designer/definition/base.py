@@ -117,6 +117,10 @@ class Step(Part):
     def uses_model(self) -> bool:
         return False
 
+    def optional_arguments(self) -> list[str]:
+        """Settings besides the missing ones that an agent may fill in when it calls this step as a tool."""
+        return []
+
     def gives(self) -> list[str]:
         """What may follow the dot in a reference to this step."""
         return ["text"]

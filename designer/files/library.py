@@ -1,5 +1,7 @@
 """The files that a user keeps: what they uploaded, and what their agents delivered."""
 
+import uuid
+from contextlib import suppress
 from pathlib import Path
 from typing import IO
 
@@ -22,6 +24,15 @@ def kept_files(user: User) -> models.QuerySet[StoredFile]:
     return StoredFile.objects.visible_to(user).filter(kind__in=_WHEN_UNLISTED).order_by("-created_at", "pk")
 
 
+def matching(files: models.QuerySet[StoredFile], search: str) -> models.QuerySet[StoredFile]:
+    """By id, or by every word being in the name."""
+    with suppress(ValueError):
+        return files.filter(pk=uuid.UUID(search.strip()))
+    for word in search.replace("\0", "").split()[:20]:
+        files = files.filter(name__icontains=word)
+    return files
+
+
 def keep(content: IO[bytes], name: str, user: User) -> StoredFile:
     """The same file uploaded again is the one that is already there."""
     if not content.read(1):
@@ -35,7 +46,7 @@ def keep(content: IO[bytes], name: str, user: User) -> StoredFile:
 
 @transaction.atomic
 def discard(file: StoredFile) -> bool:
-    """Take a file off the list. False if its contents stay, because a run or a test case still shows them."""
+    """Take a file off the list. False if its contents stay, because a run, an agent or a test case still uses them."""
     if _is_used(file):
         file.kind = _WHEN_UNLISTED.get(Kind(file.kind), file.kind)
         file.save(update_fields=["kind"])

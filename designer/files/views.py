@@ -6,7 +6,6 @@ from typing import Any
 
 from django.contrib import messages
 from django.core.paginator import Paginator
-from django.db.models import QuerySet
 from django.http import FileResponse, Http404, HttpResponse
 from django.shortcuts import get_object_or_404, render
 from django.urls import reverse
@@ -17,7 +16,7 @@ from django.views.decorators.vary import vary_on_headers
 from designer.errors import UserError
 from designer.files.describe import describe
 from designer.files.downloads import download_response
-from designer.files.library import discard, keep, kept_files
+from designer.files.library import discard, keep, kept_files, matching
 from designer.files.previews import preview
 from designer.files.store import local_path
 from designer.models import StoredFile
@@ -30,19 +29,11 @@ def _file(request: Request, file_id: uuid.UUID) -> StoredFile:
     return get_object_or_404(StoredFile.objects.visible_to(request.user), pk=file_id)
 
 
-def _matching(files: QuerySet[StoredFile], search: str) -> QuerySet[StoredFile]:
-    with suppress(ValueError):
-        return files.filter(pk=uuid.UUID(search.strip()))
-    for word in search.replace("\0", "").split()[:20]:
-        files = files.filter(name__icontains=word)
-    return files
-
-
 @require_GET
 @vary_on_headers("HX-Request")
 def documents(request: Request) -> HttpResponse:
     search, kind = request.GET.get("q", ""), request.GET.get("kind", "")
-    files = _matching(kept_files(request.user), search)
+    files = matching(kept_files(request.user), search)
     if kind in StoredFile.Kind.values:
         files = files.filter(kind=kind)
     page = Paginator(files, _FILES_A_PAGE).get_page(request.GET.get("page"))
@@ -89,7 +80,7 @@ def picker(request: Request) -> HttpResponse:
         with suppress(ValueError):
             ids.append(uuid.UUID(written))
     found = StoredFile.objects.visible_to(request.user).in_bulk(ids)
-    others = _matching(kept_files(request.user), request.GET.get("q", "")).exclude(pk__in=ids)
+    others = matching(kept_files(request.user), request.GET.get("q", "")).exclude(pk__in=ids)
     chosen = [found[pk] for pk in dict.fromkeys(ids) if pk in found]
     context = {
         "name": request.GET.get("name", "documents"),

@@ -55,7 +55,7 @@ async def perform_step(state: RunState, step: Step, feedback: list[Feedback]) ->
 
 async def perform_tool(state: RunState, tool: Step, arguments: dict[str, Any], caller: StepContext) -> StepResult:
     # What the designer filled in is fixed, whatever the model passes.
-    allowed = {name: value for name, value in arguments.items() if name in tool.missing()}
+    allowed = {name: value for name, value in arguments.items() if name in tool.missing() + tool.optional_arguments()}
     settings = tool.settings() | {"name": tool.name} | allowed
     try:
         step = type(tool).model_validate(settings)

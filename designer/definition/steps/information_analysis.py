@@ -20,5 +20,8 @@ class InformationAnalysis(ModelStep):
     def missing(self) -> list[str]:
         return super().missing() + ([] if self.document_ids or self.text.strip() else ["document_ids"])
 
+    def optional_arguments(self) -> list[str]:
+        return ["text"] if "document_ids" in self.missing() else []
+
     def gives(self) -> list[str]:
         return ["text", "response", "sources", "sources_used", "execution_id", "evidence", "coverage"]

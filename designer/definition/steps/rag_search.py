@@ -17,5 +17,8 @@ class RagSearch(ModelStep):
     )
     top_k: int = setting(5, "Passages", "How many passages to keep.", advanced=True, ge=1, le=100)
 
+    def optional_arguments(self) -> list[str]:
+        return [] if self.document_ids else ["document_ids"]
+
     def gives(self) -> list[str]:
         return ["text", "response", "sources", "sources_used", "execution_id", "passages", "evidence"]

@@ -141,6 +141,19 @@ def test_a_preview_of_a_broken_file_says_why(signed_in, add):
     assert "a.docx is damaged" in get(signed_in, "file-preview", add("a.docx", "PK\x03\x04")).text
 
 
+def test_documents_are_uploaded_listed_and_deleted_by_api(signed_in, add, stranger):
+    url, theirs = "/api/v1/documents", add("theirs.txt", "Private", owner=stranger)
+    created = signed_in.post(url, {"file": SimpleUploadedFile("résumé.txt", b"Words")})
+    document = created.json()
+    assert (created.status_code, document["name"], document["size"]) == (201, "résumé.txt", 5)
+    assert signed_in.get(url).json() == [signed_in.get(f"{url}/{document['id']}").json()] == [document]
+    assert signed_in.get(url, {"q": "other"}).json() == []
+    assert signed_in.get(f"/api/v1/files/{document['id']}").getvalue() == b"Words"
+    assert "Send one file" in signed_in.post(url).json()["detail"]
+    deletions = [signed_in.delete(f"{url}/{pk}").status_code for pk in (document["id"], document["id"], theirs.pk)]
+    assert deletions == [204, 404, 404]
+
+
 @pytest.mark.parametrize("view", ["file-download", "file-preview", "document", "document-delete"])
 def test_anothers_file_is_not_found(signed_in, add, stranger, view):
     assert get(signed_in, view, add("a.txt", "Private", owner=stranger)).status_code == 404
