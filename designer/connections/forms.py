@@ -39,6 +39,8 @@ class ConnectionForm(ConnectionBase):
         super().__init__(*args, **options)
         self.preset = PRESETS[self.instance.provider]
         self.fields["key"].required = self.preset.needs_key and not self.instance.encrypted_key
+        if self.is_bound:  # the browser keeps what was typed when the form comes back with an error
+            self.fields["key"].widget.attrs["hx-preserve"] = True
         if self.instance.encrypted_key:
             self.fields["key"].help_text = "A key is saved. Leave this empty to keep it."
         else:

@@ -2,31 +2,30 @@
 
 import asyncio
 import importlib
-import threading
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import AsyncExitStack, asynccontextmanager
-from dataclasses import replace
 from functools import partial
-from time import monotonic
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from designer.llm import schema_tools
-from designer.llm.completions import count, read_reply, tokens_kept
-from designer.llm.dialects import Dialect, adapt, write_body
+from designer.llm.completions import read_reply, tokens_kept
+from designer.llm.dialects import write_body
+from designer.llm.exchange import LEAST_PATIENCE, Exchange
 from designer.llm.faults import Fault, from_error_value
-from designer.llm.local.server import LocalServer
-from designer.llm.pacing import Ticket, pacer_for
-from designer.llm.retries import Health, Retries, StallWatch
+from designer.llm.habits import habits_of
+from designer.llm.pacing import Demand, pacer_for
+from designer.llm.retries import Health, Retries
 from designer.llm.search import SearXNG, read_search, require_search, search_body
 from designer.llm.target import Target, number_from_environment, searxng_url
 from designer.llm.tokens import estimate_request
 from designer.llm.types import Attempt, Json, ModelError, Observer, Reply, Request, SearchHit
 
+if TYPE_CHECKING:
+    from designer.llm.local.server import LocalServer
+
 T = TypeVar("T")
 
 _SILENT = Observer()
-_dialects: dict[tuple[str, str], Dialect] = {}
-_dialects_lock = threading.Lock()
 
 
 @asynccontextmanager
@@ -37,6 +36,8 @@ async def connect(target: Target, observer: Observer | None = None) -> AsyncIter
         await asyncio.to_thread(importlib.import_module, "designer.llm.transport")
         local = None
         if target.is_local:
+            from designer.llm.local.server import LocalServer
+
             local = LocalServer(target)
             stack.callback(local.release)
             target = await local.start(observer or _SILENT)
@@ -44,17 +45,15 @@ async def connect(target: Target, observer: Observer | None = None) -> AsyncIter
 
 
 class Client:
-    def __init__(self, target: Target, local: LocalServer | None, stack: AsyncExitStack) -> None:
+    def __init__(self, target: Target, local: "LocalServer | None", stack: AsyncExitStack) -> None:
         self.model = target.model
         self._local, self._stack = local, stack
         self._open(target)
-        self._pacer = pacer_for(target)
+        self._pacer, self._habits = pacer_for(target), habits_of(target)
         self._queue = asyncio.Lock()
         self._health, self._search_health = Health(), Health()
         self._failure: str | None = None
-        self._follows_schema = False
-        own_server = target.is_local or (target.preset.base_url and not target.preset.needs_key)
-        self._patience = number_from_environment("BRANCHLINE_REQUEST_TIMEOUT") or (1_800 if own_server else 120)
+        self._timeout = number_from_environment("BRANCHLINE_REQUEST_TIMEOUT")
         self._searxng = SearXNG(searxng_url()) if searxng_url() else None
         if self._searxng:
             stack.push_async_callback(self._searxng.close)
@@ -91,19 +90,20 @@ class Client:
             observer.on_wait(wait, str(fault))
             await asyncio.sleep(wait)
             if self._local and fault.kind in ("unreachable", "outage"):
-                self._open(await self._local.start(observer))
+                target = await self._local.start(observer)
+                if target != self._target:  # it had died, and is back at another port
+                    self._open(target)
 
     async def _complete(self, request: Request, observer: Observer, retries: Retries) -> Reply:
         estimate = estimate_request(request)
         async with self._attempt(request, estimate, observer, retries) as exchange:
-            dialect = self._dialect
+            dialect = self._habits.dialect
             body = write_body(request, self.model, dialect)
             exchange.sent = body["messages"]
             try:
                 completion = await exchange.post("/chat/completions", body)
             except Fault as fault:
-                if fault.kind in ("refused", "error") and (better := adapt(dialect, body, fault.said)):
-                    self._remember(dialect, better)
+                if self._habits.learn_from_fault(dialect, body, fault):
                     raise _Adapted(f"{fault} Asking in another way.") from None
                 raise
             reply = exchange.reply = self._read(completion, estimate, exchange.seconds)
@@ -114,7 +114,9 @@ class Client:
                     "length (for Ollama, OLLAMA_CONTEXT_LENGTH), or give the true context size "
                     f"{self._target.where('BRANCHLINE_CONTEXT_TOKENS')}.",
                 )
-            self._learn(dialect, body, completion, reply)
+            self._habits.learn_from_reply(body, completion, reply)
+            if reply.finish == "length" and dialect.cap in body and self._habits.dialect.thinks > dialect.thinks:
+                raise _Adapted("The model spent its reply on reasoning. Asking again with more room.")
             if dialect.emulates_tools(request):
                 reply = exchange.reply = schema_tools.read_choice(reply)
             if request.stream and reply.text and not exchange.streamed:
@@ -124,6 +126,7 @@ class Client:
     async def _search_by_model(self, query: str, observer: Observer, retries: Retries) -> list[SearchHit]:
         request = Request([{"role": "user", "content": query}])
         async with self._attempt(request, estimate_request(request), observer, retries) as exchange:
+            exchange.sent = request.messages
             try:
                 response = await exchange.post("/responses", search_body(self.model.name, query))
                 exchange.reply, hits = read_search(response, query, exchange.seconds)
@@ -139,15 +142,17 @@ class Client:
     @asynccontextmanager
     async def _attempt(
         self, request: Request, estimate: int, observer: Observer, retries: Retries
-    ) -> AsyncIterator["_Exchange"]:
+    ) -> AsyncIterator[Exchange]:
         """Waits for the pacer, and keeps the observer's contract however the attempt ends."""
+        reserved = (request.max_tokens or 0) if self._target.preset.reserves_reply else 0
+        form = (request.schema is not None, bool(request.tools), bool(request.max_tokens), request.stream)
         async with self._queue:
             self._raise_failure()
-            ticket = await self._pacer.admit(estimate)
+            ticket = await self._pacer.admit(Demand(estimate, reserved, form))
         try:
             self._raise_failure()
             await observer.before_send(request)
-            exchange = _Exchange(self, ticket, observer, self._patience * min(2**retries.stalls, 8), request.messages)
+            exchange = Exchange(self._transport, self._pacer, ticket, observer, self._patience(request, retries.stalls))
             error = ""
             try:
                 yield exchange
@@ -161,7 +166,7 @@ class Client:
                     self._pacer.answered(ticket, reply.prompt_tokens, reply.completion_tokens)
                 observer.on_attempt(Attempt(request, exchange.sent, reply, error, exchange.seconds))
         finally:
-            self._pacer.release()
+            self._pacer.release(ticket)
 
     def _read(self, completion: Json, estimate: int, seconds: float) -> Reply:
         try:
@@ -174,31 +179,17 @@ class Client:
             fix = f"Check the address {self._target.where('OPENAI_BASE_URL')}: it usually ends in /v1."
             raise Fault("fatal", f"{self.model.endpoint} does not answer as a model does. {fix}") from None
 
-    def _learn(self, dialect: Dialect, body: Json, completion: Json, reply: Reply) -> None:
-        """Some habits show only in an answer: hidden reasoning, and a schema that was accepted and ignored."""
-        usage = completion.get("usage") or {}
-        if not dialect.thinks and count(usage.get("completion_tokens_details"), "reasoning_tokens"):
-            self._remember(dialect, replace(dialect, thinks=True))
-        if not self._follows_schema and "response_format" in body and reply.text and reply.finish == "stop":
-            self._follows_schema = reply.text.lstrip().startswith("{")
-            self._remember(self._dialect, replace(self._dialect, show_schema=not self._follows_schema))
-
-    @property
-    def _dialect(self) -> Dialect:
-        return _dialects.get((self.model.endpoint, self.model.name), self._target.preset.dialect)
-
-    def _remember(self, used: Dialect, better: Dialect) -> None:
-        """If another request has changed the dialect meanwhile, its change stands, and is tried first."""
-        with _dialects_lock:
-            if self._dialect == used:
-                _dialects[self.model.endpoint, self.model.name] = better
+    def _patience(self, request: Request, stalls: int) -> tuple[float, float]:
+        if fixed := self._timeout or self._target.preset.patience:
+            return fixed, fixed
+        most = 120 + (request.max_tokens or 2_000) / 20
+        return (most * min(stalls, 4),) * 2 if stalls else (LEAST_PATIENCE, most)
 
     def _open(self, target: Target) -> None:
         from designer.llm.transport import Transport
 
-        if getattr(self, "_target", None) != target:
-            self._target, self._transport = target, Transport(target)
-            self._stack.push_async_callback(self._transport.close)
+        self._target, self._transport = target, Transport(target)
+        self._stack.push_async_callback(self._transport.close)
 
     def _raise_failure(self) -> None:
         if self._failure:
@@ -207,28 +198,3 @@ class Client:
 
 class _Adapted(Exception):
     """The endpoint refused the request's form, and another form is ready."""
-
-
-class _Exchange:
-    """One attempt as it unfolds."""
-
-    def __init__(self, client: Client, ticket: Ticket, observer: Observer, patience: float, sent: list[Json]) -> None:
-        self.sent = sent
-        self.reply: Reply | None = None
-        self.streamed = False
-        self._client, self._ticket, self._observer, self._patience = client, ticket, observer, patience
-        self._started = monotonic()
-
-    @property
-    def seconds(self) -> float:
-        return monotonic() - self._started
-
-    async def post(self, path: str, body: Json) -> Json:
-        pacer = self._client._pacer
-        async with StallWatch(pacer, self._patience) as watch:
-            on_headers = partial(pacer.read_headers, self._ticket)
-            return await self._client._transport.post(path, body, on_headers, self._on_text, watch.alive)
-
-    def _on_text(self, text: str) -> None:
-        self.streamed = True
-        self._observer.on_text(text)

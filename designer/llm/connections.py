@@ -61,7 +61,9 @@ def environment_target(name: str = "") -> Target:
     if not has_environment():
         raise UserError("The environment sets no connection. Set OPENAI_BASE_URL and OPENAI_API_KEY.")
     base_url = check_address(_variable("OPENAI_BASE_URL") or PRESETS["openai"].base_url, "OPENAI_BASE_URL")
-    provider = recognise(base_url)
+    provider = _variable("BRANCHLINE_PROVIDER").lower() or recognise(base_url)
+    if provider not in PRESETS:
+        raise UserError(f"BRANCHLINE_PROVIDER must be one of {', '.join(PRESETS)}, not “{provider}”.")
     name = name or environment_model() or (PRESETS[provider].model if provider == "openai" else "")
     if not name:
         raise UserError("OPENAI_BASE_URL is set, but no model is named. Set BRANCHLINE_MODEL to one that it offers.")

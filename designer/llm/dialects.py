@@ -9,8 +9,12 @@ from designer.llm import schema_tools
 from designer.llm.types import Json, Model, Request
 
 THINKING_TOKENS = 8_000
-_ABOUT_FORMAT = re.compile(r"response.?(format|schema|mime)|json.?(schema|object|mode)|schema|structured|grammar", re.I)
-_ABOUT_THIS_SCHEMA = re.compile(r"invalid schema|too many|too (large|complex)|exceed|nesting|enum|keyword", re.I)
+_ABOUT_FORMAT = re.compile(
+    r"response.?(format|schema|mime)|json.?(schema|object|mode)|schema|structured|grammar|invalid argument", re.I
+)
+_ABOUT_THIS_SCHEMA = re.compile(
+    r"invalid schema|too many|too (large|complex)|exceed|nesting|enum|keyword|invalid argument", re.I
+)
 _ABOUT_TOOLS = re.compile(r"\btool|function.?call|\bfunctions\b", re.I)
 
 
@@ -61,6 +65,8 @@ def adapt(dialect: Dialect, body: Json, said: str) -> Dialect | None:
     """A dialect that avoids what the endpoint complained of in `body`, if there is one."""
     if "temperature" in body and "temperature" in said.lower():
         return replace(dialect, temperature=False)
+    if dialect.cap in body and "tokens" in said and "too large" in said:
+        return replace(dialect, cap="")
     if "max_tokens" in body and "max_completion_tokens" in said:
         return replace(dialect, cap="max_completion_tokens", thinks=True)
     if "max_completion_tokens" in body and "max_completion_tokens" in said and not dialect.thinks:
@@ -75,7 +81,7 @@ def adapt(dialect: Dialect, body: Json, said: str) -> Dialect | None:
         return replace(dialect, system_role=False)
     wanted = body.get("response_format")
     if "tools" in body and _ABOUT_TOOLS.search(said):
-        return replace(dialect, tools="without_schema" if wanted else "through_schema")
+        return replace(dialect, tools="without_schema" if wanted and _ABOUT_FORMAT.search(said) else "through_schema")
     if wanted and _ABOUT_FORMAT.search(said):
         if wanted["type"] == "json_object":
             return replace(dialect, format="prompt")

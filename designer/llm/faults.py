@@ -25,7 +25,7 @@ Kind = Literal[
 LONGEST_WAIT = 600
 _NO_QUOTA = re.compile(
     r"insufficient_quota|billing_(hard_limit|not_active)|credit balance|insufficient (credits|balance)"
-    r"|usage limits|spend limit|PerDay|per.day"
+    r"|usage limits|spend limit|PerDay|per.day|limit: 0\b"
 )
 _BAD_KEY = re.compile(r"api[ _]key (not valid|expired)|api_key_invalid|invalid[ _]api[ _]key|valid api key", re.I)
 _NO_MODEL = re.compile(
@@ -38,7 +38,10 @@ _TOO_LONG = re.compile(
     r"|token count.{0,40}exceeds|maximum model length|too many tokens",
     re.I,
 )
-_FILTERED = re.compile(r"content.(filter|policy|management)|ResponsibleAI|moderation|flagged|PROHIBITED_CONTENT", re.I)
+_CAP_TOO_LARGE = re.compile(r"max_(completion_)?tokens'? is too large")
+_FILTERED = re.compile(
+    r"content.(filter|policy|management)|ResponsibleAI|moderation|guardrail|flagged|PROHIBITED_CONTENT", re.I
+)
 _WAIT_IN_TEXT = re.compile(r"(?:try again in|retry in|retry after|retryDelay\W+) ?(\d+(?:\.\d+)?) ?(ms|s)", re.I)
 
 
@@ -51,7 +54,7 @@ class Fault(Exception):
 
 
 def from_response(target: Target, status: int, headers: Mapping[str, str], body: str) -> Fault:
-    body = scrub(body[:20_000], target.key)
+    body = scrub(body[:100_000], target.key)
     is_page = body.lstrip().startswith("<")
     said = "" if is_page else _words(body)
     quoted = f" It said: {said[:400]}" if said else ""
@@ -63,24 +66,29 @@ def from_response(target: Target, status: int, headers: Mapping[str, str], body:
 
     if status in (502, 503, 504, 529) or 520 <= status <= 524:
         return fault("outage", f"{place} is unavailable (HTTP {status}).")
-    if status == 402 or (status in (400, 403, 429) and _NO_QUOTA.search(body)):
+    # Gemini uses OpenAI's words for an empty account when it means a limit per minute, but then names a wait.
+    unpaid = wait is None and (status == 402 or "exceeded your current quota" in body)
+    if unpaid or (status in (400, 403, 429) and _NO_QUOTA.search(body)):
         return fault("fatal", f"The account at {place} has no quota left. Add credit, or choose another model.")
     if status == 413 or (status == 429 and "request too large" in body.lower()):
         return fault("too_long", f"The request is larger than {place} accepts.")
-    if status == 429:
+    if status in (402, 429):
         if wait and wait > LONGEST_WAIT:
             return fault("fatal", f"{place} takes no more requests for {wait / 60:.0f} minutes. Resume after that.")
         return fault("rate_limit", "The provider’s rate limit was reached.")
+    if status == 400 and _CAP_TOO_LARGE.search(body):
+        return fault("refused", f"{place} refused the reply’s length.")
     if status != 401 and status >= 400 and not is_page and _TOO_LONG.search(body):
         return fault("too_long", f"The request is too long for {name}.")
     if status >= 500 or status in (408, 409):
         return fault("error", f"{place} had an error (HTTP {status}).")
     if status in (400, 403, 422) and not is_page and _FILTERED.search(body):
         return fault("filtered", "The provider’s content filter refused it.")
-    if status == 401 or (not is_page and (status == 403 or _BAD_KEY.search(body))):
+    no_model = not is_page and _NO_MODEL.search(body)
+    if status == 401 or (not is_page and not no_model and (status == 403 or _BAD_KEY.search(body))):
         problem = "refused the API key" if target.key else "needs an API key"
         return fault("fatal", f"{place} {problem}. Check the key {target.where('OPENAI_API_KEY')}.")
-    if not is_page and _NO_MODEL.search(body):
+    if no_model:
         where = target.where("BRANCHLINE_MODEL")
         return fault("fatal", f"{place} has no model “{name}”. Check its name in the step, or {where}.")
     if not is_page and (status in (400, 422) or "No endpoints found that" in body):

@@ -4,16 +4,17 @@ import asyncio
 import hashlib
 import math
 import threading
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Hashable, Mapping
+from dataclasses import dataclass
 from time import monotonic
+from typing import NamedTuple
 
 from designer.llm.gate import Gate
 from designer.llm.peers import CHECK_EVERY, find_peers
 from designer.llm.target import Limits, Target
 
 FIRST_WINDOW, SMALLEST_WINDOW, LARGEST_WINDOW = 64, 4, 128
-HEAD_START = 0.15  # refusals come back quickly, so the first request finds them for all the others
+HEAD_START = 0.25  # refusals come back quickly, so the first request finds them for all the others
 QUEUED_SECONDS = 5  # a reply quicker than this is never taken as a sign of a queue
 
 
@@ -24,7 +25,7 @@ class Bucket:
     per_minute: float
     capacity: float
     level: float
-    filled_at: float = field(default_factory=monotonic)
+    filled_at: float
 
     def refill(self, now: float, share: float) -> None:
         self.level = min(self.capacity * share, self.level + (now - self.filled_at) * self.per_minute * share / 60)
@@ -35,10 +36,21 @@ class Bucket:
         return (min(cost, self.capacity * share) - self.level) * 60 / (self.per_minute * share)
 
 
-@dataclass
+class Demand(NamedTuple):
+    prompt_tokens: int
+    reserved_tokens: int = 0  # counted against the limit, however short the exchange turns out
+    form: Hashable = None  # requests of one form are accepted or refused alike
+
+    @property
+    def kind(self) -> Hashable:
+        return self.form, self.prompt_tokens.bit_length()
+
+
+@dataclass(eq=False)
 class Ticket:
     """Leave to send one request."""
 
+    demand: Demand
     cost: dict[str, int]
     spent: dict[str, int]  # by this and every earlier request
     sent_at: float
@@ -57,19 +69,23 @@ class Pacer:
         self._spent = {"requests": 0, "tokens": 0}
         self._reply_tokens: float | None = None
         self._best_pace = math.inf
-        self._accepted = self._heard = False
+        self._slowest: dict[Hashable, tuple[int, float]] = {}
+        self._scouts: dict[Hashable, Ticket] = {}
+        self._accepted: set[Hashable] = set()
+        self._heard = False
         self._gap = self._last_sent = self._slowed_at = self._paused_until = 0.0
         self._peers, self._share, self._next_check_in = find_peers(name), 1.0, 0.0
 
     def configure(self, limits: Limits, slots: int | None) -> None:
         with self._lock:
             if limits != self._limits:
+                now = monotonic()
                 rates = {"requests": limits.requests_per_minute, "tokens": limits.tokens_per_minute}
-                self._set = {unit: Bucket(rate, rate / 60, rate / 60) for unit, rate in rates.items() if rate}
+                self._set = {unit: Bucket(rate, rate / 60, rate / 60, now) for unit, rate in rates.items() if rate}
             self._limits, self._most_at_once = limits, slots or LARGEST_WINDOW
             self._resize(self._window)
 
-    async def admit(self, prompt_tokens: int) -> Ticket:
+    async def admit(self, demand: Demand) -> Ticket:
         """Wait for leave to send. Each client queues one request at a time, so clients take turns."""
         await self._turn.enter()
         try:
@@ -77,7 +93,7 @@ class Pacer:
             try:
                 while True:
                     await self._check_in()
-                    outcome = self._take(prompt_tokens)
+                    outcome = self._take(demand)
                     if isinstance(outcome, Ticket):
                         return outcome
                     await asyncio.sleep(min(outcome, CHECK_EVERY))
@@ -87,9 +103,17 @@ class Pacer:
         finally:
             self._turn.leave()
 
-    def release(self) -> None:
+    def release(self, ticket: Ticket) -> None:
         """Must follow every `admit` that returned."""
+        with self._lock:
+            if self._scouts.get(ticket.demand.form) is ticket:
+                del self._scouts[ticket.demand.form]
         self._slots.leave()
+
+    def slowest_like(self, ticket: Ticket) -> float:
+        """The longest that a request of the same form and size has taken; infinite until enough have been seen."""
+        seen, seconds = self._slowest.get(ticket.demand.kind, (0, 0))
+        return seconds if seen >= 10 else math.inf
 
     def read_headers(self, ticket: Ticket, headers: Mapping[str, str]) -> None:
         for unit in ("requests", "tokens"):
@@ -103,13 +127,16 @@ class Pacer:
         with self._lock:
             now = monotonic()
             self.last_answer = (ticket.sent_at, now)
-            self._accepted = self._heard = True
+            self._heard = True
+            self._accepted.add(ticket.demand.form)
             self._gap = self._gap * 0.975 if self._gap > 0.002 else 0
             self._reply_tokens = 0.8 * (self._reply_tokens or reply_tokens) + 0.2 * reply_tokens
             if bucket := self._set.get("tokens"):
                 bucket.level -= prompt_tokens + reply_tokens - ticket.cost["tokens"]
-            # Time per token far above the best seen means that requests are waiting in the server's own queue.
             seconds = now - ticket.sent_at
+            seen, slowest = self._slowest.get(ticket.demand.kind, (0, 0))
+            self._slowest[ticket.demand.kind] = (seen + 1, max(slowest, seconds))
+            # Time per token far above the best seen means that requests are waiting in the server's own queue.
             pace = seconds / (20 + reply_tokens + prompt_tokens / 20)
             self._best_pace = min(self._best_pace * 1.002, pace)
             if seconds > QUEUED_SECONDS and pace > 4 * self._best_pace:
@@ -130,16 +157,16 @@ class Pacer:
         with self._lock:
             self._resize(max(SMALLEST_WINDOW, self._window * 3 // 4))
 
-    def _take(self, prompt_tokens: int) -> Ticket | float:
+    def _take(self, demand: Demand) -> Ticket | float:
         """A ticket, or the seconds to wait before asking again."""
         with self._lock:
             now = monotonic()
-            if not self._accepted and self._slots.inside > 1:
-                if now < self._last_sent + HEAD_START:
+            if demand.form not in self._accepted and (scout := self._scouts.get(demand.form)):
+                if now < scout.sent_at + HEAD_START:
                     return 0.005
-                self._accepted = True
-            reply_tokens = prompt_tokens / 3 if self._reply_tokens is None else self._reply_tokens
-            cost = {"requests": 1, "tokens": prompt_tokens + int(reply_tokens)}
+                self._accepted.add(demand.form)
+            reply_tokens = demand.prompt_tokens / 3 if self._reply_tokens is None else self._reply_tokens
+            cost = {"requests": 1, "tokens": max(demand.prompt_tokens + int(reply_tokens), demand.reserved_tokens)}
             buckets = [*self._set.items(), *self._learnt.items()]
             wait = max(self._paused_until, self._last_sent + self._spacing()) - now
             for unit, bucket in buckets:
@@ -150,7 +177,8 @@ class Pacer:
                 bucket.level -= cost[unit]
             self._spent = {unit: spent + cost[unit] for unit, spent in self._spent.items()}
             self._last_sent = now
-            return Ticket(cost, self._spent, now)
+            ticket = self._scouts[demand.form] = Ticket(demand, cost, self._spent, now)
+            return ticket
 
     def _spacing(self) -> float:
         if self._heard:

@@ -6,6 +6,8 @@ from urllib.parse import urlsplit
 
 from designer.llm.dialects import Dialect
 
+SLOW_SERVER_SECONDS = 1_800
+
 
 @dataclass(frozen=True)
 class Preset:
@@ -16,6 +18,8 @@ class Preset:
     hint: str = ""
     needs_key: bool = True
     can_search: bool = False
+    reserves_reply: bool = False  # counts a request's `max_tokens` against the token limit
+    patience: int | None = None  # seconds of silence to bear from a server that may be slow
     slots: int | None = None
     context_tokens: int | None = None  # where the server decides it, whatever the model could take
     dialect: Dialect = field(default_factory=Dialect)
@@ -29,6 +33,7 @@ PRESETS = {
         "gpt-4.1-mini",
         "Make a key at platform.openai.com, under API keys.",
         can_search=True,
+        reserves_reply=True,
         dialect=Dialect(cap="max_completion_tokens"),
     ),
     "azure": Preset(
@@ -37,6 +42,7 @@ PRESETS = {
         r".*\.(openai|cognitiveservices|services\.ai)\.azure\.com:.*",
         hint="Put your resource’s name in the address. The model is the name of your deployment.",
         can_search=True,
+        reserves_reply=True,
         dialect=Dialect(cap="max_completion_tokens"),
     ),
     "anthropic": Preset(
@@ -69,6 +75,7 @@ PRESETS = {
         "qwen3:4b",
         "Ollama cuts prompts to its own context length. Raise OLLAMA_CONTEXT_LENGTH, and give the same size here.",
         needs_key=False,
+        patience=SLOW_SERVER_SECONDS,
         slots=2,
         context_tokens=4_096,
         dialect=Dialect(tools="without_schema"),
@@ -78,6 +85,7 @@ PRESETS = {
         "http://localhost:8000/v1",
         hint="Give the server’s --max-model-len as the context size.",
         needs_key=False,
+        patience=SLOW_SERVER_SECONDS,
         dialect=Dialect(tools="without_schema"),
     ),
     "other": Preset("Other", hint="Any server that speaks OpenAI’s chat completions API.", needs_key=False),
@@ -86,7 +94,7 @@ PRESETS = {
 # The first pattern that a hosted model's name starts with gives its context and its longest reply, in tokens.
 _SIZES = (
     (r"gpt-5.*chat|gpt-4o", 128_000, 16_384),
-    (r"gpt-5", 272_000, 128_000),
+    (r"gpt-[56]", 272_000, 128_000),
     (r"gpt-4\.1", 1_000_000, 32_768),
     (r"o[34]\b", 200_000, 100_000),
     (r"claude-3", 200_000, 4_096),

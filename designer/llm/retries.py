@@ -1,13 +1,10 @@
 """The one place that decides whether to try again, and when."""
 
-import asyncio
 import random
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from time import monotonic
-from types import TracebackType
 
 from designer.llm.faults import Fault
-from designer.llm.pacing import Pacer
 from designer.llm.types import ModelError, RequestFailed
 
 TRIES = 8
@@ -36,7 +33,7 @@ class Retries:
     failures: int = 0
     stalls: int = 0
     rate_limits: int = 0
-    first_failure: float | None = field(default=None, repr=False)
+    first_failure: float | None = None
 
     def wait_after(self, fault: Fault) -> float:
         """The seconds until the next try. Raises if there is to be none."""
@@ -80,40 +77,3 @@ class Retries:
 
 def _backoff(failures: int) -> float:
     return float(min(LONGEST_BACKOFF, FIRST_WAIT * 2 ** min(failures - 1, 10)) * random.uniform(0.5, 1))
-
-
-class StallWatch:
-    """Ends a request that the server has forgotten, but not one that is still in the server's queue."""
-
-    def __init__(self, pacer: Pacer, patience: float) -> None:
-        self._pacer, self._patience = pacer, patience
-        self._sent_at = self._alive_at = monotonic()
-        self._timeout = asyncio.timeout(None)
-
-    def alive(self) -> None:
-        self._alive_at = monotonic()
-
-    async def __aenter__(self) -> "StallWatch":
-        await self._timeout.__aenter__()
-        self._timer = asyncio.get_running_loop().call_later(self._patience, self._check)
-        return self
-
-    async def __aexit__(
-        self, kind: type[BaseException] | None, error: BaseException | None, traceback: TracebackType | None
-    ) -> None:
-        self._timer.cancel()
-        try:
-            await self._timeout.__aexit__(kind, error, traceback)
-        except TimeoutError:
-            self._pacer.stalled()
-            raise Fault("stall", f"The model gave no answer for {self._patience:.0f} seconds.") from None
-
-    def _check(self) -> None:
-        asked_at, answered_at = self._pacer.last_answer
-        if asked_at < self._sent_at + self._patience / 4:  # it is still working through requests as old as this one
-            self._alive_at = max(self._alive_at, answered_at)
-        loop = asyncio.get_running_loop()
-        if (left := self._alive_at + self._patience - monotonic()) > 0:
-            self._timer = loop.call_later(left, self._check)
-        else:
-            self._timeout.reschedule(loop.time())

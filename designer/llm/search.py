@@ -74,6 +74,8 @@ def _read_results(status: int, body: bytes) -> list[SearchHit]:
     except (ValueError, KeyError, TypeError, AttributeError):
         message = f"BRANCHLINE_SEARCH_URL gave no search results (HTTP {status}). Set it to a SearXNG instance."
         raise Fault("fatal", message) from None
+    if not hits and (silent := page.get("unresponsive_engines")):
+        raise Fault("error", f"SearXNG found nothing, and some of its engines did not answer: {str(silent)[:200]}.")
     return hits[:MOST_HITS]
 
 

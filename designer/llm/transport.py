@@ -12,7 +12,6 @@ import openai
 
 from designer.llm.completions import StreamedCompletion
 from designer.llm.faults import Fault, from_error_value, from_response
-from designer.llm.keys import scrub
 from designer.llm.target import ENVIRONMENT, Target
 from designer.llm.types import Json
 
@@ -37,7 +36,8 @@ class Transport:
             http_client=openai.DefaultAioHttpClient(
                 limits=httpx2.Limits(max_connections=1024, keepalive_expiry=4),
                 follow_redirects=False,
-                verify=base_url.startswith("https:"),  # loading the certificates takes longer than a local request
+                # Plain HTTP needs no certificates, and loading them takes longer than a local request.
+                verify=base_url.startswith("https:") or ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT),
             ),
         )
 
@@ -124,8 +124,7 @@ class Transport:
         if any(isinstance(cause, _NOT_CONNECTED) for cause in causes):
             fix = f"Check that the server is running, and the address {where}."
             return Fault("unreachable", f"Could not connect to {place}: nothing is listening there. {fix}")
-        detail = scrub(type(causes[-1]).__name__, self.target.key)
-        return Fault("outage", f"The connection to {place} was dropped ({detail}).")
+        return Fault("outage", f"The connection to {place} was dropped.")
 
 
 def _encode(body: Json) -> bytes:

@@ -94,7 +94,7 @@ def on_disk(source: Source) -> Path | None:
 
 
 class LocalState(NamedTuple):
-    source: Source
+    model: Model
     downloaded: bool
     size: str
 
@@ -103,7 +103,7 @@ def local_state() -> LocalState:
     source = find_source()
     path = on_disk(source)
     size = path.stat().st_size if path else source.size
-    return LocalState(source, path is not None, size_in_words(size) if size else "")
+    return LocalState(source.model(), path is not None, size_in_words(size) if size else "")
 
 
 def size_in_words(size: int) -> str:

@@ -54,11 +54,10 @@ def obtain(source: Source, progress: Progress) -> Path:
 
 def _download(source: Source, name: str, progress: Progress) -> Path:
     from huggingface_hub import hf_hub_download
-    from tqdm import tqdm
+    from huggingface_hub.utils.tqdm import tqdm
 
-    class Reporter(tqdm):  # type: ignore[type-arg]
+    class Reporter(tqdm):
         def __init__(self, *args: Any, **options: Any) -> None:
-            options.pop("name", None)
             super().__init__(*args, **options | {"disable": False, "mininterval": 0.25})
 
         def display(self, *_: Any, **__: Any) -> None:

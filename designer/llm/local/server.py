@@ -11,9 +11,12 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
+import psutil
+
 from designer.llm.dialects import Dialect
 from designer.llm.local.catalog import find_source
-from designer.llm.presets import Preset
+from designer.llm.local.folder import Folder, is_held, lock
+from designer.llm.presets import SLOW_SERVER_SECONDS, Preset
 from designer.llm.target import Target
 from designer.llm.types import Json, ModelError, Observer
 from designer.project.home import data_folder
@@ -25,8 +28,6 @@ class LocalServer:
     """One run's hold on the process, which stays as long as any hold does."""
 
     def __init__(self, target: Target) -> None:
-        from designer.llm.local.folder import Folder, lock
-
         self._source = find_source(target.model.name)
         name = hashlib.sha256(f"{self._source.name} {target.model.context_tokens}".encode()).hexdigest()[:12]
         self._folder = Folder(data_folder() / "local-model" / name)
@@ -43,30 +44,21 @@ class LocalServer:
 
     async def start(self, observer: Observer) -> Target:
         """Waits until the model answers. Called again after a fault, it replaces a process that has died."""
-        import psutil
-
-        from designer.llm.local.folder import is_held
-
         async with self._one_at_a_time:
-            child, shown, stale = None, None, None
+            child, shown = None, None
             while True:
-                running = is_held(self._folder.server_lock)
-                state = self._folder.read_state()
-                if child is None and not running:
-                    stale, child = state, self._spawn()
-                elif state != stale and "error" in state and child:
-                    raise ModelError(state["error"])
-                elif child and child.poll() is not None and not running:
-                    if "error" not in self._folder.read_state():
-                        child = None
-                    elif state == stale == self._folder.read_state():
-                        raise ModelError(state["error"])
-                elif state != stale and running and psutil.pid_exists(state.get("pid", 0)):
+                ended = child is None or child.poll() is not None
+                running, state = is_held(self._folder.server_lock), self._folder.read_state()
+                if running and psutil.pid_exists(state.get("pid", -1)):  # else it is what an earlier process left
                     if "url" in state:
                         return self._target(state)
                     if "message" in state and state != shown:
                         observer.on_status(state["message"], state["done"], state["total"])
                         shown = state
+                elif ended and not running:
+                    if child and "error" in state:
+                        raise ModelError(state["error"])
+                    child = self._spawn()
                 await asyncio.sleep(0.1)
 
     def _spawn(self) -> subprocess.Popen[bytes]:
@@ -94,5 +86,6 @@ class LocalServer:
         model = self._source.model()
         model = replace(model, context_tokens=min(model.context_tokens, state["context_tokens"]))
         native = state["tools"] and not model.small
-        preset = Preset("Local", dialect=Dialect(tools="without_schema" if native else "through_schema"))
+        dialect = Dialect(tools="without_schema" if native else "through_schema")
+        preset = Preset("Local", patience=SLOW_SERVER_SECONDS, dialect=dialect)
         return Target(model, state["url"], state["key"], preset)
