@@ -9,24 +9,23 @@ from designer.llm.replies import read_json
 from designer.llm.tokens import message_text
 from designer.llm.types import Json, Reply, Request, ToolCall
 
-ANSWER = "final answer"  # no tool's name has a space
-
 
 def without_tools(request: Request) -> Request:
     definitions: Json = {}
     answer = _embedded(request.schema, "answer", definitions) if request.schema else {"type": "string"}
-    options = [_object(ANSWER, answer)]
-    lines = ["You can use these tools:"]
+    options = [_object(answer=answer)]
+    lines = ["Tools you can call:"]
     for number, tool in enumerate(request.tools):
-        options.append(_object(tool.name, _embedded(tool.parameters, f"tool{number}", definitions)))
+        arguments = _embedded(tool.parameters, f"tool{number}", definitions)
+        options.append(_object(tool={"type": "string", "enum": [tool.name]}, arguments=arguments))
         lines.append(f"- {tool.name}: {tool.description} Arguments: {_dump(tool.parameters.get('properties', {}))}")
-    shape = f"JSON that fits {_dump(request.schema)}" if request.schema else "text"
+    ending = f"...}}}}, with an answer that fits {_dump(request.schema)}" if request.schema else '"..."}}.'
     lines += [
-        'To use a tool, reply {"next":{"TOOL_NAME":{ARGUMENTS}}}. You will be given its result.',
-        f'When the work is done, reply {{"next":{{"{ANSWER}":ANSWER}}}}, where ANSWER is {shape}.',
+        'To call a tool, reply {"next":{"tool":"its name","arguments":{...}}}. You will be given its result.',
+        'When the work is done, reply {"next":{"answer":' + ending,
     ]
-    # OpenAI's strict mode allows no anyOf at the root, and no two options that start with the same key.
-    schema = _object("next", {"anyOf": options}) | ({"$defs": definitions} if definitions else {})
+    # Strict mode allows no anyOf at the root, hence the wrapper.
+    schema = _object(next={"anyOf": options}) | ({"$defs": definitions} if definitions else {})
     messages = with_instruction(plain_history(request.messages), "\n".join(lines))
     return replace(request, messages=messages, schema=schema, tools=())
 
@@ -34,16 +33,19 @@ def without_tools(request: Request) -> Request:
 def read_choice(reply: Reply) -> Reply:
     """The reply as it would have come from a model with tool calls. One that can't be read stays as it is."""
     try:
-        ((name, value),) = read_json(reply.text)["next"].items()
-    except (ValueError, LookupError, TypeError, AttributeError):
+        value = read_json(reply.text)
+    except ValueError:
         return reply
-    text = value if isinstance(value, str) else _dump(value)
-    if name == ANSWER:
+    choice = value.get("next", value) if isinstance(value, dict) else None
+    if isinstance(choice, dict) and isinstance(choice.get("tool"), str):
+        call = ToolCall(new_call_id(), choice["tool"], _as_text(choice.get("arguments", {})))
+        written = {"id": call.id, "type": "function", "function": {"name": call.name, "arguments": call.arguments}}
+        message = {"role": "assistant", "content": None, "tool_calls": [written]}
+        return replace(reply, text="", message=message, tool_calls=(call,))
+    if isinstance(choice, dict) and "answer" in choice:
+        text = _as_text(choice["answer"])
         return replace(reply, text=text, message={"role": "assistant", "content": text})
-    call = ToolCall(new_call_id(), name, text)
-    written = {"id": call.id, "type": "function", "function": {"name": name, "arguments": text}}
-    message = {"role": "assistant", "content": None, "tool_calls": [written]}
-    return replace(reply, text="", message=message, tool_calls=(call,))
+    return reply
 
 
 def plain_history(messages: list[Json]) -> list[Json]:
@@ -73,7 +75,7 @@ def new_call_id() -> str:
 
 
 def _written(function: Json) -> str:
-    return f'{{"next":{{{_dump(function["name"])}:{function.get("arguments") or "{}"}}}}}'
+    return f'{{"next":{{"tool":{_dump(function["name"])},"arguments":{function.get("arguments") or "{}"}}}}}'
 
 
 def _embedded(schema: Json, prefix: str, definitions: Json) -> Json:
@@ -83,8 +85,12 @@ def _embedded(schema: Json, prefix: str, definitions: Json) -> Json:
     return moved
 
 
-def _object(key: str, value: Json) -> Json:
-    return {"type": "object", "properties": {key: value}, "required": [key], "additionalProperties": False}
+def _object(**properties: Json) -> Json:
+    return {"type": "object", "properties": properties, "required": list(properties), "additionalProperties": False}
+
+
+def _as_text(value: Any) -> str:
+    return value if isinstance(value, str) else _dump(value)
 
 
 def _dump(value: Any) -> str:

@@ -1,4 +1,7 @@
-"""The model client beside a bare asyncio.gather, on the simulator: `uv run python -m tests.benchmarks.pacing [CASE]`."""
+"""The model client beside a bare asyncio.gather, on the simulator.
+
+uv run python -m tests.benchmarks.pacing [CASE]...
+"""
 
 import asyncio
 import sys

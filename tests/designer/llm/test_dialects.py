@@ -133,7 +133,7 @@ def test_extra_fields_go_back_as_received(endpoint):
     ],
 )
 def test_refused_tools_go_through_the_reply_schema(endpoint, refusal):
-    call, answer = '{"next": {"look_up": {"ref": "A"}}}', '{"next": {"final answer": {"ref": "42"}}}'
+    call, answer = '{"next": {"tool": "look_up", "arguments": {"ref": "A"}}}', '{"next": {"answer": {"ref": "42"}}}'
     server, request = endpoint(refusal, completion(call), completion(answer)), question(schema=SCHEMA, tools=(TOOL,))
     reply = ask(target(server), request)
     assert [(call.name, call.arguments) for call in reply.tool_calls] == [("look_up", '{"ref":"A"}')]
