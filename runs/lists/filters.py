@@ -31,9 +31,9 @@ class RunFilter(forms.Form):
     def __init__(self, query: Any, visible: RunQuerySet) -> None:
         super().__init__(query, auto_id="filter-%s")
         self.visible = visible
-        agents = visible.order_by("agent__name").values_list("agent", "agent__name").distinct()
+        agents = visible.exclude(agent__origin__startswith="internal:").order_by("agent__name")
         people = User.objects.filter(pk__in=visible.values("owner")).order_by("username")
-        self._offer("agent", [("", "All agents"), *agents])
+        self._offer("agent", [("", "All agents"), *agents.values_list("agent", "agent__name").distinct()])
         self._offer("by", [("", "Anyone"), *people.values_list("username", "username")])
         self.full_clean()
 
@@ -54,4 +54,6 @@ class RunFilter(forms.Form):
             "created_at__gte": "since" in chosen and datetime.combine(chosen["since"], time.min, zone),
             "created_at__lte": "until" in chosen and datetime.combine(chosen["until"], time.max, zone),
         }
-        return self.visible.filter(**{lookup: value for lookup, value in lookups.items() if value})
+        # One evaluation makes a run for each case, and they would bury the rest.
+        runs = self.visible if "origin" in chosen else self.visible.exclude(origin=Run.Origin.EVALUATION)
+        return runs.filter(**{lookup: value for lookup, value in lookups.items() if value})

@@ -37,7 +37,7 @@ def run_form(request: Request, agent_id: UUID) -> HttpResponse:
         form = RunForm(definition, request.user, initial=_starting_values(request, agent, definition, debug))
         return render(request, template, context | {"form": form})
 
-    data, refused = _with_uploads(request, definition)
+    data, refused = with_uploads(request, definition)
     form = context["form"] = RunForm(definition, request.user, data)
     for name, message in refused.items():
         form.errors[name] = form.error_class([message])
@@ -57,7 +57,7 @@ def input_field(request: Request, agent_id: UUID, name: str) -> HttpResponse:
     item = next((item for item in definition.inputs if item.name == name), None)
     if item is None:
         raise UserError(f"The agent no longer has the input “{name}”. Reload the page.")
-    data, refused = _with_uploads(request, definition)
+    data, refused = with_uploads(request, definition)
     values = item.sample if "sample" in request.GET else data.getlist(key) + data.getlist("picked")
     values = [value for value in values if value != request.GET.get("remove")]
     values = values if item.type == "files" else values[-1:]
@@ -111,7 +111,7 @@ def _start(request: Request, form: RunForm, agent: Agent, debug: bool) -> Run | 
         return None
 
 
-def _with_uploads(request: Request, definition: AgentDefinition) -> tuple[QueryDict, dict[str, str]]:
+def with_uploads(request: Request, definition: AgentDefinition) -> tuple[QueryDict, dict[str, str]]:
     """The posted values with each upload stored and named by its id, and why any was refused, by field."""
     data, refused = request.POST.copy(), {}
     if request.FILES:
