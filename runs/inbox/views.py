@@ -1,0 +1,82 @@
+"""Answering a run's questions: one form, on the run page, in Debug and in the inbox."""
+
+from typing import Any
+from uuid import UUID
+
+from django.contrib import messages
+from django.contrib.auth.models import User
+from django.core.paginator import Paginator
+from django.db.models import Max, Q, QuerySet
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.views.decorators.http import require_GET, require_http_methods
+from django_htmx.http import trigger_client_event
+
+from designer.errors import Conflict, UserError
+from designer.project.http import Request
+from runs.engine.control import answer_question
+from runs.engine.questions import VERDICTS
+from runs.models import Run
+from runs.starting.uploads import discard_unused, stage
+
+_RUNS_A_PAGE = 10
+
+
+@require_GET
+def inbox(request: Request) -> HttpResponse:
+    asked_at = Max("events__at", filter=Q(events__type="question.asked"))
+    runs = _asking(request.user).select_related("agent").annotate(asked_at=asked_at).order_by("asked_at", "pk")
+    page = Paginator(runs, _RUNS_A_PAGE).get_page(request.GET.get("page"))
+    return render(request, "runs/inbox/inbox.html", {"page": page})
+
+
+@require_GET
+def inbox_count(request: Request) -> HttpResponse:
+    count = sum(map(len, _asking(request.user).values_list("questions", flat=True)))
+    return render(request, "runs/inbox/_count.html", {"count": count})
+
+
+@require_http_methods(["GET", "POST"])
+def question(request: Request, run_id: UUID) -> HttpResponse:
+    """Every open question of the run. POST answers one, and fires `question-answered`."""
+    run = get_object_or_404(Run.objects.controllable_by(request.user), pk=run_id)
+    template, context = "runs/inbox/_questions.html", {"run": run}
+    if request.method == "GET":
+        return render(request, template, context)
+    try:
+        _answer(request, run)
+        messages.success(request, "Sent back with your comment." if "comment" in request.POST else "Answer sent.")
+    except Conflict as conflict:
+        messages.warning(request, f"Your answer was not used. {conflict}")
+    except UserError as error:
+        if not request.htmx:
+            raise
+        typed = request.POST.get("comment") or request.POST.get("value", "")
+        refusal = {"key": request.POST.get("key"), "message": str(error), "typed": typed}
+        return render(request, template, context | {"refusal": refusal}, status=422)
+    if not request.htmx:
+        return redirect(run)
+    run.refresh_from_db()
+    response = render(request, template, context | {"answered": True})
+    return trigger_client_event(response, "question-answered", {"run": run.pk})
+
+
+def _asking(user: User) -> QuerySet[Run]:
+    """A run may ask while its other steps are still at work."""
+    unsettled = Run.objects.controllable_by(user).filter(status__in=[Run.Status.WAITING, *Run.ACTIVE])
+    return unsettled.exclude(questions=[])
+
+
+def _answer(request: Request, run: Run) -> None:
+    step, key = request.POST.get("step", ""), request.POST.get("key", "")
+    if not key:
+        raise UserError("The form doesn't say which question it answers. Reload the page.")
+    given: Any = request.POST.get("comment", request.POST.get("value", "")).replace("\r\n", "\n") or None
+    if "comment" in request.POST and (given or "").strip().casefold() in ("", *VERDICTS):
+        raise UserError("Say what should change, or use the Approve or Reject button.")
+    uploaded = [stage(upload, request.user) for upload in request.FILES.getlist("value")[:1]]
+    try:
+        answer_question(run, request.user, step, uploaded[0].ref if uploaded else given, key=key)
+    except UserError:
+        discard_unused(uploaded)
+        raise

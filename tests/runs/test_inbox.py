@@ -1,0 +1,72 @@
+import pytest
+from django.core.files.uploadedfile import SimpleUploadedFile
+from django.urls import reverse
+
+from designer.models import StoredFile
+from tests.support.agents import agent, question, saves, says, writer
+from tests.support.engine import content_of, finish, run_agent
+
+pytestmark = pytest.mark.django_db(transaction=True)
+
+
+@pytest.fixture(autouse=True)
+def no_worker(monkeypatch):
+    monkeypatch.setattr("runs.engine.queue.wake_worker", lambda *arguments: None)
+
+
+def post(client, run, key=None, **data):
+    data |= {"step": "ask", "key": key or run.questions[0]["key"]}
+    response = client.post(reverse("run-question", args=[run.pk]), data, headers={"HX-Request": "true"})
+    run.refresh_from_db()
+    return response
+
+
+def test_the_inbox_lists_my_open_questions_as_text(signed_in, user, stranger):
+    run = run_agent(user, agent(question(prompt="Is <b>this</b> right?")))
+    hidden = run_agent(stranger, agent(question(prompt="A secret?")))
+    run_agent(user, agent(question(prompt="Answered?")), answers={"ask": "yes"})
+
+    shown = signed_in.get(reverse("inbox")).text
+    assert "Is &lt;b&gt;this&lt;/b&gt; right?" in shown
+    assert "secret" not in shown and "Answered?" not in shown
+    assert ">1<" in signed_in.get(reverse("inbox-count")).text
+    assert signed_in.get(reverse("run-question", args=[hidden.pk])).status_code == 404
+    assert post(signed_in, hidden, value="x").status_code == 404
+
+    assert "question-answered" in post(signed_in, run, value="Yes").headers["HX-Trigger"]
+    assert "Nothing needs an answer" in signed_in.get(reverse("inbox")).text
+
+
+def test_a_bad_answer_is_explained_and_the_first_good_one_wins(signed_in, user):
+    run = run_agent(user, agent(question(answer="number")))
+    key = run.questions[0]["key"]
+    refused = post(signed_in, run, value="many")
+    assert (refused.status_code, run.status) == (422, "waiting")
+    assert "“many” is not a number" in refused.text
+
+    post(signed_in, run, value="0")
+    assert "already been answered" in post(signed_in, run, key, value="7").headers["HX-Trigger"]
+    assert finish(run).outputs[0]["text"] == "0"
+
+
+def test_a_file_is_an_answer_and_a_late_one_is_not_kept(signed_in, user):
+    run = run_agent(user, agent(question(answer="file"), outputs=[("ask", "file")]))
+    key = run.questions[0]["key"]
+    assert "needs a file" in post(signed_in, run).text
+    post(signed_in, run, value=SimpleUploadedFile("rates.txt", b"first"))
+    post(signed_in, run, key, value=SimpleUploadedFile("late.txt", b"second"))
+    assert content_of(finish(run).outputs[0]["files"][0]) == b"first"
+    assert not StoredFile.objects.filter(name="late.txt").exists()
+
+
+def test_a_stale_page_cannot_approve_a_draft_that_it_never_showed(signed_in, user, simulator):
+    simulator(script=[saves("a.md"), says("First **draft**"), says("Second draft")])
+    run = run_agent(user, agent(writer(), question(answer="approval", review="write")))
+    stale, shown = run.questions[0]["key"], signed_in.get(reverse("run-question", args=[run.pk])).text
+    assert "First <strong>draft</strong>" in shown and "Download a.md" in shown
+
+    assert post(signed_in, run, comment=" Approve").status_code == 422
+    post(signed_in, run, comment="Shorter")
+    shown = post(signed_in, finish(run), stale, value="approve").text
+    assert run.status == "waiting"
+    assert "Second draft" in shown and "Shorter" in shown
