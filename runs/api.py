@@ -9,7 +9,8 @@ from ninja import Field, Header, Query, Router, Schema, Status
 
 from designer.api.common import REFUSALS, Paging, read_object, validated
 from designer.definition.base import Format
-from designer.files.store import discard, store
+from designer.files.library import discard
+from designer.files.store import store
 from designer.models import Agent, StoredFile
 from designer.project.http import Request
 from runs.engine.control import answer_question, resume_run, stop_run

@@ -64,13 +64,3 @@ def local_path(sha256: str) -> Path:
         with default_storage.open(name) as remote:
             cache.save(name, remote)
     return Path(cache.path(name))
-
-
-def discard(file: StoredFile) -> None:
-    """Delete a file, and its blob unless another file has the same content."""
-    twin = file.unguarded
-    file.delete()
-    if not StoredFile.objects.filter(sha256=file.sha256).exists():
-        default_storage.delete(blob_name(file.sha256))
-    if twin:
-        discard(twin)

@@ -11,7 +11,7 @@ from designer.definition.base import Problem
 from designer.definition.parsing import Invalid, parse
 from designer.definition.values import encode, files_in
 from designer.errors import Conflict, UserError
-from designer.files.store import discard
+from designer.files.library import discard
 from designer.models import StoredFile
 from runs.engine.answers import record_answer
 from runs.engine.events import NewEvent, append_events
@@ -124,5 +124,5 @@ def delete_run(run: Run) -> None:
             raise Conflict("This run is still going. Stop it first.")
         file_ids = list(run.files.exclude(kind=StoredFile.Kind.DOCUMENT).values_list("pk", flat=True))
         run.delete()
-    for file in StoredFile.objects.filter(pk__in=file_ids, runs=None, agents=None):
+    for file in StoredFile.objects.filter(pk__in=file_ids, runs=None):
         discard(file)

@@ -17,7 +17,8 @@ from designer.definition.base import Place, Problem
 from designer.definition.checker import runnable
 from designer.definition.parsing import Invalid, read_document
 from designer.errors import UserError
-from designer.files.store import discard, store
+from designer.files.library import discard
+from designer.files.store import store
 from designer.models import Agent, Revision, StoredFile
 from runs.models import Run
 
