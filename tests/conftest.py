@@ -1,4 +1,5 @@
 import itertools
+import socket
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -52,3 +53,11 @@ def public_data():
     if not folder.is_dir():
         pytest.skip("The public test data is not in ../shared/data.")
     return folder
+
+
+@pytest.fixture
+def free_port():
+    """A loopback port that is ours for the test, and on which nothing listens."""
+    with socket.socket() as held:
+        held.bind(("127.0.0.1", 0))
+        yield held.getsockname()[1]
