@@ -5,7 +5,7 @@ from uuid import UUID
 from django.db import connection
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404
-from ninja import Field, Header, Query, Router, Schema, Status
+from ninja import Field, HeaderEx, P, Query, QueryEx, Router, Schema, Status
 
 from designer.api.common import REFUSALS, Paging, read_object, validated
 from designer.definition.base import Format
@@ -99,7 +99,7 @@ def _controlled(request: Request, run_id: UUID) -> Run:
     "/agents/{uuid:agent_id}/runs", response={202: RunOut, **REFUSALS}, openapi_extra=_INPUTS, exclude_unset=True
 )
 def start(
-    request: Request, agent_id: UUID, options: Query[OptionsIn], key: str = Header("", alias="Idempotency-Key")
+    request: Request, agent_id: UUID, options: Query[OptionsIn], key: HeaderEx[str, P(alias="Idempotency-Key")] = ""
 ) -> Status[Json]:
     """Start a run of the agent's latest revision. The same `Idempotency-Key` again gives the same run."""
     agent = get_object_or_404(Agent.objects.visible_to(request.user), pk=agent_id)
@@ -131,7 +131,7 @@ def list_runs(request: Request, response: HttpResponse, agent_id: UUID, paging: 
 
 
 @router.get("/runs/{uuid:run_id}", response=_RUN, exclude_unset=True)
-def get_run(request: Request, run_id: UUID, wait: float = Query(0, ge=0, allow_inf_nan=False)) -> Json:
+def get_run(request: Request, run_id: UUID, wait: QueryEx[float, P(ge=0)] = 0) -> Json:
     """With `wait`, the answer comes when the run settles, or after that many seconds (300 at most)."""
     visible = Run.objects.visible_to(request.user)
     started = time.monotonic()
@@ -171,7 +171,10 @@ def answer(request: Request, run_id: UUID, given: AnswerIn) -> Json:
 
 @router.get("/runs/{uuid:run_id}/events", response={200: list[EventOut], **REFUSALS})
 def list_events(
-    request: Request, run_id: UUID, after: int = Query(0, ge=0, le=2**62), limit: int = Query(2**31, ge=1, le=2**31)
+    request: Request,
+    run_id: UUID,
+    after: QueryEx[int, P(ge=0, le=2**62)] = 0,
+    limit: QueryEx[int, P(ge=1, le=2**31)] = 2**31,
 ) -> list[Json]:
     """The events after `after`, in order. To page, set `limit` and pass the last `seq` as the next `after`."""
     run = get_object_or_404(Run.objects.visible_to(request.user), pk=run_id)

@@ -3,7 +3,7 @@ from uuid import UUID
 
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404
-from ninja import Header, Query, Router, Schema, Status
+from ninja import HeaderEx, P, Query, Router, Schema, Status
 
 from designer.api.common import REFUSALS, Paging, ProblemOut
 from designer.definition.checker import check
@@ -54,7 +54,7 @@ def get_agent(request: Request, response: HttpResponse, agent_id: UUID) -> dict[
 
 @router.put("/agents/{uuid:agent_id}", response={200: AgentOut, **REFUSALS}, openapi_extra=_DOCUMENT)
 def replace_agent(
-    request: Request, response: HttpResponse, agent_id: UUID, if_match: str = Header("*", alias="If-Match")
+    request: Request, response: HttpResponse, agent_id: UUID, if_match: HeaderEx[str, P(alias="If-Match")] = "*"
 ) -> dict[str, Any]:
     """Save a new revision. With `If-Match: REVISION`, the answer is 409 if someone else has saved since."""
     agent = get_object_or_404(Agent.objects.editable_by(request.user), pk=agent_id)

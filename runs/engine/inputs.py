@@ -51,7 +51,9 @@ def _read_input(item: Input, given: list[Any], files: FileAccess) -> Value:
     value = files.read_document(given[0]).text if isinstance(given[0], FileRef) else given[0]
     if isinstance(value, dict | list):
         raise UserError(f"The input “{item.name}” takes one {item.type}, not a list or an object.")
-    return {"number": read_number, "boolean": read_boolean}.get(item.type, str)(value)  # type: ignore[operator, no-any-return]
+    if item.type == "number":
+        return read_number(value)
+    return read_boolean(value) if item.type == "boolean" else str(value)
 
 
 def read_planned_answers(agent: AgentDefinition, given: Mapping[str, Any], files: FileAccess) -> dict[str, list[Value]]:

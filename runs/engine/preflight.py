@@ -9,7 +9,8 @@ from designer.definition.parsing import Invalid
 from designer.definition.references import Reference, references_in, sole_reference, split
 from designer.definition.values import Value
 from designer.errors import UserError
-from designer.llm.connections import Target, find_model
+from designer.llm.connections import find_model
+from designer.llm.target import Target
 from runs.engine.files import FileAccess
 from runs.engine.results import RunOptions
 from runs.engine.scope import Scope

@@ -166,7 +166,10 @@ def test_an_interrupted_command_resumes_and_pays_again_only_for_what_was_in_flig
     document["steps"][0]["rows_per_request"] = 1
     (tmp_path / "agent.json").write_text(json.dumps(document))
     (tmp_path / "tickets.csv").write_text(tickets_csv(290))
-    env = os.environ | {"BRANCHLINE_HOME": str(tmp_path / "home"), "DJANGO_SETTINGS_MODULE": "designer.project.settings"}
+    env = os.environ | {
+        "BRANCHLINE_HOME": str(tmp_path / "home"),
+        "DJANGO_SETTINGS_MODULE": "designer.project.settings",
+    }
     options = {"cwd": tmp_path, "env": env, "text": True, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
 
     run = [sys.executable, MANAGE, "run", "agent.json", "--input", "tickets=@tickets.csv", "--json"]
