@@ -1,10 +1,10 @@
 import csv
 import json
-import os
 import signal
 import subprocess
 import sys
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import pytest
 from django.core.management import call_command
@@ -12,12 +12,12 @@ from django.core.management import call_command
 from designer.models import Agent, StoredFile
 from runs.models import Run
 from tests.support.engine import AGENTS, example, tickets_csv
-from tests.support.server import wait_until
+from tests.support.server import BRANCHLINE, environment, wait_until
+from tests.support.simulator import running_simulator
 
 pytestmark = pytest.mark.django_db(transaction=True)
 
 TRIAGE = str(AGENTS / "triage.json")
-MANAGE = str(Path(__file__).parents[2] / "manage.py")
 
 
 @pytest.fixture
@@ -73,16 +73,19 @@ def test_an_agent_file_is_kept_as_one_agent_that_can_be_run_by_id_and_revision(b
     assert branchline("run", f"{agent.pk}@9")[0] == 2
 
 
-def test_failed_rows_exit_with_3_and_a_resume_asks_only_those(branchline, simulator):
-    simulator(poison="K100007")
-    status, result = branchline("run", TRIAGE, "--input", "tickets=@tickets.csv", "--json")
+def test_failed_rows_exit_with_3_and_a_resume_asks_only_those(branchline, simulator, monkeypatch):
+    with running_simulator(poison="K100007") as filtering:
+        for name, value in filtering.env.items():
+            monkeypatch.setenv(name, value)
+        status, result = branchline("run", TRIAGE, "--input", "tickets=@tickets.csv", "--json")
     assert (status, result["status"]) == (3, "completed_with_warnings")
-    assert sorted(os.listdir("out")) == ["tickets-triage-failed.csv", "tickets-triage.csv"]
+    assert sorted(path.name for path in Path("out").iterdir()) == ["tickets-triage-failed.csv", "tickets-triage.csv"]
 
-    port = os.environ["OPENAI_BASE_URL"]
+    model = simulator(port=urlsplit(filtering.url).port)
     status, result = branchline("resume", result["run"], "--json")
-    assert (status, os.environ["OPENAI_BASE_URL"]) == (3, port)
-    assert sum(not row["ref"] for row in read("out/tickets-triage.csv")) == 1
+    assert (status, result["warnings"], model.stats()["markers"]) == (0, [], 1)
+    assert [path.name for path in Path("out").iterdir()] == ["tickets-triage.csv"]
+    assert read("out/tickets-triage.csv")[7]["ref"] == "K100007"
 
 
 def test_a_question_exits_with_4_and_resume_answers_it(branchline, simulator):
@@ -161,27 +164,24 @@ def test_the_real_local_model_fills_the_bundled_example_correctly_for_most_rows(
 @pytest.mark.skipif(sys.platform == "win32", reason="Windows has no such signals.")
 @pytest.mark.parametrize("ending", ["SIGINT", "SIGKILL"])
 def test_an_interrupted_command_resumes_and_pays_again_only_for_what_was_in_flight(tmp_path, simulator, ending):
-    model = simulator(latency=0.1, rpm=1200)
+    model = simulator(latency=0.1)
     document = example("triage")
     document["steps"][0]["rows_per_request"] = 1
     (tmp_path / "agent.json").write_text(json.dumps(document))
-    (tmp_path / "tickets.csv").write_text(tickets_csv(290))
-    env = os.environ | {
-        "BRANCHLINE_HOME": str(tmp_path / "home"),
-        "DJANGO_SETTINGS_MODULE": "designer.project.settings",
-    }
+    (tmp_path / "tickets.csv").write_text(tickets_csv(160))
+    env = environment(tmp_path / "home", {"BRANCHLINE_REQUESTS_AT_ONCE": "8"})
     options = {"cwd": tmp_path, "env": env, "text": True, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
 
-    run = [sys.executable, MANAGE, "run", "agent.json", "--input", "tickets=@tickets.csv", "--json"]
+    run = [*BRANCHLINE, "run", "agent.json", "--input", "tickets=@tickets.csv", "--json"]
     with subprocess.Popen(run, **options) as process:
         run_id = process.stderr.readline().split()[1]
-        wait_until(lambda: model.stats()["markers"] >= 240)
+        wait_until(lambda: model.stats()["markers"] >= 40)
         process.send_signal(getattr(signal, ending))
         printed, _ = process.communicate()
     if ending == "SIGINT":
         assert (process.returncode, json.loads(printed)["status"]) == (1, "stopped")
 
-    resumed = subprocess.run([sys.executable, MANAGE, "resume", run_id, "--json"], **options)
+    resumed = subprocess.run([*BRANCHLINE, "resume", run_id, "--json"], **options)
     assert (resumed.returncode, json.loads(resumed.stdout)["status"]) == (0, "completed")
-    assert [row["ref"] for row in read(tmp_path / "out/tickets-triage.csv")] == [f"K{100000 + n}" for n in range(290)]
-    assert model.stats()["markers_repeated"] <= (0 if ending == "SIGINT" else model.stats()["peak_concurrency"])
+    assert [row["ref"] for row in read(tmp_path / "out/tickets-triage.csv")] == [f"K{100000 + n}" for n in range(160)]
+    assert model.stats()["markers_repeated"] <= (0 if ending == "SIGINT" else 16)
