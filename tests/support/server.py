@@ -40,7 +40,8 @@ def prepare_home(home):
 
 
 class Server:
-    def __init__(self, home, token, env=None):
+    def __init__(self, home, token, env=None, program=BRANCHLINE):
+        self.program = program
         self.home, self.token, self.env = home, token, environment(home, env)
         self.port = 0
         self.process = None
@@ -54,7 +55,7 @@ class Server:
 
     def start(self):
         """Returns once a worker answers. After a stop it takes the same port again."""
-        command = [*BRANCHLINE, "serve", "--no-browser", "--port", str(self.port)]
+        command = [*self.program, "serve", "--no-browser", "--port", str(self.port)]
         with (self.home / "serve.log").open("w") as log:
             self.process = subprocess.Popen(command, env=self.env, stdout=log, stderr=log, cwd=self.home)
 
@@ -86,7 +87,7 @@ class Server:
 
     def command(self, *arguments):
         """Another `branchline` command on the same data folder."""
-        return subprocess.run([*BRANCHLINE, *map(str, arguments)], env=self.env, capture_output=True, text=True)
+        return subprocess.run([*self.program, *map(str, arguments)], env=self.env, capture_output=True, text=True)
 
     def api(self, method, path, **options):
         """A `requests` response; `path` follows /api/v1."""
