@@ -121,6 +121,10 @@ class Step(Part):
         """Settings besides the missing ones that an agent may fill in when it calls this step as a tool."""
         return []
 
+    def possible_formats(self) -> frozenset[Format]:
+        """Those of its type's `formats` that it can give with these settings."""
+        return self.formats
+
     def gives(self) -> list[str]:
         """What may follow the dot in a reference to this step."""
         return ["text"]

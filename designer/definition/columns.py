@@ -1,7 +1,7 @@
 """A typed value that a model is asked for: a batch's column, or an agent step's field."""
 
 from collections.abc import Iterator, Sequence
-from typing import Literal
+from typing import Literal, Protocol
 
 from designer.definition.base import Part, Problem, setting
 
@@ -31,7 +31,12 @@ class Column(Part):
             yield Problem(("table",), f"The lookup “{self.name}” needs a master list and the column to match in it.")
 
 
-def repeated_names(columns: Sequence[Column], setting_name: str) -> Iterator[Problem]:
+class Named(Protocol):
+    @property
+    def name(self) -> str: ...
+
+
+def repeated_names(columns: Sequence[Named], setting_name: str) -> Iterator[Problem]:
     seen: set[str] = set()
     for index, column in enumerate(columns):
         name = column.name.strip().casefold()

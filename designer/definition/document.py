@@ -1,15 +1,27 @@
 """The agent document: the one JSON value that the canvas, the chat, the API and the command line all share."""
 
+import re
 from collections import defaultdict
+from collections.abc import Iterator
 from functools import cached_property
 from typing import Literal
 
 from pydantic import Field
 
-from designer.definition.base import Format, Identifier, Part, Position, Step, setting
+from designer.definition.base import Format, Identifier, Part, Position, Problem, Step, setting
+from designer.definition.graph import Graph
 from designer.definition.steps import AnyStep
 
 FORMAT = 1
+
+_FILE_ID = r"[0-9a-f]{8}(-?[0-9a-f]{4}){3}-?[0-9a-f]{12}"
+_DEFAULTS = {
+    "text": (r".*", "one piece of text"),
+    "number": (r"[+-]?(\d+(\.\d*)?|\.\d+)(e[+-]?\d+)?", "a number, such as 12.5"),
+    "boolean": (r"true|false|yes|no|on|off|1|0", "true or false"),
+    "file": (_FILE_ID, "the id of one of your Documents"),
+    "files": (_FILE_ID, "a list of ids of your Documents"),
+}
 
 
 class Input(Part):
@@ -23,6 +35,14 @@ class Input(Part):
     @property
     def holds_files(self) -> bool:
         return self.type in ("file", "files")
+
+    def problems(self) -> Iterator[Problem]:
+        listed = self.default if isinstance(self.default, list) else [self.default]
+        given = [str(value).strip() for value in listed if value not in (None, "")]
+        pattern, wanted = _DEFAULTS[self.type]
+        fits = all(re.fullmatch(pattern, value, re.IGNORECASE | re.DOTALL) for value in given)
+        if not fits or (len(given) > 1 and self.type != "files"):
+            yield Problem(("default",), f"The default of “{self.name}” must be {wanted}. Change it, or clear it.")
 
 
 class Edge(Part):
@@ -70,6 +90,10 @@ class AgentDefinition(Part):
             into[edge.to].append(edge)
         return into
 
+    @cached_property
+    def graph(self) -> Graph:
+        return Graph({step: [edge.source for edge in self.edges_into[step]] for step in self.steps_by_id})
+
     def tools_of(self, step_id: str) -> list[Step]:
         return [step for step in self.steps if step.tool_of == step_id]
 
@@ -79,10 +103,5 @@ class AgentDefinition(Part):
     def upstream(self, step_id: str) -> set[str]:
         """The steps that have settled before this one starts. A tool node shares those of its agent step."""
         step = self.steps_by_id.get(step_id)
-        found: set[str] = set()
-        waiting = [step.tool_of if step and step.tool_of else step_id]
-        while waiting:
-            new = {edge.source for edge in self.edges_into[waiting.pop()]} - found
-            found |= new
-            waiting += new
-        return found
+        later = step.tool_of if step and step.tool_of else step_id
+        return {earlier for earlier in self.steps_by_id if self.graph.leads_to(earlier, later)}

@@ -4,6 +4,7 @@ from typing import Literal
 from designer.definition.base import ModelStep, Problem, setting
 from designer.definition.columns import Column, repeated_names
 
+OWN_TOOL_NAMES = ("save_file", "save_table", "report_warning")
 _BUILT_IN_PARTS = ["text", "file", "table"]
 
 

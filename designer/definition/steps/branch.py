@@ -1,6 +1,8 @@
+from collections.abc import Iterator
 from typing import Literal
 
-from designer.definition.base import ModelStep, Part, setting
+from designer.definition.base import ModelStep, Part, Problem, setting
+from designer.definition.columns import repeated_names
 
 Comparison = Literal["==", "!=", ">", ">=", "<", "<=", "contains", "empty", "not_empty"]
 Operand = bool | int | float | str | None
@@ -14,6 +16,21 @@ class Rule(Part):
     right: Operand = setting(None, "Compared with", references=True)
     all: list["Rule"] | None = setting(None, "All of")
     any: list["Rule"] | None = setting(None, "Any of")
+
+    def problems(self) -> Iterator[Problem]:
+        groups = {name: rules for name, rules in (("all", self.all), ("any", self.any)) if rules is not None}
+        compares = self.op is not None or self.left is not None or self.right is not None
+        if len(groups) + compares > 1:
+            yield Problem((), "A rule is one comparison, or “all” or “any” of other rules. Keep one of these.")
+        elif groups:
+            empty = [name for name, rules in groups.items() if not rules]
+            yield from (Problem((name,), f"“{name}” has no rules. Add one.") for name in empty)
+        elif self.left in (None, ""):
+            yield Problem(("left",), "This rule has no value to test. Choose one, such as {{step.field}}.")
+        elif self.op is None:
+            yield Problem(("op",), "This rule has no comparison. Choose one, such as ==.")
+        elif "empty" not in self.op and (self.right is None or (self.right == "" and self.op not in ("==", "!="))):
+            yield Problem(("right",), f"“{self.op}” needs a value to compare with. To test for none, use “empty”.")
 
 
 class Path(Part):
@@ -37,7 +54,20 @@ class Branch(ModelStep):
 
     @property
     def uses_model(self) -> bool:
-        return any(path.description and not path.when for path in self.paths)
+        return any(path.description.strip() and not path.when for path in self.paths[:-1])
 
     def gives(self) -> list[str]:
         return ["text", "path", "reason"]
+
+    def problems(self) -> Iterator[Problem]:
+        yield from repeated_names(self.paths, "paths")
+        for index, path in enumerate(self.paths):
+            is_last, has_condition = index == len(self.paths) - 1, bool(path.when or path.description.strip())
+            if is_last and has_condition:
+                fix = "Clear its rule or description, or add a path after it."
+                yield Problem(("paths", index), f"The last path, “{path.name}”, is taken otherwise. {fix}")
+            elif not is_last and not has_condition:
+                fix = "Give it one, or make it the last path."
+                yield Problem(("paths", index), f"The path “{path.name}” has no rule or description. {fix}")
+        if self.uses_model and not self.prompt.strip():
+            yield Problem(("prompt",), "The model needs something to judge the described paths by. Fill in the prompt.")

@@ -1,6 +1,7 @@
+from collections.abc import Iterator
 from typing import Literal
 
-from designer.definition.base import Step, setting
+from designer.definition.base import Format, Problem, Step, setting
 
 AnswerKind = Literal["text", "number", "boolean", "choice", "file", "approval"]
 
@@ -18,6 +19,17 @@ class QuestionStep(Step):
     review: str = setting("", "Step to review", "For an approval: the agent step that made the draft.", editor="step")
     max_rounds: int = setting(3, "Most rounds", "How often a draft may be sent back.", advanced=True, ge=1, le=20)
     assignee: str = setting("", "Assignee", "Who answers. Empty is whoever started the run.", advanced=True)
+
+    def possible_formats(self) -> frozenset[Format]:
+        return frozenset({"file" if self.answer == "file" else "text"})
+
+    def problems(self) -> Iterator[Problem]:
+        if self.answer != "choice":
+            return
+        if not self.choices or not all(choice.strip() for choice in self.choices):
+            yield Problem(("choices",), "A choice needs a list of choices, none of them empty. Fill them in.")
+        elif len(set(self.choices)) < len(self.choices):
+            yield Problem(("choices",), "A choice is listed twice. Remove one.")
 
     def gives(self) -> list[str]:
         return ["text", "file"] if self.answer == "file" else ["text"]

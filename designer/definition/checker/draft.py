@@ -1,0 +1,62 @@
+"""An agent as the checker sees it, which may have parts that could not be read."""
+
+import difflib
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Any
+
+from pydantic import TypeAdapter, ValidationError
+
+from designer.definition.base import Place, Step
+from designer.definition.document import FORMAT, AgentDefinition, Input, Output
+from designer.definition.steps import AnyStep
+
+_ADAPTERS: dict[str, TypeAdapter[Any]] = {
+    "inputs": TypeAdapter(Input),
+    "steps": TypeAdapter(AnyStep),
+    "outputs": TypeAdapter(Output),
+}
+
+
+@dataclass(frozen=True)
+class Draft:
+    agent: AgentDefinition
+    unreadable: set[Place] = field(default_factory=set)  # parts that only have a stand-in, of which nothing is said
+
+    def step(self, step_id: str | None) -> Step | None:
+        """The step, if there is one and its settings are known."""
+        return None if ("steps", step_id) in self.unreadable else self.agent.steps_by_id.get(step_id or "")
+
+
+def salvage(document: Any) -> Draft | None:
+    """With a stand-in for each input, step and output of the wrong shape. None if the graph itself is unclear."""
+    if not isinstance(document, dict) or not all(isinstance(document.get(kind, []), list) for kind in _ADAPTERS):
+        return None
+    unreadable: set[Place] = set()
+    kept: dict[str, Any] = {"format": FORMAT, "name": "Draft", "edges": document.get("edges", [])}
+    for kind, adapter in _ADAPTERS.items():
+        kept[kind] = []
+        for index, item in enumerate(document.get(kind, [])):
+            try:
+                kept[kind].append(adapter.validate_python(item))
+            except ValidationError:
+                given = item if isinstance(item, dict) else {}
+                stand_ins = {
+                    "inputs": {"name": given.get("name")},
+                    "steps": {"id": given.get("id"), "type": "agent", "tool_of": given.get("tool_of")},
+                    "outputs": {},
+                }
+                kept[kind].append(stand_ins[kind])
+                unreadable.add((kind, str(given.get("id")) if kind == "steps" else index))
+    if ("outputs" not in document or "steps" not in document) and document.keys() - AgentDefinition.model_fields.keys():
+        return None  # probably misspelt, so its absence would only mislead
+    try:
+        return Draft(AgentDefinition.model_validate(kept), unreadable)
+    except ValidationError:
+        return None
+
+
+def suggestion(wrong: str, options: Iterable[str], otherwise: str, form: str = "“%s”") -> str:
+    by_folded = {option.casefold(): option for option in options}
+    close = difflib.get_close_matches(wrong[:200].casefold(), by_folded, n=1)
+    return f"Did you mean {form % by_folded[close[0]]}?" if close else otherwise

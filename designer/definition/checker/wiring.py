@@ -1,0 +1,71 @@
+"""Edges, tool nodes and reviews: how the steps hang together."""
+
+import re
+from collections.abc import Iterator
+
+from designer.definition.base import Problem, Step
+from designer.definition.checker.draft import Draft, suggestion
+from designer.definition.document import Edge
+from designer.definition.steps import STEP_TYPES
+from designer.definition.steps.agent import OWN_TOOL_NAMES, AgentStep
+from designer.definition.steps.branch import Branch
+from designer.definition.steps.question import QuestionStep
+
+_PORTABLE_TOOL_NAME = re.compile(r"[A-Za-z0-9_-]{1,64}")
+
+
+def problems(draft: Draft) -> Iterator[Problem]:
+    agent = draft.agent
+    for index, edge in enumerate(agent.edges):
+        yield from (Problem(("edges", index, name), message) for name, message in _edge(draft, edge))
+    if cycle := agent.graph.cycle:
+        yield Problem(("steps", cycle[0]), f"These steps form a cycle: {' → '.join(cycle)}. Remove one edge.")
+    for step in agent.steps:
+        if step.tool_of:
+            yield from (Problem(("steps", step.id, name), message) for name, message in _tool_node(draft, step))
+        if isinstance(step, QuestionStep) and step.review and (message := _review(draft, step)):
+            yield Problem(("steps", step.id, "review"), message)
+
+
+def _edge(draft: Draft, edge: Edge) -> Iterator[tuple[str, str]]:
+    steps = draft.agent.steps_by_id
+    for name, end in (("from", edge.source), ("to", edge.to)):
+        if end not in steps:
+            yield name, f"An edge names “{end}”, which is not a step. {suggestion(end, steps, 'Remove the edge.')}"
+        elif steps[end].tool_of:
+            yield name, f"“{steps[end].label}” is a tool node, which its agent step calls. Remove the edge."
+    source = draft.step(edge.source)
+    if isinstance(source, Branch):
+        names = [path.name for path in source.paths]
+        fix = f"Choose one of: {', '.join(names)}."
+        if names and not edge.path:
+            yield "path", f"The edge from the branch “{source.label}” to “{edge.to}” names no path. {fix}"
+        elif names and edge.path and edge.path not in names:
+            yield "path", f"The branch “{source.label}” has no path “{edge.path}”. {suggestion(edge.path, names, fix)}"
+    elif source and edge.path:
+        yield "path", f"“{source.label}” is not a branch, so an edge from it has no path. Remove “{edge.path}”."
+
+
+def _tool_node(draft: Draft, tool: Step) -> Iterator[tuple[str, str]]:
+    if not tool.is_tool:
+        kinds = ", ".join(kind.title for kind in STEP_TYPES.values() if kind.is_tool)
+        yield "tool_of", f"“{tool.label}” can't be a tool. Connect it with edges instead. These can: {kinds}."
+    elif not isinstance(draft.agent.steps_by_id.get(tool.tool_of or ""), AgentStep):
+        callers = [step.id for step in draft.agent.steps if isinstance(step, AgentStep)]
+        fix = suggestion(tool.tool_of or "", callers, "Attach it to one.")
+        yield "tool_of", f"“{tool.label}” is a tool of “{tool.tool_of}”, which is not an agent step. {fix}"
+    if tool.id in OWN_TOOL_NAMES:
+        yield "id", f"Every agent step already has a tool named “{tool.id}”. Give this one another id."
+    elif not _PORTABLE_TOOL_NAME.fullmatch(tool.id):
+        yield "id", "Models call a tool by its id, which must be at most 64 of A–Z, a–z, 0–9, _ and -. Rename it."
+
+
+def _review(draft: Draft, question: QuestionStep) -> str | None:
+    agent = draft.agent
+    if question.answer != "approval":
+        return "Only an approval reviews a step. Make the answer an approval, or clear this."
+    if not isinstance(agent.steps_by_id.get(question.review), AgentStep):
+        return f"“{question.review}” is not an agent step, so it can't redo a draft. Choose the one that writes it."
+    if not agent.graph.cycle and not agent.graph.leads_to(question.review, question.id):
+        return f"“{question.review}” does not run before this question. Connect it to “{question.label}”."
+    return None

@@ -1,0 +1,79 @@
+"""What branches do to outputs, worked out step by step and never path by path."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import TypeAlias
+
+from designer.definition.document import AgentDefinition
+from designer.definition.steps.branch import Branch
+
+Choice: TypeAlias = tuple[Branch, int]  # a branch, and the index of the path that it takes
+
+
+def dead_ends(agent: AgentDefinition) -> Iterator[list[Choice]]:
+    """Choices under which no output's step runs. Each list ends with a last chance that was missed.
+
+    One taken edge is enough to run a step, so a run delivers nothing exactly when each step that it reaches leads to
+    nothing. Whether a step can lead to nothing depends only on the steps after it, and a branch that can may make
+    the same choice however it was reached. So one pass backwards decides it. The edges must be sound, with no cycle.
+    """
+    branches = {step.id: step for step in agent.flow if isinstance(step, Branch) and step.paths}
+    targets: defaultdict[tuple[str, str | None], list[str]] = defaultdict(list)
+    for edge in agent.edges:
+        targets[edge.source, edge.path if edge.source in branches else None].append(edge.to)
+
+    # For each step, the ways out of it that can deliver nothing: a path's index, or 0 for a step's only way.
+    barren: dict[str, dict[int, list[str]]] = {}
+    branches_again: dict[str, bool] = {}
+    delivering = {output.source for output in agent.outputs}
+    for step in reversed(agent.graph.order):
+        names = [path.name for path in branches[step].paths] if step in branches else [None]
+        ways = {} if step in delivering else dict(enumerate(targets[step, name] for name in names))
+        barren[step] = {way: steps for way, steps in ways.items() if all(barren[each] for each in steps)}
+        branches_again[step] = step in branches or any(branches_again[each] for each in targets[step, None])
+
+    starts = [step.id for step in agent.flow if not agent.edges_into[step.id]]
+    if not all(barren[step] for step in starts):
+        return
+    trails: dict[str, dict[str, int]] = {step: {} for step in starts}  # one way to reach each step in vain
+    for step in agent.graph.order:
+        for way, steps in barren[step].items() if step in trails else ():
+            trail = trails[step] | {step: way} if step in branches else trails[step]
+            for following in steps:
+                trails.setdefault(following, trail)
+            if step in branches and not any(branches_again[each] for each in steps):
+                others = _all_choices(agent.graph.order, starts, barren, trail)
+                yield [(branches[b], w) for b, w in others if b in branches and b != step] + [(branches[step], way)]
+
+
+def _all_choices(
+    order: list[str], starts: list[str], barren: dict[str, dict[int, list[str]]], fixed: dict[str, int]
+) -> Iterator[tuple[str, int]]:
+    """The way out of each step that runs, counting those that run side by side with the `fixed` ones."""
+    reached = set(starts)
+    for step in order:
+        if step in reached:
+            way = fixed.get(step, min(barren[step]))
+            reached.update(barren[step][way])
+            yield step, way
+
+
+def paths_of_outputs(agent: AgentDefinition) -> list[dict[str, list[str]]]:
+    """For each output, the branches that it always lies behind, each with the paths that lead to it.
+
+    A branch whose paths all meet again before the output is left out.
+    """
+    names = {step.id: [path.name for path in step.paths] for step in agent.flow if isinstance(step, Branch)}
+    behind: dict[str, dict[str, set[str]]] = {}
+    for step in agent.graph.order:
+        ways = [
+            behind[edge.source] | ({edge.source: {edge.path}} if edge.path and edge.source in names else {})
+            for edge in agent.edges_into[step]
+        ]
+        shared = [branch for branch in (ways[0] if ways else ()) if all(branch in way for way in ways)]
+        taken = {branch: {path for way in ways for path in way[branch]} for branch in shared}
+        behind[step] = {branch: paths for branch, paths in taken.items() if not paths >= set(names[branch])}
+    return [
+        {branch: [name for name in names[branch] if name in paths] for branch, paths in found.items()}
+        for found in (behind.get(output.source, {}) for output in agent.outputs)
+    ]
