@@ -4,4 +4,5 @@ urlpatterns = [
     path("", include("runs.inbox.urls")),
     path("", include("runs.lists.urls")),
     path("", include("runs.starting.urls")),
+    path("", include("runs.inspecting.urls")),
 ]

@@ -1,0 +1,166 @@
+"""Changing a batch's rows: corrections by hand, and asking the model again."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from django.contrib.auth.models import User
+from django.db import transaction
+from django.db.models import Count, Sum
+
+from designer.definition.base import Step
+from designer.definition.columns import Column
+from designer.errors import Conflict, UserError
+from designer.files.stored_tables import open_table
+from designer.files.tables import find_column
+from runs.engine.control import redo_step
+from runs.engine.events import NewEvent
+from runs.grid.batches import Batch, batches_of
+from runs.grid.table import latest_corrections
+from runs.models import Correction, RowRecord, SavedAnswer
+from runs.steps.typed_values import Rejected, read_cell
+
+
+@dataclass
+class Field:
+    """One new cell in the row's form."""
+
+    line: int
+    index: int
+    column: Column
+    in_file: str
+    correction: Correction | None
+    text: str
+    following: str  # the next cell: in a batch of documents, a quote's page
+    error: str = ""
+
+    @property
+    def name(self) -> str:
+        return f"cell-{self.line}-{self.index}"
+
+    @property
+    def options(self) -> list[str]:
+        return ["true", "false"] if self.column.type == "boolean" else self.column.choices
+
+    @property
+    def picked(self) -> list[str]:
+        return self.text.split("; ")
+
+
+def fields_of(batch: Batch, record: RowRecord) -> list[Field]:
+    corrections = latest_corrections(batch, [record.number])
+    fields = []
+    for line, cells in enumerate(batch.lines_of(record)):
+        for index, (column, cell) in enumerate(zip(batch.columns, cells, strict=True)):
+            made = corrections.get((record.number, line, index))
+            text = made.value if made and made.pending else cell
+            fields.append(Field(line, index, column, cell, made, text, "".join(cells[index + 1 : index + 2])))
+    return fields
+
+
+def save_corrections(batch: Batch, record: RowRecord, fields: list[Field], typed: dict[str, str], user: User) -> bool:
+    """Keep the changed cells as pending corrections. False means that none was kept, and the fields say why."""
+    _check_current(batch)
+    changed = [field for field in fields if _one_way(typed.get(field.name, field.text)) != _one_way(field.text)]
+    for field in changed:
+        field.text = _one_way(typed[field.name])
+        try:
+            field.text = read_cell(_with_master_list(batch, field.column), field.text, batch.decimal_comma)
+        except Rejected as reason:
+            field.error = str(reason)
+    if not record.answer and any(field.text for field in fields):
+        for field in fields:
+            if not (field.text or field.column.optional or field.column.type == "lookup"):
+                field.error = f"The model gave nothing for this row, so {field.column.name} needs a value too."
+    if any(field.error for field in fields):
+        return False
+    with transaction.atomic():
+        for field in changed:
+            place = {"batch": batch.span, "number": record.number, "line": field.line, "column": field.index}
+            batch.run.corrections.filter(**place, pending=True).delete()
+            if field.text != field.in_file:
+                batch.run.corrections.create(**place, value=field.text, before=field.in_file, author=user, pending=True)
+    return True
+
+
+def _with_master_list(batch: Batch, column: Column) -> Column:
+    if column.type != "lookup":
+        return column
+    table = open_table(batch.run.files.get(pk=column.table))
+    index = find_column(table.info.header, column.column, table.name)
+    return column.model_copy(update={"choices": list({row[index].strip() for row in table.rows()})})
+
+
+def _one_way(text: str) -> str:
+    """A browser sends every line break as CRLF, and can't hold NUL: neither is a change."""
+    return text.replace("\r\n", "\n").replace("\r", "\n").replace("\0", "\ufffd")
+
+
+def pending_changes(batch: Batch) -> list[dict[str, Any]]:
+    pending = batch.corrections.filter(pending=True).select_related("author").order_by("number", "line", "column")
+    return [
+        {
+            "id": each.pk,
+            "row": each.number,
+            "line": each.line + 1,
+            "column": batch.columns[each.column].name,
+            "before": each.before,
+            "after": each.value,
+            "by": each.author.get_username(),
+        }
+        for each in pending
+    ]
+
+
+@transaction.atomic
+def rebuild(batch: Batch, user: User) -> None:
+    _check_current(batch)
+    if not (changes := pending_changes(batch)):
+        raise Conflict("There are no corrections waiting. They may have been put into the file already.")
+    batch.corrections.filter(pk__in=[change.pop("id") for change in changes]).update(pending=False)
+    _redo(batch, user, "rows.corrected", changes=changes)
+
+
+@transaction.atomic
+def ask_again(batch: Batch, user: User, numbers: list[int]) -> None:
+    """Forget these rows' answers and corrections. With no numbers, it is the rows that failed."""
+    _check_current(batch)
+    chosen = batch.rows.filter(number__in=numbers) if numbers else batch.rows.filter(error__isnull=False)
+    if not (count := chosen.count()):
+        raise UserError("No row has failed, and none is chosen. Tick the rows to ask again.")
+    SavedAnswer.objects.filter(key__in=chosen.values("key")).delete()
+    batch.corrections.filter(number__in=numbers).delete()
+    _redo(batch, user, "rows.retried", count=count, rows=numbers or "those that failed")
+
+
+def _redo(batch: Batch, user: User, why: str, **data: Any) -> None:
+    event = NewEvent(why, {"parent": batch.span, "by": user.get_username(), **data}, batch.step.id)
+    redo_step(batch.run, user, batch.step.id, event)
+
+
+def _check_current(batch: Batch) -> None:
+    if batch.replaced:
+        raise Conflict("This step has since run on other inputs. Change the rows of its latest version.")
+
+
+@dataclass(frozen=True)
+class LaterStep:
+    step: Step
+    used: dict[str, Any]  # its `requests`, `tokens` and `cost` in this run so far
+    corrections: int  # they belong to its present input, and stay behind with it
+
+
+def later_steps(batch: Batch) -> list[LaterStep]:
+    """The steps that may run again when this batch's file changes."""
+    run, agent = batch.run, batch.run.definition
+    first = batch.step.tool_of or batch.step.id
+    steps = [step for step in agent.steps if step.id == batch.step.tool_of or first in agent.upstream(step.id)]
+    totals = run.requests.filter(step__in=[step.id for step in steps]).values("step")
+    totals = totals.annotate(
+        requests=Count("pk"), tokens=Sum("prompt_tokens") + Sum("completion_tokens"), spent=Sum("cost")
+    )
+    used = {each["step"]: dict(each) for each in totals}
+    current = {other.step.id: other for other in batches_of(run)}
+    return [
+        LaterStep(step, used.get(step.id, {}), current[step.id].corrections.count() if step.id in current else 0)
+        for step in steps
+    ]

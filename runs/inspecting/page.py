@@ -1,0 +1,101 @@
+"""The run page, and the parts of it that are fetched again as events arrive."""
+
+from typing import Any
+from uuid import UUID
+
+from django.http import Http404, HttpResponse
+from django.shortcuts import render
+from django.views.decorators.cache import never_cache
+from django.views.decorators.http import require_GET
+
+from designer.project.http import Request
+from runs.engine.results import RunOptions
+from runs.grid.batches import batches_of, choose_batch
+from runs.grid.table import grid_context
+from runs.inspecting.access import may_control, visible_run
+from runs.inspecting.attempts import working_time
+from runs.inspecting.controls import BudgetForm
+from runs.inspecting.results import results_context
+from runs.models import Run
+
+_RESUMABLE = (Run.Status.STOPPED, Run.Status.FAILED)
+# How many of each kind of event the page needs, to show what a run is in the middle of.
+_RECENT = {"progress": 60, "model.status": 1, "model.text": 1_000, "model.request": 1}
+
+
+@require_GET
+@never_cache
+def run_page(request: Request, run_id: UUID) -> HttpResponse:
+    run = visible_run(request, run_id)
+    context = _common(request, run) | _inspector(request, run)
+    live = {"run": run.pk, "after": run.last_seq, "events": _under_way(run)}
+    return render(request, "runs/run/page.html", context | _summary(run) | results_context(run) | {"live": live})
+
+
+@require_GET
+@never_cache
+def part(request: Request, run_id: UUID, name: str) -> HttpResponse:
+    run = visible_run(request, run_id)
+    match name:
+        case "summary":
+            context = _summary(run)
+        case "results":
+            context = results_context(run)
+        case "inspector":
+            context = _inspector(request, run)
+        case _:
+            raise Http404
+    return render(request, f"runs/run/_{name}.html", _common(request, run) | context)
+
+
+def _common(request: Request, run: Run) -> dict[str, Any]:
+    return {"run": run, "options": RunOptions(**run.options), "may_control": may_control(request, run)}
+
+
+def _summary(run: Run) -> dict[str, Any]:
+    budget = {name: most for name in BudgetForm.base_fields if (most := run.options.get(name))}
+    over_budget = run.status == Run.Status.STOPPED and bool(budget) and "budget" in (run.error or "")
+    quoted = {"max_tokens": run.estimate["tokens"], "max_cost": run.estimate["cost"]} if run.estimate else {}
+    too_low = any((quoted.get(name) or 0) > most for name, most in budget.items())
+    higher = {name: round(max(most * 2, (quoted.get(name) or 0) * 1.5), 6) for name, most in budget.items()}
+    form = BudgetForm(initial={name: int(most) if name == "max_tokens" else most for name, most in higher.items()})
+    steps = run.definition.steps_by_id
+    return {
+        "working_time": working_time(run),
+        "tokens": run.prompt_tokens + run.completion_tokens,
+        "resumable": run.status in _RESUMABLE and not over_budget,
+        "over_budget": over_budget,
+        "budget_too_low": too_low,
+        "budget_fields": [form[name] for name in budget],
+        "failed_steps": [steps[step].label for step, status in run.steps.items() if status == "failed"],
+        "undelivered": [output for output in run.outputs if not output["delivered"]],
+        "retryable": run.status == Run.Status.COMPLETED_WITH_WARNINGS and run.results.filter(unfinished=True).exists(),
+    }
+
+
+def _inspector(request: Request, run: Run) -> dict[str, Any]:
+    query = request.GET
+    has_rows = any(step.type == "batch_transform" for step in run.definition.steps)
+    batches = batches_of(run) if has_rows else []
+    has_rows = bool(batches) or (has_rows and run.is_active)
+    tab = query.get("tab") or ("trace" if "span" in query else "rows" if {"batch", "row"} & query.keys() else "")
+    if tab not in ("trace", "canvas", "rows" if has_rows else None):
+        tab = "rows" if has_rows and run.status != Run.Status.FAILED else "trace"
+    context = {"tab": tab, "has_rows": has_rows, "batches": batches}
+    if tab == "rows" and (batch := choose_batch(batches, query.get("batch", ""))):
+        context |= grid_context(batch, query, request.user)
+    return context
+
+
+def _under_way(run: Run) -> list[dict[str, Any]]:
+    """The events from which the browser works out what the run is doing at this moment."""
+    if run.status != Run.Status.RUNNING:
+        return []
+    events = run.events.filter(seq__lte=run.last_seq)
+    since = events.filter(type="run.resumed").order_by("seq").values_list("seq", flat=True).last() or 0
+    events = events.filter(seq__gt=since)
+    spans = [f"{kind}.{what}" for kind in ("step", "tool") for what in ("started", "resumed", "finished", "waiting")]
+    found = list(events.filter(type__in=spans))
+    for kind, most in _RECENT.items():
+        found += events.filter(type=kind).order_by("-seq")[:most]
+    return [event.to_json() for event in sorted(found, key=lambda event: event.seq)]

@@ -1,0 +1,86 @@
+// What a run is doing at this moment: each step's progress, the model's download, a wait, and text as it is written.
+import { icon } from "../../js/icons.js";
+import { element } from "../../js/elements.js";
+import { duration, megabytes, number } from "../formats.js";
+
+const RATE_WINDOW_MS = 20_000;
+const LEAST_WINDOW_MS = 700;
+
+class StepActivity {
+  #samples = [];
+  #streaming;
+  count = element("span", { className: "activity-count" });
+  pace = element("span", { className: "muted push" });
+  aside = element("p", { className: "help", hidden: true });
+  text = element("p", { className: "activity-text pre-wrap", dir: "auto", tabIndex: 0, hidden: true });
+
+  constructor(name) {
+    this.bar = element("progress", { ariaLabel: `Progress of ${name}` });
+    const line = element("div", { className: "cluster" }, icon("loader-circle", "spin"), element("strong", {}, name), this.count, this.pace);
+    this.root = element("div", { className: "stack gap-2" }, line, this.bar, this.aside, this.text);
+  }
+
+  progress({ done, total, failed = 0, reused = 0, unit = "rows" }, at) {
+    Object.assign(this.bar, { max: total || 1, value: done });
+    const extras = [failed && `${number(failed)} failed`, reused && `${number(reused)} reused`].filter(Boolean);
+    this.count.textContent = [`${number(done)} of ${number(total)} ${unit}`, ...extras].join(" · ");
+    // Reused answers come at once, and say nothing about how long the rest will take.
+    const samples = this.#samples;
+    if (done - reused < samples.at(-1)?.paid) samples.length = 0;
+    samples.push({ at, paid: done - reused });
+    while (samples.length > 2 && at - samples[1].at > RATE_WINDOW_MS) samples.shift();
+    const elapsed = at - samples[0].at;
+    const rate = ((done - reused - samples[0].paid) / elapsed) * 1000;
+    const known = elapsed >= LEAST_WINDOW_MS && rate > 0 && done < total;
+    const speed = rate < 1 ? `${number(rate * 60)} ${unit} a minute` : `${rate < 10 ? rate.toFixed(1) : number(rate)} ${unit} a second`;
+    this.pace.textContent = known ? `${speed} · about ${duration(Math.ceil((total - done) / rate))} left` : "";
+  }
+
+  status({ message, done, total }) {
+    this.say(total ? `${message} ${megabytes(done)} of ${megabytes(total)}` : message);
+    if (total && done < total) Object.assign(this.bar, { max: total, value: done });
+    else this.bar.removeAttribute("value");
+  }
+
+  say(words) {
+    Object.assign(this.aside, { textContent: words, hidden: !words });
+  }
+
+  write({ request, text }) {
+    const atEnd = this.text.scrollHeight - this.text.scrollTop - this.text.clientHeight < 24;
+    if (request !== this.#streaming) this.text.replaceChildren();
+    this.#streaming = request;
+    this.text.hidden = false;
+    this.text.append(text);
+    if (atEnd) this.text.scrollTop = this.text.scrollHeight;
+  }
+
+  answered({ request, error }) {
+    if (!error) this.say("");
+    else if (request === this.#streaming) this.text.hidden = true;
+  }
+}
+
+/** Returns the function to give each event to. */
+export function showActivity(root) {
+  const steps = new Map();
+  return ({ type, step, data, at }) => {
+    const shown = steps.get(step);
+    if (/^(step|tool)\.(started|resumed)$/.test(type)) {
+      shown?.root.remove();
+      steps.set(step, new StepActivity(data.name));
+      root.append(steps.get(step).root);
+    } else if (/^(step|tool)\.(finished|waiting)$/.test(type)) {
+      shown?.root.remove();
+      steps.delete(step);
+    } else if (type.startsWith("run.")) {
+      steps.clear();
+      root.replaceChildren();
+    } else if (type === "progress") shown?.progress(data, Date.parse(at));
+    else if (type === "model.status") shown?.status(data);
+    else if (type === "model.text") shown?.write(data);
+    else if (type === "model.request") shown?.answered(data);
+    else if (type === "model.wait") shown?.say(`Waiting ${duration(data.seconds)}: ${data.reason}`);
+    root.hidden = !steps.size;
+  };
+}

@@ -1,0 +1,60 @@
+// What stands to the right of the tree. The figures come from the tree, and the rest from the server.
+import { icon, statusPill } from "../../js/icons.js";
+import { element } from "../../js/elements.js";
+import { cost, duration, number } from "../formats.js";
+
+const MOST_EVENTS = 60;
+const KINDS = { run: "The whole run", tool: "Tool call", request: "Model request", tries: "Model request, as last tried" };
+
+export class Detail {
+  head = element("div", { className: "trace-detail-head" });
+  body = element("div", { className: "trace-detail-body" });
+  root = element("div", { className: "trace-detail", role: "region", ariaLabel: "Detail", tabIndex: 0 }, this.head, this.body);
+  #url;
+  #node;
+  #loading = new AbortController();
+
+  constructor(runId) {
+    this.runId = runId;
+  }
+
+  show(node, now) {
+    if (node !== this.#node) this.root.scrollTop = 0;
+    this.#node = node;
+    const title = element("h2", { className: "grow" }, node.kind === "mark" && node.icon === "info" ? "Note" : node.name);
+    const about = [KINDS[node.kind], node.about].filter(Boolean).join(" · ");
+    this.head.replaceChildren(element("div", { className: "row" }, element("span", { className: "tile" }, icon(node.icon)), element("div", { className: "grow" }, title, element("p", { className: "help" }, about)), node.status ? statusPill(node.status) : ""));
+    if (["run", "step", "tool", "stage"].includes(node.kind) && node.bars.length) this.head.append(figures(node, now));
+
+    const seqs = node.seqs.length > MOST_EVENTS ? [node.seqs[0], ...node.seqs.slice(1 - MOST_EVENTS)] : node.seqs;
+    const url = `/runs/${this.runId}/trace/detail?${new URLSearchParams(seqs.map((seq) => ["seq", seq]))}`;
+    if (url !== this.#url) this.#load((this.#url = url));
+  }
+
+  async #load(url) {
+    this.#loading.abort();
+    const { signal } = (this.#loading = new AbortController());
+    this.body.ariaBusy = true;
+    try {
+      const response = await fetch(url, { signal, redirect: "error" });
+      if (!response.ok) throw new Error(response.statusText);
+      htmx.swap(this.body, await response.text(), { swapStyle: "innerHTML", settleDelay: 0 });
+    } catch {
+      if (signal.aborted) return;
+      const again = element("button", { type: "button", className: "link-button", onclick: () => this.#load(url) }, "Try again");
+      this.body.replaceChildren(element("p", {}, "The detail could not be loaded. ", again));
+    }
+    this.body.ariaBusy = false;
+  }
+}
+
+function figures(node, now) {
+  const waited = node.bars.filter((bar) => bar.waiting && bar.to).reduce((sum, bar) => sum + bar.to - bar.from, 0);
+  const shown = {
+    Time: duration(node.seconds(now)),
+    ...(waited && { "Waited for a person": duration(waited / 1000) }),
+    ...(node.requests && { Requests: number(node.requests), Tokens: number(node.tokens), Cost: cost(node.cost) }),
+  };
+  const figure = ([name, value]) => element("div", {}, element("dt", {}, name), element("dd", {}, value));
+  return element("dl", { className: "stats" }, ...Object.entries(shown).map(figure));
+}

@@ -1,0 +1,146 @@
+// <run-trace run="UUID" span="ID">: a run's trace, live or afterwards. It sends `trace-select` with {id, step} when
+// someone picks an entry, and `trace-events` with the events that it has taken in, model calls aside.
+import { icon } from "../../js/icons.js";
+import { element } from "../../js/elements.js";
+import { followRun } from "../follow.js";
+import { counted } from "../formats.js";
+import { Axis } from "./axis.js";
+import { Detail } from "./detail.js";
+import { TreeRows } from "./rows.js";
+import { Tree } from "./tree.js";
+
+const REDRAW_MS = 100;
+const CLOCK_MS = 500;
+const RETRY_MS = 2000;
+const isCall = ({ type }) => type === "model.request" || type === "model.wait";
+
+class RunTrace extends HTMLElement {
+  #tree;
+  #rows;
+  #detail;
+  #life;
+  #redrawing;
+  #wanted; // finds the entry that someone asked for, which may not have arrived yet
+  #chosen = false;
+  #state = element("span", { className: "muted small", role: "status" });
+  #count = element("span", { className: "muted small grow" });
+
+  connectedCallback() {
+    this.#life = new AbortController();
+    const id = this.getAttribute("span");
+    if (id) this.#wanted = () => this.#tree.nodes.get(id);
+    this.replaceChildren(element("div", { className: "skeleton block" }));
+    this.#open(this.getAttribute("run"), this.#life.signal);
+  }
+
+  disconnectedCallback() {
+    this.#life.abort();
+  }
+
+  selectStep(stepId) {
+    this.#wanted = () => [...this.#tree.root.ordered, ...this.#tree.spans].findLast((node) => node.step === stepId && ["step", "tool"].includes(node.kind));
+    if (this.#rows) this.#redraw();
+  }
+
+  async #open(runId, signal) {
+    const outline = await this.#get(`/runs/${runId}/trace/outline`, signal);
+    if (!outline) return;
+    const tree = (this.#tree = new Tree(outline.step_types));
+    for (const event of outline.events) tree.add(event, outline.before[event.seq] && Date.parse(outline.before[event.seq]));
+    this.#build(runId);
+    this.#tell("trace-events", outline.events);
+
+    // Calls are numbered as they come, so new ones wait until the earlier ones have loaded.
+    let held = [];
+    let before = Date.parse(outline.last_at);
+    const stop = followRun(runId, {
+      after: outline.last_seq,
+      onState: (state) => (this.#state.textContent = state === "reconnecting" ? "Reconnecting…" : ""),
+      onEvent: (event) => {
+        if (held && isCall(event)) held.push(event);
+        else tree.add(event, before);
+        before = Date.parse(event.at);
+        if (!isCall(event)) this.#tell("trace-events", [event]);
+        this.#redrawSoon();
+      },
+    });
+    const clock = setInterval(() => tree.root.openBar && this.#redrawSoon(), CLOCK_MS);
+    signal.addEventListener("abort", () => [stop(), clearInterval(clock)]);
+
+    this.ariaBusy = true;
+    for (let after = 0; after < outline.last_seq; ) {
+      const page = await this.#get(`/runs/${runId}/trace/calls?after=${after}&until=${outline.last_seq}`, signal);
+      if (!page) return;
+      for (const event of page.events) tree.add(event);
+      after = page.after;
+      this.#redrawSoon();
+    }
+    for (const event of held) tree.add(event);
+    held = null;
+    this.ariaBusy = false;
+    this.#redraw();
+  }
+
+  /** Keeps trying while the server is away. Undefined means that there is no point in going on. */
+  async #get(url, signal) {
+    while (!signal.aborted) {
+      try {
+        const response = await fetch(url, { signal, redirect: "error" });
+        if (response.ok) return await response.json();
+        if (response.status === 404) return this.replaceChildren(element("p", { className: "empty" }, "This run is no longer there."));
+      } catch {
+        this.#state.textContent = "Reconnecting…";
+      }
+      await new Promise((resolve) => setTimeout(resolve, RETRY_MS));
+    }
+  }
+
+  #build(runId) {
+    const rows = (this.#rows = new TreeRows(this.#tree, (node) => this.#choose(node)));
+    this.#detail = new Detail(runId);
+    this.troubleChip = element("button", { type: "button", className: "chip", ariaPressed: "false" }, icon("triangle-alert"), "Only problems");
+    this.troubleChip.onclick = () => {
+      this.troubleChip.ariaPressed = rows.onlyTrouble = !rows.onlyTrouble;
+      rows.update();
+    };
+    const toolbar = element("div", { className: "trace-toolbar" }, this.#count, this.#state, this.troubleChip);
+    const left = element("div", { className: "trace-tree" }, toolbar, rows.header, rows.scroller);
+    this.replaceChildren(element("div", { className: "trace-panes" }, left, this.#detail.root));
+    this.#redraw();
+  }
+
+  #choose(node) {
+    this.#chosen = true;
+    this.#wanted = undefined;
+    this.#rows.reveal(node);
+    this.#detail.show(node, Date.now());
+    this.#tell("trace-select", { id: node.id, step: node.step });
+  }
+
+  #redrawSoon() {
+    this.#redrawing ??= setTimeout(() => {
+      this.#redrawing = undefined;
+      if (this.isConnected) this.#redraw();
+    }, REDRAW_MS);
+  }
+
+  #redraw() {
+    const { root, focus, spans } = this.#tree;
+    const now = Date.now();
+    this.#rows.update(new Axis(root.bars, now, root.status === "waiting"), now);
+    const asked = this.#wanted?.();
+    if (asked) [this.#chosen, this.#wanted] = [true, undefined];
+    const node = asked ?? (this.#chosen ? this.#rows.selected : focus);
+    if (node !== this.#rows.selected) this.#rows.reveal(node);
+    this.#detail.show(node, now);
+    const steps = spans.filter((span) => span.kind === "step").length;
+    this.#count.textContent = `${counted(steps, "step")}, ${counted(root.requests, "model request")}${this.ariaBusy === "true" ? ", loading…" : ""}`;
+    this.troubleChip.hidden = !root.troubled;
+  }
+
+  #tell(type, detail) {
+    this.dispatchEvent(new CustomEvent(type, { detail, bubbles: true }));
+  }
+}
+
+customElements.define("run-trace", RunTrace);

@@ -1,0 +1,165 @@
+// The tree with its waterfall. Only the rows in sight are in the page, however many there are.
+import { icon, statuses } from "../../js/icons.js";
+import { element } from "../../js/elements.js";
+import { duration, number } from "../formats.js";
+
+const ROW_HEIGHT = 32;
+const SPARE_ROWS = 8;
+const MOST_SHOWN_UNASKED = 30;
+const percent = (share) => `${(share * 100).toFixed(3)}%`;
+
+export class TreeRows {
+  onlyTrouble = false;
+  #toggled = new Map();
+  #visible = [];
+  #drawn = new Map();
+
+  constructor(tree, onSelect) {
+    Object.assign(this, { tree, onSelect, prefix: `trace-${Math.random().toString(36).slice(2)}` });
+    this.ruler = element("div", { className: "trace-lane trace-ruler" });
+    this.sheet = element("div", { className: "trace-sheet" });
+    this.scroller = element("div", { className: "trace-scroll", role: "tree", tabIndex: 0, ariaLabel: "Trace" }, this.sheet);
+    const titles = [element("span", {}, "Step"), element("span", { className: "trace-figure" }, "Time"), element("span", { className: "trace-figure trace-tokens" }, "Tokens")];
+    this.header = element("div", { className: "trace-row trace-titles", ariaHidden: "true" }, ...titles, this.ruler);
+    this.scroller.addEventListener("scroll", () => this.#draw(), { passive: true });
+    this.scroller.addEventListener("keydown", (event) => this.#press(event));
+    // Rows are redrawn while a run goes on, so one may be gone before a click on it ends.
+    this.scroller.addEventListener("mousedown", ({ target }) => {
+      const node = tree.nodes.get(target.closest("[data-node]")?.dataset.node);
+      if (node && target.closest(".trace-toggle")) this.#setOpen(node, !this.#isOpen(node));
+      else if (node) onSelect(node);
+    });
+    new ResizeObserver(() => this.#draw()).observe(this.scroller);
+  }
+
+  /** Call it when the tree has changed. */
+  update(axis = this.axis, now = this.now) {
+    Object.assign(this, { axis, now });
+    this.#visible = [];
+    const visit = (node, position, siblings) => {
+      Object.assign(node, { position, siblings });
+      this.#visible.push(node);
+      if (!node.children.length || !this.#isOpen(node)) return;
+      const children = this.onlyTrouble ? node.ordered.filter((child) => child.troubled) : node.ordered;
+      children.forEach((child, index) => visit(child, index + 1, children.length));
+    };
+    visit(this.tree.root, 1, 1);
+    this.sheet.style.height = `${this.#visible.length * ROW_HEIGHT}px`;
+    this.#selectedIndex = this.#visible.indexOf(this.selected);
+    this.#drawRuler();
+    this.#drawn.clear();
+    this.sheet.replaceChildren();
+    this.#draw();
+  }
+
+  #selectedIndex = -1;
+
+  reveal(node) {
+    this.selected = node;
+    for (let above = node.parent; above; above = above.parent) if (!this.#isOpen(above)) this.#toggled.set(above, true);
+    this.update();
+    const top = this.#selectedIndex * ROW_HEIGHT;
+    const { scrollTop, clientHeight } = this.scroller;
+    if (top < scrollTop - ROW_HEIGHT || top > scrollTop + clientHeight) this.scroller.scrollTop = top - clientHeight / 2;
+    else this.scroller.scrollTop = Math.min(top, Math.max(scrollTop, top + ROW_HEIGHT - clientHeight));
+  }
+
+  /** The last step is open whatever its size, since nothing is pushed out of sight by it. */
+  #isOpen(node) {
+    const small = node.children.length <= MOST_SHOWN_UNASKED;
+    return this.#toggled.get(node) ?? (this.onlyTrouble || node.depth === 0 || small || node === this.tree.spans.at(-1));
+  }
+
+  #setOpen(node, open) {
+    this.#toggled.set(node, open);
+    this.update();
+  }
+
+  #press(event) {
+    const node = this.selected;
+    if (!node || event.altKey || event.ctrlKey || event.metaKey) return;
+    const open = node.children.length > 0 && this.#isOpen(node);
+    const page = Math.floor(this.scroller.clientHeight / ROW_HEIGHT);
+    const moves = { ArrowDown: 1, ArrowUp: -1, PageDown: page, PageUp: -page, Home: -Infinity, End: Infinity, ...(open && { ArrowRight: 1 }) };
+    if (event.key in moves) {
+      this.onSelect(this.#visible[Math.max(0, Math.min(this.#selectedIndex + moves[event.key], this.#visible.length - 1))]);
+    } else if (event.key === "ArrowLeft" && !open) {
+      this.onSelect(node.parent ?? node);
+    } else if (["ArrowLeft", "ArrowRight", "Enter", " "].includes(event.key)) {
+      this.#setOpen(node, !open);
+    } else return;
+    event.preventDefault();
+  }
+
+  #draw() {
+    const first = Math.max(0, Math.floor(this.scroller.scrollTop / ROW_HEIGHT) - SPARE_ROWS);
+    const end = Math.min(this.#visible.length, first + Math.ceil(this.scroller.clientHeight / ROW_HEIGHT) + 2 * SPARE_ROWS);
+    const wanted = new Set(Array.from({ length: Math.max(0, end - first) }, (_, offset) => first + offset));
+    if (this.#selectedIndex >= 0) wanted.add(this.#selectedIndex); // a screen reader is still on it
+    for (const [index, row] of this.#drawn) {
+      if (wanted.has(index)) continue;
+      row.remove();
+      this.#drawn.delete(index);
+    }
+    for (const index of wanted) {
+      if (!this.#drawn.has(index)) this.#drawn.set(index, this.sheet.appendChild(this.#row(this.#visible[index], index)));
+    }
+    if (this.#selectedIndex >= 0) this.scroller.setAttribute("aria-activedescendant", this.#drawn.get(this.#selectedIndex).id);
+    else this.scroller.removeAttribute("aria-activedescendant");
+  }
+
+  #row(node, index) {
+    const look = statuses[node.status];
+    const open = node.children.length ? this.#isOpen(node) : null;
+    const toggle = element("span", { className: open === null ? "trace-indent" : "trace-toggle" });
+    if (open !== null) toggle.append(icon(open ? "chevron-down" : "chevron-right"));
+    const label = element("span", { className: "trace-label" }, toggle, icon(node.icon, "trace-kind"), element("span", { className: "trace-name", title: node.name }, node.name));
+    label.style.paddingLeft = `${node.depth * 16}px`;
+    if (look && node.status !== "completed") {
+      const word = node.status === "completed_with_warnings" ? "Warnings" : look.label;
+      label.append(element("span", { className: "status plain" }, icon(look.icon), word));
+    }
+    const hint = [node.hint, open === false && node.requests > 1 && node.kind !== "tries" && `${number(node.requests)} requests`];
+    label.append(element("span", { className: "trace-hint" }, hint.filter(Boolean).join(", ")));
+
+    const timed = node.kind !== "mark" && node.bars.length;
+    const row = element(
+      "div",
+      {
+        id: `${this.prefix}-${node.id}`,
+        className: `trace-row kind-${node.kind} tone-${node.status === "completed" ? "accent" : (look?.tone ?? "neutral")}`,
+        role: "treeitem",
+        ariaLevel: node.depth + 1,
+        ariaPosInSet: node.position,
+        ariaSetSize: node.siblings,
+        ariaSelected: node === this.selected,
+        ariaExpanded: open,
+      },
+      label,
+      element("span", { className: "trace-figure" }, timed ? duration(node.seconds(this.now)) : ""),
+      element("span", { className: "trace-figure trace-tokens" }, node.tokens ? number(node.tokens) : ""),
+      element("span", { className: "trace-lane" }, ...node.bars.map((bar) => this.#bar(bar))),
+    );
+    row.dataset.node = node.id;
+    row.style.top = `${index * ROW_HEIGHT}px`;
+    return row;
+  }
+
+  #bar({ from, to, waiting }) {
+    const left = this.axis.place(from);
+    const bar = element("span", { className: `trace-bar${waiting ? " hatched" : ""}` });
+    if (waiting) bar.title = to ? `Waited ${duration((to - from) / 1000)} for a person` : "Waiting for a person";
+    Object.assign(bar.style, { left: percent(left), width: percent(this.axis.place(to) - left) });
+    return bar;
+  }
+
+  #drawRuler() {
+    const pauses = this.axis.stretches.filter((stretch) => stretch.pause).map(({ from, to, left, width }) => {
+      const title = to === Infinity ? "Waiting" : `A pause of ${duration((to - from) / 1000)}, not to scale`;
+      const band = element("span", { className: "trace-bar hatched", title });
+      Object.assign(band.style, { left: percent(left), width: percent(width) });
+      return band;
+    });
+    this.ruler.replaceChildren(element("span", {}, "0"), element("span", {}, duration(this.tree.root.seconds(this.now))), ...pauses);
+  }
+}

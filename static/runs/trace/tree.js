@@ -1,0 +1,204 @@
+// Turns a run's flat events into a tree. It touches no page, and the same events always give the same tree.
+import { counted, duration } from "../formats.js";
+
+const PASSING = new Set(["model.text", "model.status", "progress"]);
+const OF_THEIR_PARENT = new Set(["batch.started", "batch.estimate", "question.asked", "question.answered"]);
+const MARKS = {
+  note: ({ message }) => ({ icon: "info", name: message }),
+  notice: ({ message }) => ({ icon: "info", name: message }),
+  "file.saved": ({ name }) => ({ icon: "file", name: `Saved ${name}` }),
+  "check.failed": () => ({ icon: "shield-check", name: "Output check", status: "failed" }),
+  "rows.corrected": ({ by, changes }) => ({ icon: "pencil", name: `${by} corrected ${counted(changes.length, "cell")}` }),
+  "rows.retried": ({ by, count }) => ({ icon: "refresh-cw", name: `${by} asked ${counted(count, "row")} again` }),
+};
+
+class Node {
+  children = [];
+  seqs = []; // the events that its detail shows
+  bars = []; // {from, to, waiting}: times in ms; `to` is null while it goes on
+  requests = 0;
+  tokens = 0;
+  cost = 0;
+  sorted = true;
+  troubled = false; // it, or something inside it, failed
+
+  constructor(fields) {
+    Object.assign(this, fields);
+  }
+
+  get openBar() {
+    return this.bars.at(-1)?.to === null ? this.bars.at(-1) : undefined;
+  }
+
+  /** Model calls are loaded after the outline, so their place among the other children is settled here. */
+  get ordered() {
+    if (!this.sorted) this.children.sort((a, b) => a.seq - b.seq);
+    this.sorted = true;
+    return this.children;
+  }
+
+  seconds(now) {
+    return this.bars.reduce((sum, bar) => sum + (bar.waiting ? 0 : (bar.to ?? now) - bar.from), 0) / 1000;
+  }
+
+  start(at, waiting = false) {
+    this.end(at);
+    this.bars.push({ from: at, to: null, waiting });
+  }
+
+  end(at) {
+    if (this.openBar) this.openBar.to = at;
+  }
+}
+
+export class Tree {
+  root = new Node({ id: "run", kind: "run", name: "Run", icon: "workflow", seq: 0, depth: 0, status: "queued" });
+  nodes = new Map([["run", this.root]]);
+  spans = [];
+
+  constructor(stepTypes) {
+    this.stepTypes = stepTypes;
+  }
+
+  /** `before` is the time of the event before this one: when an attempt that crashed was last heard of. */
+  add(event, before) {
+    if (PASSING.has(event.type)) return;
+    const at = Date.parse(event.at);
+    const [kind, what] = event.type.split(".");
+    if (kind === "run") this.#run(what, event, at, before ?? at);
+    else if (event.type === "model.request") this.#request(event, at);
+    else if (event.type === "model.wait") this.#wait(event, at);
+    else if (event.type === "step.skipped") this.#skipped(event);
+    else if (event.data.span) this.#span(kind, what, event, at);
+    else if (OF_THEIR_PARENT.has(event.type)) this.#attach(event, at);
+    else this.#mark(event, at);
+  }
+
+  /** The entry to open on: where a failed run failed, else the step that waits, else the run. */
+  get focus() {
+    const wanted = { failed: "failed", waiting: "waiting" }[this.root.status];
+    return this.spans.findLast((node) => node.kind === "step" && node.status === wanted) ?? this.root;
+  }
+
+  #parentOf({ data }) {
+    return this.nodes.get(data.parent) ?? this.root;
+  }
+
+  #insert(parent, event, fields) {
+    const node = new Node({ id: `event-${event.seq}`, parent, depth: parent.depth + 1, seq: event.seq, step: event.step, ...fields });
+    if (parent.children.at(-1)?.seq > node.seq) parent.sorted = false;
+    parent.children.push(node);
+    this.nodes.set(node.id, node);
+    if (node.status === "failed") trouble(node);
+    return node;
+  }
+
+  #run(what, { seq, data }, at, before) {
+    const { root } = this;
+    const starting = what === "started" || what === "resumed";
+    root.seqs.push(seq);
+    root.name = data.agent ?? root.name;
+    root.status = starting ? "running" : data.status;
+    root.end(before);
+    for (const node of this.spans.filter((span) => span.openBar)) {
+      if (node.openBar.waiting && what !== "finished") continue;
+      node.end(node.openBar.waiting ? at : before);
+      node.status = data.status === "failed" && node.status === "running" ? "failed" : "stopped";
+    }
+    if (starting) root.start(at);
+  }
+
+  #span(kind, what, event, at) {
+    const { data } = event;
+    let node = this.nodes.get(data.span);
+    if (!node) {
+      const type = this.stepTypes[data.step_type];
+      const look = { name: data.name, icon: kind === "tool" ? "wrench" : (type?.icon ?? "layers"), about: type?.title };
+      node = this.#insert(this.#parentOf(event), event, { id: data.span, kind, ...look });
+      this.spans.push(node);
+    }
+    node.seqs.push(event.seq);
+    if (what === "started" || what === "resumed") {
+      node.start(at);
+      node.status = "running";
+      return;
+    }
+    node.end(at);
+    node.status = data.result?.warnings.length ? "completed_with_warnings" : data.status;
+    // A Question that ends its turn after its answer has sent a draft back, and waits for nobody.
+    if (what === "waiting" && node.answered) node.status = "completed";
+    if (node.status === "waiting") node.start(at, true);
+    if (data.result?.data.path) node.hint = `took “${data.result.data.path}”`;
+    if (data.reused) node.hint = "saved result";
+    if (node.status === "failed" || node.status === "completed_with_warnings") trouble(node);
+  }
+
+  #skipped(event) {
+    this.#insert(this.root, event, { kind: "step", name: event.data.name, icon: "minus", status: "skipped", seqs: [event.seq] });
+  }
+
+  #attach(event, at) {
+    const node = this.#parentOf(event);
+    node.seqs.push(event.seq);
+    if (event.type === "batch.started") node.hint = counted(event.data.total, "row");
+    if (event.type === "question.answered") {
+      node.answered = true;
+      if (node.openBar?.waiting) node.end(at);
+    }
+  }
+
+  #mark(event, at) {
+    const look = MARKS[event.type]?.(event.data) ?? { icon: "circle", name: event.type };
+    this.#insert(this.#parentOf(event), event, { kind: "mark", seqs: [event.seq], bars: [{ from: at, to: at }], ...look });
+  }
+
+  #request(event, at) {
+    const { data } = event;
+    const tries = data.retry_of && this.#triesOf(data.retry_of);
+    const parent = tries || this.#parentOf(event);
+    const status = data.error ? "failed" : "completed";
+    const node = this.#insert(parent, event, {
+      id: data.request,
+      kind: "request",
+      icon: "sparkles",
+      name: tries ? `Try ${data.attempt}` : `Request ${(parent.asked = (parent.asked ?? 0) + 1)}`,
+      hint: data.error ?? (data.rows && !tries ? counted(data.rows, "row") : ""),
+      rows: data.rows,
+      status,
+      seqs: [event.seq],
+      bars: [{ from: at - data.seconds * 1000, to: at }],
+    });
+    if (tries) {
+      Object.assign(tries, { status, seqs: node.seqs, hint: `${data.rows ? `${counted(data.rows, "row")}, ` : ""}${data.attempt} tries` });
+      tries.bars[0].to = at;
+    }
+    for (let each = node; each; each = each.parent) {
+      each.requests += 1;
+      each.tokens += data.prompt_tokens + data.completion_tokens;
+      each.cost = each.cost === null || data.cost === null ? null : each.cost + data.cost;
+    }
+  }
+
+  #wait(event, at) {
+    const { seconds, reason, request } = event.data;
+    const bars = [{ from: at, to: at + seconds * 1000 }];
+    const look = { kind: "wait", icon: "hourglass", name: `Waited ${duration(seconds)}`, hint: reason };
+    this.#insert(this.#triesOf(request) ?? this.#parentOf(event), event, { ...look, seqs: [event.seq], bars });
+  }
+
+  /** The entry that holds all tries of a request. It takes the first try's place when there is more to show. */
+  #triesOf(requestId) {
+    const first = this.nodes.get(requestId);
+    if (!first) return undefined;
+    if (first.parent.kind === "tries") return first.parent;
+    const tries = new Node({ ...first, id: `tries-${first.id}`, kind: "tries", children: [first], bars: [{ ...first.bars[0] }] });
+    first.parent.children[first.parent.children.lastIndexOf(first)] = tries;
+    Object.assign(first, { parent: tries, depth: first.depth + 1, name: "Try 1" });
+    this.nodes.set(tries.id, tries);
+    return tries;
+  }
+}
+
+function trouble(node) {
+  for (let each = node; each; each = each.parent) each.troubled = true;
+}
