@@ -126,7 +126,7 @@ def start(
 def list_runs(request: Request, response: HttpResponse, agent_id: UUID, paging: Query[Paging]) -> list[Json]:
     """The agent's runs that you may see, newest first."""
     agent = get_object_or_404(Agent.objects.visible_to(request.user), pk=agent_id)
-    runs = Run.objects.visible_to(request.user).filter(agent=agent).order_by("-created_at")
+    runs = Run.objects.visible_to(request.user).listed().filter(agent=agent).order_by("-created_at")
     return [run_json(run) for run in paging.of(runs, request, response)]
 
 

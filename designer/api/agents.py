@@ -37,7 +37,7 @@ def _shown(agent: Agent, response: HttpResponse | None = None) -> dict[str, Any]
 @router.get("/agents", response={200: list[AgentOut], **REFUSALS})
 def list_agents(request: Request, response: HttpResponse, paging: Query[Paging]) -> list[dict[str, Any]]:
     """The agents that you may run, newest first."""
-    agents = Agent.objects.visible_to(request.user).filter(archived_at=None).select_related("revision")
+    agents = Agent.objects.visible_to(request.user).listed().filter(archived_at=None).select_related("revision")
     return [_shown(agent) for agent in paging.of(agents.order_by("-created_at"), request, response)]
 
 

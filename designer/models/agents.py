@@ -32,6 +32,10 @@ class AgentQuerySet(models.QuerySet["Agent"]):
         """The agents that this user may open and run."""
         return self.filter(owner=user)
 
+    def listed(self) -> Self:
+        """Without those that Branchline made for itself, such as an evaluation's judge."""
+        return self.exclude(origin__startswith="internal:")
+
     def editable_by(self, user: User) -> Self:
         return self.filter(owner=user)
 

@@ -24,7 +24,9 @@ def close(run: Run, status: Run.Status, error: str | None = None) -> None:
     else:
         event, run.finished_at, run.questions = "run.finished", now(), []
         cut_short = "failed" if status == Run.Status.FAILED else "stopped"
-        run.steps = {step: cut_short if was == "running" else was for step, was in run.steps.items()}
+        run.steps = {
+            step: {"running": cut_short, "waiting": "stopped"}.get(was, was) for step, was in run.steps.items()
+        }
     run.save()
     append_events(run.pk, NewEvent(event, run_json(run)))
     transaction.on_commit(lambda: run_settled.send_robust(Run, run=run))

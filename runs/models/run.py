@@ -23,6 +23,10 @@ class RunQuerySet(models.QuerySet["Run"]):
         """The runs that this user may stop, resume, correct and delete."""
         return self.filter(owner=user)
 
+    def listed(self) -> Self:
+        """Without an evaluation's runs, which its own pages show."""
+        return self.exclude(origin=Run.Origin.EVALUATION)
+
     def held(self, run_id: uuid.UUID, attempt: int) -> Self:
         """Empty once the run has settled, or a later attempt has replaced this one."""
         return self.filter(pk=run_id, attempt=attempt, status=Run.Status.RUNNING)
