@@ -143,5 +143,5 @@ LOGGING = {
     "filters": {"not_health": {"()": "django.utils.log.CallbackFilter", "callback": _is_not_a_health_check}},
     "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "plain", "filters": ["not_health"]}},
     "root": {"handlers": ["stderr"], "level": "WARNING"},
-    "loggers": {"django": {"handlers": [], "level": "ERROR"}, "pdfminer": {"level": "ERROR"}},
+    "loggers": {"django": {"handlers": [], "level": "ERROR"}},
 }

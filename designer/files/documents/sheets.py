@@ -1,5 +1,6 @@
 """CSV and XLSX as text: every sheet and every row, titles included, one row to a line."""
 
+import re
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -42,7 +43,7 @@ def _sheet_pages(title: str, records: Iterable[Record]) -> Iterator[Page]:
     text, heading, header, widest, first_page = title, "", "", 0, True
     for _, cells in records:
         line = " | ".join(" ".join(cell.split()) for cell in cells).rstrip(" |")
-        if not line:
+        if not line or (not widest and re.fullmatch(r"sep=.?", line)):  # Excel's hint at the separator
             continue
         if first_page and (filled := sum(map(bool, cells))) > widest * 1.5:  # wider than any title above it
             header, widest = line[: PAGE_CHARACTERS // 4], filled

@@ -172,7 +172,7 @@ def test_every_sheet_is_read_and_later_pages_know_their_header(read):
 
 
 def test_a_csv_file_gives_a_line_a_row_and_a_ragged_one_is_read_as_written(read):
-    assert read("a.csv", 'id;note\r\n007;"two\nlines"\r\n').text == "id | note\n007 | two lines\n"
+    assert read("a.csv", 'sep=;\r\nid;note\r\n007;"two\nlines"\r\n').text == "id | note\n007 | two lines\n"
     assert read("a.csv", 'a,b\n1,2\n1,"never closed\n').text == 'a,b\n1,2\n1,"never closed\n'
 
 
