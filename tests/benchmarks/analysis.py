@@ -87,9 +87,7 @@ def speed(folder):
 def scaling(folder):
     with running_simulator(context=CONTEXT_TOKENS) as simulator:
         tiny, one, ten = (analyse(folder, size, simulator)["cpu"] for size in (10**4, 10**6, 10**7))
-    print(
-        f"CPU seconds for 10,000, 1 million and 10 million characters: {tiny:.2f}, {one:.2f}, {ten:.2f} ({ten / one:.1f}x)"
-    )
+    print(f"CPU s for 10,000, 1 and 10 million characters: {tiny:.2f}, {one:.2f}, {ten:.2f} ({ten / one:.1f}x)")
 
 
 def extraction(path):

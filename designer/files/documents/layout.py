@@ -11,8 +11,10 @@ from dataclasses import dataclass
 from itertools import groupby, pairwise
 from statistics import median
 
+RIGHT_TO_LEFT = re.compile("[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc]")
 _FEWEST_COLUMN_LINES = 3
 _PAGE_NUMBER = re.compile(r"[-–] ?\d+ ?[-–]|Page \d+( of \d+)?")
+_SENTENCE_END = re.compile(r"[.!?](\s|$)|[。！？]")
 _GUTTERS_TRIED = 12
 _LONGEST_WRAPPED_CELL = 12  # lines
 
@@ -26,6 +28,7 @@ class Box:
     top: float
     right: float
     bottom: float
+    slack: float = 0  # how far a cell of several lines reaches above and below
 
     @property
     def height(self) -> float:
@@ -36,7 +39,7 @@ class Box:
         return (self.top + self.bottom) / 2
 
     def level_with(self, other: "Box") -> bool:
-        return abs(self.middle - other.middle) < max(self.height, other.height) * 0.4
+        return abs(self.middle - other.middle) < max(self.height, other.height) * 0.4 + max(self.slack, other.slack)
 
     @property
     def is_wordy(self) -> bool:
@@ -45,7 +48,7 @@ class Box:
         return len(self.text) >= 15 and letters > (len(self.text) - self.text.count(".") - self.text.count(" ")) / 2
 
 
-def reading_order(words: list[Box]) -> str:
+def reading_order(words: list[Box], page_width: float) -> str:
     """`words` come in the order in which they are drawn."""
     phrases = _phrases(words)
     last_line = _lines(phrases)[-1]
@@ -53,7 +56,7 @@ def reading_order(words: list[Box]) -> str:
     blocks, waiting = [], [footer, [box for box in phrases if not any(box is other for other in footer)]]
     while waiting:
         if boxes := waiting.pop():
-            if parts := _split_at_gutter(boxes):
+            if parts := _split_at_gutter(boxes, page_width):
                 waiting += reversed(parts)
             else:
                 blocks.append(_as_text(_lines(_with_cells_unwrapped(boxes))))
@@ -66,12 +69,15 @@ def reading_order(words: list[Box]) -> str:
 def _phrases(words: list[Box]) -> list[Box]:
     phrases: list[Box] = []
     for word in words:
-        last = phrases[-1] if phrases else None
-        if last and last.level_with(word) and -word.height / 2 < word.left - last.right < word.height * 0.6:
+        last, gap = phrases[-1] if phrases else None, word.height * 0.6
+        if last and last.level_with(word) and -word.height / 2 < word.left - last.right < gap:
             last.text += " " + word.text
             last.right = word.right
             if word.height > last.height:  # it began with a footnote's number
                 last.top, last.bottom = word.top, word.bottom
+        elif last and last.level_with(word) and RIGHT_TO_LEFT.search(word.text) and 0 < last.left - word.right < gap:
+            last.text += " " + word.text
+            last.left = word.left
         else:
             phrases.append(word)
     return phrases
@@ -80,14 +86,14 @@ def _phrases(words: list[Box]) -> list[Box]:
 def _lines(boxes: list[Box]) -> list[list[Box]]:
     lines: list[list[Box]] = []
     for box in sorted(boxes, key=lambda box: box.middle):
-        if lines and lines[-1][0].level_with(box):
+        if lines and max(lines[-1], key=lambda other: other.slack).level_with(box):
             lines[-1].append(box)
         else:
             lines.append([box])
     return [sorted(line, key=lambda box: box.left) for line in lines]
 
 
-def _split_at_gutter(boxes: list[Box]) -> list[list[Box]]:
+def _split_at_gutter(boxes: list[Box], page_width: float) -> list[list[Box]]:
     """What stands above, left of, right of and below the longest gap between two columns of prose."""
     lines, narrowest = _lines(boxes), median(box.height for box in boxes) * 0.4
     margin = min(box.left for box in boxes) + narrowest * 10
@@ -102,12 +108,12 @@ def _split_at_gutter(boxes: list[Box]) -> list[list[Box]]:
         for crossed, group in groupby(lines, crosses):
             run = [] if crossed else _without_margins(list(group))
             size = sum(map(len, run))
-            if size > best[0] and _is_two_columns(run, gutter):
+            if size > best[0] and _is_two_columns(_as_drawn(run, boxes), run, gutter, page_width):
                 best = (size, gutter, run)
     _, at, run = best
     if not run:
         return []
-    inside = {id(box) for line in run for box in line}
+    inside = set(map(id, _as_drawn(run, boxes)))
     parts: list[list[Box]] = [[], [], [], []]
     for box in boxes:
         if id(box) in inside:
@@ -119,30 +125,44 @@ def _split_at_gutter(boxes: list[Box]) -> list[list[Box]]:
 
 def _without_margins(run: list[list[Box]]) -> list[list[Box]]:
     """A page's header or footer belongs to neither column."""
-    if len(run) > 8 and run[-1][0].top - run[-2][0].bottom > run[-1][0].height * 1.5:
+    if len(run) > 8 and _gap(run[-2], run[-1]) > run[-1][0].height * 1.5:
         run = run[:-1]
-    if len(run) > 8 and run[1][0].top - run[0][0].bottom > run[0][0].height * 1.5:
+    if len(run) > 8 and _gap(run[0], run[1]) > run[0][0].height * 1.5:
         run = run[1:]
     return run
 
 
-def _is_two_columns(run: list[list[Box]], gutter: float) -> bool:
+def _as_drawn(run: list[list[Box]], boxes: list[Box]) -> list[Box]:
+    inside = {id(box) for line in run for box in line}
+    return [box for box in boxes if id(box) in inside]
+
+
+def _is_two_columns(drawn: list[Box], run: list[list[Box]], gutter: float, page_width: float) -> bool:
     """False for a table, whose rows must stay whole."""
     left = [side[-1] for line in run if (side := [box for box in line if box.left < gutter])]
     right = [side[0] for line in run if (side := [box for box in line if box.left >= gutter])]
     if not left or not right or max(len(left), len(right)) < _FEWEST_COLUMN_LINES:
         return False
-    boxes = [box for line in run for box in line]
-    if sum(box.is_wordy for box in boxes) >= len(boxes) * 0.8 and _all_wordy(left) and _all_wordy(right):
-        return True
+    crossings = sum(before.left < gutter <= box.left for before, box in pairwise(drawn))
+    wrapped = sum(len(stack) for stack in _stacks(drawn) if 1 < len(stack) <= _LONGEST_WRAPPED_CELL)
+    if crossings > 1 and wrapped > len(drawn) / 2 and len(run) <= crossings * _LONGEST_WRAPPED_CELL:
+        return False  # drawn cell by cell
     if _flows(left) and _flows(right):
         return True
+    if _share_wordy(drawn) >= 0.8 and min(_share_wordy(left), _share_wordy(right)) >= 0.7:
+        has_sentences = all(_ends_sentences(side) for side in (left, right))
+        if crossings <= 1 or has_sentences or 0.48 < gutter / page_width < 0.58:
+            return True
     # Prose beside a list or a table. Beside a few labels, it is a table's last column.
     return min(len(left), len(right)) >= max(12, len(run) * 0.45) and (_flows(left) or _flows(right))
 
 
-def _all_wordy(boxes: list[Box]) -> bool:
-    return sum(box.is_wordy for box in boxes) >= len(boxes) * 0.7
+def _share_wordy(boxes: list[Box]) -> float:
+    return sum(box.is_wordy for box in boxes) / len(boxes)
+
+
+def _ends_sentences(boxes: list[Box]) -> bool:
+    return sum(bool(_SENTENCE_END.search(box.text)) for box in boxes) >= len(boxes) * 0.2
 
 
 def _flows(boxes: list[Box]) -> bool:
@@ -152,15 +172,14 @@ def _flows(boxes: list[Box]) -> bool:
 
 
 def _with_cells_unwrapped(boxes: list[Box]) -> list[Box]:
-    """A table cell of several lines becomes one box on its first line, so that it isn't mixed with its neighbours."""
-    beside_others = {id(box) for line in _lines(boxes) if len(line) > 1 for box in line}
+    """A table cell of several lines becomes one box, so that it isn't mixed with its neighbours."""
     unwrapped = []
     for stack in _stacks(boxes):
-        first, rest = stack[0], stack[1:]
+        first, last, rest = stack[0], stack[-1], stack[1:]
         wraps = 0 < len(rest) < _LONGEST_WRAPPED_CELL and sum(box.text[0].islower() for box in rest) >= len(rest) / 2
-        if wraps and id(first) in beside_others:
-            text = " ".join(box.text for box in stack)
-            unwrapped.append(Box(text, first.left, first.top, first.right, first.bottom))
+        if wraps and sum(first.top < box.middle < last.bottom for box in boxes) > len(stack):  # it has neighbours
+            text, slack = " ".join(box.text for box in stack), (last.middle - first.middle) / 2
+            unwrapped.append(Box(text, first.left, first.top + slack, first.right, first.bottom + slack, slack))
         else:
             unwrapped += stack
     return unwrapped
@@ -178,11 +197,19 @@ def _stacks(boxes: list[Box]) -> Iterator[list[Box]]:
     yield stack
 
 
+def _gap(above: list[Box], below: list[Box]) -> float:
+    return min(box.top - box.slack for box in below) - max(box.bottom + box.slack for box in above)
+
+
+def _are_cells(before: Box, box: Box) -> bool:
+    return bool(before.slack or box.slack) or box.left - before.right > box.height * 1.5
+
+
 def _as_text(lines: list[list[Box]]) -> str:
     written = []
     for index, line in enumerate(lines):
-        if index and line[0].top - lines[index - 1][0].bottom > line[0].height * 0.8:
+        if index and _gap(lines[index - 1], line) > line[0].height * 0.8:
             written.append("")
-        cells = [" | " if box.left - before.right > box.height * 1.5 else " " for before, box in pairwise(line)]
+        cells = [" | " if _are_cells(before, box) else " " for before, box in pairwise(line)]
         written.append("".join(gap + box.text for gap, box in zip(["", *cells], line, strict=True)))
     return "\n".join(written)

@@ -80,7 +80,7 @@ def _text_layer(pdf: pdfium.PdfDocument, index: int) -> tuple[Page, bool]:
     """The page's own text, and whether it has to be read as a picture."""
     try:
         with _PDFIUM, closing(pdf[index]) as page, closing(page.get_textpage()) as characters:
-            text = page_text(characters)
+            text = page_text(characters, max(page.get_width(), 1))
             if len(_GARBLED.findall(text)) > len(text) / 3:  # a font that doesn't say which letters it draws
                 return Page(index + 1, ""), True
             text = _GARBLED.sub("", text).strip()

@@ -7,14 +7,13 @@ import re
 import pypdfium2 as pdfium
 import pypdfium2.raw as raw
 
-from designer.files.documents.layout import Box, reading_order
+from designer.files.documents.layout import RIGHT_TO_LEFT, Box, reading_order
 
 _LINE_END_HYPHEN = "\x02"  # pdfium's mark, which it writes without the line break
 _WORD = re.compile(r"[^\s\x02]+\x02?|\x02")
-_RIGHT_TO_LEFT = re.compile("[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc]")
 
 
-def page_text(characters: pdfium.PdfTextPage) -> str:
+def page_text(characters: pdfium.PdfTextPage, width: float) -> str:
     handle = characters.raw
     # One by one, because the text that pdfium gives in bulk may leave some out, and then the indexes are off.
     codes = (raw.FPDFText_GetUnicode(handle, index) for index in range(characters.count_chars()))
@@ -27,12 +26,12 @@ def page_text(characters: pdfium.PdfTextPage) -> str:
         box = Box(word[0], min(first[0], last[0]), first[1], max(first[2], last[2]), first[3])
         upright_columns += len(word[0]) * (abs(last[1] - first[1]) > 2 * box.height)
         by_direction.setdefault(turns, []).append(box)
-    if upright_columns + len(_RIGHT_TO_LEFT.findall(drawn)) > len(drawn) / 5:
+    if upright_columns + len(RIGHT_TO_LEFT.findall(drawn)) > len(drawn) / 5:
         # The layout assumes lines that run left to right. For other writing, pdfium's own order is the better one.
         text = drawn.replace("\r\n", "\n").replace(_LINE_END_HYPHEN, "-\n")
     else:
         directions = sorted(by_direction.values(), key=len, reverse=True)
-        text = "\n\n".join(map(reading_order, directions)).replace(_LINE_END_HYPHEN, "-")
+        text = "\n\n".join(reading_order(words, width) for words in directions).replace(_LINE_END_HYPHEN, "-")
     return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
 
 

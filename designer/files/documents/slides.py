@@ -6,6 +6,7 @@ from typing import Any
 
 import pptx
 from lxml import etree
+from pptx.exc import PythonPptxError
 from pptx.shapes.group import GroupShape
 
 from designer.errors import UserError
@@ -22,8 +23,11 @@ def read(path: Path, name: str) -> Document:
 
 
 def _page(number: int, slide: Any) -> Page:
-    blocks = [*_shapes(slide.shapes, slide.shapes.title), *_diagrams(slide)]
-    notes = slide.notes_slide.notes_text_frame if slide.has_notes_slide else None
+    try:
+        blocks = [*_shapes(slide.shapes, slide.shapes.title), *_diagrams(slide)]
+        notes = slide.notes_slide.notes_text_frame if slide.has_notes_slide else None
+    except (AttributeError, KeyError, ValueError, PythonPptxError):  # a part that it needs is missing or malformed
+        return Page(number, "", unread="it is damaged")
     if notes is not None and notes.text.strip():
         blocks.append(f"Notes: {notes.text}")
     text = "\n\n".join(block.replace("\v", "\n").strip() for block in blocks if block.strip())
@@ -41,7 +45,7 @@ def _shapes(shapes: Any, title: Any = None) -> Iterator[str]:
         elif getattr(shape, "has_table", False):
             yield "\n".join(" | ".join(" ".join(cell.text.split()) for cell in row.cells) for row in shape.table.rows)
         elif getattr(shape, "has_chart", False):
-            yield "\n".join(_chart(shape.chart.part.chart._chartSpace))
+            yield "\n".join(_chart(shape.chart.element))
 
 
 def _chart(chart: Any) -> Iterator[str]:

@@ -110,6 +110,21 @@ def test_a_wrapped_cell_is_not_mixed_with_its_neighbours(read):
     assert read("a.pdf", pdf_bytes(drawn)).text.split("\n")[0] == "Late delivery of spare parts | High"
 
 
+def test_a_table_of_prose_is_not_taken_for_two_columns(read):
+    cells = [
+        (
+            f"Risk {n} is that the supplier",
+            "delivers the parts too late",
+            f"Fix {n} is to keep a stock",
+            "of what is needed most",
+        )
+        for n in range(4)
+    ]
+    places = [(50, 100), (50, 112), (320, 100), (320, 112)]
+    drawn = [(x, y + 28 * n, text) for n, row in enumerate(cells) for (x, y), text in zip(places, row, strict=True)]
+    assert read("a.pdf", pdf_bytes(drawn)).text.splitlines() == ["{} {} | {} {}".format(*row) for row in cells]
+
+
 def test_pdfs_are_read_from_many_threads_at_once(tmp_path):
     (tmp_path / "blob").write_bytes(pdf_bytes(*(f"This is page {n}" for n in range(20))))
     with ThreadPoolExecutor(8) as threads:
