@@ -10,7 +10,8 @@ from designer.llm.target import ENVIRONMENT, LOCAL
 from designer.models import ConnectedModel, Connection
 
 if TYPE_CHECKING:
-    ConnectionBase, ModelBase = forms.ModelForm[Connection], forms.ModelForm[ConnectedModel]
+    ConnectionBase = forms.ModelForm[Connection]
+    ModelBase = forms.ModelForm[ConnectedModel]
 else:
     ConnectionBase = ModelBase = forms.ModelForm
 

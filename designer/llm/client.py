@@ -5,6 +5,7 @@ import importlib
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import AsyncExitStack, asynccontextmanager
 from functools import partial
+from time import monotonic
 from typing import TYPE_CHECKING, TypeVar
 
 from designer.llm import schema_tools
@@ -13,7 +14,7 @@ from designer.llm.dialects import write_body
 from designer.llm.exchange import LEAST_PATIENCE, Exchange
 from designer.llm.faults import Fault, from_error_value
 from designer.llm.habits import habits_of
-from designer.llm.pacing import Demand, pacer_for
+from designer.llm.pacing import Demand, Ticket, pacer_for
 from designer.llm.retries import Health, Retries
 from designer.llm.search import SearXNG, read_search, require_search, search_body
 from designer.llm.target import Target, number_from_environment, searxng_url
@@ -143,15 +144,9 @@ class Client:
     async def _attempt(
         self, request: Request, estimate: int, observer: Observer, retries: Retries
     ) -> AsyncIterator[Exchange]:
-        """Waits for the pacer, and keeps the observer's contract however the attempt ends."""
-        reserved = (request.max_tokens or 0) if self._target.preset.reserves_reply else 0
-        form = (request.schema is not None, bool(request.tools), bool(request.max_tokens), request.stream)
-        async with self._queue:
-            self._raise_failure()
-            ticket = await self._pacer.admit(Demand(estimate, reserved, form))
+        """Keeps the observer's contract and frees the slot, however the attempt ends."""
+        ticket = await self._wait_for_turn(request, estimate, observer)
         try:
-            self._raise_failure()
-            await observer.before_send(request)
             exchange = Exchange(self._transport, self._pacer, ticket, observer, self._patience(request, retries.stalls))
             error = ""
             try:
@@ -168,6 +163,22 @@ class Client:
         finally:
             self._pacer.release(ticket)
 
+    async def _wait_for_turn(self, request: Request, estimate: int, observer: Observer) -> Ticket:
+        reserved = (request.max_tokens or 0) if self._target.preset.reserves_reply else 0
+        form = (request.schema is not None, bool(request.tools), bool(request.max_tokens), request.stream)
+        # One at a time, so that a run whose observer holds requests back takes only one slot from the other runs.
+        async with self._queue:
+            self._raise_failure()
+            ticket = await self._pacer.admit(Demand(estimate, reserved, form))
+            try:
+                self._raise_failure()
+                await observer.before_send(request)
+            except BaseException:
+                self._pacer.release(ticket)
+                raise
+        ticket.sent_at = monotonic()
+        return ticket
+
     def _read(self, completion: Json, estimate: int, seconds: float) -> Reply:
         try:
             if error := completion["choices"][0].get("error"):
@@ -182,8 +193,8 @@ class Client:
     def _patience(self, request: Request, stalls: int) -> tuple[float, float]:
         if fixed := self._timeout or self._target.preset.patience:
             return fixed, fixed
-        most = 120 + (request.max_tokens or 2_000) / 20
-        return (most * min(stalls, 4),) * 2 if stalls else (LEAST_PATIENCE, most)
+        most = 900 if self._target.is_nearby else 120 + (request.max_tokens or 2_000) / 20
+        return (2 * most, 2 * most) if stalls else (LEAST_PATIENCE, most)
 
     def _open(self, target: Target) -> None:
         from designer.llm.transport import Transport

@@ -16,7 +16,7 @@ _JOINED_FIELDS = ("content", "refusal", "reasoning", "reasoning_content", "argum
 
 def read_reply(completion: Json, estimated_prompt: int, seconds: float) -> Reply:
     choice = completion["choices"][0]
-    message = {"role": "assistant"} | (choice.get("message") or {})
+    message: Json = {"role": "assistant"} | (choice.get("message") or {})
     calls = tuple(_read_call(call) for call in message.get("tool_calls") or ())
     text = without_thinking(message_text(message))
     if not calls:

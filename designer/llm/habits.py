@@ -42,7 +42,8 @@ class Habits:
 
 
 def _has_thought(completion: Json, reply: Reply) -> bool:
-    details = (completion.get("usage") or {}).get("completion_tokens_details")
+    usage = completion.get("usage")
+    details = usage.get("completion_tokens_details") if isinstance(usage, dict) else None
     shown = reply.message.get("reasoning_content") or reply.message.get("reasoning")
     return bool(count(details, "reasoning_tokens") or shown or message_text(reply.message).startswith("<think>"))
 

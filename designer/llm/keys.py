@@ -9,7 +9,7 @@ from urllib.parse import quote
 if TYPE_CHECKING:
     from cryptography.fernet import Fernet
 
-_MASKED_KEY = re.compile(r"[\w-]{3,}\*{3,}[\w-]*")  # providers echo the two ends of a wrong key
+_MASKED_KEY = re.compile(r"(?<![\w-])[\w-]{3,}\*{3,}[\w-]*")  # providers echo the two ends of a wrong key
 
 
 def encrypt(key: str, secret: str) -> str:

@@ -2,6 +2,9 @@
 
 import os
 from dataclasses import dataclass, field
+from functools import cached_property
+from ipaddress import ip_address
+from urllib.parse import urlsplit
 
 from designer.errors import UserError
 from designer.llm.presets import PRESETS, Preset
@@ -35,6 +38,15 @@ class Target:
     @property
     def can_search(self) -> bool:
         return bool(searxng_url()) or self.preset.can_search
+
+    @cached_property
+    def is_nearby(self) -> bool:
+        """On this machine or its network, where a server may be slow and no proxy is wanted."""
+        host = urlsplit(self.base_url).hostname or ""
+        try:
+            return ip_address(host).is_private
+        except ValueError:
+            return "." not in host or host.endswith((".local", ".internal", ".localhost"))
 
     def where(self, variable: str) -> str:
         """Where the user changes one of this connection's settings, to end a sentence with."""

@@ -36,6 +36,7 @@ class Transport:
             http_client=openai.DefaultAioHttpClient(
                 limits=httpx2.Limits(max_connections=1024, keepalive_expiry=4),
                 follow_redirects=False,
+                trust_env=base_url.startswith("https:") or not target.is_nearby,
                 # Plain HTTP needs no certificates, and loading them takes longer than a local request.
                 verify=base_url.startswith("https:") or ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT),
             ),

@@ -13,6 +13,7 @@ from pathlib import Path
 
 import psutil
 
+import designer
 from designer.llm.dialects import Dialect
 from designer.llm.local.catalog import find_source
 from designer.llm.local.folder import Folder, is_held, lock
@@ -72,6 +73,7 @@ class LocalServer:
         with self._folder.log.open("wb") as log:
             child = subprocess.Popen(
                 [sys.executable, "-P", "-m", "designer.llm.local.host", *arguments],
+                env=os.environ | {"PYTHONPATH": str(Path(designer.__file__).parents[1])},
                 stdin=subprocess.DEVNULL,
                 stdout=log,
                 stderr=log,

@@ -192,8 +192,16 @@ def test_a_prompt_that_packs_well_is_not_taken_for_cut(endpoint, text, read):
 def test_every_request_comes_through_the_simulators_faults(simulator):
     seen, numbers = Recorder(), range(100_000, 100_060)
     replies = ask_all(target(simulator(faults=0.3)), [question(f"K{n}", schema=SCHEMA) for n in numbers], seen)
-    assert all(f"K{n}" in reply.text for n, reply in zip(numbers, replies, strict=True) if len(reply.text) == 17)
+    for number, reply in zip(numbers, replies, strict=True):
+        spoilt = reply.finish == "length" or reply.text.startswith(("Sorry", "{}"))  # the caller's to judge
+        assert spoilt or reply.text == f'{{"ref":"K{number}"}}'
     assert seen.sends == len(seen.attempts) > 60
+
+
+def test_a_proxy_is_not_used_for_a_server_on_this_machine(endpoint, monkeypatch):
+    proxy = endpoint(DROP)
+    monkeypatch.setenv("HTTP_PROXY", proxy.url.removesuffix("/v1"))
+    assert (ask(target(endpoint(completion()))).text, proxy.bodies) == ("Hello", [])
 
 
 def test_broken_text_can_be_sent(endpoint):

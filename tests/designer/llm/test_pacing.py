@@ -125,6 +125,22 @@ def test_a_refusal_by_the_observer_sends_nothing(simulator):
     assert ask(target(server, requests_at_once=1)).text
 
 
+def test_a_run_that_is_held_back_leaves_the_slots_to_others(simulator):
+    class Halted(Recorder):
+        async def before_send(self, request):
+            await asyncio.Event().wait()
+
+    async def main(where):
+        async with connect(where) as halted, connect(where) as other, asyncio.timeout(30):
+            held = asyncio.gather(*(halted.ask(question(), Halted()) for _ in range(10)))
+            replies = [await other.ask(question()) for _ in range(3)]
+            held.cancel()
+            await asyncio.wait([held])
+            return replies
+
+    assert len(asyncio.run(main(target(simulator(), requests_at_once=2)))) == 3
+
+
 def test_cancelling_at_any_point_keeps_the_contract_and_frees_the_slots(simulator):
     where, seen, dice = target(simulator(latency=0.005, faults=0.2), requests_at_once=3), Recorder(), random.Random(1)
 
