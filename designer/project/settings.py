@@ -20,8 +20,8 @@ if PUBLIC_URL:
     CSRF_TRUSTED_ORIGINS = [PUBLIC_URL]
     SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = PUBLIC_URL.startswith("https:")
 
-# Browsers share cookies between ports, so each installation names its own.
-_INSTALLATION = hashlib.sha256(f"cookies:{SECRET_KEY}".encode()).hexdigest()[:8]
+# Browsers share cookies between ports, so each data folder, even a copied one, names its own.
+_INSTALLATION = hashlib.sha256(f"cookies:{SECRET_KEY}:{PUBLIC_URL or HOME}".encode()).hexdigest()[:8]
 SESSION_COOKIE_NAME = f"branchline_session_{_INSTALLATION}"
 CSRF_COOKIE_NAME = f"branchline_csrf_{_INSTALLATION}"
 SESSION_COOKIE_AGE = 90 * 86_400

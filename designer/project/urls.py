@@ -1,4 +1,7 @@
+from django.contrib.auth.decorators import login_not_required
+from django.templatetags.static import static
 from django.urls import include, path
+from django.views.generic import RedirectView
 
 from designer.project import health, icons
 from designer.project.api import api_urls
@@ -8,6 +11,7 @@ urlpatterns = [
     path("", include("designer.accounts.urls")),
     path("", include("designer.connections.urls")),
     path("api/v1/", api_urls()),
+    path("favicon.ico", login_not_required(RedirectView.as_view(url=static("logo.svg")))),
     path("icons.svg", icons.sprite, name="icons"),
     path("", include("designer.urls")),
     path("", include("runs.urls")),
