@@ -3,15 +3,18 @@
 import re
 import uuid
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from designer.citations import Checked, cite_notes, replace_note_numbers, without_citations
 from designer.errors import UserError
+from designer.llm.replies import read_json
 from designer.llm.types import Json, Model, Reply, Request
 from runs.engine.context import StepContext
 from runs.engine.results import StepResult
+from runs.steps.asking import prompt_room
 from runs.steps.sources import Source
+from runs.steps.typed_values import strict_object
 
 _TRIES = 3
 # Token counts are estimates, so a prompt is never planned to fill the context.
@@ -19,6 +22,8 @@ _USABLE_SHARE = 0.85
 _CUT_OFF = "Your last answer was cut off. Write a shorter one."
 _UNCITED = "Your last answer cited nothing. End each statement with the bracketed number that it rests on."
 _EMPTY = "Your last answer was empty."
+_IN_POINTS = 'Reply in JSON with "points". Each has the "source" that it rests on, and the "point" in one sentence.'
+_SMALL_MODELS_ANSWER_TOKENS, _MOST_POINTS, _OPENING_CHARACTERS = 600, 8, 100
 
 
 @dataclass(frozen=True)
@@ -32,11 +37,11 @@ class Evidence:
 
 
 def reply_tokens(model: Model) -> int:
-    return min(model.max_output_tokens, model.context_tokens // 4)
+    return model.context_tokens - prompt_room(model)
 
 
 def prompt_tokens(model: Model) -> int:
-    return int((model.context_tokens - reply_tokens(model)) * _USABLE_SHARE)
+    return int(prompt_room(model) * _USABLE_SHARE)
 
 
 def messages(system: str, user: str) -> list[Json]:
@@ -72,35 +77,53 @@ async def write_answer(
         ctx.note("The same answer was written before, and is reused.")
         return cite_notes(saved.value, targets)
     model = await ctx.model()
-    best: tuple[Reply, Checked] | None = None
+    limit = min(reply_tokens(model), _SMALL_MODELS_ANSWER_TOKENS) if model.small else reply_tokens(model)
+    best: Reply | None = None
     fault = ""
     for _ in range(_TRIES):
-        request = Request(messages(system, f"{prompt}\n\n{fault}".strip()), max_tokens=reply_tokens(model), stream=True)
-        reply = await ctx.ask(request)
-        checked = cite_notes(reply.text.strip(), targets)
-        told_before = fault == _UNCITED
+        if fault and model.small:
+            reply = await _point_by_point(ctx, system, prompt, evidence)
+        else:
+            reply = await ctx.ask(
+                Request(messages(system, f"{prompt}\n\n{fault}".strip()), max_tokens=limit, stream=True)
+            )
+        checked, told = cite_notes(reply.text.strip(), targets), fault
         if reply.finish == "refusal" or not checked.text.strip():
             fault = _EMPTY
             continue
-        if best is None or reply.finish == "stop" or best[0].finish != "stop":
-            best = reply, checked
+        if best is None or reply.finish == "stop" or best.finish != "stop":
+            best = reply
         fault = _CUT_OFF if reply.finish == "length" else _UNCITED if must_cite and not checked.notes else ""
         if not fault:
             ctx.save_answer(key, reply.text.strip())
-        if not fault or (told_before and fault == _UNCITED):
+        if not fault or told == fault == _UNCITED:
             break
     if best is None:
         raise UserError(f"{model.name} wrote no answer in {_TRIES} tries. Resume to ask again, or use another model.")
-    reply, checked = best
-    if reply.finish == "length":
-        ctx.warn(
-            f"The answer is cut off at the model's limit of {reply_tokens(model):,} tokens. Ask for a shorter one."
-        )
+    checked = cite_notes(best.text.strip(), targets)
+    if best.finish == "length":
+        ctx.warn(f"The answer is cut off at the limit of {limit:,} tokens. Ask for a shorter one.")
     if must_cite and not checked.notes:
         ctx.warn("The answer cites nothing, so none of it has been checked against the documents.")
     if checked.dropped:
         ctx.note(f"Dropped {counted(checked.dropped, 'citation')} that the model made up.", dropped=checked.dropped)
     return checked
+
+
+async def _point_by_point(ctx: StepContext, system: str, prompt: str, evidence: Mapping[int, Evidence]) -> Reply:
+    """A small model rambles and cites nothing. Held to a schema, it picks a piece of evidence and then words it."""
+    numbers = {f"{item.text[:_OPENING_CHARACTERS]} [{number}]": number for number, item in sorted(evidence.items())}
+    point = strict_object(
+        {"source": {"type": "string", "enum": list(numbers)}, "point": {"type": "string", "maxLength": 240}}
+    )
+    schema = strict_object({"points": {"type": "array", "items": point, "minItems": 1, "maxItems": _MOST_POINTS}})
+    request = Request(messages(system, f"{prompt}\n\n{_IN_POINTS}"), schema, max_tokens=reply_tokens(await ctx.model()))
+    reply = await ctx.ask(request)
+    try:
+        points = {one_line(each["point"]): numbers[each["source"]] for each in read_json(reply.text)["points"]}
+    except (ValueError, LookupError, TypeError):
+        points = {}
+    return replace(reply, text="\n".join(f"- {text} [{number}]" for text, number in points.items() if text))
 
 
 def cited_result(

@@ -51,7 +51,7 @@ async def run(step: InformationAnalysis, ctx: StepContext) -> StepResult:
 
     with ctx.stage("Write the readers' instructions") as stage:
         instructions = await write_instructions(stage, intent, sources)
-        stage.note(instructions or "The model wrote no instructions, so the readers go by the intent alone.")
+        stage.note(instructions or "No instructions from this model: the readers go by the intent alone.")
     with ctx.stage("Cut into chunks") as stage:
         chunks = await asyncio.to_thread(lambda: [chunk for source in sources for chunk in cut(source, size)])
         pages = counted(sum(len(source.document.pages) for source in sources), "page")

@@ -40,7 +40,7 @@ class Chunk:
 
 
 def instruction_tokens(model: Model) -> int:
-    return min(120 if model.small else 400, model.context_tokens // 20)
+    return min(400, model.context_tokens // 20)
 
 
 def chunk_tokens(model: Model, intent: str) -> int:

@@ -15,6 +15,8 @@ _SHORTEST_COPY = 12  # characters; a word or two may well stand in both
 async def write_instructions(ctx: StepContext, intent: str, sources: list[Source]) -> str:
     """Empty if the model writes none: the readers have the intent too."""
     model = await ctx.model()
+    if model.small:  # it would answer the request from the sample, and every reader would repeat that
+        return ""
     sample = _sample(sources, min(_SAMPLE_CHARACTERS, chunk_tokens(model, intent)))
     prompt = f"Samples:\n\n{sample}\n\nRequest: {intent}"
     key = await ctx.answer_key("instructions", prompts.PLAN, prompt)

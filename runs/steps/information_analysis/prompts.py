@@ -1,6 +1,7 @@
 """What the model is told at each stage."""
 
 from designer.llm.types import Json
+from runs.steps.typed_values import strict_object
 
 PLAN = """\
 Several readers will each get one part of some documents, and take notes for the request below. \
@@ -34,15 +35,8 @@ _MOST_NOTES_FROM_A_SMALL_MODEL = 4
 
 def notes_schema(quotes: list[str] | None = None) -> Json:
     """With `quotes`, the reply can only pick among them, and can't run on."""
-    note: Json = {
-        "type": "object",
-        "properties": {"quote": {"type": "string"}, "note": {"type": "string"}},
-        "required": ["quote", "note"],
-        "additionalProperties": False,
-    }
-    notes: Json = {"type": "array", "items": note}
-    if quotes:
-        note["properties"]["quote"]["enum"] = quotes
-        note["properties"]["note"]["maxLength"] = 240
-        notes["maxItems"] = _MOST_NOTES_FROM_A_SMALL_MODEL
-    return {"type": "object", "properties": {"notes": notes}, "required": ["notes"], "additionalProperties": False}
+    if not quotes:
+        note = strict_object({"quote": {"type": "string"}, "note": {"type": "string"}})
+        return strict_object({"notes": {"type": "array", "items": note}})
+    note = strict_object({"quote": {"type": "string", "enum": quotes}, "note": {"type": "string", "maxLength": 240}})
+    return strict_object({"notes": {"type": "array", "items": note, "maxItems": _MOST_NOTES_FROM_A_SMALL_MODEL}})

@@ -1,13 +1,15 @@
 import json
 import re
 import uuid
+from dataclasses import replace
 
 import pytest
 
-from designer.citations import citations_in
+from designer.citations import Citation, citations_in
 from designer.definition.parsing import Invalid
 from designer.files.documents import Document, Page, ocr
 from designer.llm.tokens import estimate_tokens
+from runs.engine.context import StepContext
 from runs.report import run_json
 from runs.steps.information_analysis.chunks import cut
 from runs.steps.sources import Source
@@ -182,6 +184,41 @@ def test_an_answer_that_cites_nothing_is_asked_again_and_then_flagged(simulator,
     run = analyse({"a.txt": "Sales rose."})
     assert "cites nothing" in run_json(run)["warnings"][0]
     assert "cited nothing" in model.requests()[-1]["messages"][-1]["content"]
+
+
+def test_a_small_model_chooses_its_quotes_and_is_held_to_points_when_it_cites_nothing(simulator, analyse, monkeypatch):
+    points = {"points": [{"source": "Up. [1]", "point": "They rose."}] * 2}
+    model = simulator(
+        script=[notes(("Sales rose by 4.5% in May.", "Up.")), {"text": "Up."}, {"text": json.dumps(points)}]
+    )
+    real = StepContext.model
+
+    async def small(ctx):
+        return replace(await real(ctx), small=True)
+
+    monkeypatch.setattr(StepContext, "model", small)
+    data = data_of(analyse({"a.txt": "Sales rose by 4.5% in May. Costs stayed level all year."}))
+    assert re.fullmatch(r"- They rose\. <citation [^>]+>\[1]</citation>", data["response"])
+    assert '"enum": ["Sales rose by 4.5% in May.", "Costs stayed level all year."]' in json.dumps(model.requests()[0])
+
+
+def test_an_agent_calls_it_as_a_tool_and_keeps_its_citations(simulator, user):
+    file = upload(user, "a.txt", "Sales rose.")
+    tag = Citation(file.id, "a.txt", 1).tag
+    call = {"tool": "read", "arguments": {"intent": "Sum up.", "document_ids": [file.id]}}
+    simulator(
+        script=[call, {"text": "Look."}, notes(("Sales rose.", "Up.")), {"text": "Up [1]."}, {"text": f"Yes {tag}"}]
+    )
+    document = with_settings()
+    document["steps"] = [
+        {"id": "brief", "type": "agent", "prompt": "Did sales rise?"},
+        {"id": "read", "type": "information_analysis", "tool_of": "brief"},
+    ]
+    (output,) = run_json(run_agent(user, document))["outputs"]
+    assert (output["text"], output["data"]["evidence"]) == (
+        f"Yes {tag}",
+        [{"rank": 1, "quote": "Sales rose.", "page": 1}],
+    )
 
 
 def test_notes_that_do_not_shrink_are_dropped_fairly_and_counted(simulator, analyse, monkeypatch):
