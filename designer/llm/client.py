@@ -71,6 +71,10 @@ class Client:
             return await self._persist(lambda _: searxng.search(query), observer, self._search_health)
         return await self._persist(partial(self._search_by_model, query, observer), observer, self._health)
 
+    def seconds_for(self, requests: int, tokens: int, seconds_each: float) -> float:
+        """How long so many requests, with so many tokens in all, would take at the limits known so far."""
+        return self._pacer.seconds_for(requests, tokens, seconds_each)
+
     async def _persist(self, attempt: Callable[[Retries], Awaitable[T]], observer: Observer, health: Health) -> T:
         retries = Retries(health)
         while True:

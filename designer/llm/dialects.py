@@ -84,7 +84,8 @@ def adapt(dialect: Dialect, body: Json, said: str) -> Dialect | None:
         return replace(dialect, tools="without_schema" if wanted and _ABOUT_FORMAT.search(said) else "through_schema")
     if wanted and _ABOUT_FORMAT.search(said):
         if wanted["type"] == "json_object":
-            return replace(dialect, format="prompt")
+            # Gemini's bare "invalid argument" may blame a schema, but here none was sent.
+            return None if said.endswith("invalid argument.") else replace(dialect, format="prompt")
         if _ABOUT_THIS_SCHEMA.search(said):
             return replace(dialect, refused_schemas=dialect.refused_schemas | {_dump(wanted["json_schema"]["schema"])})
         return replace(dialect, format="json_object")

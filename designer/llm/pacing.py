@@ -115,6 +115,21 @@ class Pacer:
         seen, seconds = self._slowest.get(ticket.demand.kind, (0, 0))
         return seconds if seen >= 10 else math.inf
 
+    def seconds_for(self, requests: int, tokens: int, seconds_each: float) -> float:
+        if not requests:
+            return 0
+        amounts = {"requests": requests, "tokens": tokens}
+        with self._lock:
+            until_last_leaves = max(
+                (math.ceil(requests / self._slots.size) - 1) * seconds_each,
+                (requests - 1) * self._gap,
+                *(
+                    (amounts[unit] / self._share - bucket.capacity) * 60 / bucket.per_minute
+                    for unit, bucket in (*self._set.items(), *self._learnt.items())
+                ),
+            )
+        return until_last_leaves + seconds_each
+
     def read_headers(self, ticket: Ticket, headers: Mapping[str, str]) -> None:
         for unit in ("requests", "tokens"):
             limit = headers.get(f"x-ratelimit-limit-{unit}", "")

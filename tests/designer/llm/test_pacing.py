@@ -71,6 +71,14 @@ def test_the_users_limits_are_kept(clock, limits):
     assert send(pacer, clock, 240)[0] == pytest.approx(120, abs=2)
 
 
+def test_a_jobs_time_is_foretold_from_the_limits_learnt(clock):
+    pacer = Pacer("test")
+    assert [pacer.seconds_for(count, 0, 2) for count in (0, 64, 65)] == [0, 2, 4]
+    send(pacer, clock, 10, limit=("requests", 500), headers=True)
+    foretold = pacer.seconds_for(1_000, 100_000, 0)
+    assert send(pacer, clock, 1_000, limit=("requests", 500), headers=True)[0] == pytest.approx(foretold, rel=0.03)
+
+
 def test_a_queue_in_the_server_narrows_the_window(clock):
     async def main(pacer):
         tickets = [await pacer.admit(Demand(100)) for _ in range(pacing.FIRST_WINDOW)]
