@@ -6,6 +6,9 @@ from typing import Any
 from designer.definition.base import Step, hint
 from designer.definition.steps import STEP_TYPES
 
+BLANK_RULE = {"left": "", "op": "==", "right": ""}
+_STARTERS = {"paths": [{"name": "path 1", "when": BLANK_RULE}, {"name": "otherwise"}], "columns": [{"name": ""}]}
+
 
 @cache
 def catalogue() -> dict[str, dict[str, Any]]:
@@ -17,6 +20,7 @@ def catalogue() -> dict[str, dict[str, Any]]:
             "group": "tool" if kind.is_tool else name,
             "formats": sorted(kind.formats),
             "summary": _summary_settings(kind),
+            "starter": _starter(kind),
         }
         for name, kind in STEP_TYPES.items()
     }
@@ -27,3 +31,9 @@ def _summary_settings(kind: type[Step]) -> list[str]:
     needed = {name: hint(field, "editor") for name, field in kind.model_fields.items() if hint(field, "needed")}
     telling = [name for name, editor in needed.items() if editor not in ("source", "paths")]
     return telling or [name for name, field in kind.model_fields.items() if hint(field, "editor") == "prompt"]
+
+
+def _starter(kind: type[Step]) -> dict[str, Any]:
+    """A needed list starts with a row to fill in."""
+    editors = {name: hint(field, "editor") for name, field in kind.model_fields.items() if hint(field, "needed")}
+    return {name: _STARTERS[editor] for name, editor in editors.items() if editor in _STARTERS}

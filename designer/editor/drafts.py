@@ -1,7 +1,12 @@
 """Reading a draft, which may be unfinished or misshapen in any way."""
 
+from collections import defaultdict
 from typing import Any
 
+from pydantic import ValidationError
+
+from designer.definition.base import Step
+from designer.definition.steps import STEP_TYPES
 from designer.models.agents import Document
 
 
@@ -21,3 +26,27 @@ def title_of(step: Document) -> str:
     """As its node shows it."""
     readable = " ".join(text(step.get("id")).replace("_", " ").replace("-", " ").split())
     return text(step.get("name")) or readable[:1].upper() + readable[1:]
+
+
+def typed(step: Document) -> Step | None:
+    """The step as its settings class, if it has the right shape."""
+    kind = STEP_TYPES.get(text(step.get("type")))
+    try:
+        return kind.model_validate(step) if kind else None
+    except ValidationError:
+        return None
+
+
+def reachable(document: Document, start: str, *, backwards: bool = False) -> set[str]:
+    """The steps that edges lead to from `start`, or that lead to it."""
+    near, far = ("to", "from") if backwards else ("from", "to")
+    neighbours = defaultdict(set)
+    for edge in objects(document.get("edges")):
+        neighbours[text(edge.get(near))].add(text(edge.get(far)))
+    found: set[str] = set()
+    waiting = [start]
+    while waiting:
+        new = neighbours[waiting.pop()] - found
+        found |= new
+        waiting += new
+    return found

@@ -106,6 +106,11 @@ class Agent(models.Model):
         self._attach_files(document, author)
         return self.revisions.create(number=None, definition=document, author=author)
 
+    def set_aside(self, document: Document, author: User) -> None:
+        """Keep a draft in History before something replaces it."""
+        if not any(revision.definition == document for revision in self.revisions.order_by("-pk")[:5]):
+            self.snapshot(document, author)
+
     def _attach_files(self, document: Document, author: User) -> None:
         """Samples and fixed documents go by id. Only a file that the author may see is attached."""
         if named := set(_UUID.findall(dump_json(document))):

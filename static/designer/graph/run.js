@@ -14,12 +14,12 @@ export class RunMarks {
     const mark = this.steps.get(step) ?? {};
     const before = mark.status;
     const what = /^(?:step|tool)\.(\w+)$/.exec(type)?.[1];
-    if (what === "started" || what === "resumed") Object.assign(mark, { status: "running", since: Date.parse(at), note: "", inputs: data.inputs });
+    if (what === "started" || what === "resumed") Object.assign(mark, { status: "running", since: Date.parse(at), note: "" });
     else if (what === "skipped" || what === "waiting") Object.assign(mark, { status: what, note: "" });
     else if (what === "finished") {
       const note = data.reused ? "reused" : duration(Date.parse(at) - mark.since);
-      Object.assign(mark, { status: data.status, note, path: data.result?.data?.path });
-    } else if (mark.status === "running" && data?.total > 0 && data.done >= 0) mark.note = `${data.done.toLocaleString()} of ${data.total.toLocaleString()}`;
+      Object.assign(mark, { status: data.status, note, result: data.result });
+    } else if (type === "progress") mark.note = `${data.done.toLocaleString()} of ${data.total.toLocaleString()}`;
     else return "";
     this.steps.set(step, mark);
     return mark.status === before ? "" : (statuses[mark.status]?.label ?? mark.status);
@@ -33,8 +33,8 @@ export class RunMarks {
   /** "taken", "untaken", or "" while the run has not got there. */
   ofLink({ role, from, to, edge }) {
     if (role === "start" || role === "tool") return this.steps.has(to.key) ? "taken" : "";
-    const { status, path } = this.steps.get(from.key) ?? {};
-    if (status === "completed") return !edge?.path || edge.path === path ? "taken" : "untaken";
+    const { status, result } = this.steps.get(from.key) ?? {};
+    if (status === "completed") return !edge?.path || edge.path === result?.data?.path ? "taken" : "untaken";
     return status === "skipped" ? "untaken" : "";
   }
 }

@@ -37,7 +37,7 @@ export function summaryOf(step, kind) {
     const words = Array.isArray(value) ? objects(value).map((item) => text(item.op) || text(item.name)).join(", ") : text(value);
     if (words.trim()) return words.trim().slice(0, 160).replace(/\s+/g, " ");
   }
-  return kind.purpose;
+  return step.paths ? "The first rule that holds decides" : kind.purpose;
 }
 
 export function duration(milliseconds) {

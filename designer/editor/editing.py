@@ -1,0 +1,98 @@
+"""The editor's page, and the requests by which it keeps its draft."""
+
+from typing import Any
+from uuid import UUID
+
+from django.db import transaction
+from django.http import HttpResponse, JsonResponse
+from django.shortcuts import get_object_or_404, render
+from django.views.decorators.cache import never_cache
+from django.views.decorators.http import require_http_methods, require_POST, require_safe
+
+from designer.definition.checker import check
+from designer.definition.parsing import read_document
+from designer.editor.changes import describe_changes
+from designer.editor.merging import merge
+from designer.editor.renaming import rename
+from designer.errors import UserError
+from designer.files.store import store
+from designer.models import Agent, StoredFile
+from designer.models.agents import Document, StaleVersion
+from designer.project.http import Request
+
+
+def editable_agent(request: Request, agent_id: UUID) -> Agent:
+    return get_object_or_404(Agent.objects.editable_by(request.user).select_related("revision"), pk=agent_id)
+
+
+def posted_document(request: Request, name: str = "document") -> Document:
+    return read_document(request.POST.get(name, ""))
+
+
+def _state_of(agent: Agent) -> dict[str, Any]:
+    return {
+        "version": agent.draft_version,
+        "revision": agent.revision and agent.revision.number,
+        "published": bool(agent.revision and agent.revision.definition == agent.draft),
+        "problems": [{"place": problem.place, "message": problem.message} for problem in check(agent.draft)],
+    }
+
+
+@require_safe
+@never_cache
+def editor(request: Request, agent_id: UUID) -> HttpResponse:
+    agent = editable_agent(request, agent_id)
+    return render(request, "designer/editor/editor.html", {"agent": agent, "state": _state_of(agent)})
+
+
+@require_http_methods(["GET", "POST"])
+@never_cache
+def draft(request: Request, agent_id: UUID) -> HttpResponse:
+    """POST replaces the draft at `version`, and with `publish` makes it the revision. A stale caller gets 409."""
+    agent = editable_agent(request, agent_id)
+    if request.method == "GET":
+        return JsonResponse(_state_of(agent) | {"document": agent.draft})
+    document, version = posted_document(request), request.POST.get("version", "")
+    if not (version.isdecimal() and len(version) < 10):
+        raise UserError("The draft's version is missing. Reload the page.")
+    try:
+        with transaction.atomic():
+            # The same document again is a retry whose first reply was lost.
+            agent.save_draft(document, agent.draft_version if document == agent.draft else int(version), request.user)
+            if "publish" in request.POST:
+                agent.publish(document, request.user)
+    except StaleVersion:
+        agent.refresh_from_db()
+        return JsonResponse(_state_of(agent) | {"document": agent.draft}, status=409)
+    return JsonResponse(_state_of(agent))
+
+
+@require_POST
+def reconcile(request: Request, agent_id: UUID) -> HttpResponse:
+    """Two tabs disagree. Both drafts go into History first, so that no choice between them loses work."""
+    agent = editable_agent(request, agent_id)
+    base, mine = posted_document(request, "base"), posted_document(request)
+    for document in (agent.draft, mine):
+        agent.set_aside(document, request.user)
+    changes = [change.words for change in describe_changes(base, agent.draft)]
+    reply = {"document": agent.draft, "merged": merge(base, mine, agent.draft), "changes": changes}
+    return JsonResponse(_state_of(agent) | reply)
+
+
+@require_POST
+def renamed(request: Request, agent_id: UUID) -> HttpResponse:
+    """The posted document with `names` changed. Nothing is saved."""
+    editable_agent(request, agent_id)
+    names = {old: str(new) for old, new in posted_document(request, "names").items()}
+    return JsonResponse(rename(posted_document(request), names))
+
+
+@require_POST
+def attach_samples(request: Request, agent_id: UUID) -> HttpResponse:
+    agent = editable_agent(request, agent_id)
+    uploads: list[Any] = request.FILES.getlist("files")
+    if empty := [upload.name for upload in uploads if not upload.size]:
+        raise UserError(f"{empty[0]} is empty. Choose another file.")
+    files = [store(upload.file, upload.name, owner=request.user, kind=StoredFile.Kind.INPUT) for upload in uploads]
+    agent.files.add(*files)
+    return JsonResponse({"ids": [file.pk for file in files]})

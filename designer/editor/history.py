@@ -1,0 +1,61 @@
+"""An agent's revisions: what changed between two, and going back to one."""
+
+from uuid import UUID
+
+from django.contrib import messages
+from django.core.paginator import Paginator
+from django.db import transaction
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.views.decorators.http import require_POST, require_safe
+
+from designer.editor.changes import describe_changes
+from designer.editor.editing import editable_agent
+from designer.models import Agent, Revision
+from designer.project.http import Request
+
+_SHOWN_DRAFTS = 20
+
+
+@require_safe
+def history(request: Request, agent_id: UUID) -> HttpResponse:
+    """`show` and `against` are revisions' keys. By default the newest work is compared with what came before it."""
+    agent = editable_agent(request, agent_id)
+    listed = agent.revisions.select_related("author").defer("definition").order_by("-pk")
+    saved = listed.exclude(number=None)
+    has_draft = not agent.revision or agent.revision.definition != agent.draft
+    shown = _chosen(agent, request.GET.get("show", "")) or (None if has_draft else agent.revision)
+    earlier = saved.filter(pk__lt=shown.pk) if shown else saved
+    against = _chosen(agent, request.GET.get("against", "")) or earlier.first()
+    document = shown.definition if shown else agent.draft
+    before = against.definition if against else {"name": document.get("name")}
+    context = {
+        "agent": agent,
+        "page": Paginator(saved, 30).get_page(request.GET.get("page")),
+        "drafts": listed.filter(number=None)[:_SHOWN_DRAFTS],
+        "comparable": saved.values_list("pk", "number"),
+        "has_draft": has_draft,
+        "shown": shown,
+        "against": against,
+        "document": document,
+        "before": before,
+        "changes": describe_changes(before, document),
+        "can_restore": shown and document != agent.draft,
+    }
+    return render(request, "designer/editor/history.html", context)
+
+
+def _chosen(agent: Agent, key: str) -> Revision | None:
+    return get_object_or_404(agent.revisions, pk=int(key)) if key.isdecimal() else None
+
+
+@require_POST
+def restore(request: Request, agent_id: UUID, revision_id: int) -> HttpResponse:
+    agent = editable_agent(request, agent_id)
+    revision = get_object_or_404(agent.revisions, pk=revision_id)
+    with transaction.atomic():
+        agent.set_aside(agent.draft, request.user)
+        agent.save_draft(revision.definition, agent.draft_version, request.user)
+    name = str(revision) if revision.number else "That version"
+    messages.success(request, f"{name} is now the draft. Press Save to make it what others run.")
+    return redirect("agent-edit", agent.pk)

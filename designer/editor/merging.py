@@ -1,0 +1,52 @@
+"""Combining what two tabs did to the same draft."""
+
+from typing import Any
+
+from designer.editor.drafts import objects
+from designer.models.agents import Document
+
+_ABSENT: Any = object()
+_IDENTITIES = {"steps": ["id"], "inputs": ["name"], "outputs": ["name"], "edges": ["from", "to", "path"]}
+
+
+class _Clash(Exception):
+    pass
+
+
+def merge(base: Document, mine: Document, theirs: Document) -> Document | None:
+    """Both sides' changes to `base`, or None if they changed the same setting in different ways."""
+    try:
+        return dict(_merge(base, mine, theirs, ()))
+    except _Clash:
+        return None
+
+
+def _merge(base: Any, mine: Any, theirs: Any, place: tuple[str, ...]) -> Any:
+    if theirs in (base, mine):
+        return mine
+    if mine == base:
+        return theirs
+    if len(place) == 3 and place[-1] == "position":
+        return mine
+    if len(place) == 1 and place[0] in _IDENTITIES:
+        keyed = [_by_identity(side, _IDENTITIES[place[0]]) for side in (base, mine, theirs)]
+        return list(_merge_objects(*keyed, place=place).values())
+    if all(isinstance(side, dict) for side in (base, mine, theirs)):
+        return _merge_objects(base, mine, theirs, place=place)
+    raise _Clash
+
+
+def _merge_objects(*sides: Document, place: tuple[str, ...]) -> Document:
+    base, mine, theirs = sides
+    merged = {
+        key: _merge(base.get(key, _ABSENT), mine.get(key, _ABSENT), theirs.get(key, _ABSENT), (*place, key))
+        for key in theirs | mine
+    }
+    return {key: value for key, value in merged.items() if value is not _ABSENT}
+
+
+def _by_identity(items: Any, keys: list[str]) -> Document:
+    keyed = {repr([item.get(key) for key in keys]): item for item in objects(items)}
+    if len(keyed) < len(objects(items)):
+        raise _Clash
+    return keyed

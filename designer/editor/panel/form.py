@@ -1,0 +1,206 @@
+"""The panel's controls, derived from a settings class: its fields' types and hints choose each widget."""
+
+from dataclasses import replace
+from types import NoneType, UnionType
+from typing import Annotated, Any, Literal, Union, get_args, get_origin
+
+from pydantic.fields import FieldInfo
+
+from designer.definition.base import Part, Place, Step, hint
+from designer.definition.steps import STEP_TYPES
+from designer.editor.catalogue import BLANK_RULE
+from designer.editor.drafts import objects, text, title_of
+from designer.editor.panel.controls import Control, Option, choosing
+from designer.editor.panel.surroundings import Surroundings, strings
+from designer.editor.words import COMPARISONS, word_for
+from designer.files.describe import is_table
+from designer.files.library import kept_files
+from designer.llm.connections import model_choices
+from designer.models.agents import Document
+
+# A setting that means something only beside certain values of another. It still shows while it holds anything.
+_ONLY_WITH = {
+    ("Column", "choices"): ("type", ["choice", "multi_choice"]),
+    ("Column", "table"): ("type", ["lookup"]),
+    ("Column", "column"): ("type", ["lookup"]),
+    ("QuestionStep", "choices"): ("answer", ["choice"]),
+    ("QuestionStep", "review"): ("answer", ["approval"]),
+    ("QuestionStep", "max_rounds"): ("answer", ["approval"]),
+}
+_NAMES_A_COLUMN = ("column", "split_by")
+_YES_OR_NO: dict[Any, str] = {True: "Yes", False: "No"}
+_NOUNS = {"columns": "column", "fields": "field", "values": "value", "operations": "operation"}
+
+
+def _members(annotation: Any) -> list[Any]:
+    """The types that an annotation allows, with unions and constraints unwrapped."""
+    if get_origin(annotation) is Annotated:
+        return _members(get_args(annotation)[0])
+    if get_origin(annotation) in (Union, UnionType):
+        return [member for side in get_args(annotation) for member in _members(side) if member is not NoneType]
+    return [annotation]
+
+
+def _parts_in(annotation: Any) -> list[type[Part]]:
+    inner = _members(get_args(annotation)[0]) if get_origin(annotation) is list else []
+    return [kind for kind in inner if isinstance(kind, type) and issubclass(kind, Part)]
+
+
+def _tag_of(kind: type[Part]) -> str:
+    return str(get_args(kind.model_fields["op"].annotation)[0])
+
+
+class Form:
+    def __init__(self, around: Surroundings) -> None:
+        self.around = around
+        self.columns = around.columns_of(around.step.get("source"))
+
+    def controls(self, kind: type[Part], values: Document, place: Place = ()) -> list[Control]:
+        """One for each setting that has a title, and one to remove each setting that doesn't exist."""
+        fields = {info.alias or name: info for name, info in kind.model_fields.items()}
+        made = []
+        for name, info in fields.items():
+            other, wanted = _ONLY_WITH.get((kind.__name__, name), ("", []))
+            if info.title and (not other or values.get(other) in wanted or values.get(name)):
+                made.append(self._control(info, (*place, name), values))
+        unknown = [name for name in values if name not in fields and name not in kind.model_fields]
+        return made + [Control("unknown", (*place, name), name) for name in unknown]
+
+    def _control(self, info: FieldInfo, place: Place, values: Document) -> Control:
+        flags: dict[str, Any] = {name: bool(hint(info, name)) for name in ("needed", "advanced", "references")}
+        value = values.get(str(place[-1]), info.default)
+        control = Control("text", place, info.title or "", value, info.description or "", **flags)
+        if control.setting in _NAMES_A_COLUMN:
+            own = [text(column.get("name")) for column in objects(values.get("columns"))]
+            known = self.around.columns_of(values["table"]) if values.get("table") else self.columns + own
+            return replace(control, suggestions=known)
+        return self._by_hint(control, hint(info, "editor")) or self._by_type(control, info)
+
+    def _by_hint(self, control: Control, editor: str | None) -> Control | None:
+        match editor:
+            case "prompt":
+                return replace(control, widget="textarea")
+            case "model":
+                return replace(control, suggestions=model_choices(), placeholder="The default model")
+            case "column_names":
+                return replace(control, widget="lines", reads="lines", suggestions=self.columns)
+            case "source":
+                return self._source(control)
+            case "documents":
+                return self._documents(control)
+            case "step":
+                return self._step(control)
+            case "paths":
+                paths = objects(control.value)
+                cards = [self._path(path, (*control.place, n), n == len(paths) - 1) for n, path in enumerate(paths)]
+                return replace(control, widget="paths", children=cards)
+        return None
+
+    def _by_type(self, control: Control, info: FieldInfo) -> Control:
+        members = _members(info.annotation)
+        first, origin = members[0], get_origin(members[0])
+        if kinds := _parts_in(first):
+            return self._list(control, kinds)
+        if origin is list:
+            return replace(control, widget="lines", reads="lines")
+        if origin is dict:
+            pairs = [*(control.value.items() if isinstance(control.value, dict) else ()), ("", "")]
+            return replace(control, widget="pairs", reads="pairs", value=pairs, suggestions=self.columns)
+        if members == [bool]:
+            return replace(control, widget="checkbox", reads="checkbox")
+        if origin is Literal and len(members) == 1:
+            return choosing(control, (Option(value, word_for(value)) for value in get_args(first)))
+        if members == [str]:
+            return replace(control, widget="textarea" if control.setting == "description" else "text")
+        placeholder = "" if info.default is None else str(info.default)
+        return replace(control, reads="number" if set(members) <= {int, float} else "scalar", placeholder=placeholder)
+
+    def _list(self, control: Control, kinds: list[type[Part]]) -> Control:
+        tagged = {_tag_of(kind): kind for kind in kinds} if len(kinds) > 1 else {}
+        cards, columns = [], self.columns
+        for index, item in enumerate(objects(control.value)):
+            place, tag = (*control.place, index), text(item.get("op"))
+            kind = tagged.get(tag) if tagged else kinds[0]
+            children = self.controls(kind, item, place) if kind else []
+            cards.append(Control("card", place, word_for(tag), children=children))
+            if tagged:
+                self.columns = self.around.columns_after(self.columns, [item])
+        self.columns = columns
+        noun = _NOUNS.get(control.setting, "item")
+        blanks = [Option({"op": tag}, word_for(tag)) for tag in tagged] or [Option({}, noun)]
+        return replace(control, widget="list", children=cards, options=blanks, extra={"noun": noun})
+
+    def _source(self, control: Control) -> Control:
+        around = self.around
+        options = [Option(each.reference, each.label, each.group) for each in around.offers if each.holds != "value"]
+        kept = [*around.files(control.value), *filter(is_table, kept_files(around.user)[:50])]
+        options += [Option(str(file.pk), file.name, "Documents") for file in dict.fromkeys(kept)]
+        if around.step.get("tool_of") and len(control.place) == 1:
+            options.insert(0, Option("", "The agent chooses"))
+        extra = {"sample": around.sample_of(control.value), "input": around.input_behind(control.value)}
+        return choosing(replace(control, extra=extra), options, "source")
+
+    def _documents(self, control: Control) -> Control:
+        chosen = strings(control.value)
+        labels = {value: value for value in chosen if "{{" in value}
+        labels |= {offer.reference: offer.label for offer in self.around.offers if offer.holds == "file"}
+        options = [Option(value, label, selected=value in chosen) for value, label in labels.items()]
+        extra = {"kept": [value for value in chosen if value not in labels]}
+        return replace(control, widget="documents", reads="checked", options=options, extra=extra)
+
+    def _step(self, control: Control) -> Control:
+        around = self.around
+        if around.step:
+            steps = [step for step in around.upstream if step.get("type") == "agent"]
+        else:
+            giving = [name for name, kind in STEP_TYPES.items() if kind.formats]
+            steps = [step for step in around.steps.values() if step.get("type") in giving and not step.get("tool_of")]
+        return choosing(control, [Option("", "Choose…"), *(Option(step["id"], title_of(step)) for step in steps)])
+
+    def _path(self, path: Document, place: Place, is_last: bool) -> Control:
+        children = [Control("text", (*place, "name"), "Path name", path.get("name"), reads="path-name")]
+        if isinstance(rule := path.get("when"), dict):
+            mode = "rule"
+            children.append(self._rules(rule, (*place, "when")))
+        elif path.get("description") or not is_last:
+            mode = "model"
+            children.append(Control("textarea", (*place, "description"), "Take it when", path.get("description")))
+        else:
+            mode = "otherwise"
+        return Control("path", place, children=children, extra={"mode": mode, "is_last": is_last})
+
+    def _rules(self, rule: Document, place: Place) -> Control:
+        joint = next((name for name in ("all", "any") if isinstance(rule.get(name), list)), "")
+        if not joint:
+            return Control("rules", place, children=[self._comparison(rule, place)])
+        rows = [
+            (self._rules if "all" in inner or "any" in inner else self._comparison)(inner, (*place, joint, index))
+            for index, inner in enumerate(objects(rule[joint]))
+        ]
+        return Control("rules", place, value=joint, children=rows)
+
+    def _comparison(self, rule: Document, place: Place) -> Control:
+        rule = BLANK_RULE | {"op": None} | rule
+        offers = self.around.offers
+        values = [Option(offer.reference, offer.label, offer.group) for offer in offers]
+        row = [
+            choosing(Control("", (*place, "left"), "Field", rule["left"]), values),
+            choosing(
+                Control("", (*place, "op"), "Comparison", rule["op"]), map(Option, COMPARISONS, COMPARISONS.values())
+            ),
+        ]
+        if rule["op"] not in ("empty", "not_empty"):
+            choices = next((offer.choices for offer in offers if offer.reference == rule["left"]), [])
+            right = Control("text", (*place, "right"), "Value", rule["right"], reads="scalar", references=True)
+            fixed = choices and rule["op"] in ("==", "!=") and "{{" not in text(rule["right"])
+            options = [Option(choice, _YES_OR_NO.get(choice, choice)) for choice in choices]
+            row.append(choosing(right, options) if fixed else replace(right, placeholder="Value"))
+        return Control("comparison", place, children=row)
+
+
+def step_controls(kind: type[Step], around: Surroundings) -> list[Control]:
+    """Needed settings first. In a tool node, one that is left empty is the agent's to fill."""
+    controls = sorted(Form(around).controls(kind, around.step), key=lambda control: not control.needed)
+    if around.step.get("tool_of"):
+        return [replace(each, placeholder="Empty: the agent decides") if each.needed else each for each in controls]
+    return controls

@@ -1,0 +1,152 @@
+// The right-hand panel. The server draws it from the document; it is drawn again only when its shape may have changed.
+import { icon } from "../../js/icons.js";
+import { button, element, trackPointer } from "../dom.js";
+import { elementAt, showProblemsIn } from "./problems.js";
+import { selection } from "./selection.js";
+import { editor, graph } from "./server.js";
+import { store } from "./store.js";
+
+const aside = document.getElementById("panel");
+const root = document.getElementById("panel-content");
+const [NARROWEST, WIDEST] = [320, 760];
+
+/** `subject` is what the panel now shows. `outdated` is set while its rows no longer match the document's. */
+export const panel = { root, subject: null, outdated: false, swapping: false };
+let asked = null;
+let wanted = false;
+let nextFocus;
+let tab = "tab-settings";
+
+/** Draws the panel again, and then moves to `focus`: a selector or a place. */
+export async function refresh(focus) {
+  nextFocus = focus ?? nextFocus;
+  wanted = true;
+  if (asked) return;
+  while (wanted && selection.subject) {
+    wanted = false;
+    asked = { subject: selection.subject, document: store.get(), drawn: false };
+    const values = { subject: asked.subject, document: JSON.stringify(asked.document) };
+    await htmx.ajax("POST", editor.dataset.panelUrl, { source: aside, target: root, swap: "innerHTML settle:0ms", values }).catch(() => {});
+    if (!asked.drawn && !wanted) showFailure();
+  }
+  asked = null;
+}
+
+function showFailure() {
+  if (panel.subject === selection.subject && !panel.outdated) return;
+  panel.subject = null;
+  const words = element("p", "", "These settings can't be shown until Branchline answers again. Your changes are kept.");
+  const close = button("button quiet", { onclick: () => selection.closePanel() }, "Close");
+  root.replaceChildren(element("div", "empty", icon("wifi-off"), words, button("button", { onclick: () => refresh() }, "Try again"), close));
+}
+
+let kept;
+root.addEventListener("htmx:beforeSwap", (event) => {
+  if (event.detail.target !== root || !event.detail.shouldSwap) return;
+  if (asked.subject !== selection.subject || asked.document !== store.get()) {
+    // Drawing this reply would undo what was typed while it was on its way.
+    wanted = true;
+    return event.preventDefault();
+  }
+  const field = root.contains(document.activeElement) && document.activeElement;
+  kept = panel.subject === asked.subject && {
+    scroll: root.querySelector("#panel-settings")?.scrollTop,
+    open: [...root.querySelectorAll("details[open][id]")].map((each) => each.id),
+    hadFocus: Boolean(field),
+    typed: field?.dataset?.uncommitted && [field.id, field.value],
+  };
+  panel.swapping = true;
+});
+
+root.addEventListener("htmx:afterSwap", (event) => {
+  if (event.detail.target !== root) return;
+  asked.drawn = true;
+  Object.assign(panel, { subject: asked.subject, outdated: false, swapping: false });
+  if (nextFocus) tab = "tab-settings";
+  showTab();
+  showProblemsIn(root, panel.subject);
+  if (kept) restore(kept);
+  takeFocus();
+});
+
+function restore({ scroll, open, hadFocus, typed }) {
+  for (const id of open) document.getElementById(id)?.toggleAttribute("open", true);
+  root.querySelector("#panel-settings").scrollTop = scroll;
+  const field = typed && document.getElementById(typed[0]);
+  if (field) Object.assign(field, { value: typed[1] }).dataset.uncommitted = "yes";
+  if (hadFocus && !root.contains(document.activeElement)) root.focus();
+}
+
+function takeFocus() {
+  const focus = nextFocus;
+  nextFocus = undefined;
+  if (!focus) return;
+  const holder = typeof focus === "string" ? root.querySelector(focus) : elementAt(root, focus);
+  const fields = "input:not([type=search], [hidden]), select, textarea";
+  const field = holder?.matches(`${fields}, button`) ? holder : (holder?.querySelector(fields) ?? holder?.querySelector("button"));
+  field?.closest("details")?.toggleAttribute("open", true);
+  (field && !field.disabled ? field : root).focus();
+  if (field?.matches('[data-reads="title"], [data-reads="name"], [data-reads="path-name"]')) field.select();
+  (holder?.closest(".setting-card") ?? field)?.scrollIntoView({ block: "nearest" });
+}
+
+function showTab() {
+  for (const each of root.querySelectorAll("[role=tab]")) {
+    const chosen = each.id === tab;
+    Object.assign(each, { ariaSelected: chosen, tabIndex: chosen ? 0 : -1 });
+    document.getElementById(each.getAttribute("aria-controls")).hidden = !chosen;
+  }
+  editor.dispatchEvent(new Event("editor:panel"));
+}
+
+root.addEventListener("click", ({ target }) => {
+  if (!target.matches("[role=tab][id^=tab-]")) return;
+  tab = target.id;
+  showTab();
+});
+
+root.addEventListener("keydown", (event) => {
+  if (event.key === "Escape" && !event.defaultPrevented && !document.querySelector(":popover-open")) {
+    if (getComputedStyle(aside).position === "absolute") selection.closePanel();
+    graph.focus();
+  } else if (event.target.matches("[role=tab][id^=tab-]") && ["ArrowLeft", "ArrowRight"].includes(event.key)) {
+    const other = event.target.nextElementSibling ?? event.target.previousElementSibling;
+    other.click();
+    other.focus();
+  }
+});
+
+store.addEventListener("change", ({ detail }) => {
+  if (detail.names && Object.hasOwn(detail.names, panel.subject)) panel.subject = detail.names[panel.subject];
+  if (!detail.movesOnly && (detail.from !== root.firstElementChild || panel.subject !== selection.subject)) refresh();
+});
+
+selection.addEventListener("change", ({ detail: { focus } }) => {
+  aside.hidden = !selection.subject;
+  if (!selection.subject) {
+    panel.subject = null;
+    return root.replaceChildren();
+  }
+  // A rename reaches the selection before it reaches the panel, and is no reason to draw again.
+  queueMicrotask(() => (focus || selection.subject !== panel.subject) && refresh(focus));
+  graph.viewport.untouched = false;
+  graph.reveal(selection.subject);
+});
+
+store.addEventListener("status", () => {
+  if (panel.subject) showProblemsIn(root, panel.subject);
+  else if (selection.subject && !asked && store.autosave.status === "saved") refresh();
+});
+graph.root.addEventListener("graph:resize", () => selection.subject && graph.reveal(selection.subject));
+
+const handle = aside.querySelector(".panel-handle");
+function resize(width) {
+  handle.ariaValueNow = Math.round(Math.max(NARROWEST, Math.min(WIDEST, width)));
+  aside.style.setProperty("--panel-width", `${handle.ariaValueNow}px`);
+}
+handle.addEventListener("pointerdown", (press) => {
+  const width = aside.offsetWidth;
+  press.preventDefault();
+  trackPointer(press, { move: (_, dx) => resize(width - dx) });
+});
+handle.addEventListener("keydown", ({ key }) => key.startsWith("Arrow") && resize(aside.offsetWidth + (key === "ArrowLeft" ? 24 : -24)));

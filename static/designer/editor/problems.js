@@ -1,0 +1,64 @@
+// The checker's problems: counted on the nodes, listed beside Run, and written under their fields.
+import { icon } from "../../js/icons.js";
+import { button, counted, element } from "../dom.js";
+import { INPUTS, outputKey } from "../graph/scene.js";
+import { objects } from "../graph/words.js";
+import { addOutput } from "./edits.js";
+import { AGENT, selection } from "./selection.js";
+import { graph } from "./server.js";
+import { store } from "./store.js";
+
+/** The node that a problem is about, and its place among that node's settings. */
+function locate({ place, message }) {
+  const [list, which, ...rest] = place;
+  const key = { steps: which, outputs: outputKey(which), edges: objects(store.get().edges)[which]?.from }[list];
+  if (graph.scene.nodes.has(key)) return { key, message, place: list === "edges" ? [] : rest };
+  return { key: list === "inputs" ? INPUTS : AGENT, message, place };
+}
+
+const problems = () => store.autosave.state.problems.map(locate);
+
+/** The element in the panel that is nearest to a place. */
+export function elementAt(root, place) {
+  const byPlace = new Map([...root.querySelectorAll("[data-place]")].map((each) => [JSON.stringify(JSON.parse(each.dataset.place)), each]));
+  for (let length = place.length; length >= 0; length--) {
+    const found = byPlace.get(JSON.stringify(place.slice(0, length)));
+    if (found) return found;
+  }
+}
+
+export function showProblemsIn(root, subject) {
+  for (const old of root.querySelectorAll(".problem")) old.remove();
+  for (const field of root.querySelectorAll("[aria-invalid]")) field.removeAttribute("aria-invalid");
+  for (const { key, place, message } of problems().reverse()) {
+    const holder = key === subject && elementAt(root, place);
+    if (!holder) continue;
+    (holder.querySelector(":scope > .setting-notes") ?? holder).prepend(element("p", "problem field-error small", icon("circle-alert"), message));
+    holder.querySelector(":scope > [data-reads]:is(input, select, textarea)")?.setAttribute("aria-invalid", "true");
+  }
+}
+
+function goTo({ key, place }) {
+  if (key === AGENT && place[0] === "outputs") addOutput();
+  else if (key === AGENT && place[0] === "steps") document.querySelector('[data-command="add-step"]').click();
+  else selection.open(key, place);
+}
+
+let shown;
+function showProblems() {
+  const found = problems();
+  if (shown === (shown = JSON.stringify(found))) return;
+  const counts = new Map();
+  for (const { key } of found) counts.set(key, (counts.get(key) ?? 0) + 1);
+  graph.showProblems(counts);
+  const opener = document.getElementById("problems-button");
+  opener.hidden = !found.length;
+  opener.querySelector("span").textContent = counted(found.length, "problem");
+  document.getElementById("problems").replaceChildren(...found.map((problem) => {
+    const about = element("span", "help", graph.scene.nodes.get(problem.key)?.title ?? "The agent");
+    return button("", { onclick: () => setTimeout(() => goTo(problem)) }, icon("circle-alert"), element("span", "grow", about, " ", problem.message));
+  }));
+}
+
+store.addEventListener("status", showProblems);
+showProblems();
