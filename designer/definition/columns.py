@@ -18,6 +18,9 @@ class Column(Part):
         "", "Master list", "For a lookup: the table to match against.", references=True, editor="source"
     )
     column: str = setting("", "Column of the master list", "For a lookup: the column that holds the values.")
+    match: str = setting(
+        "", "Column to look up", "For a lookup: the source's column. Empty picks the one most like the master list."
+    )
 
     def problems(self) -> Iterator[Problem]:
         if self.type in ("choice", "multi_choice"):

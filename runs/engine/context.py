@@ -148,6 +148,10 @@ class StepContext:
             await self._state.gate.close_and_park(halt)
         return await self._or_halt(client.search(text, self._recorder(client.model)))
 
+    async def seconds_for(self, requests: int, tokens: int, seconds_each: float) -> float:
+        """How long so many requests would take, at the model's limits as far as they are known."""
+        return (await self._client()).seconds_for(requests, tokens, seconds_each)
+
     async def _client(self) -> "Client":
         return await self._or_halt(self._state.client(getattr(self._step, "model", None), self._recorder))
 

@@ -6,6 +6,8 @@ from pydantic import PositiveInt
 from designer.definition.base import ModelStep, Problem, setting
 from designer.definition.columns import Column, repeated_names
 
+_OTHER_FORMATS = (".docx", ".json", ".jsonl", ".md", ".pdf", ".tsv", ".txt", ".xls")
+
 
 class BatchTransform(ModelStep):
     title = "Batch transform"
@@ -44,3 +46,5 @@ class BatchTransform(ModelStep):
 
     def problems(self) -> Iterator[Problem]:
         yield from repeated_names(self.columns, "columns")
+        if self.file_name.strip().lower().endswith(_OTHER_FORMATS):
+            yield Problem(("file_name",), "A batch writes .csv or .xlsx. For another format, add a Write file step.")

@@ -4,6 +4,9 @@
 settles, and `output` writes the files.
 """
 
+import asyncio
+from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 from designer.definition.steps.batch_transform import BatchTransform
@@ -13,12 +16,14 @@ from designer.llm.search import require_search
 from runs.engine.context import StepContext
 from runs.engine.preflight import Preflight
 from runs.engine.results import StepResult
+from runs.steps.batch_transform.comparison import compare_packs
 from runs.steps.batch_transform.feeding import Feeder
 from runs.steps.batch_transform.job import Job, plan
 from runs.steps.batch_transform.layout import positions, split_column
 from runs.steps.batch_transform.ledger import Ledger
 from runs.steps.batch_transform.output import Output, count_of
-from runs.steps.batch_transform.source import DOCUMENT_HEADER, is_documents, open_source, sent_columns
+from runs.steps.batch_transform.rehearsal import estimate, sample
+from runs.steps.batch_transform.source import DOCUMENT_HEADER, Numbered, is_documents, open_source, sent_columns
 from runs.steps.batch_transform.spool import Spool
 
 
@@ -46,20 +51,33 @@ async def run(step: BatchTransform, ctx: StepContext) -> StepResult:
     source = await open_source(step, ctx)
     job = await plan(step, source, ctx)
     output = Output(job, ctx)
-    total = source.info.rows
+    sampled = await asyncio.to_thread(sample, source) if ctx.options.rehearse else None
+    total = source.info.rows if sampled is None else len(sampled)
+
+    def rows() -> Iterator[Numbered]:
+        return source.rows() if sampled is None else iter(sampled)
+
     _announce(job, total, ctx)
     with Spool(ctx.scratch_path()) as spool:
         ledger = Ledger(job, total, await ctx.corrections(), spool, ctx)
         feeder = Feeder(job, ctx, ledger)
         ledger.report()
-        await feeder.feed(source.rows())
+        await feeder.feed(rows())
         if ledger.done != total:
             raise UserError(f"{source.name} gave {ledger.done:,} rows where {total:,} were counted. Upload it again.")
         if ledger.reused:
             ctx.note(f"Reused earlier answers for {count_of(ledger.reused, 'row')}.", reused=ledger.reused)
         if (size := feeder.asker.packer.most_rows) < job.rows_per_request:
             ctx.note(f"Large requests kept failing, so later ones held {count_of(size, 'row')}.")
-        return await output.write(source.rows(), ledger)
+        result = await output.write(rows(), ledger)
+    if sampled is None:
+        return result
+    quote = await estimate(job, sampled, feeder.asker, ledger.reused, ctx)
+    if ctx.options.compare_packs and not job.of_documents:
+        quote["agreement"] = await compare_packs(job, sampled, ctx)
+    ctx.emit("batch.estimate", **quote)
+    sampling = f" This was a rehearsal, on {total:,} of {count_of(quote['rows'], 'row')}."
+    return replace(result, text=result.text + sampling, estimate=quote)
 
 
 def _announce(job: Job, total: int, ctx: StepContext) -> None:

@@ -2,7 +2,6 @@
 
 import asyncio
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 
 from designer.errors import UserError
 from designer.llm.types import Reply, RequestFailed
@@ -12,6 +11,7 @@ from runs.steps.batch_transform.job import Job
 from runs.steps.batch_transform.packing import Packer
 from runs.steps.batch_transform.preparing import prepare
 from runs.steps.batch_transform.replies import Miss, line_of, read_pack
+from runs.steps.batch_transform.usage import Usage
 from runs.steps.typed_values import Typed
 
 # A broken reply is one strike, since it may be chance. An answer that is wrong is two. A row only ever fails alone.
@@ -19,22 +19,6 @@ _STRIKES_TO_GO_ALONE, _STRIKES_TO_FAIL = 6, 8
 # So many failed rows end the step: before any has been answered, and in a row later on.
 _FAILURES_AT_FIRST, _FAILURES_LATER = 12, 1_000
 _PROBES = 3
-
-
-@dataclass
-class Usage:
-    """What was paid, beside what we had counted on for the replies that were accepted whole."""
-
-    tokens: int = 0
-    prompt_tokens: int = 0
-    requests: int = 0
-    seconds: float = 0
-    clean_rows: int = 0
-    clean_requests: int = 0
-    clean_prompt: int = 0
-    clean_reply: int = 0
-    counted_prompt: int = 0
-    guessed_reply: float = 0
 
 
 class Asker:
@@ -69,6 +53,7 @@ class Asker:
         step, lists = self._job.step, item.shortlists
         if len(lists) < len(step.columns) or step.web_search or not all(found.settled for found in lists.values()):
             return False
+        self.usage.settled_by_code += 1
         self._settle(item, Outcome([line_of(step, item, {})], None, item.key))
         return True
 
@@ -113,7 +98,7 @@ class Asker:
             else:
                 answered.append(item)
                 self._accept(item, result)
-        self._count(pack, reply, clean=not missed and not asked_before)
+        self._count(pack, reply, whole=all(miss.answered for _, miss in missed))
         self.packer.learn(pack, cap, reply, answered)
         for item, miss in missed:
             item.reason = miss.reason
@@ -148,19 +133,23 @@ class Asker:
             f"{self.packer.row_room:,}. Send fewer columns, or use a model with a larger context."
         )
 
-    def _count(self, pack: Sequence[Item], reply: Reply, *, clean: bool) -> None:
-        usage = self.usage
+    def _count(self, pack: Sequence[Item], reply: Reply, *, whole: bool) -> None:
+        usage, tokens = self.usage, sum(item.tokens for item in pack)
         usage.requests += 1
-        usage.seconds += reply.seconds
         usage.prompt_tokens += reply.prompt_tokens
-        usage.tokens += reply.prompt_tokens + reply.completion_tokens
-        if clean:
-            usage.clean_requests += 1
-            usage.clean_rows += len(pack)
-            usage.clean_prompt += reply.prompt_tokens
-            usage.clean_reply += reply.completion_tokens
-            usage.counted_prompt += self._job.prompts.fixed_tokens + sum(item.tokens for item in pack)
+        usage.reply_tokens += reply.completion_tokens
+        usage.counted_prompt += self._job.prompts.fixed_tokens + tokens
+        if pack[0].reason:
+            usage.retry_tokens += reply.prompt_tokens + reply.completion_tokens
+        else:
+            usage.rows += len(pack)
+            usage.row_tokens += tokens
+        if whole:
+            usage.whole_replies += 1
+            usage.whole_rows += len(pack)
+            usage.whole_reply_tokens += reply.completion_tokens
             usage.guessed_reply += sum(self.packer.guess(item.tokens) for item in pack)
+            usage.seconds += reply.seconds
 
 
 def _goes_alone(item: Item, miss: Miss) -> bool:

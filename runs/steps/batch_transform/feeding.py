@@ -4,13 +4,13 @@ import asyncio
 import os
 from collections import deque
 from collections.abc import Iterator
+from typing import Protocol
 
 from runs.engine.context import StepContext
 from runs.engine.results import Saved
 from runs.steps.batch_transform.asking import Asker
 from runs.steps.batch_transform.items import Item, Outcome
 from runs.steps.batch_transform.job import Job, derived_key
-from runs.steps.batch_transform.ledger import Ledger
 from runs.steps.batch_transform.source import Numbered
 
 _CHUNK_ROWS, _CHUNK_CHARACTERS = 500, 2**20
@@ -19,8 +19,14 @@ _WINDOW_ROWS, _WINDOW_CHARACTERS = 10_000, 2**24
 _PACKS_AT_FIRST, _PACKS, _DOCUMENTS = 64, 160, 16
 
 
+class Receiver(Protocol):
+    def filled_by_hand(self, number: int) -> bool: ...
+
+    def add(self, rows: list[Numbered], outcome: Outcome) -> None: ...
+
+
 class Feeder:
-    def __init__(self, job: Job, ctx: StepContext, ledger: Ledger) -> None:
+    def __init__(self, job: Job, ctx: StepContext, ledger: Receiver) -> None:
         self._job, self._ctx, self._ledger = job, ctx, ledger
         self.asker = Asker(job, ctx, self._settle)
         self._open: dict[str, Item] = {}

@@ -78,7 +78,7 @@ class Packer:
         if answered and (cut_by_us or len(answered) == len(pack)):
             seen = reply.completion_tokens / sum(self.guess(item.tokens) for item in answered)
             self.scale = max(self.scale, seen) if cut_by_us else 0.7 * self.scale + 0.3 * seen
-        if self.most_rows / 2 < len(pack) <= self.most_rows and reply.finish != "refusal":
+        if 0.75 * self.most_rows < len(pack) <= self.most_rows and reply.finish != "refusal":
             self._misses = self._misses + 1 if not answered or (reply.finish == "length" and not cut_by_us) else 0
             if self._misses >= _MISSES_BEFORE_SHRINKING:
                 self.most_rows, self._misses = max(1, self.most_rows // 2), 0

@@ -1,12 +1,17 @@
 """What some rows need before they can be asked: a document's text, or a web search."""
 
 import asyncio
+from typing import TYPE_CHECKING
 
 from designer.llm.tokens import estimate_tokens
 from designer.llm.types import Json, SearchHit
 from runs.engine.context import StepContext
 from runs.steps.batch_transform.items import Item
 from runs.steps.batch_transform.job import Job, derived_key
+from runs.steps.typed_values import describe
+
+if TYPE_CHECKING:
+    from designer.files.documents import Document
 
 _QUERY_CHARACTERS, _MOST_HITS, _HIT_CHARACTERS = 200, 5, 1_500
 
@@ -23,8 +28,28 @@ async def prepare(job: Job, item: Item, room: int, ctx: StepContext) -> None:
         item.warning = document.unread_warning(item.file.name)
         for lookup in job.lookups:
             item.shortlists[lookup.name] = await asyncio.to_thread(lookup.master.mentioned_in, document.text)
-        extras["text"] = document.text
+        job.prompts.write_entry(item, extras | {"text": document.text})
+        if item.tokens <= room:
+            return
+        job.prompts.write_entry(item, extras)
+        # Written as JSON, with its line breaks and quotation marks escaped, the text grows a little.
+        extras["notes from reading all of it"] = await _notes(job, item, document, (room - item.tokens) * 4 // 5, ctx)
     job.prompts.write_entry(item, extras)
+
+
+async def _notes(job: Job, item: Item, document: "Document", room: int, ctx: StepContext) -> str:
+    from runs.steps.information_analysis.digest import digest
+
+    name = item.cells[0]
+    intent = f"{job.task.strip()}\nFind all that bears on these:\n{describe(job.step.columns)}"
+    with ctx.stage(f"Read {name}") as stage:
+        notes = await digest(stage, document, name, intent, room)
+    if notes.dropped:
+        lost = (
+            f"{notes.dropped:,} of the notes on {name} did not fit the model's context, so its row may miss something."
+        )
+        item.warning = f"{item.warning} {lost}".strip()
+    return notes.text or "Nothing in it bears on the task."
 
 
 async def _search(job: Job, item: Item, ctx: StepContext) -> list[SearchHit]:

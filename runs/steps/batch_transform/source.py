@@ -43,7 +43,8 @@ def is_documents(value: Value, files: list[FileRef]) -> bool:
 
 def sent_columns(step: BatchTransform, header: list[str], name: str) -> list[int]:
     wanted = [find_column(header, column, name) for column in step.use_columns]
-    return list(dict.fromkeys(wanted or range(len(header))))
+    matched = [find_column(header, c.match, name) for c in step.columns if c.type == "lookup" and c.match]
+    return list(dict.fromkeys([*(wanted or range(len(header))), *matched]))
 
 
 async def open_source(step: BatchTransform, ctx: StepContext) -> Source:

@@ -1,0 +1,71 @@
+"""Lookup columns: which master list each draws on, and which of a row's cells is looked up in it."""
+
+import asyncio
+from dataclasses import dataclass
+from itertools import islice
+
+from designer.definition.columns import Column
+from designer.definition.steps.batch_transform import BatchTransform
+from designer.definition.values import FileRef
+from designer.errors import UserError
+from designer.files.tables import Table, find_column
+from runs.engine.context import StepContext
+from runs.steps.batch_transform.items import Item
+from runs.steps.batch_transform.master_list import MasterList
+from runs.steps.batch_transform.source import Source
+
+_ROWS_TO_JUDGE_BY = 50
+
+
+@dataclass(frozen=True)
+class Lookup:
+    name: str
+    file: FileRef
+    master: MasterList
+    cell: int  # among those sent
+
+    @property
+    def identity(self) -> list[object]:
+        return [self.file.sha256, self.cell]
+
+    def shortlist(self, items: list[Item]) -> None:
+        for item, found in zip(items, self.master.shortlists([item.cells[self.cell] for item in items]), strict=True):
+            item.shortlists[self.name] = found
+
+
+async def open_lookups(step: BatchTransform, source: Source, sent: list[int], ctx: StepContext) -> list[Lookup]:
+    lookups = []
+    for column in step.columns:
+        if column.type != "lookup":
+            continue
+        if not (files := await ctx.files(ctx.value(column.table))):
+            raise UserError(f"The lookup “{column.name}” has no master list: {column.table} is empty.")
+        master = await asyncio.to_thread(_read_master, await ctx.open_table(files[0]), column.column)
+        cell = 0
+        if source.table:
+            cell = await asyncio.to_thread(_cell_to_match, column, master, source.table, sent)
+            ctx.note(
+                f"“{column.name}” looks up “{source.table.labels[sent[cell]]}” among the {len(master.names):,} "
+                f"values of “{column.column}” in {files[0].name}."
+            )
+        lookups.append(Lookup(column.name, files[0], master, cell))
+    return lookups
+
+
+def _read_master(table: Table, column: str) -> MasterList:
+    index = find_column(table.info.header, column, table.name)
+    master = MasterList(row[index] for row in table.rows())
+    if not master.names:
+        raise UserError(f"The column “{column}” of {table.name} is empty, so there is nothing to look up.")
+    return master
+
+
+def _cell_to_match(column: Column, master: MasterList, table: Table, sent: list[int]) -> int:
+    """The column that the designer named, else the one that looks most like the list."""
+    if column.match:
+        return sent.index(find_column(table.info.header, column.match, table.name))
+    if len(sent) == 1:
+        return 0
+    rows = list(islice(table.rows(), _ROWS_TO_JUDGE_BY))
+    likeness = [master.likeness([row[index] for row in rows if row[index].strip()]) for index in sent]
+    return likeness.index(max(likeness))

@@ -1,0 +1,105 @@
+"""Finding a name in a master list: the same name written another way, or else a few that look most like it."""
+
+import heapq
+import math
+import re
+import unicodedata
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+from rapidfuzz import fuzz, process
+
+from runs.steps.batch_transform.items import Shortlist
+
+CANDIDATES = 10
+_BY_WORDS = 4  # places kept for names that share rare words, which spelling alone misses in a long text
+_MOST_SCORES = 4_000_000  # at a time, to bound memory
+_COMMON = 500  # a word in more names than this says too little to be worth following
+_ACCENT = re.compile("[\u0300-\u036f]")
+
+
+class _Separators(dict[int, int]):
+    def __missing__(self, code: int) -> int:
+        self[code] = ord(" ") if unicodedata.category(chr(code))[0] in "PZC" else code
+        return self[code]
+
+
+_SEPARATORS = _Separators()
+
+
+def _words(text: str) -> list[str]:
+    return unicodedata.normalize("NFKD", text.casefold()).translate(_SEPARATORS).split()
+
+
+def _loose_words(text: str) -> list[str]:
+    """Without accents: close enough for a candidate, though not for an exact match."""
+    return _words(_ACCENT.sub("", unicodedata.normalize("NFKD", text)))
+
+
+class MasterList:
+    def __init__(self, names: Iterable[str]) -> None:
+        self.names = [name for name in dict.fromkeys(names) if name.strip()]
+        self._same: dict[str, list[str]] = defaultdict(list)
+        self._with_word: dict[str, list[int]] = defaultdict(list)
+        words = [_loose_words(name) for name in self.names]
+        for index, name in enumerate(self.names):
+            self._same["".join(_words(name))].append(name)
+            for word in set(words[index]):
+                self._with_word[word].append(index)
+        self._weight = {word: math.log(1 + len(words) / len(found)) for word, found in self._with_word.items()}
+        self._whole = [sum(self._weight[word] for word in set(name)) for name in words]
+        self._spelt = [" ".join(name) for name in words]
+        self._sorted = [" ".join(sorted(name)) for name in words]
+
+    def exact(self, text: str) -> str | None:
+        """The one name that differs only in case, spaces and punctuation. Between two such, the model must choose."""
+        bare = "".join(_words(text))
+        same = self._same.get(bare, []) if bare else []
+        return text if text in same else same[0] if len(same) == 1 else None
+
+    def shortlists(self, texts: Sequence[str]) -> list[Shortlist]:
+        found = {text: Shortlist([name], exact=True) for text in texts if (name := self.exact(text))}
+        others = [text for text in dict.fromkeys(texts) if text not in found and text.strip() and self.names]
+        step = max(1, _MOST_SCORES // max(1, len(self.names)))
+        for start in range(0, len(others), step):
+            some = others[start : start + step]
+            for text, scores in zip(some, self._scores(some), strict=True):
+                found[text] = self._shortlist(text, scores)
+        return [found.get(text, Shortlist([])) for text in texts]
+
+    def mentioned_in(self, text: str) -> Shortlist:
+        """For a whole document: the names that it holds most of."""
+        shared = self._shared_weights(text)
+        best = heapq.nlargest(2 * CANDIDATES, shared, key=lambda at: (shared[at] / self._whole[at], shared[at]))
+        return Shortlist([self.names[index] for index in best])
+
+    def likeness(self, texts: Sequence[str]) -> float:
+        """How much a column of texts looks like this list, from 0 to 100."""
+        return float(self._scores(texts).max(axis=1).mean()) if texts and self.names else 0
+
+    def _scores(self, texts: Sequence[str]) -> "np.ndarray":
+        words = [_loose_words(text[:300]) for text in texts]
+        spelt = process.cdist([" ".join(w) for w in words], self._spelt, scorer=fuzz.ratio, dtype=np.uint8)
+        # Sorted words find "Smith, John"; a misspelt first letter would sort wrongly, so both are tried.
+        mixed = process.cdist([" ".join(sorted(w)) for w in words], self._sorted, scorer=fuzz.ratio, dtype=np.uint8)
+        scores: np.ndarray = np.maximum(spelt, mixed)
+        return scores
+
+    def _shortlist(self, text: str, scores: "np.ndarray") -> Shortlist:
+        most = min(CANDIDATES, len(scores))
+        floor = np.partition(scores, -most)[-most]
+        close = np.flatnonzero(scores >= floor)
+        by_spelling = close[np.argsort(100 - scores[close], kind="stable")[:most]].tolist()
+        shared = self._shared_weights(text)
+        by_words = heapq.nlargest(_BY_WORDS, shared, key=lambda index: (shared[index], scores[index]))
+        best = dict.fromkeys([*by_spelling[: CANDIDATES - _BY_WORDS], *by_words, *by_spelling])
+        return Shortlist([self.names[index] for index in best][:CANDIDATES])
+
+    def _shared_weights(self, text: str) -> dict[int, float]:
+        shared: dict[int, float] = defaultdict(float)
+        for word in dict.fromkeys(_loose_words(text)):
+            if len(found := self._with_word.get(word, ())) <= _COMMON:
+                for index in found:
+                    shared[index] += self._weight[word]
+        return shared
