@@ -59,7 +59,7 @@ class Asker:
 
     async def _prepare(self, item: Item) -> None:
         try:
-            await prepare(self._job, item, self.packer.row_room, self._ctx)
+            await prepare(self._job, item, self.packer.prepared_room, self._ctx)
         except UserError as error:
             self._fail(item, str(error), counts=isinstance(error, RequestFailed))
 

@@ -37,6 +37,8 @@ class Packer:
         self._room = int(self._model.context_tokens / _PESSIMISM) - self._fixed
         self._most_tokens = _MOST_PACK_TOKENS if self._auto else self._room
         self.row_room = self._room - min(self._reply_room, max(_SMALLEST_CAP // 2, self._base * self._lines))
+        # A document can be made to fit, so it leaves room for a reply with long quotes or a summary.
+        self.prepared_room = self._room - min(self._reply_room, self._room // 3)
         if self.row_room < 20:
             raise UserError(
                 f"The task, context and columns take about {self._fixed:,} tokens, which leaves no room for a row in "
