@@ -51,7 +51,7 @@ def settle(walk: Walk) -> bool:
     delivered = [file["id"] for output in run.outputs for file in output["files"]]
     made = StoredFile.objects.filter(pk__in=delivered, kind=StoredFile.Kind.WORKING)
     if state.options.rehearse:
-        run.estimate = _estimate(run)
+        run.estimate = None if halt else _estimate(run)
     elif run.origin != Run.Origin.EVALUATION:
         made.update(kind=StoredFile.Kind.DELIVERED)
 

@@ -22,7 +22,9 @@ COLUMNS = [{"name": "n", "type": "integer"}, {"name": "kind", "type": "choice", 
 STEP = BatchTransform(id="b", type="batch_transform", columns=COLUMNS)
 
 leaves = st.none() | st.booleans() | st.floats() | st.text(max_size=8) | st.sampled_from(["r1", "r2", "n", "}", '"'])
-junk = st.recursive(leaves, lambda inner: st.lists(inner, max_size=3) | st.dictionaries(leaves.map(str), inner), max_leaves=5)
+junk = st.recursive(
+    leaves, lambda inner: st.lists(inner, max_size=3) | st.dictionaries(leaves.map(str), inner), max_leaves=5
+)
 place = st.integers(0, 400)
 damages = st.one_of(
     st.tuples(st.sampled_from(["none", "drop", "cut", "shift", "repeat", "split", "refuse", "fail"]), place, st.none()),
@@ -56,7 +58,12 @@ def reply_to(request, damage):
             answers = [answer for _, answer in [*pairs[: one + 1], *pairs[one:]]]
             pairs = [[f"r{key}", answer] for key, answer in enumerate(answers, 1)]
     text = "{" + ",".join(f"{json.dumps(key)}:{json.dumps(answer)}" for key, answer in pairs) + "}"
-    texts = {"cut": text[:at], "whole": json.dumps(extra), "prose": str(extra), "wrap": f"{extra}\n```json\n{text}\n```"}
+    texts = {
+        "cut": text[:at],
+        "whole": json.dumps(extra),
+        "prose": str(extra),
+        "wrap": f"{extra}\n```json\n{text}\n```",
+    }
     return Reply(texts.get(kind, text), {}, {"cut": "length", "refuse": "refusal"}.get(kind, "stop"))
 
 
@@ -82,7 +89,9 @@ def test_any_replies_leave_each_row_right_or_failed(count, script):
     assert len(asked) <= 10 * count
 
 
-@given(st.lists(st.lists(st.sampled_from(["r", "1", "23", "\\", "n", "\n", "\r", "\t", '"', " ", "é", "٣"])).map("".join)))
+@given(
+    st.lists(st.lists(st.sampled_from(["r", "1", "23", "\\", "n", "\n", "\r", "\t", '"', " ", "é", "٣"])).map("".join))
+)
 def test_no_cell_can_pose_as_a_key_and_none_is_changed(cells):
     line = as_data(cells)
     assert json.loads(line) == cells
