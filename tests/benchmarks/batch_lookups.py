@@ -8,7 +8,7 @@ import time
 
 from rapidfuzz import process, utils
 
-from runs.steps.batch_transform.master_list import CANDIDATES, MasterList
+from runs.steps.master_list import CANDIDATES, MasterList
 
 SYLLABLES = [first + second for first in "bcdfgklmnprstvz" for second in ("a", "e", "i", "o", "un", "ar")]
 TRADES = ["Logistics", "Foods", "Systems", "Holdings", "Metals", "Partners", "Textiles", "Energy", "Trading"]

@@ -9,15 +9,7 @@ from runs.steps.typed_values import Typed
 
 if TYPE_CHECKING:
     from designer.files.documents import Document
-
-
-class Shortlist(NamedTuple):
-    candidates: list[str]
-    exact: bool = False  # then the one candidate is the answer
-
-    @property
-    def settled(self) -> bool:
-        return self.exact or not self.candidates
+    from runs.steps.master_list import Shortlist
 
 
 class Outcome(NamedTuple):
@@ -37,7 +29,7 @@ class Item:
     entry: str = ""  # how it stands in a prompt
     tokens: int = 0
 
-    shortlists: dict[str, Shortlist] = field(default_factory=dict)
+    shortlists: "dict[str, Shortlist]" = field(default_factory=dict)
     addresses: list[str] = field(default_factory=list)
     file: FileRef | None = None
     document: "Document | None" = None

@@ -11,8 +11,8 @@ from designer.errors import UserError
 from designer.files.tables import Table, find_column
 from runs.engine.context import StepContext
 from runs.steps.batch_transform.items import Item
-from runs.steps.batch_transform.master_list import MasterList
 from runs.steps.batch_transform.source import Source
+from runs.steps.master_list import MasterList
 
 _ROWS_TO_JUDGE_BY = 50
 

@@ -1,7 +1,7 @@
 import pytest
 
 from designer.definition.parsing import Invalid
-from runs.steps.batch_transform.master_list import MasterList
+from runs.steps.master_list import MasterList
 from tests.support.batch import keyed, new_cells, notes, table_of, user_prompts
 from tests.support.engine import example, run_agent, upload
 

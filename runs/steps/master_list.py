@@ -6,17 +6,25 @@ import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 from rapidfuzz import fuzz, process
-
-from runs.steps.batch_transform.items import Shortlist
 
 CANDIDATES = 10
 _BY_WORDS = 4  # places kept for names that share rare words, which spelling alone misses in a long text
 _MOST_SCORES = 4_000_000  # at a time, to bound memory
 _COMMON = 500  # a word in more names than this says too little to be worth following
 _ACCENT = re.compile("[\u0300-\u036f]")
+
+
+class Shortlist(NamedTuple):
+    candidates: list[str]
+    exact: bool = False  # then the one candidate is the answer
+
+    @property
+    def settled(self) -> bool:
+        return self.exact or not self.candidates
 
 
 class _Separators(dict[int, int]):
@@ -78,7 +86,7 @@ class MasterList:
         """How much a column of texts looks like this list, from 0 to 100."""
         return float(self._scores(texts).max(axis=1).mean()) if texts and self.names else 0
 
-    def _scores(self, texts: Sequence[str]) -> "np.ndarray":
+    def _scores(self, texts: Sequence[str]) -> np.ndarray:
         words = [_loose_words(text[:300]) for text in texts]
         spelt = process.cdist([" ".join(w) for w in words], self._spelt, scorer=fuzz.ratio, dtype=np.uint8)
         # Sorted words find "Smith, John"; a misspelt first letter would sort wrongly, so both are tried.
@@ -86,7 +94,7 @@ class MasterList:
         scores: np.ndarray = np.maximum(spelt, mixed)
         return scores
 
-    def _shortlist(self, text: str, scores: "np.ndarray") -> Shortlist:
+    def _shortlist(self, text: str, scores: np.ndarray) -> Shortlist:
         most = min(CANDIDATES, len(scores))
         floor = np.partition(scores, -most)[-most]
         close = np.flatnonzero(scores >= floor)
