@@ -12,9 +12,10 @@ import numpy as np
 from rapidfuzz import fuzz, process
 
 CANDIDATES = 10
-_BY_WORDS = 4  # places kept for names that share rare words, which spelling alone misses in a long text
+_BY_WORDS = 5  # places kept for names that share rare words, which spelling alone misses in a long text
 _MOST_SCORES = 4_000_000  # at a time, to bound memory
 _COMMON = 500  # a word in more names than this says too little to be worth following
+_MISSPELT, _MOST_WORDS = 75, 30
 _ACCENT = re.compile("[\u0300-\u036f]")
 
 
@@ -72,13 +73,16 @@ class MasterList:
         step = max(1, _MOST_SCORES // max(1, len(self.names)))
         for start in range(0, len(others), step):
             some = others[start : start + step]
-            for text, scores in zip(some, self._scores(some), strict=True):
-                found[text] = self._shortlist(text, scores)
+            words = [_loose_words(text) for text in some]
+            meant = self._meant_by({word for each in words for word in each[:_MOST_WORDS]})
+            for text, each, scores in zip(some, words, self._scores(some), strict=True):
+                known = dict(pair for word in each for pair in meant.get(word, [(word, 1.0)]))
+                found[text] = self._shortlist(known, scores)
         return [found.get(text, Shortlist([])) for text in texts]
 
     def mentioned_in(self, text: str) -> Shortlist:
         """For a whole document: the names that it holds most of."""
-        shared = self._shared_weights(text)
+        shared = self._shared_weights(dict.fromkeys(_loose_words(text), 1.0))
         best = heapq.nlargest(2 * CANDIDATES, shared, key=lambda at: (shared[at] / self._whole[at], shared[at]))
         return Shortlist([self.names[index] for index in best])
 
@@ -94,20 +98,32 @@ class MasterList:
         scores: np.ndarray = np.maximum(spelt, mixed)
         return scores
 
-    def _shortlist(self, text: str, scores: np.ndarray) -> Shortlist:
+    def _meant_by(self, words: set[str]) -> dict[str, list[tuple[str, float]]]:
+        """For each word that no name has, the words it may be a misspelling of, and how like them it is."""
+        strange = [word for word in words if word not in self._weight and len(word) >= 3 and not word.isdigit()]
+        vocabulary, meant = list(self._weight), defaultdict(list)
+        step = max(1, _MOST_SCORES // max(1, len(vocabulary)))
+        for start in range(0, len(strange), step):
+            some = strange[start : start + step]
+            scores = process.cdist(some, vocabulary, scorer=fuzz.ratio, dtype=np.uint8, score_cutoff=_MISSPELT)
+            for row, column in zip(*np.divmod(np.flatnonzero(scores), len(vocabulary)), strict=True):
+                meant[some[row]].append((vocabulary[column], (int(scores[row, column]) / 100) ** 2))
+        return meant
+
+    def _shortlist(self, words: dict[str, float], scores: np.ndarray) -> Shortlist:
         most = min(CANDIDATES, len(scores))
         floor = np.partition(scores, -most)[-most]
         close = np.flatnonzero(scores >= floor)
         by_spelling = close[np.argsort(100 - scores[close], kind="stable")[:most]].tolist()
-        shared = self._shared_weights(text)
-        by_words = heapq.nlargest(_BY_WORDS, shared, key=lambda index: (shared[index], scores[index]))
+        shared = self._shared_weights(words)
+        by_words = heapq.nlargest(_BY_WORDS, shared, key=lambda index: shared[index] * int(scores[index]))
         best = dict.fromkeys([*by_spelling[: CANDIDATES - _BY_WORDS], *by_words, *by_spelling])
         return Shortlist([self.names[index] for index in best][:CANDIDATES])
 
-    def _shared_weights(self, text: str) -> dict[int, float]:
+    def _shared_weights(self, words: dict[str, float]) -> dict[int, float]:
         shared: dict[int, float] = defaultdict(float)
-        for word in dict.fromkeys(_loose_words(text)):
+        for word, likeness in words.items():
             if len(found := self._with_word.get(word, ())) <= _COMMON:
                 for index in found:
-                    shared[index] += self._weight[word]
+                    shared[index] += self._weight[word] * likeness
         return shared

@@ -100,6 +100,10 @@ class Asker:
                 self._accept(item, result)
         self._count(pack, reply, whole=all(miss.answered for _, miss in missed))
         self.packer.learn(pack, cap, reply, answered)
+        if missed:
+            reasons = list(dict.fromkeys(miss.reason for _, miss in missed))[:3]
+            numbers = [item.rows[0][0] for item, _ in missed]
+            self._ctx.emit("model.rejected", request=exchange.id, rows=numbers, reasons=reasons)
         for item, miss in missed:
             item.reason = miss.reason
             item.strikes += 2 if miss.answered else not answered

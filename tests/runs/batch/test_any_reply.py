@@ -81,7 +81,8 @@ def test_any_replies_leave_each_row_right_or_failed(count, script):
     pack = [Item(str(n), [str(n)], [(n, [str(n)])]) for n in range(count)]
     for item in pack:
         prompts.write_entry(item)
-    asker = Asker(job, SimpleNamespace(exchange=exchange), lambda item, outcome: outcomes.append(outcome))
+    ctx = SimpleNamespace(exchange=exchange, emit=lambda *_, **__: None)
+    asker = Asker(job, ctx, lambda item, outcome: outcomes.append(outcome))
     asyncio.run(asker.answer(pack))
     assert sorted(int(outcome.key) for outcome in outcomes) == list(range(count))
     for outcome in outcomes:
