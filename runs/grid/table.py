@@ -51,6 +51,7 @@ def grid_context(batch: Batch, query: QueryDict, user: User) -> dict[str, Any]:
     start = max(pages.count - ROWS_A_PAGE, 0) if newest else (page.number - 1) * ROWS_A_PAGE
     on_page = list((numbers if found is None else found)[start : start + ROWS_A_PAGE])
 
+    rows = _rows(shown, on_page, user)
     originals = [Cell(label) for label in batch.labels[:_COLUMNS_SHOWN]]
     return {
         "batch": batch,
@@ -61,7 +62,8 @@ def grid_context(batch: Batch, query: QueryDict, user: User) -> dict[str, Any]:
         "newest": newest,
         "header": _arranged(batch, originals, [Cell(column.name, "new") for column in batch.columns]),
         "hidden_columns": len(batch.labels) - len(originals),
-        "rows": _rows(shown, on_page, user),
+        "rows": rows,
+        "any_failed": any(row.record.error for row in rows),
         "without_value": shown.query(column="", value=""),
         "chips": [
             (status or "all", counts[status or "all"], shown.query(status=status), status == shown.status)

@@ -96,6 +96,8 @@ def _under_way(run: Run) -> list[dict[str, Any]]:
     events = events.filter(seq__gt=since)
     spans = [f"{kind}.{what}" for kind in ("step", "tool") for what in ("started", "resumed", "finished", "waiting")]
     found = list(events.filter(type__in=spans))
+    for step in [step for step, status in run.steps.items() if status == "running"]:
+        found += events.filter(type="model.request", step=step).order_by("seq")[:1]  # its pace counts from here
     for kind, most in _RECENT.items():
         found += events.filter(type=kind).order_by("-seq")[:most]
-    return [event.to_json() for event in sorted(found, key=lambda event: event.seq)]
+    return [event.to_json() for event in sorted(set(found), key=lambda event: event.seq)]

@@ -16,7 +16,7 @@ from runs.inspecting.exchanges import exchange_context, indented
 from runs.inspecting.values import add_notes, shown_values
 from runs.models import Event, Run
 
-CALLS = ("model.request", "model.wait")
+CALLS = ("model.request", "model.wait", "model.rejected")
 _PASSING = ("model.text", "model.status", "progress")  # of interest only while they happen
 _CALLS_A_PAGE = 5_000
 _MOST_DETAILED = 60
@@ -76,9 +76,9 @@ def _seq(text: str) -> int:
 def _detail(request: Request, run: Run, events: list[Event]) -> HttpResponse:
     raw = indented([event.to_json() for event in events])
     context: dict[str, Any] = {"run": run, "raw": raw, "raw_id": get_random_string(8)}  # a page may show two
-    if events and events[-1].type == "model.request":
-        if exchange := run.requests.filter(pk=events[-1].data["request"]).first():
-            context |= exchange_context(exchange)
+    if events and events[0].type == "model.request":
+        if exchange := run.requests.filter(pk=events[0].data["request"]).first():
+            context |= exchange_context(exchange) | {"rejections": [event.data for event in events[1:]]}
     else:
         add_notes(run, [event.data for event in events])
         context["sections"] = _sections(events)
@@ -123,4 +123,5 @@ def _section(event: Event) -> dict[str, Any]:
             values = {"file": data}
         case _:
             values = {name.replace("_", " "): value for name, value in data.items() if name not in ("message", "name")}
-    return {"kind": kind, "event": event, "data": data, "values": shown_values(values)}
+    warnings = (data.get("result") or data).get("warnings", [])
+    return {"kind": kind, "event": event, "data": data, "values": shown_values(values), "warnings": warnings}

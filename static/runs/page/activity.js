@@ -4,10 +4,11 @@ import { element } from "../../js/elements.js";
 import { duration, megabytes, number } from "../formats.js";
 
 const RATE_WINDOW_MS = 20_000;
-const LEAST_WINDOW_MS = 700;
+const LEAST_WINDOW_MS = 1500;
 
 class StepActivity {
   #samples = [];
+  #asked = false;
   #streaming;
   count = element("span", { className: "activity-count" });
   pace = element("span", { className: "muted push" });
@@ -24,9 +25,9 @@ class StepActivity {
     Object.assign(this.bar, { max: total || 1, value: done });
     const extras = [failed && `${number(failed)} failed`, reused && `${number(reused)} reused`].filter(Boolean);
     this.count.textContent = [`${number(done)} of ${number(total)} ${unit}`, ...extras].join(" · ");
-    // Reused answers come at once, and say nothing about how long the rest will take.
+    // Saved answers come at once, from an earlier run or before a resume, and say nothing about the pace of the rest.
     const samples = this.#samples;
-    if (done - reused < samples.at(-1)?.paid) samples.length = 0;
+    if (!this.#asked) samples.length = 0;
     samples.push({ at, paid: done - reused });
     while (samples.length > 2 && at - samples[1].at > RATE_WINDOW_MS) samples.shift();
     const elapsed = at - samples[0].at;
@@ -56,6 +57,7 @@ class StepActivity {
   }
 
   answered({ request, error }) {
+    this.#asked = true;
     if (!error) this.say("");
     else if (request === this.#streaming) this.text.hidden = true;
   }

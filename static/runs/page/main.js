@@ -23,7 +23,7 @@ const summary = refresher(() => partUrl("summary"), 400, announceStatus);
 const results = refresher(() => partUrl("results"), 400);
 const charts = refresher(chartsUrl, 1000);
 const inspector = refresher(inspectorUrl, 400, () => [dressGrid(), charts.soon()]);
-const refreshAll = () => [summary, results, inspector].forEach((part) => part.soon());
+const refreshAll = () => [summary, results, inspector].forEach((part) => part.now());
 
 function announceStatus() {
   const words = `The run's status: ${byId("heading").querySelector(".status").textContent}`;

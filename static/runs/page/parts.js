@@ -3,13 +3,15 @@
 const markup = new WeakMap();
 for (const part of document.querySelectorAll("[data-part]")) markup.set(part, part.outerHTML);
 
+const scrollers = (part) => [part, ...part.querySelectorAll("[data-keeps-scroll]")].filter((each) => "keepsScroll" in each.dataset);
+
 function replace(old, fresh) {
   const focused = old.contains(document.activeElement) && document.activeElement.id;
-  const scrolled = [...old.querySelectorAll("[data-keeps-scroll]")].map((list) => list.scrollTop);
+  const scrolled = scrollers(old).map(({ scrollLeft, scrollTop }) => [scrollLeft, scrollTop]);
   const parts = [fresh, ...fresh.querySelectorAll("[data-part]")];
   for (const part of parts) markup.set(part, part.outerHTML);
   old.replaceWith(fresh);
-  fresh.querySelectorAll("[data-keeps-scroll]").forEach((list, index) => (list.scrollTop = scrolled[index] ?? 0));
+  scrollers(fresh).forEach((list, index) => list.scrollTo(...(scrolled[index] ?? [0, 0])));
   htmx.process(fresh);
   if (focused) document.getElementById(focused)?.focus({ preventScroll: true });
 }

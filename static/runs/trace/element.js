@@ -12,7 +12,7 @@ import { Tree } from "./tree.js";
 const REDRAW_MS = 100;
 const CLOCK_MS = 500;
 const RETRY_MS = 2000;
-const isCall = ({ type }) => type === "model.request" || type === "model.wait";
+const isCall = ({ type }) => ["model.request", "model.wait", "model.rejected"].includes(type);
 
 class RunTrace extends HTMLElement {
   #tree;

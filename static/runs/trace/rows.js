@@ -3,9 +3,10 @@ import { icon, statuses } from "../../js/icons.js";
 import { element } from "../../js/elements.js";
 import { duration, number } from "../formats.js";
 
-const ROW_HEIGHT = 32;
+const ROW_HEIGHT = matchMedia("(max-width: 720px)").matches ? 44 : 32;
 const SPARE_ROWS = 8;
 const MOST_SHOWN_UNASKED = 30;
+const BAR_TONES = { failed: "failure", stopped: "neutral" };
 const percent = (share) => `${(share * 100).toFixed(3)}%`;
 
 export class TreeRows {
@@ -13,6 +14,7 @@ export class TreeRows {
   #toggled = new Map();
   #visible = [];
   #drawn = new Map();
+  #selectedIndex = -1;
 
   constructor(tree, onSelect) {
     Object.assign(this, { tree, onSelect, prefix: `trace-${Math.random().toString(36).slice(2)}` });
@@ -51,8 +53,6 @@ export class TreeRows {
     this.sheet.replaceChildren();
     this.#draw();
   }
-
-  #selectedIndex = -1;
 
   reveal(node) {
     this.selected = node;
@@ -114,10 +114,10 @@ export class TreeRows {
     const toggle = element("span", { className: open === null ? "trace-indent" : "trace-toggle" });
     if (open !== null) toggle.append(icon(open ? "chevron-down" : "chevron-right"));
     const label = element("span", { className: "trace-label" }, toggle, icon(node.icon, "trace-kind"), element("span", { className: "trace-name", title: node.name }, node.name));
-    label.style.paddingLeft = `${node.depth * 16}px`;
+    label.style.setProperty("--depth", node.depth);
     if (look && node.status !== "completed") {
       const word = node.status === "completed_with_warnings" ? "Warnings" : look.label;
-      label.append(element("span", { className: "status plain" }, icon(look.icon), word));
+      label.append(element("span", { className: `status plain tone-${look.tone}` }, icon(look.icon), word));
     }
     const hint = [node.hint, open === false && node.requests > 1 && node.kind !== "tries" && `${number(node.requests)} requests`];
     label.append(element("span", { className: "trace-hint" }, hint.filter(Boolean).join(", ")));
@@ -127,7 +127,7 @@ export class TreeRows {
       "div",
       {
         id: `${this.prefix}-${node.id}`,
-        className: `trace-row kind-${node.kind} tone-${node.status === "completed" ? "accent" : (look?.tone ?? "neutral")}`,
+        className: `trace-row kind-${node.kind} tone-${BAR_TONES[node.status] ?? (look ? "accent" : "neutral")}`,
         role: "treeitem",
         ariaLevel: node.depth + 1,
         ariaPosInSet: node.position,
@@ -141,7 +141,7 @@ export class TreeRows {
       element("span", { className: "trace-lane" }, ...node.bars.map((bar) => this.#bar(bar))),
     );
     row.dataset.node = node.id;
-    row.style.top = `${index * ROW_HEIGHT}px`;
+    Object.assign(row.style, { top: `${index * ROW_HEIGHT}px`, height: `${ROW_HEIGHT}px` });
     return row;
   }
 

@@ -68,6 +68,7 @@ export class Tree {
     if (kind === "run") this.#run(what, event, at, before ?? at);
     else if (event.type === "model.request") this.#request(event, at);
     else if (event.type === "model.wait") this.#wait(event, at);
+    else if (event.type === "model.rejected") this.#rejected(event);
     else if (event.type === "step.skipped") this.#skipped(event);
     else if (event.data.span) this.#span(kind, what, event, at);
     else if (OF_THEIR_PARENT.has(event.type)) this.#attach(event, at);
@@ -134,7 +135,7 @@ export class Tree {
   }
 
   #skipped(event) {
-    this.#insert(this.root, event, { kind: "step", name: event.data.name, icon: "minus", status: "skipped", seqs: [event.seq] });
+    this.#insert(this.root, event, { kind: "step", name: event.data.name, icon: "circle-dashed", status: "skipped", seqs: [event.seq] });
   }
 
   #attach(event, at) {
@@ -163,7 +164,6 @@ export class Tree {
       icon: "sparkles",
       name: tries ? `Try ${data.attempt}` : `Request ${(parent.asked = (parent.asked ?? 0) + 1)}`,
       hint: data.error ?? (data.rows && !tries ? counted(data.rows, "row") : ""),
-      rows: data.rows,
       status,
       seqs: [event.seq],
       bars: [{ from: at - data.seconds * 1000, to: at }],
@@ -184,6 +184,18 @@ export class Tree {
     const bars = [{ from: at, to: at + seconds * 1000 }];
     const look = { kind: "wait", icon: "hourglass", name: `Waited ${duration(seconds)}`, hint: reason };
     this.#insert(this.#triesOf(request) ?? this.#parentOf(event), event, { ...look, seqs: [event.seq], bars });
+  }
+
+  /** The reply came, but some of its rows failed their checks and are asked again. */
+  #rejected({ seq, data }) {
+    const request = this.nodes.get(data.request);
+    const shown = request?.parent.kind === "tries" ? [request, request.parent] : [request];
+    for (const node of shown.filter(Boolean)) {
+      node.seqs = [...node.seqs, seq];
+      node.status = "completed_with_warnings";
+      node.hint = `${counted(data.rows.length, "row")} rejected: ${data.reasons[0]}`;
+      trouble(node);
+    }
   }
 
   /** The entry that holds all tries of a request. It takes the first try's place when there is more to show. */
