@@ -49,7 +49,9 @@ def _unbreakable_tag(cited: Citation) -> str:
 
 @cache
 def _parser() -> MarkdownIt:
-    parser = MarkdownIt("commonmark", {"html": False, "breaks": True}).enable(["table", "strikethrough"])
+    parser = MarkdownIt("commonmark", {"html": False, "breaks": True, "maxNesting": 100}).enable(
+        ["table", "strikethrough"]
+    )
     parser.validateLink = lambda url: url.partition(":")[0].lower() in _SCHEMES  # type: ignore[method-assign]
     parser.inline.ruler.before("autolink", "known_tags", _read_known_tag)
     parser.add_render_rule("citation", _render_citation)

@@ -53,8 +53,8 @@ async def perform_step(state: RunState, step: Step, feedback: list[Feedback]) ->
     return await _perform(state, step, ctx, "step", {"parent": None})
 
 
-async def perform_tool(state: RunState, tool: Step, arguments: dict[str, Any], caller: StepContext) -> StepResult:
-    # What the designer filled in is fixed, whatever the model passes.
+def filled_in(tool: Step, arguments: dict[str, Any]) -> tuple[Step, dict[str, Any]]:
+    """The tool node as it is called, and the arguments that count: what the designer filled in is fixed."""
     allowed = {name: value for name, value in arguments.items() if name in tool.missing() + tool.optional_arguments()}
     settings = tool.settings() | {"name": tool.name} | allowed
     try:
@@ -66,6 +66,11 @@ async def perform_tool(state: RunState, tool: Step, arguments: dict[str, Any], c
             raise UserError(f"These arguments are missing: {', '.join(missing)}.")
         if problem := next(part.problems(), None):
             raise UserError(problem.message)
+    return step, allowed
+
+
+async def perform_tool(state: RunState, tool: Step, arguments: dict[str, Any], caller: StepContext) -> StepResult:
+    step, allowed = filled_in(tool, arguments)
     ctx = StepContext(state, step, step_key(state, step, []), [])
     return await _perform(state, step, ctx, "tool", {"parent": caller.span, "arguments": allowed})
 

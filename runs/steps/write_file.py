@@ -18,6 +18,7 @@ from runs.engine.results import StepResult
 from runs.engine.texts import plain_text, text_of_file
 
 _TABLE_SUFFIXES = (".csv", ".tsv", ".xlsx")
+_WRAPPED_IN_A_FENCE = re.compile(r"\s*```(?:markdown|md)\n(.*)\n```\s*", re.DOTALL)
 _FILE_ID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 
 
@@ -59,6 +60,7 @@ async def save(ctx: StepContext, name: str, content: Content) -> FileRef:
 async def model_content(ctx: StepContext, text: str, tables: Mapping[str, FileRef | TableRef]) -> Content:
     """A model's Markdown, in which `{{ID}}` stands for one of `tables`. Any other braces stay as they are."""
     content: Content = []
+    text = wrapped[1] if (wrapped := _WRAPPED_IN_A_FENCE.fullmatch(text)) else text
     for piece in re.split(r"(\{\{[^{}\n]+\}\})", text):
         named = piece[2:-2].strip().removesuffix(".table") if piece.startswith("{{") else ""
         if named in tables:
@@ -101,6 +103,8 @@ async def _embedded(ctx: StepContext, value: Value) -> Content:
     for file in files_in(value):
         if isinstance(value, TableRef) or file.name.lower().endswith(_TABLE_SUFFIXES):
             table = await ctx.open_table(file)
+            for note in table.info.notes:
+                ctx.note(note)
             types = value.types if isinstance(value, TableRef) else {}
             content.append(
                 Sheet(PurePath(file.name).stem, table.info.header, table.rows(), types, table.info.decimal_comma)
@@ -108,5 +112,7 @@ async def _embedded(ctx: StepContext, value: Value) -> Content:
         else:
             text = await text_of_file(ctx, file)
             is_markdown = file.name.lower().endswith((".md", ".docx"))  # Word files are read as Markdown
-            content += ["\n\n"] * bool(content) + [text if is_markdown else Plain(text)]
+            paragraphs = (Plain(part) if part.strip() else part for part in re.split(r"(\n\s*\n)", text))
+            content += ["\n\n"] if content else []
+            content += [text] if is_markdown else paragraphs
     return content

@@ -65,7 +65,7 @@ def write_workbook(path: Path, sheets: Iterable[Sheet]) -> None:
 
 
 def _sheet_name(wanted: str, taken: set[str]) -> str:
-    base = re.sub(r"[\[\]:*?/\\\x00-\x1f]", " ", wanted)[:31].strip(" '") or "Table"
+    base = re.sub(r"[\[\]:*?/\\\x00-\x1f\ud800-\udfff\ufffe\uffff]", " ", wanted)[:31].strip(" '") or "Table"
     name, number = base, 1
     while name.lower() in taken:
         number += 1

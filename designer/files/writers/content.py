@@ -1,14 +1,16 @@
 """What a file is written from."""
 
-from collections.abc import Iterator
+import re
 from dataclasses import dataclass
 from itertools import groupby
 from typing import TypeAlias
 
+from markdown_it.rules_block.table import escapedSplit
 from markdown_it.tree import SyntaxTreeNode
 
 from designer import markdown
-from designer.citations import Citation, citations_in, known_sources, replace_citations
+from designer.citations import Citation, citations_in, known_sources, replace_citations, without_citations
+from designer.errors import UserError
 from designer.files.tables import Sheet
 
 
@@ -58,9 +60,31 @@ def number_citations(content: Content) -> tuple[Content, list[Citation]]:
     return numbered, sorted(sources, key=lambda source: source.rank)
 
 
-def blocks(content: Content) -> Iterator[SyntaxTreeNode | Sheet]:
+def blocks(content: Content) -> list[SyntaxTreeNode | Sheet]:
+    found: list[SyntaxTreeNode | Sheet] = []
     for passage in passages(content):
-        yield from [passage] if isinstance(passage, Sheet) else SyntaxTreeNode(markdown.parse(passage)).children
+        if isinstance(passage, Sheet):
+            found.append(passage)
+        else:
+            tree = SyntaxTreeNode(markdown.parse(passage))
+            _refuse_lost_cells(tree, passage)
+            found += tree.children
+    if not any(isinstance(block, Sheet) or text_of(block).strip() for block in found):
+        raise UserError("The file would be empty, because the content has no words or tables.")
+    return found
+
+
+def _refuse_lost_cells(tree: SyntaxTreeNode, text: str) -> None:
+    """Markdown drops the cells that a row has beyond its header, which a deliverable must not."""
+    lines = re.split(r"\r\n?|\n", without_citations(text))
+    for row in tree.walk():
+        if row.type == "tr" and row.map and row.map[0] < len(lines):
+            line = lines[row.map[0]].strip().lstrip("> ")
+            if any(map(str.strip, escapedSplit(line.removeprefix("|"))[len(row.children) :])):
+                raise UserError(
+                    f"This row has more cells than its table's {len(row.children)} columns: {line[:200]} "
+                    "Write a | inside a cell as \\|."
+                )
 
 
 def text_of(node: SyntaxTreeNode) -> str:

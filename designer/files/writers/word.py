@@ -21,8 +21,9 @@ from designer.files.writers.word_styles import LIST_INDENT, element, new_documen
 
 _NOT_IN_XML = re.compile("[\x00-\x08\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 _LINE_END = re.compile("\r\n|[\n\r\x0b\x0c]")
-_MOST_COLUMNS, _MOST_CELLS = 63, 200_000
+_MOST_COLUMNS, _MOST_CELLS = 63, 100_000
 _MOST_UPRIGHT_COLUMNS = 7
+_AS_FIGURES = '<w:ind w:right="160"/><w:jc w:val="right"/>'  # with a gap before the next column's words
 
 
 @dataclass(frozen=True)
@@ -130,7 +131,7 @@ class _Writer:
         columns = [[cell.text for cell in column] for column in zip(*rows, strict=True)]
         weights = [_weight(column) for column in columns]
         shares = [weight / sum(weights) for weight in weights]
-        aligns = ['<w:jc w:val="right"/>' if _holds_figures(column[1:], decimal_comma) else "" for column in columns]
+        aligns = [_AS_FIGURES if _holds_figures(column[1:], decimal_comma) else "" for column in columns]
 
         def written(number: int, row: list[_Cell]) -> str:
             style, keep = ("TableText", "") if number else ("TableHeading", "<w:keepNext/>")
@@ -160,7 +161,8 @@ def _weight(column: Sequence[str]) -> float:
 
 def _holds_figures(cells: Sequence[str], decimal_comma: bool) -> bool:
     filled = [cell.strip("$€£¥% ") for cell in cells if cell.strip(" -–—")]
-    return bool(filled) and all(parse_number(cell, decimal_comma) is not None for cell in filled)
+    are_codes = any(re.match(r"0\d", cell) for cell in filled)
+    return bool(filled) and not are_codes and all(parse_number(cell, decimal_comma) is not None for cell in filled)
 
 
 def _paragraph(runs: str, style: str, properties: str = "") -> str:

@@ -43,7 +43,7 @@ async def open_conversation(
     rules = [how_to_deliver(work.outputs), listed and f"Files and their ids:{listed}", _CITING if may_cite else ""]
     system = "\n\n".join(filter(None, [*rules, fields.instruction]))
     messages: list[Json] = [{"role": "system", "content": system}]
-    readable = await _readable(ctx, work, toolbox)
+    readable = _readable(ctx, work, toolbox)
 
     def left() -> int:
         # Some is held back for what follows: tools' results, or a correction.
@@ -62,14 +62,12 @@ def _listed(handle: FileRef | TableRef) -> str:
     return f"{file.name}: {file.id}"
 
 
-async def _readable(ctx: StepContext, work: Work, toolbox: Toolbox) -> set[str]:
+def _readable(ctx: StepContext, work: Work, toolbox: Toolbox) -> set[str]:
     """The ids of the files that some tool can read, and which so need not fit the prompt."""
     found: set[str] = set()
     for tool in toolbox.nodes.values():
         if open_file_settings(tool):
             return set(work.handles)
-        if getattr(tool, "document_ids", None) == [] and tool.type == "rag_search":
-            found |= {file.id for file in await ctx.kept_documents()}
         references = references_of(tool)
         found |= {file.id for file in files_in([ctx.look_up(reference) for reference in references])}
         found |= {template for _, template in tool.templates()}  # a setting may be a file's id

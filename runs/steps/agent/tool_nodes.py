@@ -19,10 +19,15 @@ _FIRST_LINES = 1_000  # in characters
 
 def describe_tool(tool: Step) -> Tool:
     schema = type(tool).model_json_schema()
-    parameters = {name: _portable(schema["properties"][name], schema.get("$defs", {})) for name in tool.missing()}
+    optional = tool.optional_arguments()
+    parameters = {
+        name: _portable(schema["properties"][name], schema.get("$defs", {})) for name in tool.missing() + optional
+    }
     for name in open_file_settings(tool):
         one: Json = {"type": "string", "description": "The id of a file"}
-        parameters[name] = one if name == "source" else {"type": "array", "items": one}
+        parameters[name] = one if name == "source" else parameters[name] | {"items": one}
+    for name in optional:
+        parameters[name]["description"] = f"{parameters[name].get('description', '')} May be empty.".strip()
     # Enough of what the designer fixed for the model to tell two tools of one kind apart.
     fixed = next((text for name in ("task", "intent", "query") if (text := getattr(tool, name, ""))), "")
     fixed = fixed if len(fixed) <= _LONGEST_SETTING else f"{fixed[:_LONGEST_SETTING]}…"

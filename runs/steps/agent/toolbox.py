@@ -10,6 +10,7 @@ from designer.errors import UserError
 from designer.llm.replies import read_json
 from designer.llm.types import Json, ToolCall
 from runs.engine.context import StepContext
+from runs.engine.perform import filled_in
 from runs.steps.agent.own_tools import OWN_TOOLS
 from runs.steps.agent.tool_nodes import describe_result, describe_tool
 from runs.steps.agent.work import Work, open_file_settings
@@ -51,12 +52,12 @@ class Toolbox:
                 raise UserError("The arguments were cut off at the length limit. Call it again with less.")
             raise UserError("The arguments are not a valid JSON object. Call it again.")
         if tool := self.nodes.get(call.name):
-            if missing := [name for name in tool.missing() if not arguments.get(name)]:
-                raise UserError(f"These arguments are missing: {', '.join(missing)}.")
-            for name in open_file_settings(tool):
+            arguments = {name: value for name, value in arguments.items() if value}  # empty means not given
+            for name in arguments.keys() & open_file_settings(tool):
                 given = arguments[name]
                 ids = [self._file_id(item) for item in (given if isinstance(given, list) else [given])]
                 arguments[name] = ids[0] if name == "source" and len(ids) == 1 else ids
+            filled_in(tool, arguments)  # so that a slip of the model's is not taken for a failure of the tool
         if isinstance(content := arguments.get("content"), str):
             arguments["content"] = self._work.sources.checked(content, f"file {arguments.get('name')}")
         return arguments

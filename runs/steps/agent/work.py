@@ -35,10 +35,11 @@ class Work:
             work.offer(ctx.look_up(reference), reference.name)
             if result := ctx.result_of(reference.name):
                 work.sources.learn(result)
-        if any(map(open_file_settings, ctx.agent.tools_of(step.id))):
+        tools = ctx.agent.tools_of(step.id)
+        if any(map(open_file_settings, tools)):
             for item in ctx.agent.inputs:
                 work.offer(ctx.look_up(Reference(item.name)), item.name)
-            if not work.handles:
+            if not work.handles and any(set(open_file_settings(tool)) & set(tool.missing()) for tool in tools):
                 work.offer(list((await ctx.kept_documents())[-_MOST_LISTED_DOCUMENTS:]))
         return work
 
@@ -99,7 +100,7 @@ def references_of(step: Step) -> list[Reference]:
 
 def open_file_settings(tool: Step) -> list[str]:
     """The tool's parameters that take files."""
-    return [name for name in tool.missing() if name in ("source", "document_ids")]
+    return [name for name in tool.missing() + tool.optional_arguments() if name in ("source", "document_ids")]
 
 
 def _total(estimates: list[dict[str, Any]]) -> dict[str, Any] | None:
