@@ -9,10 +9,14 @@ pytestmark = pytest.mark.browser
 def test_a_model_is_connected_tested_and_removed(page, simulator):
     page.goto("/settings")
     page.get_by_role("button", name="vLLM").click()
-    page.get_by_label("Address").fill(simulator().url)
+    page.get_by_label("Address").fill("not an address")
     page.get_by_label("API key").fill("sk-typed-in-the-browser")
     page.get_by_label("Model", exact=True).fill("my-model")
+    page.get_by_role("button", name="Connect", exact=True).click()
+    expect(page.get_by_text("must be a web address")).to_be_visible()
+    expect(page.get_by_label("API key")).to_have_value("sk-typed-in-the-browser")
     assert_accessible(page)
+    page.get_by_label("Address").fill(simulator().url)
     page.get_by_role("button", name="Connect", exact=True).click()
 
     page.get_by_role("button", name="Test my-model").click()
