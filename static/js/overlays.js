@@ -27,7 +27,9 @@ document.addEventListener("keydown", (event) => {
 });
 
 document.addEventListener("click", ({ target }) => {
-  if (target.closest(".menu :is(a, button)") && !target.closest(".segmented")) openMenu()?.hidePopover();
+  const menu = target.closest(".menu :is(a, button):not(.segmented > *)")?.closest(".menu[popover]");
+  // Not at once: htmx forgets which submit button was pressed as soon as that button loses the focus.
+  if (menu) setTimeout(() => menu.isConnected && menu.hidePopover());
   const opener = target.closest("[data-open]");
   if (opener) document.getElementById(opener.dataset.open).showModal();
   target.closest("[data-close]")?.closest("dialog")?.close();
