@@ -65,7 +65,7 @@ def discard(file: StoredFile) -> bool:
 def _is_used(file: StoredFile) -> bool:
     """Asked of every model that points at a file, since the apps that use files can't be imported here."""
     return any(
-        relation.related_model._base_manager.filter(**{relation.field.name: file}).exists()
+        relation.field.model._base_manager.filter(**{relation.field.name: file}).exists()
         for relation in StoredFile._meta.get_fields(include_hidden=True)
         if isinstance(relation, models.ManyToOneRel)
     )

@@ -48,6 +48,7 @@ def forget_text(sha256: str) -> None:
     with suppress(FileNotFoundError):
         for name in default_storage.listdir(f"text/{sha256}")[1]:
             default_storage.delete(f"text/{sha256}/{name}")
+        default_storage.delete(f"text/{sha256}")
 
 
 def _text_name(file: StoredFile) -> str:

@@ -21,8 +21,8 @@ class Source:
     problem: str = ""  # why some or all of it could not be read
 
 
-async def open_sources(ctx: StepContext, files: list[FileRef]) -> list[Source]:
-    """One for each file. A file that can't be read is a warning; only one that is over a limit stops the step."""
+async def open_sources(ctx: StepContext, files: list[FileRef], *, chosen: bool = True) -> list[Source]:
+    """One for each file. One that can't be read is a warning, unless it was `chosen` and is over a limit."""
     turns = asyncio.Semaphore(_EXTRACTED_AT_ONCE)
 
     async def open_source(rank: int, file: FileRef) -> Source:
@@ -30,9 +30,9 @@ async def open_sources(ctx: StepContext, files: list[FileRef]) -> list[Source]:
             async with turns:
                 document = await ctx.read_document(file)
             problem = document.unread_warning(file.name)
-        except OverLimit:
-            raise
         except UserError as error:
+            if chosen and isinstance(error, OverLimit):
+                raise
             document = error.document if isinstance(error, NothingRead) else Document(file_type_of(file.name), [])
             problem = str(error)
         return Source(file.name, document, Citation(file.id, file.name, rank), problem)

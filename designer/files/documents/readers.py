@@ -9,7 +9,7 @@ from designer.errors import UserError
 from designer.files.documents import ocr
 from designer.files.documents.document import Document, NothingRead
 
-_VERSION = 3  # raise it when a reader's output changes, so that kept text is extracted again
+_VERSION = 4  # raise it when a reader's output changes, so that kept text is extracted again
 _READERS = {"pdf": "pdf", "docx": "word", "pptx": "slides", "html": "html", "csv": "sheets", "xlsx": "sheets"}
 _ALIASES = {"htm": "html", "xhtml": "html", "markdown": "md", "tsv": "csv", "xlsm": "xlsx", "ndjson": "jsonl"}
 _OFFICE_FOLDERS = {"word/": "docx", "ppt/": "pptx", "xl/": "xlsx"}

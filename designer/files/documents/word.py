@@ -18,6 +18,7 @@ _PAGE_BREAK = "\f"
 _PASSED_OVER = {"del", "moveFrom", "pPr", "rPr", "sdtPr", "Fallback", "instrText", "rt"}
 _CHARACTERS = {"tab": "\t", "ptab": "\t", "cr": "\n", "noBreakHyphen": "-"}
 _NOTE_LABELS = {"footnote": "Footnote", "endnote": "Endnote", "comment": "Comment"}
+_HEADING_MARK = re.compile(r"(?m)^\f*#{1,6} (?=\w)")
 _LONGEST_REAL_PAGE = 4 * PAGE_CHARACTERS
 
 
@@ -132,8 +133,11 @@ class _Walker:
         lines = []
         for row in _children(table, "tr"):
             cells = [self.blocks(cell, with_notes=False) for cell in _children(row, "tc")]
+            if len(cells) == 1:  # a box around ordinary paragraphs
+                lines.append(f"\n{cells[0]}\n")
+                continue
             # Word marks the same page break in every cell of a row.
             opening = _PAGE_BREAK if any(_PAGE_BREAK in cell for cell in cells) else ""
-            line = " | ".join(" ".join(cell.split()) for cell in cells)
+            line = " | ".join(" ".join(_HEADING_MARK.sub("", cell).split()) for cell in cells)
             lines.append(opening + line if line.strip(" |") else opening)
         return "\n".join(filter(None, lines))

@@ -69,7 +69,7 @@ def fair_share(lines: list[Line], tokens: int) -> list[Line]:
     indexes_by_origin = defaultdict(list)
     for index, line in enumerate(lines):
         indexes_by_origin[line.origin].append(index)
-    turn = {}
+    turn: dict[int, int] = {}
     for indexes in indexes_by_origin.values():
         # Sorting by reversed binary digits spreads the picks evenly: 0, 4, 2, 6, 1, 5, 3, 7.
         spread = sorted(range(len(indexes)), key=lambda place: f"{place:032b}"[::-1])

@@ -42,10 +42,10 @@ async def run(step: RagSearch, ctx: StepContext) -> StepResult:
     if not (files := chosen or await ctx.kept_documents()):
         raise UserError(_NO_DOCUMENTS)
     with ctx.stage("Search") as stage:
-        searched = await open_sources(stage, files)
+        searched = await open_sources(stage, files, chosen=bool(chosen))
         require_text(searched)
         hits = await asyncio.to_thread(best_passages, query, searched, step.top_k)
-        where = counted(len(files), "document") + ("" if chosen else " from the Documents page")
+        where = counted(len(files), "document") + ("" if chosen else " uploaded to the Documents page")
         stage.note(f"Kept {counted(len(hits), 'passage')} after searching {where}.")
     sources = _ranked([passage for _, passage in hits])
     cited = [source.citation for source in sources.values() if source.citation]

@@ -8,10 +8,14 @@ import pytest
 from designer.citations import Citation, citations_in
 from designer.definition.parsing import Invalid
 from designer.files.documents import Document, Page, ocr
+from designer.files.documents.document import unpaged
 from designer.llm.tokens import estimate_tokens
 from runs.engine.context import StepContext
+from runs.engine.results import StepResult
 from runs.report import run_json
+from runs.steps import information_analysis
 from runs.steps.information_analysis.chunks import cut
+from runs.steps.information_analysis.digest import digest
 from runs.steps.sources import Source
 from tests.support.documents import fact, pdf_bytes, report, with_scanned_page
 from tests.support.engine import events, example, resume, run_agent, upload
@@ -219,6 +223,23 @@ def test_an_agent_calls_it_as_a_tool_and_keeps_its_citations(simulator, user):
         f"Yes {tag}",
         [{"rank": 1, "quote": "Sales rose.", "page": 1}],
     )
+
+
+@pytest.mark.parametrize(("tokens", "dropped"), [(2_000, False), (200, True)])
+def test_a_digest_fits_its_budget_and_counts_what_did_not(simulator, analyse, monkeypatch, tokens, dropped):
+    simulator()
+    made = []
+
+    async def run(step, ctx):
+        made.append(await digest(ctx, unpaged("txt", report(80_000, range(40))), "a.txt", "List the sites.", tokens))
+        return StepResult(text="Done.")
+
+    monkeypatch.setattr(information_analysis, "run", run)
+    analyse({"a.txt": "Unused."})
+    (result,) = made
+    assert estimate_tokens(result.text) <= tokens
+    assert (len(result.notes) + result.dropped, bool(result.dropped)) == (40, dropped)
+    assert result.text.startswith(f"Page 1: “{fact(0)}”")
 
 
 def test_notes_that_do_not_shrink_are_dropped_fairly_and_counted(simulator, analyse, monkeypatch):

@@ -75,18 +75,23 @@ def test_the_answer_cites_ranked_passages_with_document_and_page(simulator, user
 
 
 @in_a_run
-def test_without_ids_it_searches_the_users_documents_and_the_run_keeps_what_it_cites(simulator, user, stranger):
+def test_without_ids_it_searches_the_users_documents_and_the_run_keeps_what_it_cites(
+    simulator, user, stranger, monkeypatch
+):
     simulator()
     with pytest.raises(Invalid, match="nothing to search"):
         search(user, "depot")
     keep(stranger, "theirs.txt", b"The depot K000002 is secret.")
     cited, unused = keep(user, "mine.txt", b"The depot K000001 is new."), keep(user, "other.txt", b"Unrelated.")
     keep(user, "broken.pdf", b"%PDF-1.4")
+    keep(user, "huge.pdf", pdf_bytes("a", "b"))
+    monkeypatch.setenv("BRANCHLINE_MAX_PAGES", "1")
     run = search(user, "depot")
     assert [source["name"] for source in run["outputs"][0]["data"]["sources"]] == ["mine.txt"]
     assert "broken.pdf is damaged" in run["warnings"][0]
+    assert "huge.pdf is over the limit" in run["warnings"][1]
     assert (discard(cited), discard(unused)) == (False, True)
-    assert [file.name for file in kept_files(user)] == ["broken.pdf"]
+    assert [file.name for file in kept_files(user)] == ["huge.pdf", "broken.pdf"]
     assert local_path(cited.sha256).exists()
 
 
