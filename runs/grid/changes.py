@@ -67,17 +67,19 @@ def save_corrections(batch: Batch, record: RowRecord, fields: list[Field], typed
             field.text = read_cell(_with_master_list(batch, field.column), field.text, batch.decimal_comma)
         except Rejected as reason:
             field.error = str(reason)
-    if not record.answer and any(field.text for field in fields):
+    by_hand = not record.answer and any(field.text for field in fields)
+    if by_hand:
         for field in fields:
             if not (field.text or field.column.optional or field.column.type == "lookup"):
                 field.error = f"The model gave nothing for this row, so {field.column.name} needs a value too."
-    if any(field.error for field in fields):
-        return False
+    if not changed or any(field.error for field in fields):
+        return not changed
     with transaction.atomic():
-        for field in changed:
+        for field in changed if record.answer else fields:
             place = {"batch": batch.span, "number": record.number, "line": field.line, "column": field.index}
             batch.run.corrections.filter(**place, pending=True).delete()
-            if field.text != field.in_file:
+            # The batch takes a failed row as answered once each required column has a correction, even an empty one.
+            if field.text != field.in_file or (by_hand and not field.column.optional):
                 batch.run.corrections.create(**place, value=field.text, before=field.in_file, author=user, pending=True)
     return True
 

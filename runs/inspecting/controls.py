@@ -13,7 +13,7 @@ from runs.engine.control import resume_run, stop_run
 from runs.engine.results import RunOptions
 from runs.engine.start import inputs_of, start_run
 from runs.inspecting.access import controllable_run, run_changed
-from runs.models import Run
+from runs.models import Correction, Run
 
 
 class BudgetForm(forms.Form):
@@ -48,4 +48,10 @@ def whole_job(request: Request, run_id: UUID) -> HttpResponse:
     options = replace(RunOptions(**rehearsal.options), rehearse=False, compare_packs=False, **_budget(request))  # type: ignore[arg-type]
     origin = Run.Origin.DEBUG if rehearsal.origin == Run.Origin.DEBUG else Run.Origin.WEB
     run = start_run(rehearsal.revision, request.user, inputs_of(rehearsal), origin=origin, options=options)
+    # What was corrected in the sample waits in the new grid, and enters the trace when the file is rebuilt.
+    made = rehearsal.corrections.order_by("pk").values(
+        "batch", "number", "line", "column", "value", "before", "author_id"
+    )
+    latest = {(each["batch"], each["number"], each["line"], each["column"]): each for each in made}
+    Correction.objects.bulk_create(Correction(run=run, pending=True, **each) for each in latest.values())
     return go_to(request, run.get_absolute_url())

@@ -1,7 +1,7 @@
 // What a run is doing at this moment: each step's progress, the model's download, a wait, and text as it is written.
 import { icon } from "../../js/icons.js";
 import { element } from "../../js/elements.js";
-import { duration, megabytes, number } from "../formats.js";
+import { duration, megabytes, number } from "../../js/formats.js";
 
 const RATE_WINDOW_MS = 20_000;
 const LEAST_WINDOW_MS = 1500;

@@ -1,6 +1,6 @@
 // The row grid's own behaviour: searching, choosing rows, and the drawer of one row.
 import { toast } from "../../js/toasts.js";
-import { counted } from "../formats.js";
+import { counted } from "../../js/formats.js";
 import { amend, parameter } from "./address.js";
 
 const TYPING_MS = 250;

@@ -1,7 +1,7 @@
 // What stands to the right of the tree. The figures come from the tree, and the rest from the server.
 import { icon, statusPill } from "../../js/icons.js";
 import { element } from "../../js/elements.js";
-import { cost, duration, number } from "../formats.js";
+import { cost, duration, number } from "../../js/formats.js";
 
 const MOST_EVENTS = 60;
 const KINDS = { run: "The whole run", tool: "Tool call", request: "Model request", tries: "Model request, as last tried" };

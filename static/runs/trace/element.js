@@ -3,7 +3,7 @@
 import { icon } from "../../js/icons.js";
 import { element } from "../../js/elements.js";
 import { followRun } from "../follow.js";
-import { counted } from "../formats.js";
+import { counted } from "../../js/formats.js";
 import { Axis } from "./axis.js";
 import { Detail } from "./detail.js";
 import { TreeRows } from "./rows.js";

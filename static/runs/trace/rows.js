@@ -1,7 +1,7 @@
 // The tree with its waterfall. Only the rows in sight are in the page, however many there are.
 import { icon, statuses } from "../../js/icons.js";
 import { element } from "../../js/elements.js";
-import { duration, number } from "../formats.js";
+import { duration, number } from "../../js/formats.js";
 
 const ROW_HEIGHT = matchMedia("(max-width: 720px)").matches ? 44 : 32;
 const SPARE_ROWS = 8;

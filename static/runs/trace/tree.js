@@ -1,5 +1,5 @@
 // Turns a run's flat events into a tree. It touches no page, and the same events always give the same tree.
-import { counted, duration } from "../formats.js";
+import { counted, duration } from "../../js/formats.js";
 
 const PASSING = new Set(["model.text", "model.status", "progress"]);
 const OF_THEIR_PARENT = new Set(["batch.started", "batch.estimate", "question.asked", "question.answered"]);

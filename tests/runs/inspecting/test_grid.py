@@ -1,0 +1,212 @@
+import io
+
+import openpyxl
+import pytest
+from django.db import connection
+from django.http import QueryDict
+from django.test.utils import CaptureQueriesContext
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+
+from runs.grid.batches import batches_of
+from runs.grid.filters import RowFilter
+from tests.support.agents import agent, says
+from tests.support.engine import events, example, finish, rows_of, run_agent, upload
+from tests.support.run_page import csv_rows, parsed, tickets, words
+
+pytestmark = pytest.mark.django_db(transaction=True)
+HTMX = {"headers": {"HX-Request": "true"}}
+
+
+def batch_url(run, rest, index=0):
+    return f"/runs/{run.pk}/batches/{batches_of(run)[index].span}/{rest}"
+
+
+def shown_rows(client, run, **query):
+    page = parsed(client.get(f"/runs/{run.pk}", {"tab": "rows"} | query))
+    return [int(number) for number in page.xpath("//table[@id='row-table']/tbody/tr/@data-row")]
+
+
+def settle(run):
+    run.refresh_from_db()
+    return finish(run)
+
+
+def test_pages_filters_and_a_link_to_one_row(signed_in, triaged):
+    def rows(**query):
+        return shown_rows(signed_in, triaged, **query)
+
+    assert rows() == list(range(1, 51))
+    assert rows(page=2) == rows(page=99) == rows(batch="triage", row=55) == list(range(51, 61))
+    assert rows(page="newest") == list(range(11, 61))
+    assert rows(status="failed") == rows(q="content FILTER") == [7]
+    assert rows(q="t-12") == [12]
+    assert rows(column="category", value="returns") == [n for n in range(2, 61, 5) if n != 7]
+    assert rows(column="category", value="returns", q="T-2") == [2, 22, 27]
+    assert rows(q="100%") == rows(q="\0") == []
+    assert rows(page="x", row="²", status="?", column="none", batch="none") == list(range(1, 51))
+
+    page = parsed(signed_in.get(f"/runs/{triaged.pk}"))
+    assert words(page.get_element_by_id("row-filters")) == "All 60 Done 59 Failed 1"
+    chart = parsed(signed_in.get(batch_url(triaged, "charts"))).xpath("//section")[0]
+    assert {a.get("title"): int(a[2].text) for a in chart.xpath(".//a")} == {
+        "billing": 12, "delivery": 12, "returns": 11, "account": 12, "other": 12
+    }  # fmt: skip
+
+
+def test_the_number_of_queries_does_not_grow_with_the_rows(signed_in, user, triaged):
+    small = run_agent(user, example("triage"), {"tickets": upload(user, "few.csv", tickets(8, [7], 200_000))})
+    counts = []
+    for run in (triaged, small):
+        with CaptureQueriesContext(connection) as queries:
+            shown_rows(signed_in, run)
+        counts.append(len(queries))
+    assert counts[0] == counts[1] < 25
+
+
+CELL = st.text('aÉ"\\,[]; \n%_(', max_size=4)
+
+
+@settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
+@given(st.lists(st.lists(st.tuples(CELL, CELL), max_size=3), min_size=1, max_size=5), st.integers(0, 1), st.data())
+def test_a_value_filter_agrees_with_looking_at_every_cell(triaged, answers, index, data):
+    batch = batches_of(triaged)[0]
+    batch.rows.filter(number__gt=5).delete()
+    batch.rows.update(answer=[])
+    for number, answer in enumerate(answers, 1):
+        batch.rows.filter(number=number).update(answer=answer)
+    value = data.draw(st.sampled_from([cell for answer in answers for line in answer for cell in line] or ["a"]))
+    found = RowFilter(batch, column=batch.columns[index].name, value=value).rows.values_list("number", flat=True)
+    assert list(found) == [n for n, answer in enumerate(answers, 1) if any(line[index] == value for line in answer)]
+
+
+def test_several_choices_numbers_and_other_alphabets(signed_in, user, simulator):
+    columns = [
+        {"name": "tags", "type": "multi_choice", "choices": ["a", "ab", "c"]},
+        {"name": "score", "type": "integer"},
+    ]
+    replies = {f"r{n}": {"tags": [["a"], ["ab", "c"], ["a", "c"]][n % 3], "score": n * n} for n in range(1, 21)}
+    simulator(script=[says(replies)])
+    step = {"id": "tag", "type": "batch_transform", "source": "{{rows}}", "task": "Tag.", "columns": columns}
+    source = upload(user, "rows.csv", "name;size\n" + "".join(f"ÉCOLE {n};1,5\n" for n in range(1, 21)))
+    run = run_agent(user, agent(step, inputs={"rows": "file"}, outputs=[("tag", "table")]), {"rows": source})
+
+    assert shown_rows(signed_in, run, column="tags", value="a") == [n for n in range(1, 21) if n % 3 != 1]
+    assert shown_rows(signed_in, run, q="école 20") == [20]
+    tags, score = parsed(signed_in.get(batch_url(run, "charts"))).xpath("//section")
+    assert words(tags) == "tags3 values c14 a13 ab7"
+    assert sum(int(title.text.rpartition(" ")[2]) for title in score.xpath(".//title")) == 20
+    download = signed_in.get(batch_url(run, "rows.csv"), {"q": "école 20"})
+    assert csv_rows(download.getvalue(), ";") == [["name", "size", "tags", "score"], ["ÉCOLE 20", "1,5", "a; c", "400"]]
+
+    signed_in.post(batch_url(run, "rows/1"), QueryDict("cell-0-0=&cell-0-0=c&cell-0-0=a&cell-0-1=1").urlencode(),
+                   content_type="application/x-www-form-urlencoded")  # fmt: skip
+    assert [(made.before, made.value) for made in run.corrections.all()] == [("ab; c", "a; c")]
+
+
+def test_downloads_honour_the_filters_and_say_why_a_row_failed(signed_in, triaged):
+    everything = csv_rows(signed_in.get(batch_url(triaged, "rows.csv")).getvalue())
+    assert [row[:-1] for row in everything] == rows_of(triaged.outputs[0]["files"][0])
+    assert [row[0] for row in everything if row[-1]] == ["id", "T-7"]
+
+    response = signed_in.get(batch_url(triaged, "rows.xlsx"), {"q": "T-12"})
+    assert "tickets-triage-filtered.xlsx" in response["Content-Disposition"]
+    assert list(openpyxl.load_workbook(io.BytesIO(response.getvalue())).active.values) == [
+        ("id", "message", "category", "ref"),
+        ("T-12", "My order K100012 is late.", "returns", "K100012"),
+    ]
+
+
+def test_a_reused_row_shows_the_request_of_the_run_that_paid(signed_in, user, triaged):
+    again = run_agent(user, example("triage"), {"tickets": upload(user, "tickets.csv", tickets(3))})
+    drawer = parsed(signed_in.get(batch_url(again, "rows/2")))
+    assert "An earlier run made the request" in words(drawer) and "K100002" in words(drawer)
+    assert drawer.xpath(f"//a[starts-with(@href, '/runs/{triaged.pk}?span=')]")
+    triaged.delete()
+    assert "no longer there" in words(parsed(signed_in.get(batch_url(again, "rows/2"))))
+
+
+def test_corrections_wait_and_then_make_a_new_version_for_nothing(signed_in, triaged):
+    first_file, paid = triaged.outputs[0]["files"][0], triaged.request_count
+    refused = signed_in.post(batch_url(triaged, "rows/1"), {"cell-0-0": "sales", "cell-0-1": "typed"})
+    assert refused.status_code == 422 and "not one of billing" in words(parsed(refused))
+    assert parsed(refused).get_element_by_id("cell-0-1").value == "typed"
+    assert signed_in.post(batch_url(triaged, "rows/7"), {"cell-0-0": "other", "cell-0-1": ""}).status_code == 422
+    assert not triaged.corrections.exists()
+
+    following = signed_in.post(batch_url(triaged, "rows/1"), {"cell-0-0": "OTHER", "cell-0-1": "K100001", "go": "2"})
+    assert parsed(following).get("data-row") == "2"
+    signed_in.post(batch_url(triaged, "rows/2"), {"cell-0-1": "a slip"})
+    signed_in.post(batch_url(triaged, "rows/2"), {"cell-0-1": "K100002"})
+    signed_in.post(batch_url(triaged, "rows/7"), {"cell-0-0": "other", "cell-0-1": "=1+1"})
+    assert "3 corrections are not in the file yet" in words(parsed(signed_in.get(f"/runs/{triaged.pk}")))
+    assert events(triaged)[-1]["type"] == "run.finished"
+
+    assert signed_in.post(batch_url(triaged, "rebuild"), **HTMX).status_code == 204
+    assert signed_in.post(batch_url(triaged, "rebuild"), **HTMX).status_code >= 400
+    run = settle(triaged)
+    rows = rows_of(run.outputs[0]["files"][0])
+    assert (run.status, run.request_count) == ("completed", paid)
+    assert (rows[1][2:], rows[7][2:]) == (["other", "K100001"], ["other", "'=1+1"])
+    assert events(run, "rows.corrected")[0]["data"]["changes"][0] == {
+        "row": 1, "line": 1, "column": "category", "before": "delivery", "after": "other", "by": "admin"
+    }  # fmt: skip
+    assert shown_rows(signed_in, run, status="corrected", column="category", value="other") == [1, 7]
+    page = parsed(signed_in.get(f"/runs/{run.pk}"))
+    assert "Version 2" in words(page) and page.xpath(f"//details//*[@data-file='{first_file['id']}']")
+    assert rows_of(first_file)[1][2] == "delivery"
+
+
+def test_pending_corrections_reach_no_file_and_can_be_discarded(signed_in, triaged):
+    signed_in.post(batch_url(triaged, "rows/1"), {"cell-0-0": "other"})
+    signed_in.post(f"/runs/{triaged.pk}/resume")
+    assert signed_in.post(batch_url(triaged, "rebuild"), **HTMX).status_code >= 400  # the run is going
+    assert rows_of(settle(triaged).outputs[0]["files"][0])[1][2] == "delivery"
+    assert triaged.corrections.get().pending
+    signed_in.post(batch_url(triaged, "discard"))
+    assert not triaged.corrections.exists()
+
+
+def test_only_the_chosen_or_the_failed_rows_are_asked_again(signed_in, triaged):
+    def asked_after(rows):
+        before = len(triaged.simulator.requests())
+        assert signed_in.post(batch_url(triaged, "ask-again"), {"rows": rows}, **HTMX).status_code == 204
+        settle(triaged)
+        prompts = str([request["messages"][-1] for request in triaged.simulator.requests()[before:]])
+        return [n for n in range(1, 61) if f"K{100_000 + n}" in prompts]
+
+    signed_in.post(batch_url(triaged, "rows/3"), {"cell-0-0": "other"})
+    warning = signed_in.get(batch_url(triaged, "ask-again"), {"rows": "3,40"})
+    assert "1 correction made by hand will be dropped" in words(parsed(warning))
+    assert asked_after("3,40") == [3, 40]
+    assert asked_after("") == [7]
+    assert not triaged.corrections.exists()
+
+
+def test_later_steps_are_named_with_their_cost_before_they_are_redone(signed_in, user, simulator):
+    simulator()
+    triage = example("triage")["steps"][0]
+    second = triage | {"id": "check", "source": "{{triage}}", "columns": [{"name": "sure", "type": "boolean"}]}
+    document = agent(triage, second, inputs={"tickets": "file"}, outputs=[("check", "file")])
+    run = run_agent(user, document, {"tickets": upload(user, "tickets.csv", tickets(5))})
+    signed_in.post(batch_url(run, "rows/1"), {"cell-0-0": "other"})
+    dialog = words(parsed(signed_in.get(batch_url(run, "rebuild"))))
+    assert "This also uses the model" in dialog and "“check” runs again" in dialog and "made 1 request" in dialog
+
+    signed_in.post(batch_url(run, "rebuild"))
+    assert rows_of(settle(run).outputs[0]["files"][0])[1][2] == "other"
+    assert [(batch.label, batch.replaced) for batch in batches_of(run)] == [
+        ("check, version 1", True), ("triage", False), ("check, version 2", False)
+    ]  # fmt: skip
+    assert b"latest version" in signed_in.post(batch_url(run, "rows/1", 0), {"cell-0-0": "true"}, **HTMX).content
+
+
+def test_a_corrected_lookup_must_be_in_its_master_list(signed_in, user, simulator):
+    simulator()
+    column = {"name": "firm", "type": "lookup", "table": "{{master}}", "column": "name"}
+    step = {"id": "match", "type": "batch_transform", "source": "{{rows}}", "task": "Match.", "columns": [column]}
+    files = {"rows": upload(user, "rows.csv", "payee\nAcme\n"), "master": upload(user, "m.csv", "name\nAcme\nBolt\n")}
+    run = run_agent(user, agent(step, inputs=dict.fromkeys(files, "file"), outputs=[("match", "file")]), files)
+    assert signed_in.post(batch_url(run, "rows/1"), {"cell-0-0": "Cog"}).status_code == 422
+    signed_in.post(batch_url(run, "rows/1"), {"cell-0-0": "bolt"})
+    assert run.corrections.get().value == "Bolt"
