@@ -18,7 +18,7 @@ class Channel(filesystem.Channel):
         super().__init__(*args, **kwargs)
         Path(self.data_folder_out).mkdir(exist_ok=True)
 
-    def _put(self, queue: str, message: Any, **kwargs: Any) -> None:
+    def _put(self, queue: str, message: Any, **kwargs: Any) -> None:  # type: ignore[override]
         """A worker takes a message as soon as it sees the name, so the name must come last."""
         draft = Path(self.data_folder_out) / f"{time.time_ns()}_{uuid.uuid4().hex}.part"
         draft.write_text(dumps(message), encoding="utf-8")
