@@ -3,18 +3,16 @@
 import re
 import uuid
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 from designer.citations import Checked, cite_notes, replace_note_numbers, without_citations
 from designer.errors import UserError
-from designer.llm.replies import read_json
 from designer.llm.types import Json, Model, Reply, Request
 from runs.engine.context import StepContext
 from runs.engine.results import StepResult
 from runs.steps.asking import prompt_room
 from runs.steps.sources import Source
-from runs.steps.typed_values import strict_object
 
 _TRIES = 3
 # Token counts are estimates, so a prompt is never planned to fill the context.
@@ -22,8 +20,7 @@ _USABLE_SHARE = 0.85
 _CUT_OFF = "Your last answer was cut off. Write a shorter one."
 _UNCITED = "Your last answer cited nothing. End each statement with the bracketed number that it rests on."
 _EMPTY = "Your last answer was empty."
-_IN_POINTS = 'Reply in JSON with "points". Each has the "source" that it rests on, and the "point" in one sentence.'
-_SMALL_MODELS_ANSWER_TOKENS, _MOST_POINTS, _OPENING_CHARACTERS = 600, 8, 100
+_SMALL_MODELS_ANSWER_TOKENS = 600  # beyond this, such a model is only repeating itself
 
 
 @dataclass(frozen=True)
@@ -81,12 +78,7 @@ async def write_answer(
     best: Reply | None = None
     fault = ""
     for _ in range(_TRIES):
-        if fault and model.small:
-            reply = await _point_by_point(ctx, system, prompt, evidence)
-        else:
-            reply = await ctx.ask(
-                Request(messages(system, f"{prompt}\n\n{fault}".strip()), max_tokens=limit, stream=True)
-            )
+        reply = await ctx.ask(Request(messages(system, f"{prompt}\n\n{fault}".strip()), max_tokens=limit, stream=True))
         checked, told = cite_notes(reply.text.strip(), targets), fault
         if reply.finish == "refusal" or not checked.text.strip():
             fault = _EMPTY
@@ -108,22 +100,6 @@ async def write_answer(
     if checked.dropped:
         ctx.note(f"Dropped {counted(checked.dropped, 'citation')} that the model made up.", dropped=checked.dropped)
     return checked
-
-
-async def _point_by_point(ctx: StepContext, system: str, prompt: str, evidence: Mapping[int, Evidence]) -> Reply:
-    """A small model rambles and cites nothing. Held to a schema, it picks a piece of evidence and then words it."""
-    numbers = {f"{item.text[:_OPENING_CHARACTERS]} [{number}]": number for number, item in sorted(evidence.items())}
-    point = strict_object(
-        {"source": {"type": "string", "enum": list(numbers)}, "point": {"type": "string", "maxLength": 240}}
-    )
-    schema = strict_object({"points": {"type": "array", "items": point, "minItems": 1, "maxItems": _MOST_POINTS}})
-    request = Request(messages(system, f"{prompt}\n\n{_IN_POINTS}"), schema, max_tokens=reply_tokens(await ctx.model()))
-    reply = await ctx.ask(request)
-    try:
-        points = {one_line(each["point"]): numbers[each["source"]] for each in read_json(reply.text)["points"]}
-    except (ValueError, LookupError, TypeError):
-        points = {}
-    return replace(reply, text="\n".join(f"- {text} [{number}]" for text, number in points.items() if text))
 
 
 def cited_result(

@@ -190,11 +190,8 @@ def test_an_answer_that_cites_nothing_is_asked_again_and_then_flagged(simulator,
     assert "cited nothing" in model.requests()[-1]["messages"][-1]["content"]
 
 
-def test_a_small_model_chooses_its_quotes_and_is_held_to_points_when_it_cites_nothing(simulator, analyse, monkeypatch):
-    points = {"points": [{"source": "Up. [1]", "point": "They rose."}] * 2}
-    model = simulator(
-        script=[notes(("Sales rose by 4.5% in May.", "Up.")), {"text": "Up."}, {"text": json.dumps(points)}]
-    )
+def test_a_small_model_chooses_its_quotes_and_writes_no_instructions(simulator, analyse, monkeypatch):
+    model = simulator(script=[notes(("Sales rose by 4.5% in May.", "Up.")), {"text": "They rose [1]."}])
     real = StepContext.model
 
     async def small(ctx):
@@ -202,7 +199,7 @@ def test_a_small_model_chooses_its_quotes_and_is_held_to_points_when_it_cites_no
 
     monkeypatch.setattr(StepContext, "model", small)
     data = data_of(analyse({"a.txt": "Sales rose by 4.5% in May. Costs stayed level all year."}))
-    assert re.fullmatch(r"- They rose\. <citation [^>]+>\[1]</citation>", data["response"])
+    assert re.fullmatch(r"They rose <citation [^>]+>\[1]</citation>\.", data["response"])
     assert '"enum": ["Sales rose by 4.5% in May.", "Costs stayed level all year."]' in json.dumps(model.requests()[0])
 
 
