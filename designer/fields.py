@@ -12,11 +12,13 @@ else:
     AnyField = models.Field
 
 _SURROGATE = re.compile("[\ud800-\udfff]")
+# `json.dumps` with options builds an encoder on every call, and a batch calls it three times a row.
+_encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
 
 
 def dump_json(value: Any) -> str:
     """Compact JSON that any database accepts: NUL and lone surrogates come out escaped."""
-    text = json.dumps(value, ensure_ascii=False, separators=(",", ":"))
+    text = _encode(value)
     return text if text.isascii() else _SURROGATE.sub(lambda hit: f"\\u{ord(hit[0]):04x}", text)
 
 

@@ -132,9 +132,9 @@ def read_cell(column: Column, text: str, decimal_comma: bool = False) -> str:
 
 def cell_text(value: Typed, decimal_comma: bool = False) -> str:
     """`decimal_comma` keeps new numbers like the old ones in the same file."""
+    if isinstance(value, str):
+        return value
     match value:
-        case str():
-            return value
         case None:
             return ""
         case bool():
