@@ -10,10 +10,16 @@ for name in list(os.environ):
         del os.environ[name]
 os.environ["BRANCHLINE_HOME"] = tempfile.mkdtemp(prefix="branchline-test-")
 atexit.register(shutil.rmtree, os.environ["BRANCHLINE_HOME"], ignore_errors=True)
+# Set by `python -m tests.support.services COMMAND`, to run the tests on PostgreSQL, Redis and S3.
+addresses = {name.removeprefix("TEST_"): url for name, url in os.environ.items() if name.startswith("TEST_BRANCHLINE_")}
+os.environ |= addresses
 
 from designer.project.settings import *  # noqa: E402, F403
 from designer.project.settings import DATABASES, HOME  # noqa: E402
 
-# A file, because the engine reaches the database from several threads.
-DATABASES["default"]["TEST"] = {"NAME": HOME / "test.sqlite3"}
+for name in addresses:  # the servers that tests start keep to their own data folders
+    del os.environ[name]
+if not addresses:
+    # A file, because the engine reaches the database from several threads.
+    DATABASES["default"]["TEST"] = {"NAME": HOME / "test.sqlite3"}
 PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]

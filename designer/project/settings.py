@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
+from designer.project import services
 from designer.project.home import data_folder, secret_key
 
 HOME = data_folder()
@@ -68,7 +69,8 @@ MIDDLEWARE = [
 
 ROOT_URLCONF = "designer.project.urls"
 ASGI_APPLICATION = "designer.project.asgi.application"
-CHANNEL_LAYERS: dict[str, Any] = {"default": {"BACKEND": "channels.layers.InMemoryChannelLayer"}}
+REDIS_URL = os.environ.get("BRANCHLINE_REDIS_URL", "")
+CHANNEL_LAYERS = {"default": services.channel_layer(REDIS_URL)}
 
 TEMPLATES = [
     {
@@ -92,22 +94,11 @@ TEMPLATES = [
 ]
 FORM_RENDERER = "designer.project.forms.Renderer"
 
-DATABASES: dict[str, Any] = {
-    "default": {
-        "ENGINE": "django.db.backends.sqlite3",
-        "NAME": HOME / "branchline.sqlite3",
-        "OPTIONS": {
-            # IMMEDIATE takes the write lock up front, where the timeout applies; a later upgrade would fail at once.
-            "transaction_mode": "IMMEDIATE",
-            "timeout": 30,
-            "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=NORMAL",
-        },
-    }
-}
+DATABASES = {"default": services.database(os.environ.get("BRANCHLINE_DATABASE_URL", ""), HOME)}
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
 STORAGES: dict[str, Any] = {
-    "default": {"BACKEND": "designer.files.storage.AtomicFileStorage", "OPTIONS": {"location": HOME / "files"}},
+    "default": services.file_storage(os.environ.get("BRANCHLINE_STORAGE_URL", ""), HOME),
     "staticfiles": {"BACKEND": "django.contrib.staticfiles.storage.StaticFilesStorage"},
 }
 STATIC_URL = "/static/"
@@ -118,13 +109,18 @@ USE_TZ = True
 TIME_ZONE = "UTC"
 USE_I18N = False
 
-CELERY_BROKER_URL = "filesystem://localhost"
-CELERY_BROKER_TRANSPORT = "designer.project.folder_queue:Transport"
-CELERY_BROKER_TRANSPORT_OPTIONS = {
-    "data_folder_in": str(HOME / "queue"),
-    "data_folder_out": str(HOME / "queue"),
-    "polling_interval": 0.05,
-}
+CELERY_BROKER_URL = REDIS_URL or "filesystem://localhost"
+if REDIS_URL:
+    CELERY_TASK_DEFAULT_QUEUE = "branchline"
+    CELERY_BROKER_CONNECTION_MAX_RETRIES = None
+    CELERY_WORKER_PREFETCH_MULTIPLIER = 1  # a busy worker leaves new runs to the others
+else:
+    CELERY_BROKER_TRANSPORT = "designer.project.folder_queue:Transport"
+    CELERY_BROKER_TRANSPORT_OPTIONS = {
+        "data_folder_in": str(HOME / "queue"),
+        "data_folder_out": str(HOME / "queue"),
+        "polling_interval": 0.05,
+    }
 CELERY_BROKER_CONNECTION_RETRY_ON_STARTUP = True
 CELERY_TASK_IGNORE_RESULT = True
 CELERY_WORKER_ENABLE_REMOTE_CONTROL = False

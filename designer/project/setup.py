@@ -1,5 +1,8 @@
 """Make the data folder ready, so that no command needs a set-up step first."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 from django.conf import settings
 from django.contrib.auth.models import User
 from django.core.management import call_command
@@ -7,10 +10,32 @@ from django.db import connection
 from django.db.migrations.executor import MigrationExecutor
 from filelock import FileLock
 
+_LOCK_NUMBER = 0x6272616E6368
+
+
+@contextmanager
+def _alone() -> Iterator[None]:
+    """Several processes may start at once, and on PostgreSQL they may be on several machines."""
+    if connection.vendor != "postgresql":
+        with FileLock(settings.HOME / "setup.lock"):
+            yield
+        return
+    try:
+        connection.Database.connect(**connection.get_connection_params()).close()  # the pool would hide the cause
+    except connection.Database.Error as error:
+        raise SystemExit(f"The database can't be reached. Check BRANCHLINE_DATABASE_URL. {error}") from None
+    with connection.cursor() as cursor:
+        cursor.execute("SELECT pg_advisory_lock(%s)", [_LOCK_NUMBER])
+        try:
+            yield
+        finally:
+            cursor.execute("SELECT pg_advisory_unlock(%s)", [_LOCK_NUMBER])
+    connection.close()
+
 
 def prepare() -> User:
     """Migrate the database if it needs it, and return the first user, as whom the command line acts."""
-    with FileLock(settings.HOME / "setup.lock"):
+    with _alone():
         executor = MigrationExecutor(connection)
         if executor.migration_plan(executor.loader.graph.leaf_nodes()):
             call_command("migrate", verbosity=0, interactive=False, skip_checks=True)
@@ -22,7 +47,7 @@ def install_examples(user: User) -> None:
     from designer.examples import examples
 
     done = settings.HOME / "examples-installed"
-    with FileLock(settings.HOME / "setup.lock"):
+    with _alone():
         if not done.exists():
             for example in reversed(examples().values()):  # lists show the newest first
                 example.installed_for(user)

@@ -21,8 +21,10 @@ def _patiently(work: Callable[[], T]) -> T:
         except (OperationalError, InterfaceError):
             if connection.vendor == "sqlite" or time.monotonic() > deadline:
                 raise
-            connection.close()
             time.sleep(0.5)
+        finally:
+            if connection.vendor != "sqlite" and not connection.in_atomic_block:
+                connection.close()  # back to the pool: a run spends most of its time waiting for the model
 
 
 async def query(work: Callable[[], T]) -> T:

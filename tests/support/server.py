@@ -34,9 +34,9 @@ def environment(home, env=None):
     return inherited | {"BRANCHLINE_HOME": str(home)} | (env or {})
 
 
-def prepare_home(home):
+def prepare_home(home, env=None):
     """Migrate a data folder, and return an API token for its first user."""
-    return subprocess.check_output([*BRANCHLINE, "token"], env=environment(home), text=True).strip()
+    return subprocess.check_output([*BRANCHLINE, "token"], env=environment(home, env), text=True).strip()
 
 
 class Server:
