@@ -4,13 +4,14 @@ import asyncio
 import importlib
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import AsyncExitStack, asynccontextmanager
+from dataclasses import replace
 from functools import partial
 from time import monotonic
 from typing import TYPE_CHECKING, TypeVar
 
 from designer.llm import schema_tools
 from designer.llm.completions import read_reply, tokens_kept
-from designer.llm.dialects import write_body
+from designer.llm.dialects import reply_cap, write_body
 from designer.llm.exchange import LEAST_PATIENCE, Exchange
 from designer.llm.faults import Fault, from_error_value
 from designer.llm.habits import habits_of
@@ -176,7 +177,8 @@ class Client:
             ticket = await self._pacer.admit(Demand(estimate, reserved, form))
             try:
                 self._raise_failure()
-                await observer.before_send(request)
+                cap = reply_cap(request, self.model, self._habits.dialect)
+                await observer.before_send(request if cap == request.max_tokens else replace(request, max_tokens=cap))
             except BaseException:
                 self._pacer.release(ticket)
                 raise

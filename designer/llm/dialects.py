@@ -37,6 +37,13 @@ class Dialect:
         return self.tools == "through_schema" or (self.tools == "without_schema" and request.schema is not None)
 
 
+def reply_cap(request: Request, model: Model, dialect: Dialect) -> int | None:
+    """The cap that is really sent, which is the one that a budget must reserve."""
+    if not request.max_tokens or not dialect.cap:
+        return None
+    return min(request.max_tokens + THINKING_TOKENS * dialect.thinks, max(model.max_output_tokens, request.max_tokens))
+
+
 def write_body(request: Request, model: Model, dialect: Dialect) -> Json:
     if emulated := dialect.emulates_tools(request):
         request = schema_tools.without_tools(request)
@@ -49,9 +56,8 @@ def write_body(request: Request, model: Model, dialect: Dialect) -> Json:
         _ask_for_json(body, request.schema, dialect)
     if dialect.temperature and (request.schema is not None or model.small):
         body["temperature"] = 0
-    if request.max_tokens and dialect.cap:
-        cap = request.max_tokens + THINKING_TOKENS * dialect.thinks
-        body[dialect.cap] = min(cap, max(model.max_output_tokens, request.max_tokens))
+    if cap := reply_cap(request, model, dialect):
+        body[dialect.cap] = cap
     if request.stream and dialect.stream and not emulated:
         body["stream"] = True
         if dialect.stream_usage:

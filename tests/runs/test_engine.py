@@ -150,6 +150,14 @@ def test_a_budget_is_never_exceeded_and_a_higher_one_goes_on(user, simulator):
     assert model.stats()["markers_repeated"] == 0
 
 
+def test_a_budget_reserves_the_room_that_a_reasoning_model_is_given_to_think(user, simulator):
+    model = simulator(dialect="reasoning")
+    run = run_agent(user, triage(), tickets(user, 2), max_tokens=2_000)
+    assert (run.status, model.stats().get("answered", 0)) == ("stopped", 0)
+    resume(run, max_tokens=20_000)
+    assert model.requests()[-1]["max_completion_tokens"] > 2_000
+
+
 def test_the_agents_own_budget_applies_unless_the_run_sets_one(user, simulator):
     model = simulator()
     document = triage() | {"budget": {"max_tokens": 10}}
