@@ -1,8 +1,5 @@
 import asyncio
 import random
-import shutil
-import socket
-import subprocess
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from types import SimpleNamespace
@@ -13,6 +10,7 @@ from designer.llm import pacing
 from designer.llm.client import connect
 from designer.llm.pacing import Demand, Pacer, pacer_for
 from designer.llm.target import Limits
+from tests.support import services
 from tests.support.asking import Recorder, ask, ask_all, question, target
 from tests.support.model_sim import Bucket
 
@@ -170,18 +168,10 @@ def test_cancelling_at_any_point_keeps_the_contract_and_frees_the_slots(simulato
 
 
 @pytest.fixture
-def redis_server(monkeypatch, tmp_path):
-    pytest.importorskip("redis")
-    if not shutil.which("redis-server"):
-        pytest.skip("redis-server is not on PATH.")
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
-    command = ["redis-server", "--bind", "127.0.0.1", "--port", str(port), "--save", ""]
-    with subprocess.Popen(command, cwd=tmp_path, stdout=subprocess.PIPE, text=True) as process:
-        assert any("Ready to accept" in line for line in process.stdout)
-        monkeypatch.setenv("BRANCHLINE_REDIS_URL", f"redis://127.0.0.1:{port}")
-        yield process
-        process.kill()
+def redis_server(monkeypatch):
+    with services.redis() as server:
+        monkeypatch.setenv("BRANCHLINE_REDIS_URL", server.url)
+        yield server.process
 
 
 @pytest.mark.services
