@@ -34,9 +34,9 @@ _MOST_NOTES_FROM_A_SMALL_MODEL = 4
 
 
 def notes_schema(quotes: list[str] | None = None) -> Json:
-    """With `quotes`, the reply can only pick among them, and can't run on."""
+    """With `quotes`, the reply only picks among them. It words no note: any would pass beside a real quote."""
     if not quotes:
         note = strict_object({"quote": {"type": "string"}, "note": {"type": "string"}})
         return strict_object({"notes": {"type": "array", "items": note}})
-    note = strict_object({"quote": {"type": "string", "enum": quotes}, "note": {"type": "string", "maxLength": 240}})
+    note = strict_object({"quote": {"type": "string", "enum": quotes}})
     return strict_object({"notes": {"type": "array", "items": note, "maxItems": _MOST_NOTES_FROM_A_SMALL_MODEL}})

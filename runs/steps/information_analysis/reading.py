@@ -15,6 +15,7 @@ from runs.steps.information_analysis.chunks import Chunk
 
 _TRIES = 5
 _SHORTEST_TO_HALVE = 600  # characters
+_SENTENCES_OFFERED = 10
 _HALVED = "halved"  # saved in place of notes, so that a resume goes straight to the halves
 _SENTENCE = re.compile(r"(?<!\w)\w(?:[^\n.!?。！？]|[.!?](?=\S)){20,300}(?:[.!?。！？]|\b)")
 
@@ -70,8 +71,7 @@ class Reader:
         model = await self.ctx.model()
         system = "\n\n".join(filter(None, [prompts.READ, f"The request: {self.intent}", self.instructions]))
         # A small model can't copy a sentence, but it can be made to choose one.
-        sentences = [found.strip() for found in _SENTENCE.findall(chunk.part.text)] if model.small else []
-        schema = prompts.notes_schema(list(dict.fromkeys(filter(None, sentences))))
+        schema = prompts.notes_schema(_longest_sentences(chunk) if model.small else None)
         fault, quoted_badly = "", False
         for _ in range(_TRIES):
             prompt = f"{chunk.prompt}\n\nYour last reply was no use: {fault}." if fault else chunk.prompt
@@ -98,6 +98,12 @@ class Reader:
             self.ctx.save_answer(key, pairs, exchange.id)
             return pairs
         return fault
+
+
+def _longest_sentences(chunk: Chunk) -> list[str]:
+    """The short ones are mostly headings and small talk."""
+    sentences = dict.fromkeys(found.strip() for found in _SENTENCE.findall(chunk.part.text))
+    return sorted(sentences, key=len, reverse=True)[:_SENTENCES_OFFERED]
 
 
 def _less_might_work(outcome: Reply | RequestFailed) -> bool:

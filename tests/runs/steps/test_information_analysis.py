@@ -200,7 +200,7 @@ def test_a_small_model_chooses_its_quotes_and_writes_no_instructions(simulator, 
     monkeypatch.setattr(StepContext, "model", small)
     data = data_of(analyse({"a.txt": "Sales rose by 4.5% in May. Costs stayed level all year."}))
     assert re.fullmatch(r"They rose <citation [^>]+>\[1]</citation>\.", data["response"])
-    assert '"enum": ["Sales rose by 4.5% in May.", "Costs stayed level all year."]' in json.dumps(model.requests()[0])
+    assert '"enum": ["Costs stayed level all year.", "Sales rose by 4.5% in May."]' in json.dumps(model.requests()[0])
 
 
 def test_an_agent_calls_it_as_a_tool_and_keeps_its_citations(simulator, user):
