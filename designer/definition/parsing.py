@@ -51,7 +51,8 @@ def _check_outline(document: Any) -> None:
         raise UserError(f"This agent is in format {version}, and this Branchline reads format {FORMAT}. Upgrade it.")
     if isinstance(document.get("steps"), list):
         limits.STEPS.check(len(document["steps"]), "The agent")
-    depth, level = 0, [document]
+    depth = 0
+    level: list[Any] = [document]
     while level:
         depth += 1
         limits.NESTING.check(depth, "The agent")

@@ -94,7 +94,8 @@ def _is_prose(ctx: StepContext, reference: Reference) -> bool:
 
 
 def _stands_alone(pieces: list[str | Reference], index: int) -> bool:
-    before, after = "".join(map(str, pieces[:index])), "".join(map(str, pieces[index + 1 :]))
+    before = "".join(map(str, pieces[max(0, index - 2) : index]))
+    after = "".join(map(str, pieces[index + 1 : index + 3]))
     return not (before.rpartition("\n")[2] + after.partition("\n")[0]).strip()
 
 

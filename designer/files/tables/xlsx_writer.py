@@ -65,13 +65,19 @@ def write_workbook(path: Path, sheets: Iterable[Sheet]) -> None:
 
 
 def _sheet_name(wanted: str, taken: set[str]) -> str:
-    base = re.sub(r"[\[\]:*?/\\\x00-\x1f\ud800-\udfff\ufffe\uffff]", " ", wanted)[:31].strip(" '") or "Table"
+    clean = re.sub(r"[\[\]:*?/\\\x00-\x1f\ud800-\udfff\ufffe\uffff]", " ", wanted)
+    base = _shortened(clean, 31).strip(" '") or "Table"
     name, number = base, 1
     while name.lower() in taken:
         number += 1
-        name = f"{base[:24]} ({number})"
+        name = f"{_shortened(base, 24)} ({number})"
     taken.add(name.lower())
     return name
+
+
+def _shortened(name: str, length: int) -> str:
+    """Excel counts an emoji as two characters."""
+    return name.encode("utf-16-le")[: 2 * length].decode("utf-16-le", errors="ignore")
 
 
 def _fill(page: Any, sheet: Sheet, style: Callable[..., Any]) -> None:

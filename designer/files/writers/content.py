@@ -1,6 +1,7 @@
 """What a file is written from."""
 
 import re
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import groupby
 from typing import TypeAlias
@@ -31,22 +32,22 @@ def passages(content: Content, *, escaped: bool = True) -> list[str | Sheet]:
     for is_table, pieces in groupby(content, lambda piece: isinstance(piece, Sheet)):
         if is_table:
             found += [piece for piece in pieces if isinstance(piece, Sheet)]
-            continue
-        text = ""
-        for piece in pieces:
-            if isinstance(piece, Plain):
-                text += markdown.escape(piece.text) if escaped and not _ends_in_code(text) else piece.text
-            elif isinstance(piece, str):
-                text += piece
-        if text.strip():
+        elif (text := "".join(_as_markdown(pieces, escaped))).strip():
             found.append(text)
     return found
 
 
-def _ends_in_code(text: str) -> bool:
-    """Code shows as it is, so a backslash put there would show too."""
-    fenced = sum(line.lstrip().startswith("```") for line in text.split("\n")) % 2
-    return bool(fenced or text.rpartition("\n")[2].replace("\\`", "").count("`") % 2)
+def _as_markdown(pieces: Iterable[str | Plain | Sheet], escaped: bool) -> Iterator[str]:
+    fenced, line = False, ""
+    for piece in pieces:
+        if isinstance(piece, str):
+            *ended, line = (line + piece).split("\n")
+            fenced ^= sum(each.lstrip().startswith("```") for each in ended) % 2 == 1
+            yield piece
+        elif isinstance(piece, Plain):
+            # Code shows as it is, so a backslash put there would show too.
+            in_code = fenced or line.replace("\\`", "").count("`") % 2
+            yield markdown.escape(piece.text) if escaped and not in_code else piece.text
 
 
 def number_citations(content: Content) -> tuple[Content, list[Citation]]:

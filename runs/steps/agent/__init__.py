@@ -10,7 +10,7 @@ from typing import Any
 from designer.definition.steps.agent import AgentStep
 from designer.definition.values import fingerprint
 from designer.errors import UserError
-from designer.llm.types import Reply, ToolCall
+from designer.llm.types import Reply, Request, ToolCall
 from runs.engine.context import StepContext
 from runs.engine.outputs import mismatches
 from runs.engine.results import StepResult
@@ -42,8 +42,9 @@ async def run(step: AgentStep, ctx: StepContext) -> StepResult:
 
     for number in range(1, step.max_turns + 1):
         key = fingerprint(conversation.messages)
+        request = conversation.request(ctx.warn)
         replayed = await ctx.recall(key)
-        turns[key] = replayed or await _ask(ctx, conversation, number, key)
+        turns[key] = replayed or await _ask(ctx, request, number, key)
         reply = Reply(**turns[key] | {"tool_calls": tuple(ToolCall(**call) for call in turns[key]["tool_calls"])})
         conversation.add_reply(reply)
         if reply.tool_calls:
@@ -77,24 +78,23 @@ async def run(step: AgentStep, ctx: StepContext) -> StepResult:
         conversation.add_correction(f"{wrong}{discarded} Try again.\n{how_to_deliver(work.outputs)}")
 
     if work.reported and not step.fields:  # it has said what it can't do, which is an ending too
-        return _finished(ctx, work, work.result("", {}))
+        return _finished(ctx, work, work.result(""))
     used = "its only turn" if step.max_turns == 1 else f"{step.max_turns} turns"
     fix = "Make the prompt clearer, or raise Most turns (max_turns)."
     raise failure(f"“{step.label}” did not finish in {used}. {wrong or toolbox.last_error} {fix}".replace("  ", " "))
 
 
-async def _ask(ctx: StepContext, conversation: Conversation, number: int, key: str) -> Any:
+async def _ask(ctx: StepContext, request: Request, number: int, key: str) -> Any:
     with ctx.stage(f"Turn {number}") as turn:
-        reply = await turn.ask(conversation.request(ctx.warn))
-        saved = asdict(reply)
+        saved = asdict(await turn.ask(request))
         ctx.remember(saved, key)
         return saved
 
 
 def _final_result(reply: Reply, work: Work, fields: Fields, conversation: Conversation) -> StepResult:
     if fields.columns:
-        return work.result(*fields.read(reply, conversation.given_text))
-    result = work.result(whole_text_of(reply), {})
+        return work.result(fields.read(reply, conversation.given_text))
+    result = work.result(whole_text_of(reply))
     if not (result.text or result.files or result.table or result.excused or work.outputs):
         raise Rejected("The reply is empty.")
     return result

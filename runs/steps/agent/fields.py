@@ -1,18 +1,20 @@
 """An agent step's typed fields."""
 
+import asyncio
 from dataclasses import dataclass
 
 from designer.definition.columns import Column
 from designer.definition.steps.agent import AgentStep
+from designer.definition.values import files_in
 from designer.errors import UserError
 from designer.files.documents.document import unpaged
 from designer.files.tables import find_column
 from designer.llm.types import Json, Reply
 from runs.engine.context import StepContext
-from runs.steps.asking import json_of
-from runs.steps.typed_values import Typed, cell_text, describe, object_schema, read_object
+from runs.steps.asking import json_of, prompt_room
+from runs.steps.typed_values import Typed, describe, object_schema, read_object
 
-_LONGEST_MASTER_LIST = 2_000
+_MOST_NAMES_SHOWN = 200
 
 
 @dataclass(frozen=True)
@@ -21,7 +23,7 @@ class Fields:
 
     @classmethod
     async def of(cls, step: AgentStep, ctx: StepContext) -> "Fields":
-        return cls([await _with_candidates(ctx, field) if field.type == "lookup" else field for field in step.fields])
+        return cls([await _with_candidates(step, ctx, f) if f.type == "lookup" else f for f in step.fields])
 
     @property
     def schema(self) -> Json | None:
@@ -35,22 +37,27 @@ class Fields:
         shown = [field.model_copy(update=as_choice) if field.type == "lookup" else field for field in self.columns]
         return f"Give your final reply as one JSON object with these fields:\n{describe(shown)}"
 
-    def read(self, reply: Reply, given_text: str) -> tuple[str, dict[str, Typed]]:
-        """The fields as lines of text, and by name. Raises Rejected."""
+    def read(self, reply: Reply, given_text: str) -> dict[str, Typed]:
+        """Raises Rejected."""
         quoted = any(field.type == "quote" for field in self.columns)
-        values = read_object(self.columns, json_of(reply), unpaged("txt", given_text) if quoted else None)
-        return "\n".join(f"{name}: {cell_text(value)}".rstrip() for name, value in values.items()), values
+        return read_object(self.columns, json_of(reply), unpaged("txt", given_text) if quoted else None)
 
 
-async def _with_candidates(ctx: StepContext, field: Column) -> Column:
+async def _with_candidates(step: AgentStep, ctx: StepContext, field: Column) -> Column:
     files = await ctx.files(ctx.value(field.table))
     if not files:
         raise UserError(f"The master list of the field “{field.name}” is missing. Give the run that table.")
     table = await ctx.open_table(files[0])
-    if table.info.rows > _LONGEST_MASTER_LIST:
-        raise UserError(
-            f"An agent step shows the model a whole master list, of {_LONGEST_MASTER_LIST:,} rows at most, and "
-            f"{table.name} has {table.info.rows:,}. Use a lookup column in a Batch transform."
-        )
     column = find_column(table.info.header, field.column, table.name)
-    return field.model_copy(update={"choices": list(dict.fromkeys(row[column] for row in table.rows() if row[column]))})
+    names = await asyncio.to_thread(lambda: list(dict.fromkeys(row[column] for row in table.rows() if row[column])))
+    if len(names) > _MOST_NAMES_SHOWN:
+        from runs.steps.master_list import MasterList
+
+        given = {file.id for file in files_in(ctx.pieces(step.prompt))}
+        prompt = await ctx.prompt(step.prompt, prompt_room(await ctx.model()), given)
+        names = await asyncio.to_thread(lambda: MasterList(names).mentioned_in(prompt).candidates)
+        ctx.note(
+            f"“{field.name}” is chosen among the names in {table.name} that the prompt most nearly mentions.",
+            candidates=names,
+        )
+    return field.model_copy(update={"choices": names})

@@ -23,17 +23,13 @@ class Sources:
         return bool(self._by_id)
 
     def learn(self, result: StepResult) -> None:
-        listed: Any = result.data.get("sources")
-        # An agent step may have a field of that name.
-        given = [source for source in listed if isinstance(source, dict)] if isinstance(listed, list) else []
-        used = [source for source in given if source["used_in_response"]]
+        used = [source for source in _records(result, "sources") if source["used_in_response"]]
         ranks = {cited.id: cited.rank for cited in known_sources([*self._by_id.values(), *used])}
         for source in used:
             rank = ranks[source["id"]]
             self._by_id.setdefault(source["id"], source | {"rank": rank})
             for kind in _SUPPORT:
-                items: Any = result.data.get(kind)
-                for item in items if isinstance(items, list) else []:
+                for item in _records(result, kind):
                     if item["rank"] == source["rank"] and item | {"rank": rank} not in self._support.get(kind, []):
                         self._support.setdefault(kind, []).append(item | {"rank": rank})
 
@@ -55,3 +51,9 @@ class Sources:
     def report_dropped(self, ctx: StepContext) -> None:
         if count := sum(self._dropped.values()):
             ctx.note(f"Citations dropped, because they named no checked source: {count}.", dropped=count)
+
+
+def _records(result: StepResult, name: str) -> list[dict[str, Any]]:
+    """An agent step may have a field of the same name, which holds none."""
+    listed = result.data.get(name)
+    return [item for item in listed if isinstance(item, dict)] if isinstance(listed, list) else []

@@ -11,7 +11,7 @@ from designer.definition.values import FileRef, TableRef, Value, files_in
 from runs.engine.context import StepContext
 from runs.engine.results import StepResult
 from runs.steps.agent.sources import Sources
-from runs.steps.typed_values import Typed
+from runs.steps.typed_values import Typed, cell_text
 
 _MOST_LISTED_DOCUMENTS = 50
 
@@ -63,20 +63,23 @@ class Work:
     def promises(self, format: Format) -> bool:
         return any(output.format == format for output in self.outputs)
 
-    def result(self, text: str, fields: dict[str, Typed]) -> StepResult:
+    def result(self, reply: str | dict[str, Typed]) -> StepResult:
+        """`reply` is the final message, or the values of the fields."""
         tools, table = self.tool_results, self.table
         made = [file for result in tools for file in result.files]
         if self.promises("file"):
-            made = made or ([] if self.saved else files_in([result.table for result in tools][-1:]))
+            made = made or ([] if self.saved else files_in([result.table for result in tools])[-1:])
         elif self.promises("text"):  # what tools made was working material
             made = []
             if not self.promises("table") and any(result.table == table for result in tools):
                 table = None
-        text = self.sources.checked(text, "reply")
-        values: dict[str, Any] = {
-            name: self.sources.checked(value, "reply." + name) if isinstance(value, str) and "<" in value else value
-            for name, value in fields.items()
-        }
+        values: dict[str, Any] = {}
+        if isinstance(reply, str):
+            text = self.sources.checked(reply, "reply")
+        else:
+            for name, value in reply.items():
+                values[name] = self.sources.checked(value, f"field {name}") if isinstance(value, str) else value
+            text = "\n".join(f"{name}: {cell_text(value)}".rstrip() for name, value in values.items())
         return StepResult(
             text=text,
             files=list(dict.fromkeys([*self.saved, *made])),
@@ -90,7 +93,6 @@ class Work:
             failure_files=[file for result in tools for file in result.failure_files],
             unfinished=bool(self.tool_failures) or any(result.unfinished for result in tools),
             excused=bool(self.reported),
-            estimate=_total([result.estimate for result in tools if result.estimate]),
         )
 
 
@@ -101,10 +103,3 @@ def references_of(step: Step) -> list[Reference]:
 def open_file_settings(tool: Step) -> list[str]:
     """The tool's parameters that take files."""
     return [name for name in tool.missing() + tool.optional_arguments() if name in ("source", "document_ids")]
-
-
-def _total(estimates: list[dict[str, Any]]) -> dict[str, Any] | None:
-    if not estimates:
-        return None
-    figures = {name: [estimate[name] for estimate in estimates] for name in ("rows", "tokens", "cost", "seconds")}
-    return estimates[-1] | {name: None if None in values else sum(values) for name, values in figures.items()}

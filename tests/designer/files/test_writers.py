@@ -1,7 +1,7 @@
 import docx
 import openpyxl
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from designer.citations import Citation
@@ -92,6 +92,7 @@ ANY_TEXT = st.lists(st.sampled_from([*MARKUP, "\x00\x0b\ud800\uffff"]) | st.text
 
 @settings(max_examples=settings().max_examples // 3)
 @given(ANY_TEXT)
+@example("📈" * 20 + "\uffff")
 def test_any_text_gives_files_that_open(tmp_path_factory, text):
     path = tmp_path_factory.getbasetemp() / "any.xlsx"
     for write, read in ((write_word, docx.Document), (write_excel, openpyxl.load_workbook)):

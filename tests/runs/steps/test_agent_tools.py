@@ -154,7 +154,8 @@ def test_save_table_reads_rows_of_any_reasonable_shape(user, simulator, argument
     assert rows_of(run.outputs[0]["files"][0]) == [["id", "paid"], ["007", "true"], ["2.5", ""]]
 
 
-def test_fields_are_checked_and_asked_again_with_the_reason(user, simulator):
+@pytest.mark.parametrize("others", [1, 500])
+def test_fields_are_checked_and_asked_again_with_the_reason(user, simulator, others):
     fields = [
         {"name": "vendor", "type": "lookup", "table": "{{vendors}}", "column": "name"},
         {"name": "proof", "type": "quote"},
@@ -162,13 +163,17 @@ def test_fields_are_checked_and_asked_again_with_the_reason(user, simulator):
     wrong, right = {"vendor": "Nobody", "proof": "made up words"}, {"vendor": "Acme", "proof": "Acme sent it late"}
     model = simulator(script=[says("Prose"), says(wrong), says(right)])
     document = agent(writer(prompt="Acme sent it late.", fields=fields), inputs={"vendors": "file"})
-    run = run_agent(user, document, {"vendors": upload(user, "v.csv", "name\nAcme\nZenith\n")})
+    run = run_agent(
+        user,
+        document,
+        {"vendors": upload(user, "v.csv", "name\nAcme\n" + "".join(f"Zenith{n}\n" for n in range(others)))},
+    )
 
     assert run.outputs[0]["data"] == right
     assert "“Nobody”" in last_told(model) and "“made up words”" in last_told(model)
     first = model.requests()[0]
     assert list(first["response_format"]["json_schema"]["schema"]["properties"]) == ["vendor", "proof"]
-    assert "Zenith" in first["messages"][0]["content"]
+    assert ("Zenith" in first["messages"][0]["content"]) == (others == 1)
 
 
 def test_a_field_that_stays_wrong_fails_the_run_and_gets_no_default(user, simulator):
