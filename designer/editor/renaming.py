@@ -71,7 +71,9 @@ def _rename_references(step: Document, names: Mapping[str, str]) -> None:
         step.update(everywhere(step))
         return
     for place, template in settings.templates():
+        if (renamed := everywhere(template)) == template:
+            continue
         holder: Any = step
         for key in place[:-1]:
             holder = holder[key]
-        holder[place[-1]] = everywhere(template)
+        holder[place[-1]] = renamed

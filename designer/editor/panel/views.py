@@ -1,6 +1,8 @@
 """The right-hand panel. It is drawn from the posted document, since the browser's copy may be ahead of the draft."""
 
-from dataclasses import asdict, replace
+import json
+from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 from uuid import UUID
 
@@ -9,6 +11,8 @@ from django.shortcuts import render
 from django.views.decorators.http import require_POST
 
 from designer.definition.document import AgentDefinition, Budget, Input, Output
+from designer.definition.parsing import Invalid, parse
+from designer.definition.paths import paths_of_outputs
 from designer.definition.steps import STEP_TYPES
 from designer.editor.catalogue import catalogue
 from designer.editor.drafts import objects, reachable, text, title_of
@@ -33,7 +37,7 @@ def panel(request: Request, agent_id: UUID) -> HttpResponse:
     elif subject == ":agent":
         template, context = "agent", _agent(around)
     elif subject in outputs:
-        template, context = "output", {"controls": Form(around).controls(Output, outputs[subject])}
+        template, context = "output", _output(around, outputs[subject], list(outputs).index(subject))
     elif around.step:
         template, context = "step", _step(around)
     else:
@@ -46,6 +50,16 @@ def _agent(around: Surroundings) -> dict[str, Any]:
     return {
         "controls": form.controls(AgentDefinition, around.document),
         "budget": form.controls(Budget, budget, ("budget",)),
+    }
+
+
+def _output(around: Surroundings, output: Document, index: int) -> dict[str, Any]:
+    behind: dict[str, list[str]] = {}
+    with suppress(Invalid):
+        behind = paths_of_outputs(parse(around.document))[index]
+    return {
+        "controls": Form(around).controls(Output, output),
+        "behind": [(title_of(around.steps[branch]), paths) for branch, paths in behind.items()],
     }
 
 
@@ -70,7 +84,7 @@ def _step(around: Surroundings) -> dict[str, Any]:
             *(control for control in controls if control.advanced),
             Control("text", ("id",), "Reference name", step["id"], about, reads="name"),
         ],
-        "offers": [asdict(offer) for offer in around.offers],
+        "offers": json.dumps([{"reference": offer.reference, "about": offer.about} for offer in around.offers]),
         "tools": [(key, title_of(tool)) for key, tool in around.steps.items() if tool.get("tool_of") == step["id"]],
         "exits": [] if step.get("tool_of") else _exits(around),
     }

@@ -64,8 +64,10 @@ const COMMITTERS = {
   },
   /** A step's reference name follows its title, unless someone chose another. */
   async title(field) {
-    const stem = (words) => slug(words).toLowerCase().replaceAll("-", "_").replace(/_\d+$/, "");
-    const [id, wanted] = [panel.subject, slug(field.value).toLowerCase()];
+    // Any step may become a tool, and models take only short ASCII names for those.
+    const plain = (words) => slug(words.normalize("NFKD").replace(/\p{M}/gu, "").replace(/[^\w-]/g, " ")).toLowerCase().slice(0, 56);
+    const stem = (words) => plain(words).replaceAll("-", "_").replace(/_\d+$/, "");
+    const [id, wanted] = [panel.subject, plain(field.value)];
     if (!wanted || wanted === id || stem(id) !== stem(field.defaultValue)) return;
     const [name, idField] = [unusedName(wanted, namesIn(store.get())), document.getElementById("setting-id")];
     // Offline, the title has changed all the same, and the old reference name still works.

@@ -1,6 +1,6 @@
 // The right-hand panel. The server draws it from the document; it is drawn again only when its shape may have changed.
 import { icon } from "../../js/icons.js";
-import { button, element, trackPointer } from "../dom.js";
+import { button, element, makeResizable, makeTabs } from "../dom.js";
 import { elementAt, showProblemsIn } from "./problems.js";
 import { selection } from "./selection.js";
 import { editor, graph } from "./server.js";
@@ -8,7 +8,6 @@ import { store } from "./store.js";
 
 const aside = document.getElementById("panel");
 const root = document.getElementById("panel-content");
-const [NARROWEST, WIDEST] = [320, 760];
 
 /** `subject` is what the panel now shows. `outdated` is set while its rows no longer match the document's. */
 export const panel = { root, subject: null, outdated: false, swapping: false };
@@ -62,8 +61,8 @@ root.addEventListener("htmx:afterSwap", (event) => {
   if (event.detail.target !== root) return;
   asked.drawn = true;
   Object.assign(panel, { subject: asked.subject, outdated: false, swapping: false });
-  if (nextFocus) tab = "tab-settings";
-  showTab();
+  const tabs = root.querySelector(":scope > .tabs");
+  if (tabs) makeTabs(tabs, rememberTab)(nextFocus ? "tab-settings" : tab);
   showProblemsIn(root, panel.subject);
   if (kept) restore(kept);
   takeFocus();
@@ -90,30 +89,15 @@ function takeFocus() {
   (holder?.closest(".setting-card") ?? field)?.scrollIntoView({ block: "nearest" });
 }
 
-function showTab() {
-  for (const each of root.querySelectorAll("[role=tab]")) {
-    const chosen = each.id === tab;
-    Object.assign(each, { ariaSelected: chosen, tabIndex: chosen ? 0 : -1 });
-    document.getElementById(each.getAttribute("aria-controls")).hidden = !chosen;
-  }
+function rememberTab(id) {
+  tab = id;
   editor.dispatchEvent(new Event("editor:panel"));
 }
 
-root.addEventListener("click", ({ target }) => {
-  if (!target.matches("[role=tab][id^=tab-]")) return;
-  tab = target.id;
-  showTab();
-});
-
 root.addEventListener("keydown", (event) => {
-  if (event.key === "Escape" && !event.defaultPrevented && !document.querySelector(":popover-open")) {
-    if (getComputedStyle(aside).position === "absolute") selection.closePanel();
-    graph.focus();
-  } else if (event.target.matches("[role=tab][id^=tab-]") && ["ArrowLeft", "ArrowRight"].includes(event.key)) {
-    const other = event.target.nextElementSibling ?? event.target.previousElementSibling;
-    other.click();
-    other.focus();
-  }
+  if (event.key !== "Escape" || event.defaultPrevented || document.querySelector(":popover-open")) return;
+  if (getComputedStyle(aside).position === "absolute") selection.closePanel();
+  graph.focus();
 });
 
 store.addEventListener("change", ({ detail }) => {
@@ -139,14 +123,4 @@ store.addEventListener("status", () => {
 });
 graph.root.addEventListener("graph:resize", () => selection.subject && graph.reveal(selection.subject));
 
-const handle = aside.querySelector(".panel-handle");
-function resize(width) {
-  handle.ariaValueNow = Math.round(Math.max(NARROWEST, Math.min(WIDEST, width)));
-  aside.style.setProperty("--panel-width", `${handle.ariaValueNow}px`);
-}
-handle.addEventListener("pointerdown", (press) => {
-  const width = aside.offsetWidth;
-  press.preventDefault();
-  trackPointer(press, { move: (_, dx) => resize(width - dx) });
-});
-handle.addEventListener("keydown", ({ key }) => key.startsWith("Arrow") && resize(aside.offsetWidth + (key === "ArrowLeft" ? 24 : -24)));
+makeResizable(aside.querySelector(".panel-handle"), aside, "width");

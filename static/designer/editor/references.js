@@ -20,7 +20,7 @@ function lastValue({ reference }) {
 function offer(target) {
   const typed = target.matches("[data-references]:is(input, textarea)") && OPENED.exec(target.value.slice(0, target.selectionStart));
   if (!typed) return close();
-  const all = JSON.parse(document.getElementById("offers")?.textContent ?? "[]");
+  const all = JSON.parse(target.closest("[data-offers]")?.dataset.offers ?? "[]");
   offers = all.filter(({ reference }) => reference.toLowerCase().includes(typed[1].trim().toLowerCase())).slice(0, 60);
   if (!offers.length && typed[1]) return close();
   field = target;

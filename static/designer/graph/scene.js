@@ -88,13 +88,15 @@ function inFlowOrder(nodes) {
   return [...new Set([...done, ...nodes.values()])];
 }
 
-/** The branch paths that every way to this node takes. */
+/** For each branch that the node always lies behind, the exits that lead to it. One whose paths all meet again is left out. */
 function notePaths(node) {
-  const ways = node.into.map(({ from, exit }) => [...(from.paths ?? []), ...(exit < 0 ? [] : [from.exits[exit]])]);
-  node.paths = ways.length ? ways.reduce((shared, way) => shared.filter((path) => way.includes(path))) : [];
+  const ways = node.into.map(({ from, exit }) => new Map([...(from.paths ?? []), ...(exit < 0 ? [] : [[from, [from.exits[exit]]]])]));
+  const shared = [...(ways[0]?.keys() ?? [])].filter((branch) => ways.every((way) => way.has(branch)));
+  const taken = shared.map((branch) => [branch, branch.exits.filter((exit) => ways.some((way) => way.get(branch).includes(exit)))]);
+  node.paths = taken.filter(([branch, exits]) => exits.length < branch.exits.length);
   if (!node.output) return;
   if (!node.into.length) node.summary = "Choose the step it comes from";
-  else if (node.paths.length) node.summary = `On path ${node.paths.map((path) => path.name).join(" › ")}`;
+  else if (node.paths.length) node.summary = `On path ${node.paths.map(([, exits]) => exits.map((exit) => exit.name).join(" or ")).join(" › ")}`;
   else node.summary ||= `From ${node.into[0].from.title}`;
 }
 

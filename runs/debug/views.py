@@ -1,0 +1,75 @@
+"""Debug: what joins the editor to runs of its draft."""
+
+from contextlib import suppress
+from uuid import UUID
+
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404, render
+from django.views.decorators.cache import never_cache
+from django.views.decorators.http import require_GET, require_POST
+from django_htmx.http import trigger_client_event
+
+from designer.definition.checker import runnable
+from designer.definition.parsing import Invalid, parse
+from designer.editor.editing import editable_agent
+from designer.models import Agent
+from designer.project.http import Request
+from runs.debug.tested import path_tests
+from runs.engine.results import RunOptions
+from runs.engine.start import inputs_of, start_run
+from runs.models import Run
+from runs.models.run import RunQuerySet
+
+
+def _runs_of(request: Request, agent: Agent) -> RunQuerySet:
+    return Run.objects.visible_to(request.user).filter(agent=agent)
+
+
+def _last_run(request: Request, agent: Agent) -> Run | None:
+    by_hand = _runs_of(request, agent).filter(owner=request.user, origin__in=[Run.Origin.DEBUG, Run.Origin.WEB])
+    return by_hand.order_by("-created_at").first()
+
+
+@require_GET
+@never_cache
+def dock(request: Request, agent_id: UUID) -> HttpResponse:
+    return render(request, "runs/debug/dock.html", {"agent": editable_agent(request, agent_id)})
+
+
+@require_GET
+@never_cache
+def state(request: Request, agent_id: UUID) -> HttpResponse:
+    """The parts of the dock that follow the last run and the draft."""
+    agent = editable_agent(request, agent_id)
+    paths = []
+    with suppress(Invalid):
+        paths = path_tests(parse(agent.draft), _runs_of(request, agent))
+    tested = sum(path.verdict == "tested" for path in paths)
+    context = {"run": _last_run(request, agent), "paths": paths, "tested": tested}
+    return render(request, "runs/debug/state.html", context)
+
+
+@require_GET
+@never_cache
+def last_run_of_step(request: Request, agent_id: UUID) -> HttpResponse:
+    agent, step = editable_agent(request, agent_id), request.GET.get("step", "")
+    run = _last_run(request, agent)
+    context = {"agent": agent, "run": run, "step": step, "status": run and run.steps.get(step)}
+    return render(request, "runs/debug/last_run.html", context)
+
+
+@require_POST
+def run_again_from(request: Request, agent_id: UUID, run_id: UUID) -> HttpResponse:
+    """Runs the draft on an earlier run's inputs, taking over its results for what comes before `step`."""
+    agent = editable_agent(request, agent_id)
+    earlier = get_object_or_404(_runs_of(request, agent), pk=run_id)
+    wanted = {item.name for item in runnable(agent.draft).inputs}
+    run = start_run(
+        agent.snapshot(agent.draft, request.user),
+        request.user,
+        {name: value for name, value in inputs_of(earlier).items() if name in wanted},
+        origin=Run.Origin.DEBUG,
+        options=RunOptions(rehearse=RunOptions(**earlier.options).rehearse),
+        earlier=(earlier, request.POST.get("step", "")),
+    )
+    return trigger_client_event(HttpResponse(status=204), "run-started", {"run": run.pk, "url": run.get_absolute_url()})
