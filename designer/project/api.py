@@ -19,6 +19,7 @@ ROUTERS = [
     "designer.api.agents.router",
     "designer.api.files.router",
     "runs.api.router",
+    "evaluations.api.router",
 ]
 
 api = NinjaAPI(title="Branchline", version="1", urls_namespace="api", auth=[TokenAuth(), BrowserAuth()], docs_url=None)

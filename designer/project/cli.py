@@ -12,6 +12,7 @@ usage: branchline COMMAND [options]
   resume     Go on with a waiting, stopped, failed or killed run
   validate   List the problems of an agent
   trace      Print a run's events, one JSON object a line
+  eval       Score an agent on an evaluation set, and gate a CI job
   token      Print a new API token
   worker     Start a worker, for more machines
 

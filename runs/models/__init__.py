@@ -2,6 +2,7 @@ from runs.models.records import Event, ModelRequest, PromptPart
 from runs.models.rows import Correction, RowRecord
 from runs.models.run import Answer, Run
 from runs.models.saved import SavedAnswer, SavedResult
+from runs.models.schedules import Schedule
 
 __all__ = [
     "Answer",
@@ -13,4 +14,5 @@ __all__ = [
     "Run",
     "SavedAnswer",
     "SavedResult",
+    "Schedule",
 ]

@@ -1,0 +1,30 @@
+from typing import TYPE_CHECKING, Any
+
+from django.apps import AppConfig
+
+from runs.signals import run_settled, sweep
+
+if TYPE_CHECKING:
+    from runs.models import Run
+
+
+class EvaluationsConfig(AppConfig):
+    name = "evaluations"
+
+    def ready(self) -> None:
+        run_settled.connect(_follow_run)
+        sweep.connect(_recover)
+
+
+# These import late, so that no command pays for the engine before it needs it.
+def _follow_run(run: "Run", **_: Any) -> None:
+    if run.origin == run.Origin.EVALUATION:
+        from evaluations.running.leases import wake_for
+
+        wake_for(run)
+
+
+def _recover(**_: Any) -> None:
+    from evaluations.running.control import recover_evaluations
+
+    recover_evaluations()

@@ -1,0 +1,103 @@
+"""Keeping the expected answers from the agent, when they are columns of its input file."""
+
+import tempfile
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
+from typing import Any
+
+from django.contrib.auth.models import User
+
+from designer.definition.document import AgentDefinition
+from designer.definition.references import references_in
+from designer.definition.values import FileRef, files_in
+from designer.errors import UserError
+from designer.files.describe import is_table
+from designer.files.stored_tables import open_table, store_table
+from designer.files.tables import Table, TableInfo, TableWriter
+from designer.models import StoredFile
+from evaluations.evaluators.base import Evaluator
+from evaluations.models.sets import CaseContent
+from evaluations.scoring.columns import batches_in, compared_columns, folded, has_column, made_columns, place_of
+from evaluations.scoring.tables import expected_table
+from runs.engine.files import stored
+
+
+@dataclass(frozen=True)
+class Hidden:
+    table: Table
+    places: set[int]
+
+    @property
+    def note(self) -> str:
+        names = ", ".join(f"“{self.table.labels[at]}”" for at in sorted(self.places))
+        return f"Hidden from the agent: {names} in {self.table.name}."
+
+
+def columns_to_hide(case: CaseContent, evaluators: list[Evaluator], agent: AgentDefinition) -> dict[FileRef, Hidden]:
+    answers = _answer_columns(case, evaluators, agent)
+    expected = {file.sha256 for file in files_in(case.expected)}
+    batches = batches_in(agent)
+    asked_for = {folded(name) for step in batches for name in step.use_columns}
+    # A master list holds every possible answer, and gives none away.
+    background = [text for step in batches for text in (step.context, *(column.table for column in step.columns))]
+    master_lists = {reference.name for text in background for reference in references_in(text)}
+    found = {}
+    for name, value in case.inputs.items():
+        for file in files_in(value) if answers else ():
+            same = file.sha256 in expected
+            if (name in master_lists and not same) or not (table := _table_in(file)):
+                continue
+            wanted = (column for column in answers if same or folded(column) not in asked_for)
+            places = {place_of(table, column) for column in wanted if has_column(table, column)}
+            if len(places) == len(table.labels):
+                raise UserError(f"{file.name} holds only the expected columns, so the agent would be given nothing.")
+            if places:
+                found[file] = Hidden(table, places)
+    return found
+
+
+def _answer_columns(case: CaseContent, evaluators: list[Evaluator], agent: AgentDefinition) -> list[str]:
+    """The compared columns, less those that the agent can only carry through from its input."""
+    made = made_columns(agent)
+    makes_any = any(step.type == "agent" for step in agent.steps)
+    names = []
+    for evaluator in evaluators:
+        if evaluator.reads_table and evaluator.output in case.expected:
+            for name in compared_columns(evaluator, expected_table(evaluator, case.expected[evaluator.output])):
+                if folded(name) != folded(evaluator.key) and (
+                    folded(name) in made or (makes_any and evaluator.columns)
+                ):
+                    names += [name, f"{name}_2"] if folded(name) in made and f"{folded(name)}_2" not in made else [name]
+    return names
+
+
+def _table_in(file: FileRef) -> Table | None:
+    try:
+        return open_table(kept) if is_table(kept := stored(file)) else None
+    except UserError:
+        return None  # the run's own checks report it
+
+
+def without_hidden(inputs: dict[str, Any], hidden: dict[FileRef, Hidden], owner: User) -> dict[str, Any]:
+    def shown(value: Any) -> Any:
+        if isinstance(value, list):
+            return [shown(item) for item in value]
+        if not (isinstance(value, FileRef) and value in hidden):
+            return value
+        table = hidden[value].table
+        kept = [at for at in range(len(table.labels)) if at not in hidden[value].places]
+        rows = ([cells[at] for at in kept] for cells in table.rows())
+        name = value.name if table.info.kind == "csv" else f"{PurePosixPath(value.name).stem}.csv"
+        return keep_table(name, [table.info.header[at] for at in kept], rows, owner, table.info).ref
+
+    return {name: shown(value) for name, value in inputs.items()}
+
+
+def keep_table(
+    name: str, header: list[str], rows: Iterable[Sequence[str]], owner: User, like: TableInfo | None = None
+) -> StoredFile:
+    with tempfile.TemporaryDirectory() as folder, TableWriter(Path(folder, "table.csv"), header, like=like) as writer:
+        for row in rows:
+            writer.write(row)
+        return store_table(writer.finish(), name, owner=owner, kind=StoredFile.Kind.INPUT)

@@ -1,0 +1,93 @@
+"""Tracing an output back: to the run that made it, and each of its rows to the request that answered it."""
+
+from collections import defaultdict, deque
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from django.contrib.auth.models import User
+from django.db.models import Sum
+
+from designer.files.tables import Table, column_labels
+from designer.models import StoredFile
+from evaluations.scoring.lines import UNKNOWN, Origin
+from runs.models import ModelRequest, Run
+
+Tracer = Callable[[int, list[str]], Origin]  # takes a row's number and its cells
+
+_MADE = (StoredFile.Kind.DELIVERED, StoredFile.Kind.WORKING)
+
+
+def find_maker(file: StoredFile, user: User) -> tuple[Run, StoredFile] | None:
+    """The run that gave a file with this content, and its own copy. One that paid for the answers comes first."""
+    copies = {str(copy.pk): copy for copy in StoredFile.objects.filter(sha256=file.sha256, kind__in=_MADE)}
+    runs = Run.objects.visible_to(user).filter(files__in=copies.values()).order_by("created_at")
+    for run in runs.select_related("revision").iterator():
+        for output in run.outputs:
+            if copy := next((copies[each["id"]] for each in output["files"] if each["id"] in copies), None):
+                return run, copy
+    return None
+
+
+def origin_of_run(run: Run | None) -> Origin:
+    """For a text or a whole file: the run's time and tokens."""
+    if run is None:
+        return UNKNOWN
+    if run.attempt == 1 and run.started_at and run.finished_at:
+        seconds = (run.finished_at - run.started_at).total_seconds()
+    else:  # its clock also ran while it stood still
+        seconds = run.requests.aggregate(all=Sum("seconds"))["all"] or 0
+    return Origin({"run": str(run.pk)}, round(seconds * 1000), None, run.prompt_tokens + run.completion_tokens)
+
+
+def renamed_columns(run: Run) -> dict[str, str]:
+    """The new columns that a batch wrote as NAME_2, by their folded names."""
+    notes = run.events.filter(type="note").order_by("seq").values_list("data", flat=True)
+    return {note["column"].strip().casefold(): note["written_as"] for note in notes if "written_as" in note}
+
+
+def row_tracer(run: Run | None, table: Table, compared: Sequence[str]) -> Tracer:
+    """A row is known by its original cells, so it is found after a sort, a filter or a split too."""
+    elsewhere = Origin({"run": str(run.pk)}) if run else UNKNOWN
+    if run is None or not (batch := _batch_behind(run, table, compared)):
+        return lambda number, cells: elsewhere
+
+    old = column_labels(batch["header"])
+    shared = [(at, table.labels.index(label)) for at, label in enumerate(old) if label in table.labels]
+    records = run.rows.filter(batch=batch["parent"]).order_by("number")
+    requests = ModelRequest.objects.filter(pk__in=records.values("request"))
+    usage = {
+        request: (round(seconds * 1000), rows, round((prompt + reply) / max(rows, 1)))
+        for request, seconds, rows, prompt, reply in requests.values_list(
+            "pk", "seconds", "rows", "prompt_tokens", "completion_tokens"
+        )
+    }
+    in_order: list[Origin] = []
+    by_cells: defaultdict[tuple[str, ...], deque[Origin]] = defaultdict(deque)
+    run_id, span, many = str(run.pk), batch["parent"], batch["many"]
+    fields = ["number", "cells", "request", "error", *["answer"] * many]
+    for number, cells, request, error, *answer in records.values_list(*fields).iterator():
+        trace = {"run": run_id, "batch": span, "row": number}
+        lines = [Origin(trace, *usage.get(request, (None, None, None)), error)] * (len(answer[0]) or 1 if many else 1)
+        in_order += lines
+        by_cells[tuple([cells[at] for at, _ in shared])].extend(lines)
+    has_all_cells = len(shared) == len(old)
+    # Excel shows some cells otherwise than they were written.
+    by_position = table.info.kind == "xlsx" and has_all_cells and table.info.rows == len(in_order)
+
+    def trace_row(number: int, cells: list[str]) -> Origin:
+        found = by_cells.get(tuple([cells[at] for _, at in shared]))
+        if found and (has_all_cells or len(found) == 1):
+            return found.popleft() if len(found) > 1 else found[0]
+        return in_order[number - 1] if by_position else elsewhere
+
+    return trace_row
+
+
+def _batch_behind(run: Run, table: Table, compared: Sequence[str]) -> dict[str, Any] | None:
+    """The last batch that wrote a compared column, or else any column of this table."""
+    batches = list(run.events.filter(type="batch.started").order_by("-seq").values_list("data", flat=True))
+    for wanted in (compared, table.labels):
+        for batch in batches:
+            if any(column["name"] in wanted for column in batch["columns"]):
+                return dict(batch)
+    return None

@@ -1,0 +1,87 @@
+"""What is wrong with a set, found before any model is asked."""
+
+from collections.abc import Iterator, Sequence
+
+from designer.definition.base import Problem
+from designer.definition.document import AgentDefinition
+from designer.definition.steps.branch import Branch
+from designer.errors import UserError
+from evaluations.evaluators import load_evaluator
+from evaluations.evaluators.base import Evaluator
+from evaluations.evaluators.branch_path import BranchPath
+from evaluations.models import Case, EvaluationSet
+from evaluations.scoring.score import applies
+from evaluations.scoring.tables import expected_side, expected_table
+
+
+def evaluators_of(evaluation_set: EvaluationSet, agent: AgentDefinition | None) -> list[Evaluator]:
+    """With the set's defaults filled in. Where there is only one output, it need not be named."""
+    outputs = _output_names(evaluation_set.cases.all() if agent is None else [], agent)
+    only = {"output": outputs[0]} if len(outputs) == 1 else {}
+    return [load_evaluator(only | evaluation_set.defaults | settings) for settings in evaluation_set.evaluators]
+
+
+def _output_names(cases: Sequence[Case], agent: AgentDefinition | None) -> list[str]:
+    if agent:
+        return [output.name for output in agent.outputs]
+    return list(dict.fromkeys(name for case in cases for name in case.actual))
+
+
+def branches_in(agent: AgentDefinition | None) -> dict[str, Branch]:
+    return {step.id: step for step in agent.steps if isinstance(step, Branch)} if agent else {}
+
+
+def own_problems(evaluator: Evaluator) -> Iterator[Problem]:
+    for name in evaluator.missing():
+        yield Problem((name,), f"“{evaluator.label}” needs its {name}. Fill it in.")
+    yield from evaluator.problems()
+
+
+def set_problems(cases: Sequence[Case], evaluators: list[Evaluator], agent: AgentDefinition | None) -> list[Problem]:
+    problems = [
+        *([] if cases else [Problem(("cases",), "The set has no case. Add one.")]),
+        *([] if evaluators else [Problem(("evaluators",), "The set has no evaluator. Add one.")]),
+    ]
+    for index, evaluator in enumerate(evaluators):
+        found = [*own_problems(evaluator), *_subject_problems(evaluator, cases, agent)]
+        problems += [Problem(("evaluators", index, *problem.place), problem.message) for problem in found]
+    if problems:
+        return problems
+    for index, case in enumerate(cases):
+        messages = dict.fromkeys(_case_problems(case, evaluators, agent))
+        problems += [Problem(("cases", index), f"Case “{case.name}”: {message}") for message in messages]
+    return problems
+
+
+def _subject_problems(evaluator: Evaluator, cases: Sequence[Case], agent: AgentDefinition | None) -> Iterator[Problem]:
+    is_branch = isinstance(evaluator, BranchPath)
+    setting, kind = ("step", "branch") if is_branch else ("output", "output")
+    names = list(branches_in(agent)) if is_branch and agent else _output_names(cases, agent)
+    names += [name for case in cases for name in case.actual if name not in names]
+    there = f"Choose one of: {', '.join(dict.fromkeys(names))}." if names else "There is none."
+    if not evaluator.subject:
+        if not is_branch:
+            yield Problem((setting,), f"“{evaluator.label}” does not say which output it checks. {there}")
+    elif evaluator.subject not in names:
+        yield Problem(
+            (setting,), f"“{evaluator.label}” checks the {kind} “{evaluator.subject}”, which is absent. {there}"
+        )
+    elif cases and not any(applies(evaluator, case.expected) for case in cases):
+        yield Problem((), f"No case has an expected value for “{evaluator.subject}”, which “{evaluator.label}” needs.")
+
+
+def _case_problems(case: Case, evaluators: list[Evaluator], agent: AgentDefinition | None) -> Iterator[str]:
+    if agent is None and not case.actual:
+        yield "It has no actual output, and the set names no agent to make one."
+    if agent and not case.actual:
+        known = [*_output_names([], agent), *branches_in(agent)]
+        for name in case.expected.keys() - known:
+            yield f"It expects “{name}”, which the agent does not have. Use one of: {', '.join(known)}."
+    if not (applying := [evaluator for evaluator in evaluators if applies(evaluator, case.expected)]):
+        yield f"Nothing would be checked. Give it an expected value for “{evaluators[0].subject}”."
+    for evaluator in applying:
+        try:
+            if evaluator.reads_table and (table := expected_table(evaluator, case.expected.get(evaluator.output))):
+                expected_side(evaluator, table, {})
+        except UserError as error:
+            yield str(error)

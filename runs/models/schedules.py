@@ -1,0 +1,47 @@
+import uuid
+from typing import Self
+
+from django.conf import settings
+from django.contrib.auth.models import User
+from django.db import models
+from django.utils.timezone import now
+
+from designer.fields import JSONText
+from designer.models import Agent, StoredFile
+
+
+class ScheduleQuerySet(models.QuerySet["Schedule"]):
+    def visible_to(self, user: User) -> Self:
+        return self.filter(models.Q(owner=user) | models.Q(agent__in=Agent.objects.editable_by(user)))
+
+
+class Schedule(models.Model):
+    id = models.UUIDField(primary_key=True, default=uuid.uuid4, editable=False)
+    owner = models.ForeignKey(settings.AUTH_USER_MODEL, models.PROTECT, related_name="schedules")
+    agent = models.ForeignKey(Agent, models.CASCADE, null=True, related_name="schedules")
+    subject = models.CharField(max_length=100, blank=True, help_text="What it runs, if not the agent: `KIND:ID`")
+    task = models.CharField(max_length=200, help_text="The Celery task that is sent the schedule's id")
+    arguments = JSONText(default=dict)
+    summary = JSONText(default="", help_text="What it is run with, in words")
+    files = models.ManyToManyField(StoredFile, related_name="schedules")
+
+    cron = models.CharField(max_length=200, blank=True, help_text="Empty if it runs once")
+    zone = models.CharField(max_length=64)
+    paused = models.BooleanField(default=False)
+    next_at = models.DateTimeField(null=True, db_index=True)
+    sent_at = models.DateTimeField(null=True, help_text="Set from when it falls due until a worker has started it")
+
+    last_at = models.DateTimeField(null=True)
+    last_url = models.CharField(max_length=200, blank=True)
+    last_error = JSONText(null=True, default=None, help_text="Why it could not start")
+    created_at = models.DateTimeField(default=now)
+
+    objects = ScheduleQuerySet.as_manager()
+
+    class Meta:
+        ordering = ["created_at"]
+
+    def __str__(self) -> str:
+        from runs.schedules.times import in_words
+
+        return in_words(self.cron, self.zone, self.next_at or self.last_at)

@@ -1,0 +1,1 @@
+"""The one scheduler. `times` says when a schedule is next due, and `firing` starts it exactly once."""
