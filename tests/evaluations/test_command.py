@@ -125,13 +125,21 @@ ASKING = {
     "name": "Sizes",
     "inputs": [{"name": "amount", "type": "number"}],
     "steps": [
-        {"id": "size", "type": "branch", "paths": [{"name": "big", "when": {"left": "{{amount}}", "op": ">", "right": 9}}, {"name": "small"}]},
+        {
+            "id": "size",
+            "type": "branch",
+            "paths": [{"name": "big", "when": {"left": "{{amount}}", "op": ">", "right": 9}}, {"name": "small"}],
+        },
         {"id": "why", "type": "question", "prompt": "Why?"},
         {"id": "say", "type": "agent", "prompt": "Order K100007 is for {{amount}}."},
     ],
-    "edges": [{"from": "size", "to": "why", "path": "big"}, {"from": "size", "to": "say", "path": "small"}, {"from": "why", "to": "say"}],
+    "edges": [
+        {"from": "size", "to": "why", "path": "big"},
+        {"from": "size", "to": "say", "path": "small"},
+        {"from": "why", "to": "say"},
+    ],
     "outputs": [{"name": "Reply", "format": "text", "from": "say"}],
-}  # fmt: skip
+}
 
 
 def test_paths_texts_and_an_unanswered_question(tmp_path, simulator):
