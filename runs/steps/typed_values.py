@@ -211,4 +211,4 @@ def _quote(column: Column, text: str, source: "Document") -> str:
 
     if (found := find_quote(source, text)) is None:
         raise _wrong(column, text, "in the text word for word")
-    return found.text
+    return text if text in source.text else found.text

@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from designer.errors import UserError
 from designer.llm.types import Reply, RequestFailed
 from runs.engine.context import StepContext
+from runs.steps.batch_transform.doubts import Doubts
 from runs.steps.batch_transform.items import Item, Outcome
 from runs.steps.batch_transform.job import Job
 from runs.steps.batch_transform.packing import Packer
@@ -16,35 +17,27 @@ from runs.steps.typed_values import Typed
 
 # A broken reply is one strike, since it may be chance. An answer that is wrong is two. A row only ever fails alone.
 _STRIKES_TO_GO_ALONE, _STRIKES_TO_FAIL = 6, 8
-# So many failed rows end the step: before any has been answered, and in a row later on.
-_FAILURES_AT_FIRST, _FAILURES_LATER = 12, 1_000
 _PROBES = 3
 
 
 class Asker:
     def __init__(self, job: Job, ctx: StepContext, settle: Callable[[Item, Outcome], None]) -> None:
         self._job, self._ctx, self._settle = job, ctx, settle
-        self.packer, self.usage = Packer(job), Usage()
-        self.proven = False  # some row has a good answer, so the job as such can be done
-        self.more_to_come = True
-        self._failures = 0
+        self.packer, self.usage, self.doubts = Packer(job, ctx.options.max_tokens), Usage(), Doubts()
         self._probes = asyncio.Semaphore(_PROBES)
-
-    def saw_good_answer(self) -> None:
-        self.proven, self._failures = True, 0
 
     async def answer(self, pack: list[Item]) -> None:
         if self._job.of_documents or self._job.step.web_search:
             await asyncio.gather(*map(self._prepare, pack))
         for item in pack:
             if not item.outcome and item.tokens > self.packer.row_room:
-                self._fail(item, self._too_long(item), counts=False)
+                self._fail(item, self._too_long(item), paid=None)
         if not (again := await self._ask([item for item in pack if not item.outcome])):
             return
-        if not self.proven:
+        if not self.doubts.proven:
             # If no reply can be good, a few packs will show it. The others wait instead of paying to learn the same.
             async with self._probes:
-                if not self.proven:
+                if not self.doubts.proven:
                     return await self._insist(again)
         await self._insist(again)
 
@@ -58,15 +51,17 @@ class Asker:
         return True
 
     async def _prepare(self, item: Item) -> None:
-        try:
-            await prepare(self._job, item, self.packer.prepared_room, self._ctx)
-        except UserError as error:
-            self._fail(item, str(error), counts=isinstance(error, RequestFailed))
+        async with self.doubts.request():
+            try:
+                await prepare(self._job, item, self.packer.prepared_room, self._ctx)
+            except UserError as error:
+                unreadable = item.file and not item.document
+                self._fail(item, str(error), paid=None if unreadable else not isinstance(error, RequestFailed))
 
     async def _insist(self, packs: list[list[Item]]) -> None:
         while len(packs) == 1:
             packs = await self._ask(packs[0])
-        if packs and not self.proven:
+        if packs and packs[0][0].strikes and not self.doubts.proven:
             for pack in packs:
                 await self._insist([pack])
         elif packs:
@@ -79,17 +74,21 @@ class Asker:
         if not pack:
             return []
         cap = self.packer.cap(pack)
-        exchange = await self._ctx.exchange(self._job.prompts.request(pack, cap), rows=len(pack))
+        async with self.doubts.request():
+            exchange = await self._ctx.exchange(self._job.prompts.request(pack, cap), rows=len(pack))
         for item in pack:
             item.request = exchange.id
         if isinstance(reply := exchange.outcome, RequestFailed):
             if reply.kind == "too_long":
                 self.packer.was_too_long(pack)
+            elif reply.kind == "unavailable":
+                self.doubts.request_lost(str(reply))
             if len(pack) > 1:
                 return _halves(pack)
-            self._fail(pack[0], str(reply))
+            self._fail(pack[0], str(reply), paid=False)
             return []
 
+        cut = reply.finish == "length"
         asked_before = all(item.strikes for item in pack)
         answered, missed = [], []
         for item, result in zip(pack, read_pack(self._job.step, pack, reply), strict=True):
@@ -106,9 +105,12 @@ class Asker:
             self._ctx.emit("model.rejected", request=exchange.id, rows=numbers, reasons=reasons)
         for item, miss in missed:
             item.reason = miss.reason
-            item.strikes += 2 if miss.answered else not answered
+            # A reply that ran into the model's own limit will hardly be shorter next time.
+            hopeless = cut and len(pack) == 1 and reply.completion_tokens >= 0.9 * self._job.model.max_output_tokens
+            item.strikes += 2 if miss.answered or hopeless else not answered
+            item.cuts += cut and not answered
         if len(pack) == 1 and missed and pack[0].strikes >= _STRIKES_TO_FAIL:
-            self._fail(pack[0], pack[0].reason)
+            self._fail(pack[0], pack[0].reason, paid=True)
             return []
         alone = [item for item, miss in missed if _goes_alone(item, miss)]
         rest = [item for item, miss in missed if not _goes_alone(item, miss)]
@@ -116,20 +118,14 @@ class Asker:
         return [[item] for item in alone] + (_halves(rest) if keeps_failing else [rest] if rest else [])
 
     def _accept(self, item: Item, lines: list[list[Typed]]) -> None:
-        self.saw_good_answer()
+        self.doubts.clear()
         self._settle(item, Outcome(lines, None, item.key, item.request, warning=item.warning))
 
-    def _fail(self, item: Item, reason: str, *, counts: bool = True) -> None:
-        number = item.rows[0][0]
+    def _fail(self, item: Item, reason: str, *, paid: bool | None) -> None:
+        """`paid` is None for a row that the model never saw."""
+        if paid is not None:
+            self.doubts.row_failed(item.rows[0][0], reason, paid=paid)
         self._settle(item, Outcome([], reason, item.key, item.request))
-        self._failures += counts
-        if not self.proven and self._failures >= _FAILURES_AT_FIRST:
-            lead = f"{self._failures} rows failed and none was answered, so the rest were not tried."
-        elif self._failures >= _FAILURES_LATER and self.more_to_come:
-            lead = f"{self._failures:,} rows in a row failed, so the rest were not tried. Finished rows are kept."
-        else:
-            return
-        raise UserError(f"{lead} Row {number:,}: {reason}")
 
     def _too_long(self, item: Item) -> str:
         return (

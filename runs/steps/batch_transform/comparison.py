@@ -61,7 +61,7 @@ async def _ask(job: Job, rows: list[Numbered], size: int, ctx: StepContext) -> _
     side = _Side()
     with ctx.stage("The sample, one row a request" if size == 1 else f"The sample, {size} rows a request") as stage:
         feeder = Feeder(replace(job, key=key, rows_per_request=size), stage, side)
-        feeder.asker.saw_good_answer()  # a side that fails is a finding, not a reason to stop
+        feeder.asker.doubts.clear()  # a side that fails is a finding, not a reason to stop
         await feeder.feed(iter(rows))
     side.tokens = feeder.asker.usage.prompt_tokens + feeder.asker.usage.reply_tokens
     return side

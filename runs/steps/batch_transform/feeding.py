@@ -46,7 +46,7 @@ class Feeder:
                 while len(self._waiting) >= self.asker.packer.most_rows or self._is_full():
                     await self._send_or_wait(group)
                 await self._ctx.catch_up()
-            self.asker.more_to_come = False
+            self.asker.doubts.more_to_read = False
             while self._waiting:
                 await self._send_or_wait(group)
 
@@ -54,7 +54,7 @@ class Feeder:
         return self._rows > _WINDOW_ROWS or self._characters > _WINDOW_CHARACTERS
 
     async def _send_or_wait(self, group: asyncio.TaskGroup) -> None:
-        most = _DOCUMENTS if self._job.of_documents else _PACKS if self.asker.proven else _PACKS_AT_FIRST
+        most = _DOCUMENTS if self._job.of_documents else _PACKS if self.asker.doubts.proven else _PACKS_AT_FIRST
         if slots := self._job.model.slots:
             most = min(most, 2 * slots)
         if self._waiting and self._packs < most:
@@ -82,7 +82,7 @@ class Feeder:
             item = self._open.get(key)
             if outcome := item.outcome if item else known.get(key):
                 if not outcome.error:
-                    self.asker.saw_good_answer()
+                    self.asker.doubts.clear()
                 self._ledger.add([row], outcome)
                 continue
             if self._ledger.filled_by_hand(row[0]):

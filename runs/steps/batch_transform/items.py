@@ -36,6 +36,7 @@ class Item:
     warning: str = ""
 
     strikes: int = 0
+    cuts: int = 0  # replies that were cut off before any answer
     reason: str = ""  # why its last answer was not accepted
     request: str = ""
     outcome: Outcome | None = None

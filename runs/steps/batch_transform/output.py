@@ -10,7 +10,7 @@ from designer.definition.values import FileRef, TableRef
 from designer.errors import UserError
 from designer.files.names import name_part, safe_name, unused_name
 from designer.files.tables import Table, TableWriter, WrittenTable, column_labels, new_column_names, write_xlsx
-from designer.limits import Limit
+from designer.limits import PARTS
 from runs.engine.context import StepContext
 from runs.engine.results import StepResult
 from runs.engine.texts import plain_text
@@ -20,7 +20,6 @@ from runs.steps.batch_transform.ledger import Ledger
 from runs.steps.batch_transform.source import Numbered
 from runs.steps.batch_transform.spool import Spool
 
-PARTS = Limit("BRANCHLINE_MAX_PARTS", 10_000, "files")
 _MOST_NAMED = 10
 
 
@@ -46,9 +45,10 @@ class Output:
         self._split = split_column(job.step, self._old, job.source.name, documents=job.of_documents)
         self._most_parts = PARTS.value
         wanted = plain_text(ctx.value(job.step.file_name)).strip()
-        name = safe_name(wanted or f"{PurePosixPath(job.source.name).stem[:100]}-{job.step.id}.csv")
+        name = safe_name(wanted or f"{_clipped(PurePosixPath(job.source.name).stem, 80)}-{job.step.id}.csv")
         suffix = PurePosixPath(name).suffix
-        self._stem = name.removesuffix(suffix) if suffix.lower() in (".csv", ".xlsx") else name
+        # Short enough that no ending added to it is cut off.
+        self._stem = _clipped(name.removesuffix(suffix) if suffix.lower() in (".csv", ".xlsx") else name, 110)
         self._excel = suffix.lower() == ".xlsx"
 
     async def write(self, rows: Iterator[Numbered], ledger: Ledger) -> StepResult:
@@ -121,10 +121,9 @@ class Output:
                 return writer.finish()
 
         files, taken = [], {f"{self._stem}-failed.csv".casefold()}
-        prefix = self._stem.encode()[:100].decode(errors="ignore")
         for value, places in parts.items():
-            label = name_part(value).encode()[:60].decode(errors="ignore") or "blank"
-            name = unused_name(safe_name(f"{prefix}-{label}.csv"), taken)
+            label = _clipped(name_part(value), 60) or "blank"
+            name = unused_name(safe_name(f"{self._stem}-{label}.csv"), taken)
             taken.add(name.casefold())
             written = await asyncio.to_thread(write, places)
             workbook = await self._as_workbook(written, name.removesuffix(".csv"))
@@ -144,6 +143,10 @@ class Output:
             self._ctx.warn(f"{stem}.csv was written in place of {stem}.xlsx. {error}")
             return None
         return await self._ctx.save_file(path, f"{stem}.xlsx")
+
+
+def _clipped(text: str, size: int) -> str:
+    return text.encode()[:size].decode(errors="ignore")
 
 
 def _sentence(main: FileRef, table: TableRef, failed: int, failures: list[FileRef], parts: list[FileRef]) -> str:

@@ -24,7 +24,7 @@ def _value_tokens(column: Column) -> int:
 
 
 class Packer:
-    def __init__(self, job: Job) -> None:
+    def __init__(self, job: Job, budget: int | None) -> None:
         self._model, self._fixed = job.model, job.prompts.fixed_tokens
         self._auto = job.step.rows_per_request == "auto"
         self._lines = 3 if job.step.rows == "many" else 1
@@ -36,6 +36,9 @@ class Packer:
         self._reply_room = self._model.max_output_tokens
         self._room = int(self._model.context_tokens / _PESSIMISM) - self._fixed
         self._most_tokens = _MOST_PACK_TOKENS if self._auto else self._room
+        if budget and self._auto:
+            # A request starts only if its worst case fits, so a small budget needs small packs to buy any rows.
+            self._most_tokens = min(self._most_tokens, budget // 8)
         self.row_room = self._room - min(self._reply_room, max(_SMALLEST_CAP // 2, self._base * self._lines))
         # A document can be made to fit, so it leaves room for a reply with long quotes or a summary.
         self.prepared_room = self._room - min(self._reply_room, self._room // 3)
@@ -68,8 +71,7 @@ class Packer:
         """Generous enough not to cut a reply, yet realistic: budgets and rate limits count it as spent."""
         expected = sum(self.guess(item.tokens) for item in pack) * self.scale
         wanted = max(_SMALLEST_CAP, 1.75 * expected, 1.5 * self._longest_reply)
-        if any(item.strikes for item in pack):
-            wanted *= 2 ** max(item.strikes for item in pack)
+        wanted *= 2 ** max(item.cuts for item in pack)
         left = self._room - sum(item.tokens for item in pack)
         return int(max(1, min(wanted, self._reply_room, left)))
 

@@ -46,7 +46,8 @@ def _members(reply: Reply) -> tuple[dict[str, Any], Miss]:
     """The complete answers, and what to say of a row that has none."""
     try:
         if isinstance(value := read_json(reply.text), dict):
-            return value, Miss(f"The reply had no answer under this row's key: {shown(reply.text)}")
+            said = "." if _KEY.search(reply.text) else f": {shown(reply.text)}"  # never other rows' answers
+            return value, Miss(f"The reply had no answer under this row's key{said}")
         members = {}
     except ValueError:
         members = read_partial_object(reply.text)
@@ -54,7 +55,8 @@ def _members(reply: Reply) -> tuple[dict[str, Any], Miss]:
         return members, Miss("The reply was cut off before this row's answer was complete.")
     if not reply.text.strip():
         return members, Miss("The reply was empty.")
-    return members, Miss(f"The reply was not the JSON object that was asked for: {shown(reply.text)}")
+    said = "." if members else f": {shown(reply.text)}"
+    return members, Miss(f"The reply was not the JSON object that was asked for{said}")
 
 
 def _lines(step: BatchTransform, item: Item, given: Any) -> list[list[Typed]]:

@@ -9,9 +9,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from designer.definition.steps.batch_transform import BatchTransform
+from designer.errors import UserError
 from designer.files.tables import TableInfo
 from designer.llm.types import Model, Reply, RequestFailed
-from runs.engine.results import Exchange
+from runs.engine.results import Exchange, RunOptions
 from runs.steps.batch_transform.asking import Asker
 from runs.steps.batch_transform.items import Item
 from runs.steps.batch_transform.job import Job
@@ -67,8 +68,8 @@ def reply_to(request, damage):
     return Reply(texts.get(kind, text), {}, {"cut": "length", "refuse": "refusal"}.get(kind, "stop"))
 
 
-@given(st.integers(1, 11), st.lists(damages, min_size=1, max_size=12))
-def test_any_replies_leave_each_row_right_or_failed(count, script):
+@given(st.integers(1, 25), st.lists(damages, min_size=1, max_size=12), st.booleans())
+def test_any_replies_leave_each_row_right_or_failed(count, script, proven):
     asked, outcomes = [], []
 
     async def exchange(request, rows):
@@ -81,13 +82,20 @@ def test_any_replies_leave_each_row_right_or_failed(count, script):
     pack = [Item(str(n), [str(n)], [(n, [str(n)])]) for n in range(count)]
     for item in pack:
         prompts.write_entry(item)
-    ctx = SimpleNamespace(exchange=exchange, emit=lambda *_, **__: None)
+    ctx = SimpleNamespace(exchange=exchange, options=RunOptions(), emit=lambda *_, **__: None)
     asker = Asker(job, ctx, lambda item, outcome: outcomes.append(outcome))
-    asyncio.run(asker.answer(pack))
-    assert sorted(int(outcome.key) for outcome in outcomes) == list(range(count))
+    if proven:
+        asker.doubts.clear()
+    try:
+        asyncio.run(asker.answer(pack))
+    except* UserError:
+        assert all(outcome.error for outcome in outcomes)  # it gives up only if no row was answered
+        count = None
+
+    assert count is None or sorted(int(outcome.key) for outcome in outcomes) == list(range(count))
     for outcome in outcomes:
         assert outcome.lines == ([] if outcome.error else [right(int(outcome.key))])
-    assert len(asked) <= 10 * count
+    assert len(asked) <= 10 * len(pack)
 
 
 @given(

@@ -9,6 +9,7 @@ from designer.llm import retries
 from runs.engine.context import StepContext
 from runs.steps.batch_transform import feeding
 from tests.support.batch import file_names, keyed, new_cells, notes, right_answer, table_of, user_prompts
+from tests.support.endpoint import completion, error, running_endpoint
 from tests.support.engine import resume, tickets_csv
 
 GOOD = {"category": "billing", "ref": "A"}
@@ -68,18 +69,60 @@ def test_a_job_with_no_good_reply_gives_up_early(simulator, batch):
     model = simulator(script=[{"text": "No."}])
     run = batch(tickets_csv(20_000))
     assert run.status == "failed"
-    assert "none was answered" in run.error and "“No.”" in run.error
+    assert "No row could be answered" in run.error and "“No.”" in run.error
     assert model.stats()["requests"] < 160  # one pass alone would be 800
 
 
 def test_a_model_that_goes_bad_halfway_ends_the_step(simulator, batch, monkeypatch):
-    monkeypatch.setattr("runs.steps.batch_transform.asking._FAILURES_LATER", 3)
+    monkeypatch.setattr("runs.steps.batch_transform.doubts._LATER", 3)
     monkeypatch.setattr(feeding, "_PACKS", 2)
     monkeypatch.setattr(feeding, "_PACKS_AT_FIRST", 1)
     simulator(script=[keyed(GOOD), keyed(BAD)])
     run = batch(tickets_csv(2_000), rows_per_request=1)
     assert run.status == "failed"
-    assert run.error.startswith("3 rows in a row failed, so the rest were not tried. Finished rows are kept.")
+    assert run.error.count("rows failed one after another, so the batch stopped. Finished rows are kept.") == 1
+
+
+def test_quick_refusals_do_not_end_a_job_whose_answers_are_still_coming(simulator, batch, monkeypatch):
+    monkeypatch.setattr("runs.steps.batch_transform.doubts._UNPAID", 1)
+    simulator(poison="K10000", latency=0.3)
+    monkeypatch.setattr("runs.steps.batch_transform.doubts._AT_FIRST", 5)
+    assert batch(tickets_csv(100), rows_per_request=1).outputs[0]["data"] == {"rows": 100, "failed": 10}
+
+
+def test_a_row_that_the_model_refuses_fails_alone(simulator, batch, monkeypatch):
+    def reply(body):
+        prompt = body["messages"][-1]["content"]
+        if "K100001" in prompt:
+            return completion(None, refusal="I can't help with that.")
+        return completion(keyed(*[GOOD] * prompt.count("T-"))["text"])
+
+    simulator()
+    with running_endpoint(reply) as server:
+        monkeypatch.setenv("OPENAI_BASE_URL", server.url)
+        run = batch(tickets_csv(4))
+    assert [cells[0] for cells in new_cells(run)] == ["billing", "", "billing", "billing"]
+    assert table_of(run, 1)[1][-1] == "The model refused to answer: “I can't help with that.”"
+
+
+def test_an_endpoint_that_stays_unavailable_fails_the_run_resumably(simulator, batch, monkeypatch):
+    model = simulator()
+    with running_endpoint(error(500, "Boom")) as server:
+        monkeypatch.setenv("OPENAI_BASE_URL", server.url)
+        run = batch(tickets_csv(20))
+    assert run.status == "failed" and "Boom" in run.error
+    assert len(server.bodies) <= 5 * retries.TRIES
+    monkeypatch.setenv("OPENAI_BASE_URL", model.url)
+    assert new_cells(resume(run)) == [right_answer(n) for n in range(20)]
+
+
+def test_a_small_budget_still_buys_rows_and_a_resume_buys_the_rest(simulator, batch):
+    model = simulator()
+    run = batch(tickets_csv(200), {"max_tokens": 2_500})
+    assert run.status == "stopped" and run.rows.count() >= 10
+    assert run.prompt_tokens + run.completion_tokens <= 2_500
+    assert new_cells(resume(run, max_tokens=100_000)) == [right_answer(n) for n in range(200)]
+    assert model.stats()["markers_repeated"] == 0
 
 
 def test_a_filtered_row_fails_alone_and_a_resume_asks_only_it(simulator, batch):
