@@ -24,6 +24,7 @@ class Dialect:
     show_schema: bool = False  # for an endpoint that accepts `json_schema` and ignores it
     refused_schemas: frozenset[str] = frozenset()
     tools: Literal["native", "without_schema", "through_schema"] = "native"
+    forces_tools: bool = True
     cap: Literal["max_tokens", "max_completion_tokens", ""] = "max_tokens"
     thinks: bool = False  # hidden reasoning counts against the cap
     temperature: bool = True
@@ -52,6 +53,8 @@ def write_body(request: Request, model: Model, dialect: Dialect) -> Json:
     body: Json = {"model": model.name, "messages": request.messages}
     if request.tools:
         body["tools"] = [{"type": "function", "function": vars(tool)} for tool in request.tools]
+        if request.must_call and dialect.forces_tools and request.schema is None:
+            body["tool_choice"] = "required"
     if request.schema is not None:
         _ask_for_json(body, request.schema, dialect)
     if dialect.temperature and (request.schema is not None or model.small):
@@ -85,6 +88,8 @@ def adapt(dialect: Dialect, body: Json, said: str) -> Dialect | None:
         return replace(dialect, stream=False)
     if dialect.system_role and re.search(r"'system'|system (role|message)|developer instruction", said, re.I):
         return replace(dialect, system_role=False)
+    if "tool_choice" in body and _ABOUT_TOOLS.search(said):
+        return replace(dialect, forces_tools=False)
     wanted = body.get("response_format")
     if "tools" in body and _ABOUT_TOOLS.search(said):
         return replace(dialect, tools="without_schema" if wanted and _ABOUT_FORMAT.search(said) else "through_schema")

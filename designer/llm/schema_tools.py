@@ -13,7 +13,7 @@ from designer.llm.types import Json, Reply, Request, ToolCall
 def without_tools(request: Request) -> Request:
     definitions: Json = {}
     answer = _embedded(request.schema, "answer", definitions) if request.schema else {"type": "string"}
-    options = [_object(answer=answer)]
+    options = [] if request.must_call else [_object(answer=answer)]
     lines = ["Tools you can call:"]
     for number, tool in enumerate(request.tools):
         arguments = _embedded(tool.parameters, f"tool{number}", definitions)

@@ -42,6 +42,7 @@ class Request:
     tools: tuple[Tool, ...] = ()
     max_tokens: int | None = None  # None is the model's own limit
     stream: bool = False
+    must_call: bool = False  # the reply has to be a tool call, where the endpoint can enforce that
 
 
 @dataclass(frozen=True)

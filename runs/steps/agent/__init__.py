@@ -75,7 +75,9 @@ async def run(step: AgentStep, ctx: StepContext) -> StepResult:
             raise failure(wrong)
         discarded = f" Not kept: {', '.join(file.name for file in work.saved)}." if work.saved else ""
         work.saved.clear()
-        conversation.add_correction(f"{wrong}{discarded} Try again.\n{how_to_deliver(work.outputs)}")
+        needs_tool = (work.promises("file") and not result.files) or (work.promises("table") and not result.table)
+        correction = f"{wrong}{discarded} Try again.\n{how_to_deliver(work.outputs)}"
+        conversation.add_correction(correction, needs_tool=needs_tool)
 
     if work.reported and not step.fields:  # it has said what it can't do, which is an ending too
         return _finished(ctx, work, work.result(""))

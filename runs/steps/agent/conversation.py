@@ -18,6 +18,7 @@ class Conversation:
     tools: tuple[Tool, ...]
     schema: Json | None
     room: int  # in tokens
+    _must_call: bool = False
     _opening: int = field(init=False)
     _tool_names: dict[str, str] = field(default_factory=dict)
 
@@ -31,7 +32,7 @@ class Conversation:
         return "\n\n".join(map(message_text, given))
 
     def add_reply(self, reply: Reply) -> None:
-        message = reply.message
+        message, self._must_call = reply.message, False
         if reply.tool_calls:
             # Some servers refuse a history that holds arguments which aren't JSON.
             message = _with_arguments(message, lambda written: written if _is_json(written) else "{}")
@@ -43,12 +44,13 @@ class Conversation:
         self._tool_names[call.id] = call.name
         self.messages.append({"role": "tool", "tool_call_id": call.id, "content": text})
 
-    def add_correction(self, text: str) -> None:
+    def add_correction(self, text: str, *, needs_tool: bool = False) -> None:
+        self._must_call = needs_tool
         self.messages.append({"role": "user", "content": text})
 
     def request(self, warn: Callable[[str], None]) -> Request:
         """What the model wrote earlier is shortened first, then the longest results. The opening never is."""
-        request = Request(list(self.messages), self.schema, self.tools, stream=True)
+        request = Request(list(self.messages), self.schema, self.tools, stream=True, must_call=self._must_call)
         messages = request.messages
         later = sorted(
             range(self._opening, len(messages)),

@@ -1,6 +1,7 @@
 """The three tools that every agent step has."""
 
 import json
+import re
 from collections.abc import Awaitable, Callable
 from typing import Any, NamedTuple
 
@@ -15,6 +16,7 @@ from runs.steps.agent.work import Work
 from runs.steps.typed_values import cell_text, strict_object
 from runs.steps.write_file import model_content, save
 
+_EXTENSION = re.compile(r"\.[A-Za-z]\w{0,8}$")
 _TEXT: Json = {"type": "string"}
 _TEXTS: Json = {"type": "array", "items": _TEXT}
 
@@ -27,6 +29,8 @@ class OwnTool(NamedTuple):
 
 async def _save_file(ctx: StepContext, work: Work, arguments: Json) -> tuple[FileRef, str]:
     name, content = _as_text(arguments, "name"), _as_text(arguments, "content")
+    if not _EXTENSION.search(name.strip()):  # a title, which is not worth another turn
+        name = f"{name_part(name) or 'document'}.docx"
     named = {alias: work.handles[file_id] for alias, file_id in work.aliases.items()}
     tables = work.handles | {alias: handle for alias, handle in named.items() if isinstance(handle, TableRef)}
     file = await save(ctx, name, await model_content(ctx, content, tables))

@@ -2,8 +2,10 @@
 
 import pytest
 
+from designer.llm.dialects import Dialect, adapt, write_body
+from designer.llm.types import Model, Request, Tool
 from tests.support.agents import agent, calls, last_told, saves, says, writer
-from tests.support.engine import content_of, events, example, resume, rows_of, run_agent
+from tests.support.engine import content_of, events, example, resume, rows_of, run_agent, tickets_csv, upload
 
 pytestmark = pytest.mark.django_db(transaction=True)
 
@@ -102,3 +104,21 @@ def test_only_the_taken_paths_output_is_checked(user, simulator):
     run = run_agent(user, example("review"), {"clause": "Clause K100001 is fair."})
     assert (run.status, len(model.requests())) == ("completed", 2)
     assert [(output["name"], output["text"]) for output in run.outputs] == [("All clear", "Clause K100001 is fair.")]
+
+
+@pytest.mark.parametrize("name", ["review", "agent-with-tool"])
+def test_a_model_that_only_talks_is_made_to_call_a_tool(user, simulator, name):
+    model = simulator()
+    if name == "review":
+        run = run_agent(user, example(name), {"clause": "Clause K100002 is harsh."}, {"reader": "Sales"})
+    else:
+        run = run_agent(user, example(name), {"input-csv": upload(user, "leads.csv", tickets_csv(3))})
+    assert (run.status, len(run.outputs[0]["files"])) == ("completed", 1)
+    assert [request["tool_choice"] for request in model.requests() if "tool_choice" in request] == ["required"]
+
+
+def test_an_endpoint_that_cannot_force_a_call_keeps_its_tools():
+    request = Request([], tools=(Tool("save", "", {}),), must_call=True)
+    model = Model("", "", "")
+    better = adapt(Dialect(), write_body(request, model, Dialect()), "This model does not support tool_choice.")
+    assert write_body(request, model, better).keys() & {"tools", "tool_choice"} == {"tools"}
