@@ -20,8 +20,8 @@ _WHEN_UNLISTED = {Kind.DOCUMENT: Kind.INPUT, Kind.DELIVERED: Kind.WORKING}
 
 
 def kept_files(user: User) -> models.QuerySet[StoredFile]:
-    """Newest first."""
-    return StoredFile.objects.visible_to(user).filter(kind__in=_WHEN_UNLISTED).order_by("-created_at", "pk")
+    """The user's own, newest first."""
+    return StoredFile.objects.filter(owner=user, kind__in=_WHEN_UNLISTED).order_by("-created_at", "pk")
 
 
 def matching(files: models.QuerySet[StoredFile], search: str) -> models.QuerySet[StoredFile]:

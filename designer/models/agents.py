@@ -5,13 +5,13 @@ from typing import Any, Self
 from django.conf import settings
 from django.contrib.auth.models import User
 from django.db import models, transaction
-from django.db.models import F, Max
+from django.db.models import F, Max, Q
 from django.urls import reverse
 from django.utils.timezone import now
 
 from designer.errors import Conflict
 from designer.fields import JSONText, dump_json, storable
-from designer.models.files import StoredFile
+from designer.models.files import StoredFile, show_files_of
 
 Document = dict[str, Any]
 
@@ -28,16 +28,22 @@ def _name_of(document: Document) -> str:
 
 
 class AgentQuerySet(models.QuerySet["Agent"]):
+    # Access rules use subqueries, because a join would double rows and lock or update the wrong table.
     def visible_to(self, user: User) -> Self:
         """The agents that this user may open and run."""
-        return self.filter(owner=user)
+        return self.filter(Q(owner=user) | Q(pk__in=Share.objects.reaching(user).values("agent")))
 
     def listed(self) -> Self:
         """Without those that Branchline made for itself, such as an evaluation's judge."""
         return self.exclude(origin__startswith="internal:")
 
     def editable_by(self, user: User) -> Self:
-        return self.filter(owner=user)
+        shares = Share.objects.reaching(user).filter(role=Share.Role.EDIT)
+        return self.filter(Q(owner=user) | Q(pk__in=shares.values("agent")))
+
+    def shareable_by(self, user: User) -> Self:
+        """The owner decides who has access. Once the owner is deactivated, the editors do."""
+        return self.editable_by(user).filter(Q(owner=user) | Q(owner__in=User.objects.filter(is_active=False)))
 
     @transaction.atomic
     def create_from(self, document: Document, owner: User, origin: str = "") -> "Agent":
@@ -94,7 +100,7 @@ class Agent(models.Model):
             draft_version=F("draft_version") + int(stored.draft != document),
             updated_at=now(),
         )
-        self._attach_files(document, author)
+        current.files.add(*self._attach_files(document, author))
         self.refresh_from_db()
         return current
 
@@ -111,16 +117,19 @@ class Agent(models.Model):
         if not any(revision.definition == document for revision in self.revisions.order_by("-pk")[:5]):
             self.snapshot(document, author)
 
-    def _attach_files(self, document: Document, author: User) -> None:
+    def _attach_files(self, document: Document, author: User) -> list[StoredFile]:
         """Samples and fixed documents go by id. Only a file that the author may see is attached."""
-        if named := set(_UUID.findall(dump_json(document))):
-            self.files.add(*StoredFile.objects.visible_to(author).filter(pk__in=named))
+        named = set(_UUID.findall(dump_json(document)))
+        files = list(StoredFile.objects.visible_to(author).filter(pk__in=named)) if named else []
+        self.files.add(*files)
+        return files
 
 
 class Revision(models.Model):
     agent = models.ForeignKey(Agent, models.CASCADE, related_name="revisions")
     number = models.PositiveIntegerField(null=True, help_text="Empty for the unpublished copy that a Debug run uses")
     definition = JSONText()
+    files = models.ManyToManyField(StoredFile, related_name="revisions", help_text="Those that a published one names")
     author = models.ForeignKey(settings.AUTH_USER_MODEL, models.PROTECT, related_name="+")
     created_at = models.DateTimeField(default=now)
 
@@ -134,3 +143,38 @@ class Revision(models.Model):
         if not self._state.adding:
             raise TypeError("A revision never changes: runs point at it. Publish a new one.")
         super().save(*args, **kwargs)
+
+
+class ShareQuerySet(models.QuerySet["Share"]):
+    def reaching(self, user: User) -> Self:
+        return self.filter(Q(user=user) | Q(user=None))
+
+
+class Share(models.Model):
+    """What one person, or everyone, may do with someone else's agent. The higher of the two applies."""
+
+    class Role(models.TextChoices):
+        RUN = "run", "Can run"
+        EDIT = "edit", "Can edit"
+
+    agent = models.ForeignKey(Agent, models.CASCADE, related_name="shares")
+    user = models.ForeignKey(
+        settings.AUTH_USER_MODEL, models.CASCADE, null=True, related_name="+", help_text="Empty for everyone"
+    )
+    role = models.CharField(max_length=4, choices=Role)
+
+    objects = ShareQuerySet.as_manager()
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["agent", "user"], name="one_share_per_person"),
+            models.UniqueConstraint(fields=["agent"], condition=Q(user=None), name="one_share_with_everyone"),
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.user or 'Everyone'}: {self.get_role_display()}"
+
+
+show_files_of(lambda user: Agent.objects.editable_by(user))
+# Those who only run an agent see what its saved revision names, and nothing of its draft or its past.
+show_files_of(lambda user: Revision.objects.filter(pk__in=Agent.objects.visible_to(user).values("revision")))

@@ -1,5 +1,6 @@
 import uuid
-from typing import Self
+from collections.abc import Callable
+from typing import Any, Self
 
 from django.conf import settings
 from django.contrib.auth.models import User
@@ -9,10 +10,22 @@ from django.utils.timezone import now
 from designer.definition.values import FileRef
 from designer.fields import JSONText
 
+Holders = Callable[[User], "models.QuerySet[Any]"]
+_holders: list[Holders] = []
+
+
+def show_files_of(holders: Holders) -> None:
+    """Let a user see the `files` of whatever `holders(user)` selects. Each app says so for its own models."""
+    _holders.append(holders)
+
 
 class StoredFileQuerySet(models.QuerySet["StoredFile"]):
     def visible_to(self, user: User) -> Self:
-        return self.filter(owner=user)
+        """The user's own files, and those of what they may see. It is for look-ups by id: lists go by owner."""
+        allowed = models.Q(owner=user)
+        for holders in _holders:
+            allowed |= models.Exists(holders(user).filter(files=models.OuterRef("pk")))
+        return self.filter(allowed)
 
 
 class StoredFile(models.Model):

@@ -20,6 +20,7 @@ from designer.llm.types import Model, ModelError, Reply, Request, RequestFailed
 from designer.models import StoredFile
 from runs.engine import texts
 from runs.engine.answers import answer_to
+from runs.engine.assignees import assign
 from runs.engine.database import in_background, query
 from runs.engine.events import NewEvent
 from runs.engine.gate import Halt
@@ -266,5 +267,6 @@ class StepContext:
         await self._journal.flush()
         answer = await query(lambda: answer_to(self._state.run, asked))
         if answer is None:
+            await query(lambda: assign(self._state.run, asked))
             raise Waiting(asked)
         return answer

@@ -5,6 +5,7 @@ from dataclasses import asdict, replace
 from typing import Any
 
 from django.contrib.auth.models import User
+from django.core.exceptions import PermissionDenied
 from django.db import transaction
 
 from designer.definition.base import Problem
@@ -14,6 +15,7 @@ from designer.errors import Conflict, UserError
 from designer.files.library import discard
 from designer.models import StoredFile
 from runs.engine.answers import record_answer
+from runs.engine.assignees import answerable_by
 from runs.engine.events import NewEvent, append_events
 from runs.engine.execute import STOPPED
 from runs.engine.files import FileAccess
@@ -99,6 +101,8 @@ def answer_question(run: Run, user: User, step: str, given: Any, *, key: str = "
         if step not in run.steps:
             raise UserError(f"The agent has no Question “{step}”.")
         raise Conflict(f"The run is not waiting for an answer to “{step}”.")
+    if question not in answerable_by(run, user):
+        raise PermissionDenied("This question is for someone else.")
     if question["answer"] == "file" and isinstance(given, str):
         given = next(iter(FileAccess(user).find(given)), None)
     record_answer(run, question, given, user)

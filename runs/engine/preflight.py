@@ -11,6 +11,7 @@ from designer.definition.values import Value
 from designer.errors import UserError
 from designer.llm.connections import find_model
 from designer.llm.target import Target
+from runs.engine.assignees import check_assignee
 from runs.engine.files import FileAccess
 from runs.engine.results import RunOptions
 from runs.engine.scope import Scope
@@ -59,6 +60,7 @@ class Preflight:
         for step in self.agent.steps:
             try:
                 self.check_model(step)
+                check_assignee(getattr(step, "assignee", ""))
                 if preflight := getattr(runner_of(step), "preflight", None):
                     preflight(step, self)
             except UserError as error:

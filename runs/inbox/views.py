@@ -5,6 +5,7 @@ from uuid import UUID
 
 from django.contrib import messages
 from django.contrib.auth.models import User
+from django.core.exceptions import PermissionDenied
 from django.core.paginator import Paginator
 from django.db.models import Max, Q, QuerySet
 from django.http import HttpResponse
@@ -14,12 +15,14 @@ from django_htmx.http import trigger_client_event
 
 from designer.errors import Conflict, UserError
 from designer.project.http import Request
+from runs.engine.assignees import answerable_by, asked_person
 from runs.engine.control import answer_question
 from runs.engine.questions import VERDICTS
 from runs.models import Run
 from runs.starting.uploads import discard_unused, stage
 
 _RUNS_A_PAGE = 10
+_ENOUGH_TO_ASK = ("owner", "origin", "questions")
 
 
 @require_GET
@@ -27,20 +30,22 @@ def inbox(request: Request) -> HttpResponse:
     asked_at = Max("events__at", filter=Q(events__type="question.asked"))
     runs = _asking(request.user).select_related("agent").annotate(asked_at=asked_at).order_by("asked_at", "pk")
     page = Paginator(runs, _RUNS_A_PAGE).get_page(request.GET.get("page"))
-    return render(request, "runs/inbox/inbox.html", {"page": page})
+    asking = [(run, answerable_by(run, request.user)) for run in page]
+    return render(request, "runs/inbox/inbox.html", {"page": page, "asking": asking})
 
 
 @require_GET
 def inbox_count(request: Request) -> HttpResponse:
-    count = sum(map(len, _asking(request.user).values_list("questions", flat=True)))
+    count = sum(len(answerable_by(run, request.user)) for run in _asking(request.user).only(*_ENOUGH_TO_ASK))
     return render(request, "runs/inbox/_count.html", {"count": count})
 
 
 @require_http_methods(["GET", "POST"])
 def question(request: Request, run_id: UUID) -> HttpResponse:
-    """Every open question of the run. POST answers one, and fires `question-answered`."""
-    run = get_object_or_404(Run.objects.controllable_by(request.user), pk=run_id)
-    template, context = "runs/inbox/_questions.html", {"run": run}
+    """The open questions that this user may answer. POST answers one, and fires `question-answered`."""
+    run = get_object_or_404(Run.objects.visible_to(request.user), pk=run_id)
+    template = "runs/inbox/_questions.html"
+    context: dict[str, Any] = {"run": run, "questions": answerable_by(run, request.user)}
     if request.method == "GET":
         return render(request, template, context)
     try:
@@ -57,14 +62,19 @@ def question(request: Request, run_id: UUID) -> HttpResponse:
     if not request.htmx:
         return redirect(run)
     run.refresh_from_db()
-    response = render(request, template, context | {"answered": True})
+    response = render(request, template, context | {"answered": True, "questions": answerable_by(run, request.user)})
     return trigger_client_event(response, "question-answered", {"run": run.pk})
 
 
 def _asking(user: User) -> QuerySet[Run]:
-    """A run may ask while its other steps are still at work."""
-    unsettled = Run.objects.controllable_by(user).filter(status__in=[Run.Status.WAITING, *Run.ACTIVE])
-    return unsettled.exclude(questions=[])
+    """The user's own runs and those that ask them. A run may ask while its other steps are still at work."""
+    asking = Run.objects.filter(status__in=[Run.Status.WAITING, *Run.ACTIVE]).exclude(questions=[])
+    assigned = [
+        run.pk
+        for run in asking.filter(assignees=user).only(*_ENOUGH_TO_ASK)
+        if any(asked_person(run, question) == user for question in run.questions)
+    ]
+    return asking.filter(Q(owner=user) | Q(pk__in=assigned))
 
 
 def _answer(request: Request, run: Run) -> None:
@@ -77,6 +87,6 @@ def _answer(request: Request, run: Run) -> None:
     uploaded = [stage(upload, request.user) for upload in request.FILES.getlist("value")[:1]]
     try:
         answer_question(run, request.user, step, uploaded[0].ref if uploaded else given, key=key)
-    except UserError:
+    except (UserError, PermissionDenied):
         discard_unused(uploaded)
         raise

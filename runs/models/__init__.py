@@ -1,3 +1,4 @@
+from runs.models.mail import Mail
 from runs.models.records import Event, ModelRequest, PromptPart
 from runs.models.rows import Correction, RowRecord
 from runs.models.run import Answer, Run
@@ -8,6 +9,7 @@ __all__ = [
     "Answer",
     "Correction",
     "Event",
+    "Mail",
     "ModelRequest",
     "PromptPart",
     "RowRecord",

@@ -10,18 +10,25 @@ from django.utils.timezone import now
 
 from designer.fields import JSONText
 from designer.models import Agent, Revision, StoredFile
+from designer.models.files import show_files_of
 
 if TYPE_CHECKING:
     from designer.definition.document import AgentDefinition
 
 
+def _controlled_by(user: User) -> models.Q:
+    return models.Q(owner=user) | models.Q(agent__in=Agent.objects.editable_by(user))
+
+
 class RunQuerySet(models.QuerySet["Run"]):
     def visible_to(self, user: User) -> Self:
-        return self.filter(owner=user)
+        """Those that the user controls, and those that have asked them a Question."""
+        asked = Run.assignees.through.objects.filter(user=user).values("run")
+        return self.filter(_controlled_by(user) | models.Q(pk__in=asked))
 
     def controllable_by(self, user: User) -> Self:
         """The runs that this user may stop, resume, correct and delete."""
-        return self.filter(owner=user)
+        return self.filter(_controlled_by(user))
 
     def listed(self) -> Self:
         """Without an evaluation's runs, which its own pages show."""
@@ -62,6 +69,7 @@ class Run(models.Model):
     planned_answers = JSONText(default=dict, help_text="Encoded answers given in advance: a list for each Question")
     options = JSONText(default=dict, help_text="The fields of RunOptions")
     files = models.ManyToManyField(StoredFile, related_name="runs", help_text="All that it was given, read or made")
+    assignees = models.ManyToManyField(settings.AUTH_USER_MODEL, related_name="+", help_text="Whom it has asked")
 
     status = models.CharField(max_length=24, choices=Status, default=Status.QUEUED, db_index=True)
     attempt = models.PositiveIntegerField(default=1, help_text="Fences out the writes of a worker that was replaced")
@@ -131,3 +139,8 @@ class Answer(models.Model):
 
     def __str__(self) -> str:
         return f"Answer to {self.step}"
+
+
+show_files_of(lambda user: Run.objects.visible_to(user))
+# A run goes on with its own revision's documents, also after the agent has dropped them.
+show_files_of(lambda user: Revision.objects.filter(runs__owner=user))

@@ -74,7 +74,8 @@ def input_field(request: Request, agent_id: UUID, name: str) -> HttpResponse:
 @require_POST
 def run_again(request: Request, run_id: UUID) -> HttpResponse:
     """The same inputs and options, on the agent as it is now. If they no longer fit it, the form says why."""
-    earlier = get_object_or_404(Run.objects.visible_to(request.user), pk=run_id)
+    runs = Run.objects.controllable_by(request.user).filter(agent__in=Agent.objects.visible_to(request.user))
+    earlier = get_object_or_404(runs, pk=run_id)
     debug = earlier.origin == Run.Origin.DEBUG
     revision = earlier.revision if debug else earlier.agent.revision or earlier.revision
     origin = Run.Origin.DEBUG if debug else Run.Origin.WEB

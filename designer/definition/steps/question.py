@@ -18,7 +18,7 @@ class QuestionStep(Step):
     choices: list[str] = setting([], "Choices", "What the person may pick from.")
     review: str = setting("", "Step to review", "For an approval: the agent step that made the draft.", editor="step")
     max_rounds: int = setting(3, "Most rounds", "How often a draft may be sent back.", advanced=True, ge=1, le=20)
-    assignee: str = setting("", "Assignee", "Who answers. Empty is whoever started the run.", advanced=True)
+    assignee: str = setting("", "Assignee", "A user name. Empty is whoever started the run.", advanced=True)
 
     def possible_formats(self) -> frozenset[Format]:
         return frozenset({"file" if self.answer == "file" else "text"})
