@@ -1,3 +1,39 @@
-from django.urls import URLPattern, URLResolver
+from django.urls import include, path
 
-urlpatterns: list[URLPattern | URLResolver] = []
+from evaluations.pages import cases, compare, results, sets, starting
+
+_SET = [
+    path("settings", sets.settings, name="evaluation-set-settings"),
+    path("export", sets.export_set, name="evaluation-set-export"),
+    path("delete", sets.delete, name="evaluation-set-delete"),
+    path("run", starting.start, name="evaluation-start"),
+    path("schedule", starting.schedule, name="evaluation-schedule"),
+    path("cases/new", cases.edit, name="evaluation-case-new"),
+    path("cases/<int:case_id>", cases.edit, name="evaluation-case"),
+    path("cases/<int:case_id>/delete", cases.delete, name="evaluation-case-delete"),
+    path("evaluators/new/<slug:kind>", sets.edit_evaluator, name="evaluator-new"),
+    path("evaluators/<int:index>", sets.edit_evaluator, name="evaluator"),
+    path("evaluators/<int:index>/delete", sets.delete_evaluator, name="evaluator-delete"),
+]
+_RUN = [
+    path("progress", results.progress, name="evaluation-progress"),
+    path("matrix", results.matrix, name="evaluation-matrix"),
+    path("rows/<int:at>", results.row_drawer, name="evaluation-row"),
+    path("rows.<slug:kind>", results.export, name="evaluation-export"),
+    path("stop", results.stop, name="evaluation-stop"),
+    path("resume", results.resume, name="evaluation-resume"),
+    path("delete", results.delete, name="evaluation-delete"),
+]
+
+urlpatterns = [
+    path("evaluations", sets.set_list, name="evaluations"),
+    path("evaluations/compare", compare.compare, name="evaluation-compare"),
+    path("evaluations/sets/<uuid:set_id>", sets.set_page, name="evaluation-set"),
+    path("evaluations/sets/<uuid:set_id>/", include(_SET)),
+    path("evaluations/runs/<uuid:evaluation_id>", results.evaluation_page, name="evaluation-run"),
+    path("evaluations/runs/<uuid:evaluation_id>/", include(_RUN)),
+    path("agents/<uuid:agent_id>/evaluations", sets.set_list, name="agent-evaluations"),
+    path("agents/<uuid:agent_id>/evaluations/new", sets.new_set, name="evaluation-set-new"),
+    path("agents/<uuid:agent_id>/evaluations/import", sets.import_set, name="evaluation-set-import"),
+    path("runs/<uuid:run_id>/make-case", cases.from_run, name="run-make-case"),
+]

@@ -37,3 +37,17 @@ def breakdown(result: Result) -> str:
 def place_of_row(row: dict[str, Any]) -> str:
     where = f", row {row['row']:,}" if row["row"] else ""
     return f"{row['case']}{where}" + (f" ({row['key'][:60]})" if row["key"] else "")
+
+
+def since_last_time(result: Result, before: Result | None) -> str:
+    if before is None or not before.total:
+        return ""
+    if before.total != result.total:
+        return f"against {percent(before.share)} of {before.total:,} last time"
+    if more := result.passed - before.passed:
+        return f"{abs(more):,} {'more' if more > 0 else 'fewer'} than last time"
+    return "as many as last time"
+
+
+def p_words(p_value: float) -> str:
+    return "p < 0.001" if p_value < 0.001 else f"p = {p_value:.3f}"

@@ -5,5 +5,6 @@ urlpatterns = [
     path("", include("runs.inbox.urls")),
     path("", include("runs.lists.urls")),
     path("", include("runs.starting.urls")),
+    path("", include("runs.schedules.urls")),
     path("", include("runs.inspecting.urls")),
 ]

@@ -16,12 +16,12 @@ from evaluations.scoring.tables import expected_side, expected_table
 
 def evaluators_of(evaluation_set: EvaluationSet, agent: AgentDefinition | None) -> list[Evaluator]:
     """With the set's defaults filled in. Where there is only one output, it need not be named."""
-    outputs = _output_names(evaluation_set.cases.all() if agent is None else [], agent)
+    outputs = output_names([] if agent else list(evaluation_set.cases.all()), agent)
     only = {"output": outputs[0]} if len(outputs) == 1 else {}
     return [load_evaluator(only | evaluation_set.defaults | settings) for settings in evaluation_set.evaluators]
 
 
-def _output_names(cases: Sequence[Case], agent: AgentDefinition | None) -> list[str]:
+def output_names(cases: Sequence[Case], agent: AgentDefinition | None) -> list[str]:
     if agent:
         return [output.name for output in agent.outputs]
     return list(dict.fromkeys(name for case in cases for name in case.actual))
@@ -56,7 +56,7 @@ def set_problems(cases: Sequence[Case], evaluators: list[Evaluator], agent: Agen
 def _subject_problems(evaluator: Evaluator, cases: Sequence[Case], agent: AgentDefinition | None) -> Iterator[Problem]:
     is_branch = isinstance(evaluator, BranchPath)
     setting, kind = ("step", "branch") if is_branch else ("output", "output")
-    names = list(branches_in(agent)) if is_branch and agent else _output_names(cases, agent)
+    names = list(branches_in(agent)) if is_branch and agent else output_names(cases, agent)
     names += [name for case in cases for name in case.actual if name not in names]
     there = f"Choose one of: {', '.join(dict.fromkeys(names))}." if names else "There is none."
     if not evaluator.subject:
@@ -74,7 +74,7 @@ def _case_problems(case: Case, evaluators: list[Evaluator], agent: AgentDefiniti
     if agent is None and not case.actual:
         yield "It has no actual output, and the set names no agent to make one."
     if agent and not case.actual:
-        known = [*_output_names([], agent), *branches_in(agent)]
+        known = [*output_names([], agent), *branches_in(agent)]
         for name in case.expected.keys() - known:
             yield f"It expects “{name}”, which the agent does not have. Use one of: {', '.join(known)}."
     if not (applying := [evaluator for evaluator in evaluators if applies(evaluator, case.expected)]):

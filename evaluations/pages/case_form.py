@@ -1,0 +1,113 @@
+"""A case's form: the run form's inputs, then answers, expected values and outputs that exist already."""
+
+from functools import cached_property
+from typing import Any
+
+from django import forms
+from django.contrib.auth.models import User
+from django.http import QueryDict
+
+from designer.definition.document import AgentDefinition
+from designer.definition.parsing import Invalid
+from designer.definition.steps.question import QuestionStep
+from designer.definition.values import files_in
+from designer.errors import UserError
+from evaluations.models import Case
+from evaluations.sets.checking import branches_in
+from runs.engine.files import FileAccess
+from runs.engine.inputs import read_inputs, read_planned_answers
+from runs.engine.texts import plain_text
+from runs.starting.form import FilesField, RunForm, TextField, field_name
+from runs.starting.uploads import Preview, preview
+
+
+class FileSlot(forms.BoundField):
+    form: "CaseForm"
+
+    @cached_property
+    def previews(self) -> list[Preview]:
+        return [preview(file, with_rows=True) for file in self.form.files_among(self.value())]
+
+
+class CaseForm(RunForm):
+    """Its own fields are named PART-NUMBER, since an output's name may be any text."""
+
+    name = forms.CharField(max_length=200, required=False, help_text="Leave it empty to name the case after its file.")
+
+    def __init__(self, case: Case, agent: AgentDefinition, user: User, data: QueryDict | None = None) -> None:
+        initial = {field_name(name): [file.id for file in files_in(v)] or v for name, v in case.inputs.items()}
+        super().__init__(agent, user, data, initial=initial | {"name": case.name})
+        self.case = case
+        self.places: dict[str, tuple[str, str]] = {}
+        for name in self.inputs:
+            self.fields[name].required = False  # a case that brings its output needs none
+        for step in (step for step in agent.steps if isinstance(step, QuestionStep)):
+            rounds = "One line for each round: a comment, approve or reject." if step.answer == "approval" else ""
+            self._add("answers", step.id, step.label, step.answer == "file", rounds or step.prompt[:200])
+        for output in agent.outputs:
+            self._add("expected", output.name, output.name, output.format != "text")
+            self._add("actual", output.name, output.name, output.format != "text")
+        for step_id, branch in branches_in(agent).items():
+            paths = [("", "Not checked"), *((path.name, path.name) for path in branch.paths)]
+            key = self._add("expected", step_id, "", False)
+            self.fields[key] = forms.ChoiceField(label=f"Path of {branch.label}", choices=paths, required=False)
+
+    def _add(self, part: str, name: str, label: str, holds_file: bool, help_text: str = "") -> str:
+        key, value = f"{part}-{len(self.places)}", getattr(self.case, part).get(name)
+        common: dict[str, Any] = {"label": label, "required": False, "help_text": help_text}
+        self.places[key] = part, name
+        if holds_file or files_in(value):
+            self.fields[key] = FilesField(bound_field_class=FileSlot, **common)
+            self.initial[key] = [file.id for file in files_in(value)]
+        else:
+            self.fields[key] = TextField(widget=forms.Textarea({"rows": 2}), **common)
+            self.initial[key] = "\n".join(map(plain_text, value if isinstance(value, list) else [value]))
+        return key
+
+    @property
+    def file_slots(self) -> list[str]:
+        return [key for key in self.places if isinstance(self.fields[key], FilesField)]
+
+    @property
+    def parts(self) -> dict[str, list[forms.BoundField]]:
+        return {part: [self[key] for key, (its, _) in self.places.items() if its == part] for part in Case.PARTS}
+
+    @property
+    def brings_output(self) -> bool:
+        return any(field.value() or field.errors for field in self.parts["actual"])
+
+    def clean(self) -> None:
+        self.content: dict[str, dict[str, Any]] = {part: {} for part in Case.PARTS}
+        agent, files = self.agent, FileAccess(self.user)
+        for key, (part, name) in self.places.items():
+            if value := self.cleaned_data.get(key):
+                try:
+                    self.content[part][name] = self._read(part, name, value, files)
+                except UserError as error:
+                    self.add_error(key, str(error))
+        if self.errors:
+            return
+        if self.content["actual"]:
+            optional = [item.model_copy(update={"required": False}) for item in agent.inputs]
+            agent = agent.model_copy(update={"inputs": optional})
+        try:
+            inputs = read_inputs(agent, self.given(), files)
+            self.content["inputs"] = {name: value for name, value in inputs.items() if value is not None}
+        except Invalid as invalid:
+            self.add_problems(invalid.problems)
+
+    def _read(self, part: str, name: str, value: Any, files: FileAccess) -> Any:
+        if isinstance(value, list):
+            found = files.find(value)
+            return found[0] if len(found) == 1 else found
+        if part == "answers":
+            value = value.splitlines() if getattr(self.agent.steps_by_id[name], "answer", "") == "approval" else value
+            read_planned_answers(self.agent, {name: value}, files)
+        return value
+
+    def save(self) -> None:
+        for part, values in self.content.items():
+            setattr(self.case, part, values)
+        after_file = next((file.name for file in self.case.named_files), "Case")
+        self.case.name = self.cleaned_data["name"] or after_file[:200]
+        self.case.save()

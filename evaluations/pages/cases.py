@@ -1,0 +1,70 @@
+from uuid import UUID
+
+from django.contrib import messages
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404, render
+from django.views.decorators.http import require_http_methods, require_POST
+
+from designer.errors import UserError
+from designer.models import Agent
+from designer.project.http import Request, go_to
+from evaluations.models import Case
+from evaluations.pages.access import definition_of, visible_set
+from evaluations.pages.case_form import CaseForm
+from evaluations.running.control import discard_inputs
+from evaluations.sets.from_run import make_case
+from evaluations.wording import count_of
+from runs.models import Run
+from runs.starting.uploads import stage
+from runs.starting.views import with_uploads
+
+
+@require_http_methods(["GET", "POST"])
+def edit(request: Request, set_id: UUID, case_id: int | None = None) -> HttpResponse:
+    """`?slot=FIELD` redraws one file field, after an upload or with `clear`, and saves nothing."""
+    evaluation_set = visible_set(request, set_id)
+    case = Case(set=evaluation_set) if case_id is None else get_object_or_404(evaluation_set.cases, pk=case_id)
+    if (definition := definition_of(evaluation_set.agent)) is None:
+        raise UserError("This form needs an agent that can be read. Fix the agent, or edit the set's file.")
+    form = CaseForm(case, definition, request.user)
+    context = {"set": evaluation_set, "agent": evaluation_set.agent, "case": case}
+    if request.method == "GET":
+        return render(request, "evaluations/sets/case.html", context | {"form": form})
+
+    data, refused = with_uploads(request, definition)
+    for key in form.file_slots:
+        if upload := request.FILES.get(key):
+            data[key] = str(stage(upload, request.user).pk)
+        data.setlist(key, [] if "clear" in request.GET else [value for value in data.getlist(key) if value])
+    if (slot := request.GET.get("slot", "")) in form.file_slots:
+        form.initial[slot] = data.getlist(slot)
+        return render(request, "evaluations/sets/_slot.html", {"field": form[slot], "form": form})
+    form = CaseForm(case, definition, request.user, data)
+    for name, message in refused.items():
+        form.errors[name] = form.error_class([message])
+    if not form.is_valid():
+        return render(request, "evaluations/sets/case.html", context | {"form": form}, status=422)
+    held = list(case.files.all()) if case.pk else []
+    form.save()
+    discard_inputs(held)
+    return go_to(request, evaluation_set.get_absolute_url())
+
+
+@require_POST
+def delete(request: Request, set_id: UUID, case_id: int) -> HttpResponse:
+    case = get_object_or_404(visible_set(request, set_id).cases, pk=case_id)
+    held = list(case.files.all())
+    case.delete()
+    discard_inputs(held)
+    messages.success(request, f"“{case}” was removed. Earlier results keep their own copy of it.")
+    return go_to(request, case.set.get_absolute_url())
+
+
+@require_POST
+def from_run(request: Request, run_id: UUID) -> HttpResponse:
+    runs = Run.objects.visible_to(request.user).filter(agent__in=Agent.objects.editable_by(request.user))
+    case = make_case(run := get_object_or_404(runs, pk=run_id), request.user)
+    messages.success(request, f"The run is now the case “{case}”. Its outputs, with your corrections, are expected.")
+    if failed := run.rows.exclude(error=None).exclude(number__in=run.corrections.values("number")).count():
+        messages.warning(request, f"{count_of(failed, 'row')} had no answer, so the case expects empty cells there.")
+    return go_to(request, case.set.get_absolute_url())

@@ -1,0 +1,50 @@
+from typing import Any
+from uuid import UUID
+
+from django.core.paginator import Paginator
+from django.http import HttpResponse
+from django.shortcuts import render
+from django.views.decorators.http import require_GET
+
+from designer.errors import UserError
+from designer.project.http import Request
+from evaluations.comparing import Comparison
+from evaluations.pages.access import chosen_result, visible_evaluation
+from evaluations.pages.results import PAGE_SIZE, progress_of
+from evaluations.pages.rows import column_names, input_words, pairs_of
+from evaluations.pages.trend import changes_between
+
+
+@require_GET
+def compare(request: Request) -> HttpResponse:
+    """`?run=ID&run=ID`. The earlier one is the baseline."""
+    try:
+        first, second = {UUID(text) for text in request.GET.getlist("run")}
+    except ValueError:
+        raise UserError("A comparison needs exactly two evaluation runs. Go back and tick two.") from None
+    runs = sorted((visible_evaluation(request, each) for each in (first, second)), key=lambda run: run.created_at)
+    before, after = runs
+    context: dict[str, Any] = {"set": after.set, "agent": after.set.agent, "changes": changes_between(before, after)}
+    if not (before.is_scored and after.is_scored):
+        return render(request, "evaluations/results/compare.html", context | {"waiting": list(map(progress_of, runs))})
+    result = chosen_result(request, after)
+    context |= {"result": result, "results": after.results.all(), "same_cases": before.cases_key == after.cases_key}
+    if earlier := result.counterpart(before):
+        context |= _changed_rows(request, Comparison(earlier, result))
+    return render(request, "evaluations/results/compare.html", context)
+
+
+def _changed_rows(request: Request, comparison: Comparison) -> dict[str, Any]:
+    change = request.GET.get("change", "")
+    if change not in ("fixed", "broken"):
+        change = "broken" if comparison.broken else "fixed"
+    paginator = Paginator(comparison.rows(change), PAGE_SIZE)
+    paginator.count = getattr(comparison, change)
+    page = paginator.get_page(request.GET.get("page"))
+    names = column_names(comparison.after, list(page))
+    rows = []
+    for was, now in comparison.paired(change, list(page)):
+        cells = list(zip(pairs_of(was, comparison.before, names), pairs_of(now, comparison.after, names), strict=True))
+        rows.append({"before": was, "after": now, "input": input_words(now) or input_words(was), "cells": cells})
+    sides = [("Before", comparison.before), ("After", comparison.after)]
+    return {"comparison": comparison, "sides": sides, "change": change, "page": page, "names": names, "rows": rows}
