@@ -10,6 +10,7 @@ from django.utils.timezone import now
 
 from designer.fields import JSONText
 from designer.models import Revision, StoredFile
+from designer.models.files import show_files_of
 from evaluations.models.sets import CaseContent, EvaluationSet
 from runs.models import Run
 
@@ -109,3 +110,6 @@ class Trial(CaseContent):
     retry = models.BooleanField(default=False, help_text="Its run is to be resumed")
     error = JSONText(null=True, default=None, help_text="Why its run could not start or go on")
     notes = JSONText(default=list)
+
+
+show_files_of(lambda user: EvaluationRun.objects.visible_to(user))

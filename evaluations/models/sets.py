@@ -10,6 +10,7 @@ from django.utils.timezone import now
 from designer.definition.values import FileRef, decode, encode, files_in
 from designer.fields import JSONText
 from designer.models import Agent, StoredFile
+from designer.models.files import show_files_of
 
 
 class EvaluationSetQuerySet(models.QuerySet["EvaluationSet"]):
@@ -91,3 +92,6 @@ class Case(CaseContent):
             self.name = f"{wanted} ({number})"
         super().save(*args, **kwargs)
         self.files.set([uuid.UUID(file.id) for file in self.named_files])  # type: ignore[misc]
+
+
+show_files_of(lambda user: Case.objects.filter(set__in=EvaluationSet.objects.visible_to(user)))

@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from os.path import commonprefix
 from typing import NamedTuple
 
 from django.db.models import QuerySet, TextField
@@ -100,13 +99,15 @@ def pairs_of(row: ScoredRow, result: Result, names: list[str], most: int | None 
 
 
 def _marked(text: str | None, other: str | None, compared: bool, most: int | None) -> Marked | None:
+    from rapidfuzz.distance import Postfix, Prefix
+
     if text is None:
         return None
     if not compared or other is None or text == other:
         return Marked(text[:most], "", "")
     text, other = text[:most], other[:most]
-    start = len(commonprefix([text, other]))
-    end = len(commonprefix([text[start:][::-1], other[start:][::-1]]))
+    start = Prefix.similarity(text, other)
+    end = Postfix.similarity(text[start:], other[start:])
     if 2 * (start + end) < max(len(text), len(other)):  # too unlike for a shared letter to mean anything
         start = end = 0
     return Marked(text[:start], text[start : len(text) - end], text[len(text) - end :])

@@ -49,7 +49,7 @@ def set_list(request: Request, agent_id: UUID | None = None) -> HttpResponse:
     listed = (sets.filter(agent=agent) if agent else sets).annotate(case_count=Count("cases"), latest_id=latest)
     page = Paginator(listed, 50).get_page(request.GET.get("page"))
     runs = EvaluationRun.objects.in_bulk([each.latest_id for each in page if each.latest_id])
-    agents = Agent.objects.editable_by(request.user).filter(archived_at=None).exclude(origin__startswith="internal:")
+    agents = Agent.objects.editable_by(request.user).listed().filter(archived_at=None)
     context = {"agent": agent, "page": page, "agents": agents.only("name").order_by("-updated_at")[:200]}
     rows = [(each, runs.get(each.latest_id)) for each in page]
     return render(request, "evaluations/sets/list.html", context | {"rows": rows})

@@ -8,6 +8,7 @@ from django.utils.timezone import now
 
 from designer.fields import JSONText
 from designer.models import Agent, StoredFile
+from designer.models.files import show_files_of
 
 
 class ScheduleQuerySet(models.QuerySet["Schedule"]):
@@ -45,3 +46,6 @@ class Schedule(models.Model):
         from runs.schedules.times import in_words
 
         return in_words(self.cron, self.zone, self.next_at or self.last_at)
+
+
+show_files_of(lambda user: Schedule.objects.visible_to(user))
