@@ -5,8 +5,6 @@ export const element = (tag, className = "", ...children) => build(tag, { classN
 
 export const button = (className, properties, ...children) => build("button", { type: "button", className, ...properties }, ...children);
 
-export const counted = (count, noun) => `${count} ${noun}${count === 1 ? "" : "s"}`;
-
 /** Follows one press of a pointer. `move` starts after a few pixels, and `end` is told whether it ever did. */
 export function trackPointer(press, { move, end }) {
   const listening = new AbortController();

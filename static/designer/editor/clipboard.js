@@ -1,6 +1,6 @@
 // Copy, cut, paste and duplicate. Steps travel as JSON text, so they can be pasted into another agent.
+import { counted } from "../../js/formats.js";
 import { toast } from "../../js/toasts.js";
-import { counted } from "../dom.js";
 import { boundsOf, freeSpot } from "../graph/layout.js";
 import { outputKey } from "../graph/scene.js";
 import { objects, text } from "../graph/words.js";

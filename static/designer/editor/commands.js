@@ -1,6 +1,6 @@
 // What the editor's buttons (`data-command`) and shortcuts do.
+import { counted } from "../../js/formats.js";
 import { toast } from "../../js/toasts.js";
-import { counted } from "../dom.js";
 import { INPUTS } from "../graph/scene.js";
 import { duplicate } from "./clipboard.js";
 import { addOutput, remove, tidy } from "./edits.js";

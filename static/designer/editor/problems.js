@@ -1,6 +1,7 @@
 // The checker's problems: counted on the nodes, listed beside Run, and written under their fields.
+import { counted } from "../../js/formats.js";
 import { icon } from "../../js/icons.js";
-import { button, counted, element } from "../dom.js";
+import { button, element } from "../dom.js";
 import { INPUTS, outputKey } from "../graph/scene.js";
 import { objects } from "../graph/words.js";
 import { addOutput } from "./edits.js";

@@ -46,7 +46,8 @@ class Graph {
     this.proposed = proposed;
     this.root.classList.toggle("shows-proposal", Boolean(proposed));
     const { merged, changes } = proposed ? compare(this.agent, proposed) : { merged: this.agent, changes: new Map() };
-    this.#render(merged, changes, { afresh: Boolean(proposed) });
+    // Removed and added steps may claim one place, so only a drawing of the same steps keeps its positions.
+    this.#render(merged, changes, { afresh: [...changes.values()].some((change) => change !== "changed") });
     this.viewport.frameAll();
   }
 

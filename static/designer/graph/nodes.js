@@ -1,6 +1,7 @@
 // A node's markup. It is plain HTML, so the same elements serve as the outline and take the keyboard's focus.
+import { counted } from "../../js/formats.js";
 import { icon, statusPill } from "../../js/icons.js";
-import { button, counted, element } from "../dom.js";
+import { button, element } from "../dom.js";
 
 const CHANGES = { added: "Added", changed: "Changed", removed: "Removed" };
 

@@ -1,6 +1,6 @@
 // A run's events, reduced to what the canvas shows of each step.
+import { duration, number } from "../../js/formats.js";
 import { statuses } from "../../js/icons.js";
-import { duration } from "./words.js";
 
 export class RunMarks {
   steps = new Map();
@@ -17,9 +17,9 @@ export class RunMarks {
     if (what === "started" || what === "resumed") Object.assign(mark, { status: "running", since: Date.parse(at), note: "" });
     else if (what === "skipped" || what === "waiting") Object.assign(mark, { status: what, note: "" });
     else if (what === "finished") {
-      const note = data.reused ? "reused" : duration(Date.parse(at) - mark.since);
+      const note = data.reused ? "reused" : duration((Date.parse(at) - mark.since) / 1000);
       Object.assign(mark, { status: data.status, note, result: data.result });
-    } else if (type === "progress") mark.note = `${data.done.toLocaleString()} of ${data.total.toLocaleString()}`;
+    } else if (type === "progress") mark.note = `${number(data.done)} of ${number(data.total)}`;
     else return "";
     this.steps.set(step, mark);
     return mark.status === before ? "" : (statuses[mark.status]?.label ?? mark.status);

@@ -39,10 +39,3 @@ export function summaryOf(step, kind) {
   }
   return step.paths ? "The first rule that holds decides" : kind.purpose;
 }
-
-export function duration(milliseconds) {
-  const seconds = milliseconds / 1000;
-  if (seconds < 1) return `${Math.round(milliseconds)} ms`;
-  if (seconds < 60) return `${seconds.toFixed(seconds < 10 ? 1 : 0)} s`;
-  return seconds < 3600 ? `${Math.round(seconds / 60)} min` : `${(seconds / 3600).toFixed(1)} h`;
-}
