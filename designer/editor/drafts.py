@@ -19,7 +19,12 @@ def text(value: Any) -> str:
 
 
 def steps_of(document: Document) -> dict[str, Document]:
-    return {step["id"]: step for step in objects(document.get("steps")) if text(step.get("id"))}
+    """By id. Of two with one id the first counts, as on the canvas."""
+    steps: dict[str, Document] = {}
+    for step in objects(document.get("steps")):
+        if key := text(step.get("id")):
+            steps.setdefault(key, step)
+    return steps
 
 
 def title_of(step: Document) -> str:

@@ -24,7 +24,10 @@ def rename(document: Document, names: Mapping[str, str]) -> Document:
                 field["name"] = new.partition(".")[2]
         kind = STEP_TYPES.get(text(step.get("type")))
         pointers = [name for name, info in kind.model_fields.items() if hint(info, "editor") == "step"] if kind else []
-        _rename_values(step, ["id", "tool_of", *pointers], names)
+        _rename_values(step, ["tool_of", *pointers], names)
+    # Of two steps with one id only the first is renamed, which is how that problem gets fixed.
+    for step in steps_of(renamed).values():
+        _rename_values(step, ["id"], names)
     for part, keys in (("inputs", ["name"]), ("edges", ["from", "to"]), ("outputs", ["from"])):
         for item in objects(renamed.get(part)):
             _rename_values(item, keys, names)

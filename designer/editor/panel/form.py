@@ -23,6 +23,7 @@ _ONLY_WITH = {
     ("Column", "choices"): ("type", ["choice", "multi_choice"]),
     ("Column", "table"): ("type", ["lookup"]),
     ("Column", "column"): ("type", ["lookup"]),
+    ("Column", "match"): ("type", ["lookup"]),
     ("QuestionStep", "choices"): ("answer", ["choice"]),
     ("QuestionStep", "review"): ("answer", ["approval"]),
     ("QuestionStep", "max_rounds"): ("answer", ["approval"]),
@@ -70,6 +71,8 @@ class Form:
         flags: dict[str, Any] = {name: bool(hint(info, name)) for name in ("needed", "advanced", "references")}
         value = values.get(str(place[-1]), info.default)
         control = Control("text", place, info.title or "", value, info.description or "", **flags)
+        if control.setting == "match":
+            return replace(control, suggestions=self.columns)
         if control.setting in _NAMES_A_COLUMN:
             own = [text(column.get("name")) for column in objects(values.get("columns"))]
             known = self.around.columns_of(values["table"]) if values.get("table") else self.columns + own
@@ -201,6 +204,10 @@ class Form:
 def step_controls(kind: type[Step], around: Surroundings) -> list[Control]:
     """Needed settings first. In a tool node, one that is left empty is the agent's to fill."""
     controls = sorted(Form(around).controls(kind, around.step), key=lambda control: not control.needed)
+    paths = objects(around.step.get("paths"))
+    if paths and all("when" in path for path in paths[:-1]):
+        # Rules alone decide, so the model's prompt is of no use yet.
+        controls = [replace(each, advanced=True) if each.setting == "prompt" else each for each in controls]
     if around.step.get("tool_of"):
         return [replace(each, placeholder="Empty: the agent decides") if each.needed else each for each in controls]
     return controls

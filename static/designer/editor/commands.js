@@ -63,7 +63,7 @@ const ON_CANVAS = {
 const BESIDE_A_PROPOSAL = ["save", "run", "shortcuts", "close-panel", "deselect"];
 
 function perform(name, source) {
-  if (graph.proposed && !BESIDE_A_PROPOSAL.includes(name)) toast("Accept or discard the proposed change first.");
+  if (graph.proposed && !BESIDE_A_PROPOSAL.includes(name)) toast("Apply or discard the proposed change first.");
   else COMMANDS[name](source);
 }
 

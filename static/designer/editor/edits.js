@@ -140,7 +140,7 @@ export function remove(nodes, links) {
 }
 
 export function addInput(agent, type) {
-  const name = unusedName({ file: "file", files: "documents" }[type] ?? "input", namesIn(agent));
+  const name = unusedName({ file: "input_file", files: "documents" }[type] ?? "input", namesIn(agent));
   agent.inputs.push({ name, type });
   return name;
 }

@@ -1,6 +1,7 @@
 // The checker's problems: counted on the nodes, listed beside Run, and written under their fields.
 import { counted } from "../../js/formats.js";
 import { icon } from "../../js/icons.js";
+import { toast } from "../../js/toasts.js";
 import { button, element } from "../dom.js";
 import { INPUTS, outputKey } from "../graph/scene.js";
 import { objects } from "../graph/words.js";
@@ -42,18 +43,23 @@ export function showProblemsIn(root, subject) {
 function goTo({ key, place }) {
   if (key === AGENT && place[0] === "outputs") addOutput();
   else if (key === AGENT && place[0] === "steps") document.querySelector('[data-command="add-step"]').click();
-  else selection.open(key, place);
+  else if (key === AGENT && place[0] === "edges") {
+    // An edge from a step that doesn't exist has nowhere to be shown.
+    store.edit((agent) => agent.edges.splice(place[1], 1));
+    toast("Removed that connection.");
+  } else selection.open(key, place);
 }
 
 let shown;
 function showProblems() {
   const found = problems();
-  if (shown === (shown = JSON.stringify(found))) return;
+  if (shown === (shown = JSON.stringify([found, graph.scene.nodes.size > 0]))) return;
   const counts = new Map();
   for (const { key } of found) counts.set(key, (counts.get(key) ?? 0) + 1);
   graph.showProblems(counts);
   const opener = document.getElementById("problems-button");
-  opener.hidden = !found.length;
+  // An empty canvas says what to do by itself.
+  opener.hidden = !found.length || !graph.scene.nodes.size;
   opener.querySelector("span").textContent = counted(found.length, "problem");
   document.getElementById("problems").replaceChildren(...found.map((problem) => {
     const about = element("span", "help", graph.scene.nodes.get(problem.key)?.title ?? "The agent");

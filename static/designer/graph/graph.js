@@ -110,8 +110,9 @@ class Graph {
     placeFollowers(this.scene);
     for (const [key, node] of this.scene.nodes) {
       const view = this.nodeViews.get(key);
-      const spot = `${node.x}px ${node.y}px`;
-      if (view.spot !== spot) view.style.translate = view.spot = spot;
+      // Not `translate`: hundreds of transformed elements make every frame slower to paint.
+      if (view.x !== node.x) view.style.left = `${(view.x = node.x)}px`;
+      if (view.y !== node.y) view.style.top = `${(view.y = node.y)}px`;
     }
     for (const [key, link] of this.scene.links) routeLink(this.linkViews.get(key), link);
   }

@@ -38,7 +38,7 @@ export function routeLink(view, link) {
     view.middle = { x: (bend.x + end.x) / 2 + (link.label ? 16 : 0), y: (start.y + end.y) / 2 };
     if (path !== view.path) {
       view.arrow.setAttribute("d", `M${end.x - 1} ${end.y - 4}l7 4l-7 4z`);
-      view.label.style.translate = `${start.x + 14}px ${start.y - 11}px`;
+      Object.assign(view.label.style, { left: `${start.x + 14}px`, top: `${start.y - 11}px` });
     }
   }
   if (path !== view.path) for (const part of [view.hit, view.line]) part.setAttribute("d", path);

@@ -12,7 +12,7 @@ function summaryLine(words) {
 
 function port(node, path, isOpen) {
   const label = path === undefined ? `Add a step after ${node.title}` : `Add a step on path ${path}`;
-  const made = button(`node-port${isOpen ? " open" : ""}`, { tabIndex: -1, ariaLabel: label, title: "Click to add a step, or drag to connect" }, icon("plus"));
+  const made = button(`node-port${isOpen ? " open" : ""}`, { tabIndex: -1, ariaLabel: label, title: "Click to add a step, or drag to connect" });
   if (path !== undefined) made.dataset.path = path;
   return made;
 }
@@ -36,7 +36,7 @@ export function fillNode(view, node, editable) {
     " ",
     ...(node.rows?.map(([name, type]) => element("span", "node-row", element("span", "truncate", name), " ", element("span", "muted", type), " ")) ?? [summaryLine(node.summary)]),
     " ",
-    ...(after ? [element("span", "node-after", icon("corner-down-right"), `After ${after}`)] : []),
+    ...(after ? [element("span", "node-after", `After ${after}`)] : []),
     element("span", "node-corner"),
   );
   while (body.nextSibling) body.nextSibling.remove();
@@ -48,11 +48,11 @@ export function fillNode(view, node, editable) {
 
   const open = openExits(node);
   view.append(...node.exits.map((exit, index) =>
-    element("div", "node-exit", Object.assign(element("span", "truncate", exit.name), { title: exit.condition }), editable && port(node, exit.name, open[index]))));
+    element("div", "node-exit", element("span", "truncate", exit.name), element("span", "node-condition truncate", exit.condition), editable && port(node, exit.name, open[index]))));
   if (!editable || !node.step) return;
   if (!node.exits.length && !node.owner) view.append(port(node, undefined, open[0]));
   if (node.owner ? node.owner.tools.at(-1) === node : node.group === "agent" && !node.tools.length) {
-    view.append(button("node-add-tool", { tabIndex: -1, ariaLabel: `Add tool to ${(node.owner ?? node).title}` }, icon("plus"), "Add tool"));
+    view.append(button("node-add-tool", { tabIndex: -1, ariaLabel: `Add tool to ${(node.owner ?? node).title}` }, "+ Add tool"));
   }
 }
 

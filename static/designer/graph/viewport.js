@@ -97,7 +97,7 @@ export class Viewport {
   #show() {
     this.world.style.transform = `translate(${Math.round(this.x)}px, ${Math.round(this.y)}px) scale(${this.scale})`;
     this.root.classList.toggle("from-afar", this.scale < DETAILED);
-    const grid = 24 * this.scale * (this.scale < 0.4 ? 4 : 1);
+    const grid = 24 * this.scale * 2 ** Math.max(0, Math.ceil(Math.log2(0.7 / this.scale)));
     Object.assign(this.frame.style, { backgroundPosition: `${this.x}px ${this.y}px`, backgroundSize: `${grid}px ${grid}px` });
     this.root.querySelector('[data-zoom="actual"]').textContent = `${Math.round(this.scale * 100)}%`;
     this.#showWindow();

@@ -85,7 +85,9 @@ function follow(run) {
 async function runDraft() {
   await open();
   if (dock.hidden) return;
-  if (byId("run-submit")) byId("run-form").requestSubmit(byId("run-submit"));
+  // After a rehearsal, going again must not start the whole job.
+  const submit = (shown.rehearsal && byId("run-rehearse")) || byId("run-submit");
+  if (submit) byId("run-form").requestSubmit(submit);
   else show("inputs");
 }
 

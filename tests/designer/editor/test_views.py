@@ -8,6 +8,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from designer.definition.steps import STEP_TYPES
+from designer.examples import examples
 from designer.models import Agent
 from tests.support.engine import example, upload
 
@@ -157,3 +158,13 @@ def test_anothers_agent_is_not_found(client, agent, stranger):
         assert client.get(reverse(name, args=[agent.pk])).status_code == 404, name
     for name in ("agent-draft", "agent-panel", "agent-rename", "agent-reconcile", "agent-samples", "agent-duplicate"):
         assert post(client, name, agent).status_code == 404, name
+
+
+@pytest.mark.parametrize("slug", examples())
+def test_every_setting_of_the_bundled_examples_has_its_control(signed_in, user, slug):
+    agent = examples()[slug].copy_for(user)
+    for step in agent.draft["steps"]:
+        html = panel(signed_in, agent, agent.draft, step["id"])
+        assert "setting-unknown" not in html
+        settings = step.keys() - {"type", "name", "position", "tool_of"}
+        assert [name for name in settings if f'data-setting="{name}"' not in html] == []
