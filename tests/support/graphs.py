@@ -1,10 +1,11 @@
 """Random agents with branches, and what the rule for edges says of them, worked out the slow way."""
 
+from functools import cache
 from itertools import product
 
 from hypothesis import strategies as st
 
-from tests.support.agents import agent, branch, rule
+from tests.support.agents import agent, branch, rule, writer
 
 
 @st.composite
@@ -27,12 +28,28 @@ def graphs(draw, most_steps=9):
     return agent(*draw(st.permutations(steps)), edges=edges, outputs=outputs, inputs=inputs)
 
 
+def diamonds(count):
+    """Branches in a row, each of whose two paths meet again at the next: 2**count ways through."""
+    steps, edges = [], []
+    for n in range(count):
+        steps += [
+            branch(f"b{n}", ("left", rule("a", "==", "a")), "right"),
+            writer(f"left{n}"),
+            writer(f"right{n}", prompt="{{b0}}"),
+        ]
+        edges += [
+            edge for side in ("left", "right") for edge in ((f"b{n}", f"{side}{n}", side), (f"{side}{n}", f"b{n + 1}"))
+        ]
+    return agent(*steps, writer(f"b{count}"), edges=edges)
+
+
 def all_choices(document):
     paths = {step["id"]: [path["name"] for path in step["paths"]] for step in document["steps"] if "paths" in step}
     return [dict(zip(paths, taken, strict=True)) for taken in product(*paths.values())]
 
 
 def steps_that_run(document, choices):
+    @cache
     def runs(step):
         into = [edge for edge in document["edges"] if edge["to"] == step]
         return not into or any(edge.get("path") == choices.get(edge["from"]) and runs(edge["from"]) for edge in into)

@@ -34,11 +34,12 @@ async def run(step: AgentStep, ctx: StepContext) -> StepResult:
     retries = unusable = 0
     wrong = ""
 
-    def failure(reason: str) -> UserError:
+    def failure(*reasons: str) -> UserError:
         # Replaying these turns would only fail again, so a resume must ask anew. Tools keep their results.
         for key, saved in turns.items():
             ctx.remember(saved, key, unfinished=True)
-        return UserError(" ".join([reason, *work.tool_failures.values()]))
+        causes = work.tool_failures.values() or [toolbox.last_error]
+        return UserError(" ".join(filter(None, [*reasons, *causes])))
 
     for number in range(1, step.max_turns + 1):
         key = fingerprint(conversation.messages)
@@ -50,7 +51,8 @@ async def run(step: AgentStep, ctx: StepContext) -> StepResult:
         if reply.tool_calls:
             for index, call in enumerate(reply.tool_calls, 1):
                 title = f"Turn {number}: {call.name}" + (f" ({index})" if index > 1 else "")
-                said = await toolbox.call(call, title=title, key=f"{key}.{index}", cut_off=reply.finish == "length")
+                call_key = fingerprint(key, index, asdict(call))  # a turn that is asked anew makes other calls
+                said = await toolbox.call(call, title=title, key=call_key, cut_off=reply.finish == "length")
                 conversation.add_result(call, said)
             continue
 
@@ -83,7 +85,7 @@ async def run(step: AgentStep, ctx: StepContext) -> StepResult:
         return _finished(ctx, work, work.result(""))
     used = "its only turn" if step.max_turns == 1 else f"{step.max_turns} turns"
     fix = "Make the prompt clearer, or raise Most turns (max_turns)."
-    raise failure(f"“{step.label}” did not finish in {used}. {wrong or toolbox.last_error} {fix}".replace("  ", " "))
+    raise failure(f"“{step.label}” did not finish in {used}.", fix, wrong)
 
 
 async def _ask(ctx: StepContext, request: Request, number: int, key: str) -> Any:

@@ -2,7 +2,7 @@
 
 from designer.definition.document import Output
 from designer.definition.steps.agent import AgentStep
-from designer.definition.values import FileRef, TableRef, Value, files_in
+from designer.definition.values import Value, files_in
 from designer.llm.tokens import estimate_request
 from designer.llm.types import Json, Request
 from runs.engine.context import StepContext
@@ -18,6 +18,7 @@ _HOW = {
     "file": "a file. Make it with a tool, such as save_file, then name it in your final reply",
     "table": "a table. Make it with a tool, such as save_table",
 }
+_MOST_FILES_NAMED = 10
 _CITING = "Keep each <citation …> tag, copied exactly, after the statement that it supports. Write no new ones."
 
 
@@ -39,7 +40,7 @@ async def open_conversation(
     room = prompt_room(await ctx.model())
     tools = toolbox.offered
     may_cite = work.sources or any("sources" in tool.gives() for tool in toolbox.nodes.values())
-    listed = "".join(f"\n- {_listed(handle)}" for handle in work.handles.values())
+    listed = "".join(f"\n- {line}" for line in _file_lines(work))
     rules = [how_to_deliver(work.outputs), listed and f"Files and their ids:{listed}", _CITING if may_cite else ""]
     system = "\n\n".join(filter(None, [*rules, fields.instruction]))
     messages: list[Json] = [{"role": "system", "content": system}]
@@ -57,9 +58,14 @@ async def open_conversation(
     return Conversation(messages if messages[0]["content"] else messages[1:], tools, fields.schema, room)
 
 
-def _listed(handle: FileRef | TableRef) -> str:
-    file = files_in(handle)[0]
-    return f"{file.name}: {file.id}"
+def _file_lines(work: Work) -> list[str]:
+    """A long list of files goes by one name, which a model can pass without dropping any."""
+    long = {name: ids for name, ids in work.groups.items() if len(ids) > _MOST_FILES_NAMED}
+    grouped = {file_id for ids in long.values() for file_id in ids}
+    files = [file for file in files_in(list(work.handles.values())) if file.id not in grouped]
+    return [f"{file.name}: {file.id}" for file in files] + [
+        f"all {len(ids):,} files of {name}, as one id: {name}" for name, ids in long.items()
+    ]
 
 
 def _readable(ctx: StepContext, work: Work, toolbox: Toolbox) -> set[str]:

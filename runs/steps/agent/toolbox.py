@@ -55,20 +55,20 @@ class Toolbox:
             arguments = {name: value for name, value in arguments.items() if value}  # empty means not given
             for name in arguments.keys() & open_file_settings(tool):
                 given = arguments[name]
-                ids = [self._file_id(item) for item in (given if isinstance(given, list) else [given])]
+                ids = [id for item in (given if isinstance(given, list) else [given]) for id in self._file_ids(item)]
                 arguments[name] = ids[0] if name == "source" and len(ids) == 1 else ids
             filled_in(tool, arguments)  # so that a slip of the model's is not taken for a failure of the tool
         if isinstance(content := arguments.get("content"), str):
             arguments["content"] = self._work.sources.checked(content, f"file {arguments.get('name')}")
         return arguments
 
-    def _file_id(self, given: Any) -> Any:
+    def _file_ids(self, given: Any) -> list[Any]:
         """Models often give a file's name for its id."""
         if not isinstance(given, str):
-            return given
+            return [given]
         work, name = self._work, given.strip("{} ")
         named = [file.id for file in files_in(list(work.handles.values())) if file.name == name]
-        return named[0] if len(named) == 1 else work.aliases.get(name, name)
+        return named if len(named) == 1 else work.groups.get(name) or [work.aliases.get(name, name)]
 
     async def _run_node(self, tool: Step, arguments: Json, key: str) -> Json:
         """The engine saves a result. A failure is saved here, until a resume asks for another try."""

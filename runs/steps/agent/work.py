@@ -21,6 +21,7 @@ class Work:
     outputs: list[Output]
     handles: dict[str, FileRef | TableRef] = field(default_factory=dict)  # what the model may point at, by file id
     aliases: dict[str, str] = field(default_factory=dict)  # file ids by the name of the input or step that gave them
+    groups: dict[str, list[str]] = field(default_factory=dict)  # the same, for those that gave a list of files
     sources: Sources = field(default_factory=Sources)
     saved: list[FileRef] = field(default_factory=list)  # by `save_file`, in this try
     table: TableRef | None = None  # the latest, whoever made it
@@ -50,6 +51,8 @@ class Work:
             self.handles[value.file.id] = value
         if alias and isinstance(value, FileRef | TableRef):
             self.aliases[alias] = files_in(value)[0].id
+        elif alias and (files := files_in(value)):
+            self.groups[alias] = [file.id for file in files]
 
     def add_tool_result(self, tool: Step, result: StepResult) -> None:
         self.tool_failures.pop(tool.id, None)

@@ -5,6 +5,7 @@ from designer.definition.parsing import parse
 from designer.definition.paths import paths_of_outputs
 from tests.support.agents import agent, branch, question, rule, writer
 from tests.support.engine import AGENTS, example
+from tests.support.graphs import diamonds
 
 YES = rule("a", "==", "a")
 FIELDS = [{"name": "risky", "type": "boolean"}]
@@ -131,17 +132,6 @@ def test_a_step_of_the_wrong_shape_hides_no_other_problem_and_causes_none():
 
 def test_each_output_knows_the_paths_that_lead_to_it():
     assert paths_of_outputs(parse(example("review"))) == [{"route": ["issues"]}, {"route": ["clean"]}]
-
-
-def diamonds(count):
-    """Branches in a row, each of whose two paths meet again at the next: 2**count ways through."""
-    steps, edges = [], []
-    for n in range(count):
-        steps += [branch(f"b{n}", ("left", YES), "right"), writer(f"left{n}"), writer(f"right{n}", prompt="{{b0}}")]
-        edges += [
-            edge for side in ("left", "right") for edge in ((f"b{n}", f"{side}{n}", side), (f"{side}{n}", f"b{n + 1}"))
-        ]
-    return agent(*steps, writer(f"b{count}"), edges=edges)
 
 
 @pytest.mark.parametrize("count", [30, 166])

@@ -90,12 +90,21 @@ def test_a_broken_call_is_told_to_the_model_and_shows_in_the_trace(user, simulat
     json.loads(model.requests()[-1]["messages"][-2]["tool_calls"][0]["function"]["arguments"])
 
 
-def test_max_turns_ends_an_agent_that_never_stops(user, simulator):
-    model = simulator(script=[saves("a.md")] * 3 + [says("Done")])
-    run = run_agent(user, agent(writer(max_turns=3)))
+def test_max_turns_ends_an_agent_that_never_stops_and_a_resume_starts_afresh(user, simulator):
+    model = simulator(script=[saves("old.md")] * 3 + [saves("new.md"), says("Done")])
+    run = run_agent(user, agent(writer(max_turns=3), outputs=[("write", "file")]))
     assert (run.status, len(model.requests())) == ("failed", 3)
     assert "did not finish in 3 turns" in run.error
-    assert resume(run).status == "completed"
+    assert [file["name"] for file in resume(run).outputs[0]["files"]] == ["new.md"]
+
+
+def test_a_long_list_of_files_is_passed_by_one_name(user, simulator):
+    model = simulator(script=[calls("find", query="rates", document_ids=["notes"]), says("Done")])
+    notes = [upload(user, f"{number}.txt", "Nothing here.") for number in range(11)]
+    document = agent(writer(), {"id": "find", "type": "rag_search", "tool_of": "write"}, inputs={"notes": "files"})
+    run = run_agent(user, document, {"notes": notes})
+    assert "all 11 files of notes" in model.requests()[0]["messages"][0]["content"]
+    assert events(run, "tool.started")[0]["data"]["arguments"]["document_ids"] == [note.id for note in notes]
 
 
 def test_going_on_repeats_no_request_and_no_tool_call(user, simulator):
