@@ -156,8 +156,8 @@ def later_steps(batch: Batch) -> list[LaterStep]:
     run, agent = batch.run, batch.run.definition
     first = batch.step.tool_of or batch.step.id
     steps = [step for step in agent.steps if step.id == batch.step.tool_of or first in agent.upstream(step.id)]
-    totals = run.requests.filter(step__in=[step.id for step in steps]).values("step")
-    totals = totals.annotate(
+    by_step = run.requests.filter(step__in=[step.id for step in steps]).values("step")
+    totals = by_step.annotate(
         requests=Count("pk"), tokens=Sum("prompt_tokens") + Sum("completion_tokens"), spent=Sum("cost")
     )
     used = {each["step"]: dict(each) for each in totals}

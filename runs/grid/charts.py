@@ -2,10 +2,11 @@
 
 import json
 from collections import Counter
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import date
 from typing import NamedTuple
 
+from django.core.cache import cache
 from django.db.models import TextField
 from django.db.models.functions import Cast
 
@@ -38,38 +39,41 @@ class Chart:
 
 
 def charts_of(shown: RowFilter) -> list[Chart]:
+    """They count all rows, whatever the filters, so they stay the same until the run has another event."""
     batch = shown.batch
+    charts = cache.get_or_set(f"charts:{batch.run.pk}:{batch.span}:{batch.run.last_seq}", lambda: _count(batch)) or []
+    return [replace(chart, values=[_linked(bar, chart.name, shown) for bar in chart.values]) for chart in charts]
+
+
+def _linked(bar: Bar, column: str, shown: RowFilter) -> Bar:
+    if (shown.column, shown.value) == (column, bar.label):
+        return bar._replace(query=shown.query(column="", value=""), chosen=True)
+    return bar._replace(query=shown.query(column=column, value=bar.label))
+
+
+def _count(batch: Batch) -> list[Chart]:
     # Most rows share their answer with others, so each is counted as text and parsed once.
     answers = Counter(batch.rows.order_by("number").values_list(Cast("answer", TextField()), flat=True)[:MOST_ROWS])
-    lines = [
-        (line, count)
-        for answer, count in zip(json.loads(f"[{','.join(answers)}]"), answers.values(), strict=True)
-        for line in answer
-    ]
-    charts = []
-    for index, column in enumerate(batch.columns):
-        counts: Counter[str] = Counter()
-        for line, count in lines:
-            for value in line[index].split("; ") if column.type == "multi_choice" else (line[index],):
-                counts[value] += count
-        charts.append(_chart(shown, column, counts))
-    return charts
+    counts: list[Counter[str]] = [Counter() for _ in batch.columns]
+    for answer, rows in answers.items():
+        for line in json.loads(answer):
+            for counted, cell in zip(counts, line, strict=True):
+                counted[cell] = counted.get(cell, 0) + rows
+    return [_chart(batch, column, counted) for column, counted in zip(batch.columns, counts, strict=True)]
 
 
-def _chart(shown: RowFilter, column: Column, counts: Counter[str]) -> Chart:
+def _chart(batch: Batch, column: Column, counts: Counter[str]) -> Chart:
+    if column.type == "multi_choice":
+        counts = Counter(choice for cell in counts.elements() for choice in cell.split("; "))
     distinct, empty = len(counts.keys() - {""}), counts[""]
-    if distinct > _BINS and len(places := _places(shown.batch, column, counts)) > _BINS:
+    if distinct > _BINS and len(places := _places(batch, column, counts)) > _BINS:
         ordered = sorted(places, key=places.__getitem__)
         bins = _bins(ordered, places, counts)
         return Chart(column.name, distinct, empty, bins=bins, lowest=ordered[0], highest=ordered[-1])
     common = [(value, count) for value, count in counts.most_common(_MOST_VALUES) if len(value) <= _LONGEST_VALUE]
     if column.type in ("text", "quote"):
         common = [(value, count) for value, count in common if count > 1]
-    bars = []
-    for value, count in common:
-        chosen = (shown.column, shown.value) == (column.name, value)
-        query = shown.query(column="", value="") if chosen else shown.query(column=column.name, value=value)
-        bars.append(Bar(value, count, _percent(count, common[0][1]), query, chosen))
+    bars = [Bar(value, count, _percent(count, common[0][1])) for value, count in common]
     return Chart(column.name, distinct, empty, values=bars)
 
 

@@ -3,10 +3,11 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 from urllib.parse import urlencode
 
-from django.db.models import Q, QuerySet
+from django.db.models import F, Q, QuerySet
+from django.db.models.lookups import IContains
 from django.http import QueryDict
 
 from designer.fields import dump_json
@@ -41,10 +42,10 @@ class RowFilter:
     def narrows(self) -> bool:
         return bool(self.q or self.status or self.column)
 
-    def query(self, **changes: object) -> str:
+    def query(self, **changes: str) -> str:
         """These filters as a query string, with `changes`."""
         values = {"batch": self.batch.span, "q": self.q, "status": self.status, "column": self.column}
-        values |= {"value": self.value} | changes  # type: ignore[operator]
+        values |= {"value": self.value} | changes
         return urlencode({name: value for name, value in values.items() if value}, errors="replace")
 
     @property
@@ -94,10 +95,18 @@ class RowFilter:
     def _by_words(self) -> Q:
         if not self.q:
             return Q()
-        stored = _as_stored(self.q)
-        # SQLite's LIKE knows the case of ASCII letters only.
-        lookup, wanted = ("icontains", stored) if stored.isascii() else ("iregex", re.escape(stored))
-        return Q(*(Q(**{f"{name}__{lookup}": wanted}) for name in ("cells", "answer", "error")), _connector=Q.OR)
+        return Q(*(_Holds(F(name), _as_stored(self.q)) for name in ("cells", "answer", "error")), _connector=Q.OR)
+
+
+class _Holds(IContains):
+    def as_sqlite(self, compiler: Any, connection: Any) -> tuple[str, Any]:
+        """Its LIKE knows the case of ASCII letters only, and a regular expression would call Python for each row."""
+        if self.rhs.isascii():
+            return self.as_sql(compiler, connection)
+        column, parameters = compiler.compile(self.lhs)
+        cases = ({each for each in (letter, letter.lower(), letter.upper()) if len(each) == 1} for letter in self.rhs)
+        pattern = "".join("^" if letters == {"^"} else f"[{''.join(letters)}]" for letters in cases)
+        return f"{column} GLOB %s", [*parameters, f"*{pattern}*"]
 
 
 def _as_stored(text: str) -> str:

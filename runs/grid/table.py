@@ -104,7 +104,7 @@ def _rows(shown: RowFilter, numbers: list[int], user: User) -> list[Row]:
     for record in records:
         kept = [(at, line) for at, line in enumerate(batch.lines_of(record)) if shown.keeps_line(line)]
         originals = [Cell(_clipped(text)) for text in record.cells[:_COLUMNS_SHOWN]]
-        lines = []
+        lines: list[list[Cell]] = []
         for at, line in kept[:_LINES_SHOWN]:
             new = [new_cell((record.number, at, index), text) for index, text in enumerate(line)]
             lines.append(_arranged(batch, [Cell("")] * len(originals) if lines else originals, new))

@@ -51,6 +51,7 @@ def follow(follower: Follower) -> None:
     _followers.add(follower)
     if _task is None or _task.done():
         _task = asyncio.create_task(_keep_polling())
+        _task.add_done_callback(lambda _: _reader.submit(_disconnect))
 
 
 def unfollow(follower: Follower) -> None:
@@ -66,7 +67,6 @@ async def _keep_polling() -> None:
             _reader.submit(_disconnect)
             pause = 1
         await asyncio.sleep(pause)
-    _reader.submit(_disconnect)
 
 
 async def _poll() -> float:

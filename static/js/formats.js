@@ -19,5 +19,3 @@ export function cost(amount) {
   if (amount > 0 && amount < 0.0001) return "under $0.0001";
   return `$${amount.toFixed(amount > 0 && amount < 0.1 ? 4 : 2)}`;
 }
-
-export const megabytes = (bytes) => `${number(bytes / 2 ** 20)} MB`;

@@ -1,7 +1,7 @@
 // What a run is doing at this moment: each step's progress, the model's download, a wait, and text as it is written.
 import { icon } from "../../js/icons.js";
 import { element } from "../../js/elements.js";
-import { duration, megabytes, number } from "../../js/formats.js";
+import { duration, number } from "../../js/formats.js";
 
 const RATE_WINDOW_MS = 20_000;
 const LEAST_WINDOW_MS = 1500;
@@ -38,7 +38,7 @@ class StepActivity {
   }
 
   status({ message, done, total }) {
-    this.say(total ? `${message} ${megabytes(done)} of ${megabytes(total)}` : message);
+    this.say(total ? `${message}: ${Math.floor((100 * done) / total)}%` : message);
     if (total && done < total) Object.assign(this.bar, { max: total, value: done });
     else this.bar.removeAttribute("value");
   }

@@ -121,7 +121,7 @@ class RunTrace extends HTMLElement {
     this.#redrawing ??= setTimeout(() => {
       this.#redrawing = undefined;
       if (this.isConnected) this.#redraw();
-    }, REDRAW_MS);
+    }, REDRAW_MS + this.#tree.nodes.size / 200); // a huge tree takes longer, so it is redrawn less often
   }
 
   #redraw() {

@@ -39,7 +39,8 @@ export class TreeRows {
     Object.assign(this, { axis, now });
     this.#visible = [];
     const visit = (node, position, siblings) => {
-      Object.assign(node, { position, siblings });
+      node.position = position;
+      node.siblings = siblings;
       this.#visible.push(node);
       if (!node.children.length || !this.#isOpen(node)) return;
       const children = this.onlyTrouble ? node.ordered.filter((child) => child.troubled) : node.ordered;

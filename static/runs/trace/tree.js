@@ -20,6 +20,8 @@ class Node {
   tokens = 0;
   cost = 0;
   sorted = true;
+  position = 1; // among its `siblings`, as last drawn
+  siblings = 1;
   troubled = false; // it, or something inside it, failed
 
   constructor(fields) {

@@ -93,6 +93,7 @@ def test_several_choices_numbers_and_other_alphabets(signed_in, user, simulator)
 
     assert shown_rows(signed_in, run, column="tags", value="a") == [n for n in range(1, 21) if n % 3 != 1]
     assert shown_rows(signed_in, run, q="école 20") == [20]
+    assert shown_rows(signed_in, run, q="é*]^-") == shown_rows(signed_in, run, q="éco?e") == []
     tags, score = parsed(signed_in.get(batch_url(run, "charts"))).xpath("//section")
     assert words(tags) == "tags3 values c14 a13 ab7"
     assert sum(int(title.text.rpartition(" ")[2]) for title in score.xpath(".//title")) == 20

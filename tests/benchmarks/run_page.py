@@ -1,0 +1,186 @@
+"""The run page on a real server: how soon events arrive, how fast a huge run opens, and how its trace scrolls.
+
+uv run python -m tests.benchmarks.run_page [live] [pages] [--rows N] [--pack N]
+"""
+
+import argparse
+import asyncio
+import json
+import re
+import shutil
+import sqlite3
+import statistics
+import tempfile
+import time
+from contextlib import closing, contextmanager
+from datetime import datetime
+from pathlib import Path
+
+import psutil
+import requests
+from playwright.sync_api import sync_playwright
+from websockets.asyncio.client import connect
+
+from tests.support.run_page import tickets
+from tests.support.server import ROOT, Server, prepare_home
+from tests.support.simulator import running_simulator
+
+LIVE_RUNS, POLL_SECONDS, REPEATS = 20, 0.5, 5
+FRAMES = """async (pixels) => {
+    const tree = document.querySelector("[role=tree]"), gaps = [];
+    for (let last = await new Promise(requestAnimationFrame); gaps.length < 240; ) {
+        tree.scrollTop += pixels;
+        const now = await new Promise(requestAnimationFrame);
+        gaps.push(now - last);
+        last = now;
+    }
+    return gaps;
+}"""
+
+
+@contextmanager
+def serving(**model):
+    with tempfile.TemporaryDirectory() as folder, running_simulator(**model) as simulator:
+        server = Server(Path(folder), prepare_home(Path(folder)), simulator.env).start()
+        try:
+            yield server
+        finally:
+            server.stop()
+
+
+def triage(server, pack):
+    document = json.loads((ROOT / "tests" / "agents" / "triage.json").read_text())
+    document["steps"][0] |= {"rows_per_request": pack, "context": "Our returns policy is generous. " * 60}
+    return server.create_agent(document)
+
+
+def spread(values):
+    return f"median {statistics.median(values):.0f} ms, p95 {statistics.quantiles(values, n=20)[-1]:.0f} ms"
+
+
+def age_ms(event):
+    return (time.time() - datetime.fromisoformat(event["at"]).timestamp()) * 1000
+
+
+async def by_socket(server, run):
+    address = f"{server.url.replace('http', 'ws')}/ws/runs/{run}"
+    async with connect(address, additional_headers={"Authorization": f"Bearer {server.token}"}, proxy=None) as socket:
+        async for message in socket:
+            yield json.loads(message)
+
+
+async def by_polling(server, run):
+    after = 0
+    while True:
+        for event in (await asyncio.to_thread(server.api, "GET", f"/runs/{run}/events?after={after}")).json():
+            after = event["seq"]
+            yield event
+        await asyncio.sleep(POLL_SECONDS)
+
+
+async def delays(server, agent, follow, first):
+    """Of the events that happen once every run has been started."""
+    all_started, found = float("inf"), []
+
+    async def watch(run):
+        async for event in follow(server, run):
+            if datetime.fromisoformat(event["at"]).timestamp() > all_started:
+                found.append(age_ms(event))
+            if event["type"] == "run.finished":
+                return
+
+    watchers = []
+    for number in range(LIVE_RUNS):
+        upload = ("tickets.csv", tickets(500, first=first + 1_000 * number))
+        watchers.append(asyncio.create_task(watch(await asyncio.to_thread(server.start_run, agent, tickets=upload))))
+    all_started = time.time()
+    await asyncio.gather(*watchers)
+    return found
+
+
+def live(options):
+    with serving(latency=0.4, speed=100) as server:
+        agent = triage(server, 10)
+        server.wait_for_run(server.start_run(agent, tickets=("first.csv", tickets(1))))  # the worker's imports
+        for name, follow, first in [("socket", by_socket, 200_000), ("polling the API", by_polling, 300_000)]:
+            found = asyncio.run(delays(server, agent, follow, first))
+            print(f"{LIVE_RUNS} live runs, event to client by {name}: {spread(found)} ({len(found):,} events)")
+
+
+def time_pages(server, browser, run, rows):
+    span = re.search(r'data-batch="(\w+)"', browser.get(f"{server.url}/runs/{run}").text)[1]
+    web = psutil.Process(server.process.pid)
+    for name, path in {
+        "run page": "",
+        "last page": "?tab=rows&page=99999",
+        "search, one hit": f"?tab=rows&q=K{100_000 + rows}",
+        "search, all hit": "?tab=rows&q=late&page=99999",
+        "search, not ASCII": "?tab=rows&q=été",
+        "one value": "?tab=rows&column=category&value=billing&page=99999",
+        "a row's drawer": f"/batches/{span}/rows/{rows // 2}",
+        "charts, first time": f"/batches/{span}/charts",
+        "charts": f"/batches/{span}/charts",
+        "trace outline": "/trace/outline",
+    }.items():
+        times, before = [], sum(web.cpu_times()[:2])
+        repeats = 1 if name == "charts, first time" else REPEATS
+        for _ in range(repeats):
+            started = time.perf_counter()
+            browser.get(f"{server.url}/runs/{run}{path}").raise_for_status()
+            times.append(time.perf_counter() - started)
+        yield name, statistics.median(times) * 1000, (sum(web.cpu_times()[:2]) - before) / repeats * 1000
+
+
+def scroll(server, run):
+    with sync_playwright() as playwright:
+        page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
+        page.request.get(server.link)
+        started = time.perf_counter()
+        page.goto(f"{server.url}/runs/{run}?span=run")
+        page.wait_for_selector("[role=treeitem]")
+        shown = time.perf_counter() - started
+        page.wait_for_selector("run-trace[aria-busy=false]", timeout=300_000)
+        print(f"Trace in Chromium: shown after {shown:.1f} s, every call after {time.perf_counter() - started:.1f} s")
+        tools = page.context.new_cdp_session(page)
+        tools.send("Performance.enable", {"timeDomain": "threadTicks"})
+
+        def busy_ms():
+            metrics = tools.send("Performance.getMetrics")["metrics"]
+            return next(metric["value"] for metric in metrics if metric["name"] == "TaskDuration") * 1000
+
+        for name, pixels in [("standing still", 0), ("scrolling 5 rows a frame", 160)]:
+            before, gaps = busy_ms(), page.evaluate(FRAMES, pixels)
+            print(f"Frames, {name}: {spread(gaps)}; the page's CPU: {(busy_ms() - before) / len(gaps):.1f} ms a frame")
+
+
+def stored_prompts(server, usage):
+    with closing(sqlite3.connect(server.home / "branchline.sqlite3")) as database:
+        (own,) = database.execute("SELECT sum(length(prompt)) FROM runs_modelrequest").fetchone()
+        (shared,) = database.execute("SELECT sum(length(content)) FROM runs_promptpart").fetchone()
+    print(f"Prompts: {(own + shared) / 1e6:.1f} MB stored, of {usage['prompt_tokens'] * 4 / 1e6:.1f} MB sent")
+
+
+def pages(options):
+    with serving() as server, requests.Session() as browser:
+        browser.trust_env = False
+        browser.get(server.link)
+        agent, timings = triage(server, options.pack), []
+        for rows in (100, options.rows):
+            run = server.start_run(agent, tickets=("tickets.csv", tickets(rows)))
+            usage = server.wait_for_run(run, timeout=3_600)["usage"]
+            timings.append(list(time_pages(server, browser, run, rows)))
+        print(f"{'ms (CPU ms)':20}{'100 rows':>14}  {options.rows:,} rows in {usage['requests']:,} requests")
+        for (name, *small), (_, *large) in zip(*timings, strict=True):
+            print("{:20}{:8.0f} ({:3.0f}){:8.0f} ({:3.0f})".format(name, *small, *large))
+        stored_prompts(server, usage)
+        scroll(server, run)
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("cases", nargs="*", default=["live", "pages"])
+    parser.add_argument("--rows", type=int, default=100_000)
+    parser.add_argument("--pack", type=int, default=20, help="rows a request")
+    arguments = parser.parse_args()
+    for case in arguments.cases:
+        {"live": live, "pages": pages}[case](arguments)
