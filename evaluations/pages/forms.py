@@ -1,6 +1,5 @@
 """The forms for a set's settings, its evaluators and its runs."""
 
-from contextlib import suppress
 from typing import Any
 
 from django import forms
@@ -12,17 +11,14 @@ from designer.definition.base import hint
 from designer.definition.document import AgentDefinition
 from designer.definition.parsing import shape_problems
 from designer.definition.values import files_in
-from designer.errors import UserError
-from designer.files.describe import is_table
-from designer.files.stored_tables import open_table
 from designer.llm.connections import model_choices
 from evaluations.evaluators import EVALUATORS, settings_of
 from evaluations.evaluators.base import FILE_TYPES
 from evaluations.evaluators.branch_path import BranchPath
 from evaluations.models import EvaluationSet
 from evaluations.scoring.columns import made_columns
+from evaluations.scoring.tables import table_in
 from evaluations.sets.checking import branches_in, output_names, own_problems
-from runs.engine.files import stored
 from runs.starting.form import TextField
 
 
@@ -115,11 +111,9 @@ class EvaluatorForm(forms.Form):
 
 
 def _known_columns(evaluation_set: EvaluationSet, agent: AgentDefinition | None) -> list[str]:
-    names = []
-    for file in map(stored, files_in([case.expected for case in evaluation_set.cases.all()[:20]])):
-        with suppress(UserError):
-            names += open_table(file).labels if is_table(file) else []
-    return names + [column.name for column in made_columns(agent).values()]
+    files = files_in([case.expected or case.inputs or case.actual for case in evaluation_set.cases.all()[:20]])
+    in_files = [label for table in map(table_in, files) if table for label in table.labels]
+    return in_files + [column.name for column in made_columns(agent).values()]
 
 
 class RunOptionsForm(forms.Form):

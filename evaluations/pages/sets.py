@@ -27,7 +27,7 @@ from evaluations.pages.forms import EvaluatorForm, SetForm
 from evaluations.pages.trend import SHOWN, charts_of, with_changes
 from evaluations.running.control import delete_set
 from evaluations.running.hiding import columns_to_hide
-from evaluations.sets.checking import branches_in, evaluators_of, set_problems
+from evaluations.sets.checking import branches_in, cases_of, evaluators_of, set_problems
 from evaluations.sets.exporting import write_zip
 from evaluations.sets.importing import import_uploads
 from evaluations.sets.suggesting import first_evaluator
@@ -109,8 +109,9 @@ def export_set(request: Request, set_id: UUID) -> FileResponse:
 @require_GET
 def set_page(request: Request, set_id: UUID) -> HttpResponse:
     evaluation_set = visible_set(request, set_id)
-    agent, cases = definition_of(evaluation_set.agent), list(evaluation_set.cases.all())
+    agent = definition_of(evaluation_set.agent)
     evaluators = evaluators_of(evaluation_set, agent)
+    cases = cases_of(evaluation_set, evaluators)
     runs = evaluation_set.runs.select_related("revision").defer("revision__definition")
     trend = with_changes(list(runs.scored()[:SHOWN])[::-1])
     page = Paginator(runs, PAGE_SIZE).get_page(request.GET.get("page"))

@@ -1,5 +1,6 @@
 """Moving an evaluation run on. Each call does what can be done now, so no worker waits for another run."""
 
+import time
 from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -54,7 +55,10 @@ def run_here(evaluation_id: UUID, carry_out: Callable[[Run], None]) -> None:
     with _working_on(evaluation):
         while awaited := _step(evaluation, 1):
             for run in awaited:
-                carry_out(run)
+                if run.on_worker:  # someone has resumed it from its page
+                    time.sleep(1)
+                else:
+                    carry_out(run)
 
 
 @contextmanager

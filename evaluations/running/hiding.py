@@ -12,15 +12,13 @@ from designer.definition.document import AgentDefinition
 from designer.definition.references import references_in
 from designer.definition.values import FileRef, files_in
 from designer.errors import UserError
-from designer.files.describe import is_table
-from designer.files.stored_tables import open_table, store_table
+from designer.files.stored_tables import store_table
 from designer.files.tables import Table, TableInfo, TableWriter
 from designer.models import StoredFile
 from evaluations.evaluators.base import Evaluator
 from evaluations.models.sets import CaseContent
 from evaluations.scoring.columns import batches_in, compared_columns, folded, has_column, made_columns, place_of
-from evaluations.scoring.tables import expected_table
-from runs.engine.files import stored
+from evaluations.scoring.tables import expected_table, table_in
 
 
 @dataclass(frozen=True)
@@ -46,7 +44,7 @@ def columns_to_hide(case: CaseContent, evaluators: list[Evaluator], agent: Agent
     for name, value in case.inputs.items():
         for file in files_in(value) if answers else ():
             same = file.sha256 in expected
-            if (name in master_lists and not same) or not (table := _table_in(file)):
+            if (name in master_lists and not same) or not (table := table_in(file)):
                 continue
             wanted = (column for column in answers if same or folded(column) not in asked_for)
             places = {place_of(table, column) for column in wanted if has_column(table, column)}
@@ -70,13 +68,6 @@ def _answer_columns(case: CaseContent, evaluators: list[Evaluator], agent: Agent
                 ):
                     names += [name, f"{name}_2"] if folded(name) in made and f"{folded(name)}_2" not in made else [name]
     return names
-
-
-def _table_in(file: FileRef) -> Table | None:
-    try:
-        return open_table(kept) if is_table(kept := stored(file)) else None
-    except UserError:
-        return None  # the run's own checks report it
 
 
 def without_hidden(inputs: dict[str, Any], hidden: dict[FileRef, Hidden], owner: User) -> dict[str, Any]:

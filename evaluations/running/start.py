@@ -21,7 +21,7 @@ from evaluations.evaluators.judge import Judge
 from evaluations.models import Case, EvaluationRun, EvaluationSet, Result, Trial
 from evaluations.running.hiding import columns_to_hide
 from evaluations.running.leases import wake
-from evaluations.sets.checking import evaluators_of, set_problems
+from evaluations.sets.checking import cases_of, evaluators_of, set_problems
 from runs.engine.files import FileAccess
 from runs.engine.inputs import read_inputs, read_planned_answers
 from runs.engine.leases import lease_end, this_process
@@ -50,10 +50,10 @@ def start_evaluation(
     """Check everything that can be checked, then queue it. Raises Invalid, with nothing started."""
     options = options or EvaluationOptions()
     revision = options.revision or (evaluation_set.agent.revision if evaluation_set.agent else None)
-    cases = list(evaluation_set.cases.all())
-    to_run = any(not case.actual for case in cases)
+    to_run = any(not actual for actual in evaluation_set.cases.values_list("actual", flat=True))
     agent = (runnable if to_run else parse)(revision.definition) if revision else None
     evaluators = evaluators_of(evaluation_set, agent)
+    cases = cases_of(evaluation_set, evaluators)
     if problems := set_problems(cases, evaluators, agent):
         raise Invalid(*problems)
     steps = agent.steps if agent and to_run else []

@@ -6,8 +6,9 @@ from dataclasses import dataclass, field
 from itertools import zip_longest
 from typing import NamedTuple
 
-from designer.definition.values import files_in
+from designer.definition.values import FileRef, files_in
 from designer.errors import UserError
+from designer.files.describe import is_table
 from designer.files.stored_tables import open_table
 from designer.files.tables import Table
 from evaluations.evaluators.base import FILE_TYPES, Evaluator, quoted
@@ -45,6 +46,14 @@ class Side:
             values = {name: cells[at] for name, at in places} or None
             others = {label: cells[at] for label, at in rest}
             yield Row(number, None if key is None else cells[key], values, others, self.tracer(number, cells))
+
+
+def table_in(file: FileRef) -> Table | None:
+    """None for any other kind of file, and for a broken table, which the run's own checks report."""
+    try:
+        return open_table(kept) if is_table(kept := stored(file)) else None
+    except UserError:
+        return None
 
 
 def expected_table(evaluator: Evaluator, given: object) -> Table | None:

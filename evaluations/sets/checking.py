@@ -1,17 +1,20 @@
 """What is wrong with a set, found before any model is asked."""
 
 from collections.abc import Iterator, Sequence
+from itertools import product
 
 from designer.definition.base import Problem
 from designer.definition.document import AgentDefinition
 from designer.definition.steps.branch import Branch
+from designer.definition.values import files_in
 from designer.errors import UserError
 from evaluations.evaluators import load_evaluator
 from evaluations.evaluators.base import Evaluator
 from evaluations.evaluators.branch_path import BranchPath
 from evaluations.models import Case, EvaluationSet
+from evaluations.scoring.columns import has_column
 from evaluations.scoring.score import applies
-from evaluations.scoring.tables import expected_side, expected_table
+from evaluations.scoring.tables import expected_side, expected_table, table_in
 
 
 def evaluators_of(evaluation_set: EvaluationSet, agent: AgentDefinition | None) -> list[Evaluator]:
@@ -19,6 +22,17 @@ def evaluators_of(evaluation_set: EvaluationSet, agent: AgentDefinition | None) 
     outputs = output_names([] if agent else list(evaluation_set.cases.all()), agent)
     only = {"output": outputs[0]} if len(outputs) == 1 else {}
     return [load_evaluator(only | evaluation_set.defaults | settings) for settings in evaluation_set.evaluators]
+
+
+def cases_of(evaluation_set: EvaluationSet, evaluators: list[Evaluator]) -> list[Case]:
+    """A case that names nothing to expect takes it from an input file that has the compared columns."""
+    cases = list(evaluation_set.cases.all())
+    comparing = [evaluator for evaluator in evaluators if evaluator.columns and evaluator.needs_expected]
+    for case in (case for case in cases if not case.expected):
+        for file, evaluator in product(files_in(case.inputs), comparing):
+            if (table := table_in(file)) and all(has_column(table, name) for name in evaluator.columns):
+                case.expected.setdefault(evaluator.output, file)
+    return cases
 
 
 def output_names(cases: Sequence[Case], agent: AgentDefinition | None) -> list[str]:

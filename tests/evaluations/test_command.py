@@ -187,3 +187,11 @@ def test_a_gate_does_not_fall_back_on_the_local_model(tmp_path, monkeypatch):
     status, report = run_eval(triage_set(tmp_path, tickets_csv(2), expected_csv(2)), "--min-pass", 0.5)
     assert status == 2 and "BRANCHLINE_LOCAL_MODEL" in report["problems"][0]["message"]
     assert run_eval(files_set(tmp_path, expected_csv(2), expected_csv(2)), "--min-pass", 1)[0] == 0
+
+
+def test_with_nothing_expected_the_input_files_columns_are(tmp_path, simulator):
+    model = simulator()
+    files = {"in.csv": labelled_tickets(2, "billing")}
+    _, report = run_eval(write_set(tmp_path, [{"inputs": {"tickets": "@in.csv"}}], files=files))
+    assert statuses(report) == ["passed", "failed"]
+    assert "billing" not in model.requests()[0]["messages"][-1]["content"]

@@ -12,12 +12,6 @@ def csv_file(name, text):
     return {"name": name, "mimeType": "text/csv", "buffer": text.encode()}
 
 
-def shot(page, name):
-    for scheme in ("light", "dark"):
-        page.emulate_media(color_scheme=scheme)
-        page.screenshot(path=f"/tmp/team/shots/evals-{name}-{scheme}.png", full_page=True)
-
-
 def test_from_a_new_set_to_a_failing_row_and_a_comparison(server, page):
     agent = example("triage")
     agent_id = server.create_agent(agent)
@@ -26,7 +20,6 @@ def test_from_a_new_set_to_a_failing_row_and_a_comparison(server, page):
     page.get_by_label("Name").fill("March tickets")
     expect(page.get_by_label("Line-by-line evaluation")).to_be_checked()
     page.get_by_label("File type").select_option("CSV")
-    shot(page, "new")
     page.get_by_role("button", name="Create the set").click()
 
     page.get_by_role("link", name="Add a case").click()
@@ -35,12 +28,10 @@ def test_from_a_new_set_to_a_failing_row_and_a_comparison(server, page):
     wanted = csv_file("march-expected.csv", expected_csv(199, wrong=range(58)))
     page.locator("#expected input[type=file]").first.set_input_files(wanted)
     expect(page.locator("#expected")).to_contain_text("199 rows")
-    shot(page, "case")
     assert_accessible(page)
     page.get_by_role("button", name="Save the case").click()
     page.get_by_role("button", name="Edit Exact match: category").click()
     page.get_by_label("Key column").select_option("id")
-    shot(page, "evaluator")
     page.get_by_role("button", name="Save").click()
     expect(page.locator("#evaluators")).to_contain_text("rows pair by id")
 
@@ -48,13 +39,11 @@ def test_from_a_new_set_to_a_failing_row_and_a_comparison(server, page):
     expect(page.get_by_role("heading", level=1)).to_contain_text("141 of 199 rows passed")
     expect(page.locator("#chip-failing")).to_contain_text("58")
     expect(page.locator("#matrix")).to_contain_text("delivery was answered as billing in 12 rows")
-    shot(page, "result")
     assert_accessible(page)
     page.get_by_role("button", name="Open march.csv, row 1 (T-0)").click()
     expect(page.locator("#drawer")).to_contain_text("Expected “delivery”, got “billing”.")
     page.locator("#drawer").get_by_role("button", name="Next").click()
     expect(page.locator("#drawer")).to_contain_text("My order K100001 has not arrived.")
-    shot(page, "drawer")
     results = page.url
     page.get_by_role("link", name="Open trace").click()
     expect(page.locator("#drawer")).to_contain_text("K100001")
@@ -69,20 +58,16 @@ def test_from_a_new_set_to_a_failing_row_and_a_comparison(server, page):
     page.locator("#compare-menu a").click()
     expect(page.locator("#verdict")).to_contain_text("58 rows fixed, 141 broken")
     expect(page.locator("#verdict")).to_contain_text("The loss is more than noise")
-    shot(page, "compare")
     assert_accessible(page)
 
     page.get_by_role("link", name="March tickets").click()
     expect(page.locator(".chart.main")).to_contain_text("Revision 2")
     page.get_by_role("button", name="Add a schedule").click()
     expect(page.get_by_label("Cron")).to_be_hidden()
-    shot(page, "schedule")
     page.get_by_role("button", name="Schedule", exact=True).click()
     expect(page.locator("#schedules")).to_contain_text("Every Monday at 06:00")
-    shot(page, "set")
     assert_accessible(page)
     page.set_viewport_size({"width": 320, "height": 700})
     assert_fits(page)
     page.goto(results)
-    shot(page, "narrow")
     assert_fits(page)
