@@ -1,4 +1,4 @@
-"""The link that `serve` prints, and what happens to a visitor who hasn't used it."""
+"""Signing in, by password or by the link that `serve` prints, and what happens to a visitor who hasn't."""
 
 import secrets
 from collections.abc import Callable
@@ -7,7 +7,10 @@ from typing import Any
 from django.contrib import auth
 from django.contrib.auth import middleware
 from django.contrib.auth.decorators import login_not_required
+from django.contrib.auth.forms import AuthenticationForm
 from django.contrib.auth.models import User
+from django.contrib.auth.views import LoginView
+from django.core.exceptions import NON_FIELD_ERRORS
 from django.http import HttpRequest, HttpResponse
 from django.http.response import HttpResponseBase
 from django.shortcuts import redirect, render
@@ -15,6 +18,7 @@ from django.urls import reverse
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_GET, require_POST
 
+from designer.accounts.forms import SignInForm
 from designer.examples import FIRST_EXAMPLE, examples
 from designer.models import Agent
 
@@ -41,10 +45,21 @@ def follow_link(request: HttpRequest, key: str) -> HttpResponse:
     return redirect(example if first_use and example else "/")
 
 
-@login_not_required
-@require_GET
-def sign_in(request: HttpRequest) -> HttpResponse:
-    return redirect("/") if request.user.is_authenticated else render(request, "designer/accounts/sign_in.html")
+class SignIn(LoginView):
+    form_class = SignInForm
+    template_name = "designer/accounts/sign_in.html"
+    next_page = "/"
+    redirect_authenticated_user = True
+
+    def get_context_data(self, **context: Any) -> dict[str, Any]:
+        """Where the first user is alone and has no password, a form would only mislead."""
+        people = User.objects.all()[:2]
+        with_password = len(people) > 1 or any(person.has_usable_password() for person in people)
+        return super().get_context_data(with_password=with_password, **context)
+
+    def form_invalid(self, form: AuthenticationForm) -> HttpResponse:
+        status = 429 if form.has_error(NON_FIELD_ERRORS, "throttled") else 422
+        return self.render_to_response(self.get_context_data(form=form), status=status)
 
 
 @require_POST

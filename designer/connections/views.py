@@ -1,11 +1,9 @@
 import asyncio
 from collections.abc import Callable
-from functools import wraps
 from typing import Any
 
 from asgiref.sync import async_to_sync
 from django.contrib import messages
-from django.core.exceptions import PermissionDenied
 from django.db import transaction
 from django.http import Http404, HttpResponse
 from django.shortcuts import get_object_or_404, render
@@ -22,20 +20,9 @@ from designer.llm.target import Target, searxng_url
 from designer.llm.types import Observer, Reply
 from designer.llm.types import Request as ModelRequest
 from designer.models import ConnectedModel, Connection
-from designer.project.http import Request, go_to
+from designer.project.http import Request, admins_only, go_to
 
 TEST_SECONDS = 60
-View = Callable[..., HttpResponse]
-
-
-def staff_only(view: View) -> View:
-    @wraps(view)
-    def checked(request: Request, **arguments: Any) -> HttpResponse:
-        if not request.user.is_staff:
-            raise PermissionDenied("Only an admin can manage connections.")
-        return view(request, **arguments)
-
-    return checked
 
 
 @require_GET
@@ -53,7 +40,7 @@ def overview(request: Request) -> HttpResponse:
 
 @require_http_methods(["GET", "POST"])
 @sensitive_post_parameters("key")
-@staff_only
+@admins_only
 def add_connection(request: Request) -> HttpResponse:
     provider = request.GET.get("provider", "openai")
     if not (preset := PRESETS.get(provider)):
@@ -75,7 +62,7 @@ def add_connection(request: Request) -> HttpResponse:
 
 @require_http_methods(["GET", "POST"])
 @sensitive_post_parameters("key")
-@staff_only
+@admins_only
 def edit_connection(request: Request, pk: int) -> HttpResponse:
     connection = get_object_or_404(Connection, pk=pk)
     title = f"Edit {connection.name}"
@@ -86,7 +73,7 @@ def edit_connection(request: Request, pk: int) -> HttpResponse:
 
 
 @require_http_methods(["GET", "POST"])
-@staff_only
+@admins_only
 def remove_connection(request: Request, pk: int) -> HttpResponse:
     connection = get_object_or_404(Connection, pk=pk)
     if request.method == "GET":
@@ -96,21 +83,21 @@ def remove_connection(request: Request, pk: int) -> HttpResponse:
 
 
 @require_http_methods(["GET", "POST"])
-@staff_only
+@admins_only
 def add_model(request: Request, pk: int) -> HttpResponse:
     connection = get_object_or_404(Connection, pk=pk)
     return _model_form(request, ConnectedModel(connection=connection), f"Add a model to {connection.name}")
 
 
 @require_http_methods(["GET", "POST"])
-@staff_only
+@admins_only
 def edit_model(request: Request, pk: int) -> HttpResponse:
     entry = get_object_or_404(ConnectedModel, pk=pk)
     return _model_form(request, entry, f"Edit {entry.name}")
 
 
 @require_POST
-@staff_only
+@admins_only
 def make_default(request: Request, pk: int) -> HttpResponse:
     entry = get_object_or_404(ConnectedModel, pk=pk)
     entry.make_default()
@@ -120,7 +107,7 @@ def make_default(request: Request, pk: int) -> HttpResponse:
 
 
 @require_POST
-@staff_only
+@admins_only
 def remove_model(request: Request, pk: int) -> HttpResponse:
     entry = get_object_or_404(ConnectedModel, pk=pk)
     entry.delete()
@@ -128,7 +115,7 @@ def remove_model(request: Request, pk: int) -> HttpResponse:
 
 
 @require_POST
-@staff_only
+@admins_only
 def try_model(request: Request) -> HttpResponse:
     context = _or_problem("reply", lambda: async_to_sync(_say_hello)(find_model(request.POST.get("spec"))))
     return render(request, "designer/connections/_test_result.html", context)

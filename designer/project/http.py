@@ -1,6 +1,12 @@
-"""What views share: the type of their request, and how to answer htmx."""
+"""What views share: the type of their request, who may call them, and how to answer htmx."""
 
+from collections.abc import Callable
+from functools import wraps
+from typing import Any
+
+from django.conf import settings
 from django.contrib.auth.models import User
+from django.core.exceptions import PermissionDenied
 from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 from django_htmx.http import HttpResponseClientRedirect, HttpResponseClientRefresh
 from django_htmx.middleware import HtmxDetails
@@ -11,6 +17,21 @@ class Request(HttpRequest):
 
     user: User
     htmx: HtmxDetails
+
+
+def admins_only(view: Callable[..., HttpResponse]) -> Callable[..., HttpResponse]:
+    @wraps(view)
+    def checked(request: Request, **arguments: Any) -> HttpResponse:
+        if not request.user.is_staff:
+            raise PermissionDenied("Only an admin can manage people and connections.")
+        return view(request, **arguments)
+
+    return checked
+
+
+def public_url(request: HttpRequest, path: str) -> str:
+    """An address that works for other people too."""
+    return f"{settings.PUBLIC_URL}{path}" if settings.PUBLIC_URL else request.build_absolute_uri(path)
 
 
 def wants_fragment(request: Request) -> bool:

@@ -28,6 +28,13 @@ CSRF_COOKIE_NAME = f"branchline_csrf_{_INSTALLATION}"
 SESSION_COOKIE_AGE = 90 * 86_400
 MESSAGE_STORAGE = "django.contrib.messages.storage.session.SessionStorage"
 LOGIN_URL = "sign-in"
+PASSWORD_RESET_TIMEOUT = 7 * 86_400
+AUTH_PASSWORD_VALIDATORS: list[dict[str, Any]] = [
+    {"NAME": "django.contrib.auth.password_validation.MinimumLengthValidator", "OPTIONS": {"min_length": 10}},
+    {"NAME": "django.contrib.auth.password_validation.UserAttributeSimilarityValidator"},
+    {"NAME": "django.contrib.auth.password_validation.CommonPasswordValidator"},
+    {"NAME": "django.contrib.auth.password_validation.NumericPasswordValidator"},
+]
 
 DATA_UPLOAD_MAX_MEMORY_SIZE = 16 * 2**20
 DATA_UPLOAD_MAX_NUMBER_FIELDS = 20_000
@@ -85,6 +92,7 @@ TEMPLATES = [
             ],
             "builtins": [
                 "django.templatetags.static",
+                "designer.templatetags.access",
                 "designer.templatetags.components",
                 "designer.templatetags.formats",
                 "designer.templatetags.prose",

@@ -11,4 +11,4 @@ class Command(BaseCommand):
     requires_system_checks = []
 
     def handle(self, *args: Any, **options: Any) -> None:
-        self.stdout.write(create_token(prepare()))
+        self.stdout.write(create_token(prepare(), "Command line"))

@@ -1,0 +1,83 @@
+from typing import Any
+
+from django import forms
+from django.contrib.auth import forms as auth_forms
+from django.contrib.auth.models import User
+from django.core.exceptions import ValidationError
+from django.http import HttpRequest
+
+from designer.accounts.throttle import throttled
+
+_MAIL_HELP = "Told when a run needs an answer, fails or ends with warnings. Leave it empty for no e-mail."
+
+
+class SignInForm(auth_forms.AuthenticationForm):
+    error_messages = {"invalid_login": "That user name and password don't match an account."}
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.fields["username"].label = "User name"
+
+    def clean_username(self) -> str:
+        typed: str = self.cleaned_data["username"]
+        return User.objects.filter(username__iexact=typed).values_list("username", flat=True).first() or typed
+
+    def clean(self) -> dict[str, Any]:
+        if self.errors:  # no password is checked, so the earlier wrong ones must not be forgiven
+            return self.cleaned_data
+        assert self.request
+        with throttled(self.request, self.cleaned_data["username"]):
+            return super().clean()
+
+
+class NewPasswordForm(auth_forms.SetPasswordForm):  # type: ignore[type-arg]
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.fields["new_password1"].help_text = "At least 10 characters. A few unrelated words work well."
+        self.fields["new_password2"].label, self.fields["new_password2"].help_text = "New password again", ""
+
+
+class ChangePasswordForm(NewPasswordForm):
+    current = forms.CharField(
+        label="Current password", strip=False, widget=forms.PasswordInput({"autocomplete": "current-password"})
+    )
+    field_order = ["current"]
+
+    def __init__(self, request: HttpRequest, *args: Any) -> None:
+        super().__init__(request.user, *args)
+        self.request = request
+        if not self.user.has_usable_password():
+            del self.fields["current"]
+
+    def clean_current(self) -> None:
+        with throttled(self.request, self.user.get_username()):
+            if not self.user.check_password(self.cleaned_data["current"]):
+                raise ValidationError("That is not your current password.")
+
+
+class EmailForm(forms.ModelForm):  # type: ignore[type-arg]
+    class Meta:
+        model = User
+        fields = ["email"]
+        labels = {"email": "E-mail address"}
+        help_texts = {"email": _MAIL_HELP}
+
+
+class InvitationForm(forms.ModelForm):  # type: ignore[type-arg]
+    class Meta:
+        model = User
+        fields = ["username", "email", "is_staff"]
+        field_classes = {"username": auth_forms.UsernameField}
+        widgets = {"username": forms.TextInput({"autofocus": True})}
+        labels = {"username": "User name", "email": "E-mail address", "is_staff": "Make them an admin"}
+        help_texts = {
+            "username": "They sign in with it, and Questions are assigned to it. Letters, digits and @ . + - _ only.",
+            "email": _MAIL_HELP,
+            "is_staff": "Admins manage people and model connections.",
+        }
+
+    def clean_username(self) -> str:
+        name: str = self.cleaned_data["username"]
+        if User.objects.filter(username__iexact=name).exists():
+            raise ValidationError("Someone already has this user name. Choose another.")
+        return name

@@ -1,0 +1,97 @@
+"""The People page, on which admins invite, reset, promote and deactivate."""
+
+import logging
+
+from django.contrib import messages
+from django.contrib.auth.models import User
+from django.core.paginator import Paginator
+from django.db import transaction
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404, render
+from django.urls import reverse
+from django.views.decorators.cache import never_cache
+from django.views.decorators.http import require_GET, require_http_methods, require_POST
+from django_htmx.http import trigger_client_event
+
+from designer.accounts.forms import InvitationForm
+from designer.accounts.invitations import link_days, new_link, shut_out
+from designer.errors import UserError
+from designer.project.http import Request, admins_only, go_back, public_url, wants_fragment
+
+logger = logging.getLogger(__name__)
+
+_PEOPLE_A_PAGE = 100
+
+
+@require_GET
+@admins_only
+def people(request: Request) -> HttpResponse:
+    page = Paginator(User.objects.order_by("-is_active", "username"), _PEOPLE_A_PAGE).get_page(request.GET.get("page"))
+    template = "_people" if wants_fragment(request) else "people"
+    return render(request, f"designer/accounts/{template}.html", {"page": page, "first": User.objects.earliest("pk")})
+
+
+@require_http_methods(["GET", "POST"])
+@never_cache
+@admins_only
+def invite(request: Request) -> HttpResponse:
+    form = InvitationForm(request.POST or None)
+    if not form.is_valid():
+        return render(request, "designer/accounts/_invite.html", {"form": form}, status=422 if form.errors else 200)
+    return _link(request, form.save(commit=False), "invited")
+
+
+@require_http_methods(["GET", "POST"])
+@never_cache
+@admins_only
+def reset(request: Request, person_id: int) -> HttpResponse:
+    """It also lets a deactivated person back in."""
+    person = _someone_else(request, person_id)
+    if request.method == "GET":
+        return render(request, "designer/accounts/_reset.html", {"person": person})
+    person.is_active = True
+    return _link(request, person, "made a new link for")
+
+
+@require_http_methods(["GET", "POST"])
+@admins_only
+def deactivate(request: Request, person_id: int) -> HttpResponse:
+    person = _someone_else(request, person_id)
+    if request.method == "GET":
+        return render(request, "designer/accounts/_deactivate.html", {"person": person})
+    with transaction.atomic():
+        person.is_active = False
+        shut_out(person)
+        person.api_tokens.all().delete()
+    return _changed(request, person, "deactivated")
+
+
+@require_POST
+@admins_only
+def set_role(request: Request, person_id: int) -> HttpResponse:
+    person = _someone_else(request, person_id)
+    person.is_staff = request.POST.get("role") == "admin"
+    person.save(update_fields=["is_staff"])
+    return _changed(request, person, "made an admin" if person.is_staff else "made a member")
+
+
+def _someone_else(request: Request, person_id: int) -> User:
+    """With these two left alone, there is always an admin who can get in."""
+    person = get_object_or_404(User, pk=person_id)
+    if person == request.user:
+        raise UserError("This is your own account. Another admin can change it; your password is under Account.")
+    if person == User.objects.earliest("pk"):
+        raise UserError("The first account can't be changed here: the command line and the printed link act as it.")
+    return person
+
+
+def _link(request: Request, person: User, what: str) -> HttpResponse:
+    context = {"person": person, "link": public_url(request, new_link(person)), "days": link_days()}
+    logger.info("%s %s %s.", request.user, what, person, extra={"user": request.user, "person": person})
+    return trigger_client_event(render(request, "designer/accounts/_link.html", context), "people-changed")
+
+
+def _changed(request: Request, person: User, what: str) -> HttpResponse:
+    logger.info("%s was %s by %s.", person, what, request.user, extra={"user": request.user, "person": person})
+    messages.success(request, f"{person} was {what}.")
+    return go_back(request, reverse("people"))
