@@ -15,7 +15,8 @@ from designer.project.http import Request
 router = Router(tags=["Agents"])
 
 # A document with problems saves too, so the body is described here and not validated by ninja.
-_DOCUMENT = {"requestBody": {"required": True, "content": {"application/json": {"schema": {"type": "object"}}}}}
+_SHAPE = {"schema": {"$ref": "#/components/schemas/AgentDefinition"}}
+_DOCUMENT = {"requestBody": {"required": True, "content": {"application/json": _SHAPE}}}
 
 
 class AgentOut(Schema):

@@ -26,4 +26,4 @@ def agent_page(request: Request, agent_id: UUID) -> HttpResponse:
         "can_edit": Agent.objects.editable_by(request.user).filter(pk=agent.pk).exists(),
         "has_draft": agent.draft != document,
     }
-    return render(request, "designer/agent.html", context)
+    return render(request, "designer/agent.html" if context["can_edit"] else "designer/agent_to_run.html", context)

@@ -75,13 +75,13 @@ class Agent(models.Model):
     def get_absolute_url(self) -> str:
         return reverse("agent", args=[self.pk])
 
-    def save_draft(self, document: Document, version: int, author: User | None = None) -> None:
+    def save_draft(self, document: Document, version: int, author: User) -> None:
         """Replace the draft, provided that it is still at `version`."""
         unchanged = Agent.objects.filter(pk=self.pk, draft_version=version)
         if not unchanged.update(draft=document, draft_version=version + 1, updated_at=now()):
             raise StaleVersion("This agent was changed in another tab or by someone else.")
         self.draft, self.draft_version = document, version + 1
-        self._attach_files(document, author or self.owner)
+        self._attach_files(document, author)
 
     @transaction.atomic
     def publish(self, document: Document, author: User, *, replacing: int | None = None) -> "Revision":

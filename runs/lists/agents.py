@@ -30,12 +30,15 @@ def agent_list(request: Request) -> HttpResponse:
     its_runs = Run.objects.visible_to(request.user).filter(agent=OuterRef("pk")).exclude(origin=Run.Origin.EVALUATION)
     latest = its_runs.order_by("-created_at").values("pk")[:1]
     listed = agents.filter(archived_at__isnull=not archived).annotate(last_run_id=Subquery(latest))
+    listed = listed.select_related("owner", "revision")
     page = Paginator(listed.order_by("-updated_at", "pk"), PAGE_SIZE).get_page(request.GET.get("page"))
     last_ids = [agent.last_run_id for agent in page]  # type: ignore[attr-defined]
     runs = Run.objects.only("status", "created_at").in_bulk(list(filter(None, last_ids)))
+    shown = [agent.pk for agent in page]
     context = {
         "page": page,
         "rows": list(zip(page, map(runs.get, last_ids), strict=True)),
+        "editable": set(Agent.objects.editable_by(request.user).filter(pk__in=shown).values_list("pk", flat=True)),
         "unfinished": unfinished(runs.values()),
         "search": search,
         "archived": archived,

@@ -37,12 +37,14 @@ def run_list(request: Request, agent_id: UUID | None = None) -> HttpResponse:
     counts = dict(runs.order_by().values_list("status").annotate(Count("pk")))
     listed = for_listing(runs.filter(status=status) if status else runs)
     page = Paginator(listed, PAGE_SIZE).get_page(request.GET.get("page"))
+    controllable = Run.objects.controllable_by(request.user)
     context = {
         "agent": agent,
         "filters": filters,
         "total": sum(counts.values()),
         "statuses": [(each, counts.get(each, 0)) for each in Run.Status if each in counts or each == status],
         "page": page,
+        "controlled": set(controllable.filter(pk__in=[run.pk for run in page]).values_list("pk", flat=True)),
     } | _listing(page)
     if not wants_fragment(request):
         return render(request, "runs/lists/runs.html", context)

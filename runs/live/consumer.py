@@ -1,16 +1,27 @@
 """`/ws/runs/ID?after=SEQ`: a run's events as one JSON message each, once and in order."""
 
+import time
 from typing import Any
 from urllib.parse import parse_qs
+from uuid import UUID
 
 from channels.db import database_sync_to_async
 from channels.generic.websocket import AsyncWebsocketConsumer
+from django.contrib.auth.models import User
+from django.db.models import Exists
 
 from designer.accounts.sockets import refuse
 from runs.live.poller import Follower, follow, unfollow
 from runs.models import Run
 
 RUN_DELETED = 4404
+RECHECK_SECONDS = 5
+
+
+@database_sync_to_async
+def _may_see(user: User, run_id: UUID) -> bool:
+    active = Exists(User.objects.filter(pk=user.pk, is_active=True))
+    return Run.objects.visible_to(user).filter(active, pk=run_id).exists()
 
 
 class RunConsumer(AsyncWebsocketConsumer):
@@ -21,11 +32,11 @@ class RunConsumer(AsyncWebsocketConsumer):
     async def __call__(self, scope: Any, receive: Any, send: Any) -> None:
         run_id = scope["url_route"]["kwargs"]["run_id"]
         after = parse_qs(scope["query_string"].decode("latin-1")).get("after", ["0"])[0]
-        if not await database_sync_to_async(Run.objects.visible_to(scope["user"]).filter(pk=run_id).exists)():
+        if not await _may_see(scope["user"], run_id):
             return await refuse(scope, receive, send, 404)
         if not (after.isdecimal() and len(after) < 19):
             return await refuse(scope, receive, send, 400)
-        self.follower = Follower("", run_id, int(after))
+        self.follower, self.checked_at = Follower("", run_id, int(after)), time.monotonic()
         try:
             await super().__call__(scope, receive, send)
         except OSError:  # the client left while it was being sent something
@@ -41,6 +52,10 @@ class RunConsumer(AsyncWebsocketConsumer):
     async def run_events(self, message: dict[str, Any]) -> None:
         follower = self.follower
         follower.sending = True
+        if time.monotonic() - self.checked_at > RECHECK_SECONDS:  # a socket can outlast its user's access
+            if not await _may_see(self.scope["user"], follower.run_id):
+                return await self.run_deleted(message)
+            self.checked_at = time.monotonic()
         # A message that was sent again may overlap with what the client already has.
         for text in message["events"][follower.after - message["after"] :]:
             await self.send(text)

@@ -116,3 +116,18 @@ def test_refusals_and_a_deleted_run(run, user, stranger):
             assert (await client.receive_output(10))["code"] == 4404
 
     async_to_sync(scenario)()
+
+
+def test_a_socket_closes_when_its_user_loses_access(run, user, monkeypatch):
+    monkeypatch.setattr("runs.live.consumer.RECHECK_SECONDS", -1)
+
+    async def scenario():
+        async with socket(run, user) as client:
+            await add_events(run, 1)
+            assert await seqs(client, 1) == [1]
+            user.is_active = False
+            await user.asave()
+            await add_events(run, 1)
+            assert (await client.receive_output(10))["type"] == "websocket.close"
+
+    async_to_sync(scenario)()

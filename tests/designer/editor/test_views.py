@@ -63,7 +63,7 @@ def test_history_says_what_changed_and_restoring_keeps_the_draft(signed_in, agen
     first = agent.revision
     agent.publish(example("review") | {"name": "Second"}, user)
     assert "from “Clause review” to “Second”" in signed_in.get(reverse("agent-history", args=[agent.pk])).text
-    agent.save_draft(example("triage"), agent.draft_version)
+    agent.save_draft(example("triage"), agent.draft_version, agent.owner)
     signed_in.post(reverse("agent-restore", args=[agent.pk, first.pk]))
     agent.refresh_from_db()
     assert (agent.draft, agent.revision.number) == (first.definition, 2)
