@@ -63,7 +63,7 @@ def draft(request: Request, agent_id: UUID) -> HttpResponse:
                 agent.publish(document, request.user)
     except StaleVersion:
         agent.refresh_from_db()
-        return JsonResponse(_state_of(agent) | {"document": agent.draft}, status=409)
+        return JsonResponse(_state_of(agent) | {"document": agent.draft, "stale": True}, status=409)
     return JsonResponse(_state_of(agent))
 
 

@@ -14,7 +14,6 @@ from designer.definition.document import FORMAT
 from designer.definition.parsing import Invalid, parse, read_document
 from designer.editor.drafts import text
 from designer.files.downloads import attachment_headers
-from designer.files.names import safe_name
 from designer.models import Agent
 from designer.models.agents import Document
 from designer.project.http import Request
@@ -58,7 +57,7 @@ def _agent_and_document(request: Request, agent_id: UUID) -> tuple[Agent, Docume
 def export_agent(request: Request, agent_id: UUID) -> HttpResponse:
     agent, document = _agent_and_document(request, agent_id)
     content = (json.dumps(document, indent=2, ensure_ascii=False) + "\n").encode(errors="backslashreplace")
-    name = safe_name(f"{agent.name.replace('/', ' ')}.json")
+    name = f"{(text(document.get('name')) or agent.name).replace('/', ' ')}.json"
     return HttpResponse(content, content_type="application/json", headers=attachment_headers(name))
 
 

@@ -71,7 +71,7 @@ def _step(around: Surroundings) -> dict[str, Any]:
     placement = None
     if step.get("tool_of") or (kind and kind.is_tool and agents):
         tools = [Option(other["id"], f"As a tool of {title_of(other)}") for other in agents]
-        runs = Control("", ("tool_of",), "Runs", step.get("tool_of"))
+        runs = Control("", ("tool_of",), "Where it runs", step.get("tool_of"))
         placement = choosing(runs, [Option(None, "In the flow"), *tools])
     about = "What other steps call it, between double braces."
     return {

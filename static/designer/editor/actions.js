@@ -82,7 +82,7 @@ function reshape(source, change) {
   if (panel.outdated) return;
   const focus = editSubject((subject, agent) => change(subject, placeOf(source), source.dataset, agent));
   // Until it is drawn again, the panel's rows point at the wrong places.
-  panel.outdated = !source.dataset.action?.startsWith("add");
+  panel.outdated = !["add", "add-input"].includes(source.dataset.action);
   refresh(focus);
 }
 

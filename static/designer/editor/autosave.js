@@ -28,7 +28,7 @@ export class Autosave {
   /** Takes up what a reload or a crash left unsaved. Returns whether there was any. */
   recover() {
     const backup = takeBackup();
-    if (!backup?.document || same(backup.document, this.base)) return keepBackup(null) && false;
+    if (!backup?.document || same(backup.document, this.base)) return false;
     if (![backup.base, ...backup.unanswered].some((known) => same(known, this.base))) {
       this.base = backup.base;
       this.state = { ...this.state, version: backup.version };

@@ -2,7 +2,7 @@
 import { editor } from "./server.js";
 
 const prefix = `draft:${editor.dataset.agent}:`;
-let key = prefix + Math.random().toString(36).slice(2);
+const key = prefix + Math.random().toString(36).slice(2);
 
 /** False if the browser won't keep it. `null` clears it. */
 export function keepBackup(backup) {
@@ -15,11 +15,13 @@ export function keepBackup(backup) {
   }
 }
 
-/** What an earlier page left unsaved. It becomes this page's own. */
+/** What an earlier page left unsaved. The caller keeps it again, as its own. */
 export function takeBackup() {
   try {
-    key = Object.keys(localStorage).find((name) => name.startsWith(prefix)) ?? key;
-    return JSON.parse(localStorage.getItem(key));
+    const earlier = Object.keys(localStorage).find((name) => name.startsWith(prefix));
+    const backup = localStorage.getItem(earlier);
+    localStorage.removeItem(earlier);
+    return JSON.parse(backup);
   } catch {
     return null;
   }

@@ -2,7 +2,7 @@
 import { counted } from "../../js/formats.js";
 import { toast } from "../../js/toasts.js";
 import { boundsOf, freeSpot } from "../graph/layout.js";
-import { outputKey } from "../graph/scene.js";
+import { HEAD, WIDTH, outputKey } from "../graph/scene.js";
 import { objects, text } from "../graph/words.js";
 import { editCanvas, namesIn, remove, unusedName } from "./edits.js";
 import { selection } from "./selection.js";
@@ -46,7 +46,7 @@ async function paste(copied) {
 
 /** Moves the items together, down to where they cover nothing. */
 function moveClear(items) {
-  const box = boundsOf(items.map(({ position }) => ({ ...position, width: 240, height: 140 })));
+  const box = boundsOf(items.map(({ position }) => ({ ...position, width: WIDTH, height: 2 * HEAD })));
   const spot = freeSpot([...graph.scene.nodes.values()], box, box);
   for (const item of items) item.position = { x: item.position.x + spot.x - box.x, y: item.position.y + spot.y - box.y };
 }

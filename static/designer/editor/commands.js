@@ -77,8 +77,7 @@ document.addEventListener("keydown", (event) => {
   if (event.defaultPrevented || event.altKey || !event.key || document.querySelector("dialog:modal, :popover-open")) return;
   const keys = `${event.ctrlKey || event.metaKey ? "Mod+" : ""}${event.shiftKey ? "Shift+" : ""}${event.key.toLowerCase()}`;
   const typing = target.matches("textarea, input:not([type=checkbox], [type=radio], [type=file])");
-  const name = ANYWHERE[keys] ?? (!typing && UNLESS_TYPING[keys]) ?? false;
-  const command = name || (graph.viewport.frame.contains(target) && ON_CANVAS[keys]);
+  const command = ANYWHERE[keys] || (!typing && UNLESS_TYPING[keys]) || (graph.viewport.frame.contains(target) && ON_CANVAS[keys]);
   if (!command) return;
   event.preventDefault();
   perform(command);

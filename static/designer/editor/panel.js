@@ -13,8 +13,12 @@ const root = document.getElementById("panel-content");
 export const panel = { root, subject: null, outdated: false, swapping: false };
 let asked = null;
 let wanted = false;
+let failed = false;
 let nextFocus;
 let tab = "tab-settings";
+
+export const coversCanvas = () => getComputedStyle(aside).position === "absolute";
+const revealSubject = () => selection.subject && graph.reveal(selection.subject, coversCanvas() ? aside.offsetWidth : 0);
 
 /** Draws the panel again, and then moves to `focus`: a selector or a place. */
 export async function refresh(focus) {
@@ -26,7 +30,8 @@ export async function refresh(focus) {
     asked = { subject: selection.subject, document: store.get(), drawn: false };
     const values = { subject: asked.subject, document: JSON.stringify(asked.document) };
     await htmx.ajax("POST", editor.dataset.panelUrl, { source: aside, target: root, swap: "innerHTML settle:0ms", values }).catch(() => {});
-    if (!asked.drawn && !wanted) showFailure();
+    failed = !asked.drawn && !wanted;
+    if (failed) showFailure();
   }
   asked = null;
 }
@@ -96,7 +101,7 @@ function rememberTab(id) {
 
 root.addEventListener("keydown", (event) => {
   if (event.key !== "Escape" || event.defaultPrevented || document.querySelector(":popover-open")) return;
-  if (getComputedStyle(aside).position === "absolute") selection.closePanel();
+  if (coversCanvas()) selection.closePanel();
   graph.focus();
 });
 
@@ -114,13 +119,13 @@ selection.addEventListener("change", ({ detail: { focus } }) => {
   // A rename reaches the selection before it reaches the panel, and is no reason to draw again.
   queueMicrotask(() => (focus || selection.subject !== panel.subject) && refresh(focus));
   graph.viewport.untouched = false;
-  graph.reveal(selection.subject);
+  revealSubject();
 });
 
 store.addEventListener("status", () => {
   if (panel.subject) showProblemsIn(root, panel.subject);
-  else if (selection.subject && !asked && store.autosave.status === "saved") refresh();
+  if (failed && store.autosave.status === "saved") refresh();
 });
-graph.root.addEventListener("graph:resize", () => selection.subject && graph.reveal(selection.subject));
+graph.root.addEventListener("graph:resize", revealSubject);
 
 makeResizable(aside.querySelector(".panel-handle"), aside, "width");

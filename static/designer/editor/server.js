@@ -23,7 +23,7 @@ export async function request(name, fields) {
   }).catch(() => null);
   if (!response || response.status >= 500) throw new Error("Branchline can't be reached. Check that it is running, then try again.");
   const type = response.headers.get("Content-Type") ?? "";
-  if (type.includes("json")) return { ...(await response.json()), stale: response.status === 409 };
+  if (type.includes("json")) return response.json();
   if (response.status === 404) throw new Refusal("This agent is gone, or is no longer yours to edit.");
   throw new Refusal(type.startsWith("text/plain") ? await response.text() : "You are signed out. Sign in again, then reload this page.");
 }

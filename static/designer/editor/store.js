@@ -47,7 +47,7 @@ class Store extends EventTarget {
   rename(names, options) {
     const attempt = async () => {
       const sent = this.#document;
-      const { stale, ...renamed } = await request("rename", { document: sent, names });
+      const renamed = await request("rename", { document: sent, names });
       return sent === this.#document ? this.replace(renamed, { ...options, names }) : attempt();
     };
     const done = this.#renaming.then(attempt);

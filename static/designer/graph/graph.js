@@ -76,10 +76,10 @@ class Graph {
     this.#mark();
   }
 
-  reveal(key) {
+  reveal(key, covered) {
     const node = this.scene.nodes.get(key);
     if (node && this.isOutline) this.nodeViews.get(key).scrollIntoView({ block: "nearest" });
-    else if (node) this.viewport.reveal(node);
+    else if (node) this.viewport.reveal(node, covered);
   }
 
   focus(key = this.#tabStop()) {

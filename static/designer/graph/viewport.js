@@ -79,10 +79,10 @@ export class Viewport {
     this.untouched = true;
   }
 
-  /** Moves no further than it takes to bring a node into view. */
-  reveal(node) {
+  /** Moves no further than it takes to bring a node into view, with `covered` pixels at the right out of sight. */
+  reveal(node, covered = 0) {
     const shift = (offset, start, size, room) => clamp(offset, MARGIN / 2 - start * this.scale, room - MARGIN - (start + size) * this.scale);
-    const [x, y] = [shift(this.x, node.x, node.width, this.width), shift(this.y, node.y, node.height, this.height)];
+    const [x, y] = [shift(this.x, node.x, node.width, this.width - covered), shift(this.y, node.y, node.height, this.height)];
     if (x !== this.x || y !== this.y) this.moveTo(x, y);
   }
 

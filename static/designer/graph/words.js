@@ -34,7 +34,7 @@ export function conditionOf(path) {
 export function summaryOf(step, kind) {
   for (const name of kind.summary) {
     const value = step[name];
-    const words = Array.isArray(value) ? objects(value).map((item) => text(item.op) || text(item.name)).join(", ") : text(value);
+    const words = Array.isArray(value) ? capitalised(objects(value).map((item) => text(item.op) || text(item.name)).join(", then ")) : text(value);
     if (words.trim()) return words.trim().slice(0, 160).replace(/\s+/g, " ");
   }
   return step.paths ? "The first rule that holds decides" : kind.purpose;

@@ -1,6 +1,6 @@
 // Debug in the editor: starts runs of the draft, draws the last one on the canvas, and fills the panel's "Last run" tab.
 import { makeResizable, makeTabs } from "../../designer/dom.js";
-import { panel } from "../../designer/editor/panel.js";
+import { coversCanvas, panel } from "../../designer/editor/panel.js";
 import { saveOrSayWhy } from "../../designer/editor/saving.js";
 import { selection } from "../../designer/editor/selection.js";
 import { editor, graph } from "../../designer/editor/server.js";
@@ -33,7 +33,7 @@ async function open() {
   if (dock.hidden) {
     [dock.hidden, opener.ariaExpanded] = [false, true];
     graph.viewport.untouched = true;
-    if (getComputedStyle(byId("panel")).position === "absolute") selection.closePanel();
+    if (coversCanvas()) selection.closePanel();
   }
   await Promise.all([loadForm(), loadState()]);
 }

@@ -45,6 +45,28 @@ def test_dragging_connecting_and_inserting(editor, page):
     assert editor.edges() == edges
 
 
+def test_a_box_selects_and_a_dropped_tool_attaches(editor, page):
+    first, last = editor.node("reader").bounding_box(), editor.node("memo").bounding_box()
+    page.mouse.move(first["x"] + 10, first["y"] - 40)
+    page.keyboard.down("Shift")
+    page.mouse.down()
+    page.mouse.move(last["x"] + 20, last["y"] + 10, steps=2)
+    page.mouse.up()
+    page.keyboard.up("Shift")
+    expect(page.locator(".node.selected")).to_have_count(2)
+    editor.keys("Control+d")
+    expect(editor.node("memo_2")).to_be_attached()
+    editor.keys("Control+z", "Escape", "n")
+    editor.pick("Write file")
+    editor.press("Close the panel")
+    editor.press("Fit")
+    editor.drag(editor.node("write_file"), editor.node("assess"))
+    assert editor.steps()["write_file"]["tool_of"] == "assess"
+    editor.select("write_file")
+    editor.choose("Where it runs", "In the flow")
+    assert "tool_of" not in editor.steps()["write_file"]
+
+
 def test_the_keyboard_alone(editor, page):
     editor.keys("ArrowRight", "ArrowRight", "ArrowRight", "ArrowRight", "Shift+ArrowRight", "Control+c", "Control+v")
     expect(editor.node("memo_2")).to_be_attached()

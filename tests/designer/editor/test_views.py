@@ -125,7 +125,7 @@ def test_a_samples_columns_follow_a_table_through_its_steps(signed_in, agent, us
 def test_only_what_is_upstream_is_offered(signed_in, agent):
     html = panel(signed_in, agent, example("review"), "all_clear")
     offered = [
-        name for name in ("clause", "assess.risky", "route.path", "reader", "memo") if f'"{{{{{name}}}}}"' in html
+        name for name in ("clause", "assess.risky", "route.path", "reader", "memo") if f"{{{{{name}}}}}&quot;" in html
     ]
     assert offered == ["clause", "assess.risky", "route.path"]
 
