@@ -28,6 +28,7 @@ def parse(text: str) -> list[Token]:
 
 def to_html(text: str) -> str:
     parser = _parser()
+    text = text.encode(errors="replace").decode()  # JSON can carry half of an emoji, and UTF-8 can't
     return nh3.clean(
         parser.renderer.render(parse(text), parser.options, {}),
         attributes={"a": {"href", "title", "data-document"}, "ol": {"start"}, "span": {"title"}},

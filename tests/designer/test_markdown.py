@@ -27,6 +27,10 @@ def test_html_and_unsafe_links_stay_text(text):
     assert page(text).text_content().strip() == text
 
 
+def test_half_an_emoji_breaks_no_page():
+    assert to_html("a\ud83d") == "<p>a?</p>\n"
+
+
 def test_an_image_is_a_link_that_loads_nothing():
     shown = page("![Chart](https://example.com/a.png)")
     assert not shown.findall(".//img")

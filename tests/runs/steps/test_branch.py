@@ -3,7 +3,7 @@ import pytest
 from designer.definition.values import FileRef, TableRef
 from designer.errors import UserError
 from runs.steps.branch.rules import compare
-from tests.support.agents import agent, branch, rule, says
+from tests.support.agents import agent, branch, rule, says, writer
 from tests.support.engine import events, run_agent
 
 NO_ROWS = TableRef(FileRef("1", "a.csv", "text/csv", 2, ""), ["a"], 0)
@@ -81,3 +81,12 @@ def test_the_model_chooses_among_described_paths_that_can_still_win(user, simula
     assert taken(run_agent(user, document, {"amount": 10})) == {"path": "round", "reason": "It ends in 0."}
     assert taken(run_agent(user, document, {"amount": 11}))["path"] == "big"
     assert taken(run_agent(user, document, {"amount": 1}))["path"] == "other"
+
+
+@pytest.mark.django_db(transaction=True)
+def test_steps_on_one_path_run_side_by_side(user, simulator):
+    model = simulator(latency=1)
+    steps = branch("route", "only"), writer("a"), writer("b"), writer("both", prompt="{{a}} {{b}}")
+    edges = [("route", "a", "only"), ("route", "b", "only"), ("a", "both"), ("b", "both")]
+    assert run_agent(user, agent(*steps, edges=edges)).status == "completed"
+    assert (model.stats()["requests"], model.stats()["peak_concurrency"]) == (3, 2)
