@@ -120,7 +120,7 @@ def world(simulator, tmp_path, monkeypatch):
         "runs-progress": f"?run={run.pk}",
         "run-form": f"?from={run.pk}",
         "run-detail": "?seq=1",
-        "run-calls": "?after=0&last=9",
+        "run-calls": "?until=9",
     }
 
     def url(name, parameters):
