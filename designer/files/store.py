@@ -39,12 +39,18 @@ def store(
     while block := source.read(2**20):
         digest.update(block)
     sha256 = digest.hexdigest()
+    _save_blob(source, sha256)
+    file = StoredFile.objects.create(
+        owner=owner, kind=kind, name=name, mime_type=mime_type_of(name), size=size, sha256=sha256, **fields
+    )
+    _save_blob(source, sha256)  # the last other file with this content may just have been deleted, and its blob too
+    return file
+
+
+def _save_blob(source: IO[bytes], sha256: str) -> None:
     if not default_storage.exists(blob_name(sha256)):
         source.seek(0)
         default_storage.save(blob_name(sha256), File(source))
-    return StoredFile.objects.create(
-        owner=owner, kind=kind, name=name, mime_type=mime_type_of(name), size=size, sha256=sha256, **fields
-    )
 
 
 def find_file(file_id: str, user: User) -> StoredFile:

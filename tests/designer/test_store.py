@@ -1,6 +1,7 @@
 import pytest
 
 from designer.errors import UserError
+from designer.files.library import discard
 from designer.files.names import safe_name, unused_name
 from designer.files.store import find_file, local_path, store
 from designer.models import StoredFile
@@ -13,6 +14,12 @@ def test_the_same_content_is_stored_once_under_two_ids(user):
     assert local_path(first.sha256) == local_path(second.sha256)
     assert local_path(first.sha256).read_bytes() == b"a,b\n1,2\n"
     assert (first.size, first.mime_type) == (8, "text/csv")
+
+
+def test_a_blob_that_is_deleted_while_the_same_content_is_being_stored_is_put_back(user, monkeypatch):
+    earlier, create = store(b"shared", "a.txt", owner=user, kind=StoredFile.Kind.INPUT), StoredFile.objects.create
+    monkeypatch.setattr(StoredFile.objects, "create", lambda **fields: discard(earlier) and create(**fields))
+    assert local_path(store(b"shared", "b.txt", owner=user, kind=StoredFile.Kind.INPUT).sha256).read_text() == "shared"
 
 
 def test_a_file_over_the_limit_is_refused_with_the_limit_named(user, monkeypatch):
