@@ -54,9 +54,13 @@ class Transport:
         on_chunk: Callable[[], None],
     ) -> Json:
         stream = bool(body.get("stream"))
+        # llama.cpp's server drops a connection after a stream, which would cost the next request a try.
+        options: Any = {"headers": {"Connection": "close"}} if stream and self.target.is_nearby else {}
         try:
             # Bytes in and the bare response out spare the library's own conversions, which cost more than the call.
-            response = await self._api.post(path, cast_to=httpx2.Response, content=_encode(body), stream=stream)
+            response = await self._api.post(
+                path, cast_to=httpx2.Response, content=_encode(body), stream=stream, options=options
+            )
             on_headers(response.headers)
             if not stream:
                 return self._read_whole(response)
