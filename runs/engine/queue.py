@@ -1,23 +1,16 @@
 """Waking a worker. The database is the truth: a message that is lost or doubled does no harm."""
 
-import logging
 from uuid import UUID
 
 from django.db import transaction
 
 from runs.engine.leases import lease_end, this_process
 from runs.models import Run
-
-logger = logging.getLogger(__name__)
+from runs.sending import send_task
 
 
 def wake_worker(run_id: UUID, attempt: int) -> None:
-    from designer.project.celery import app
-
-    try:
-        app.send_task("runs.tasks.execute_run", args=[str(run_id), attempt], retry=False, ignore_result=True)
-    except Exception as error:
-        logger.warning("Run %s is queued, but no worker could be woken yet: %s", run_id, error)
+    send_task("runs.tasks.execute_run", str(run_id), attempt)
 
 
 def enqueue(run: Run, *, on_worker: bool) -> None:
