@@ -81,7 +81,8 @@ CHANNEL_LAYERS = {"default": services.channel_layer(REDIS_URL)}
 
 TEMPLATES = [
     {
-        "BACKEND": "django.template.backends.django.DjangoTemplates",
+        "BACKEND": "designer.project.templates.Templates",
+        "NAME": "django",
         "DIRS": [ASSETS / "templates"],
         "APP_DIRS": True,
         "OPTIONS": {

@@ -10,6 +10,7 @@ from django.db.models import Count, Sum
 from designer.definition.base import Step
 from designer.definition.columns import Column
 from designer.errors import Conflict, UserError
+from designer.fields import storable
 from designer.files.stored_tables import open_table
 from designer.files.tables import find_column
 from runs.engine.control import redo_step
@@ -93,8 +94,8 @@ def _with_master_list(batch: Batch, column: Column) -> Column:
 
 
 def _one_way(text: str) -> str:
-    """A browser sends every line break as CRLF, and can't hold NUL: neither is a change."""
-    return text.replace("\r\n", "\n").replace("\r", "\n").replace("\0", "\ufffd")
+    """A browser sends every line break as CRLF, and a page can't hold NUL: neither is a change."""
+    return storable(text).replace("\r\n", "\n").replace("\r", "\n")
 
 
 def pending_changes(batch: Batch) -> list[dict[str, Any]]:

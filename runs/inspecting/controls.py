@@ -17,8 +17,10 @@ from runs.models import Correction, Run
 
 
 class BudgetForm(forms.Form):
-    max_tokens = forms.IntegerField(label="Most tokens", required=False, min_value=1, max_value=10**15)
-    max_cost = forms.FloatField(label="Most cost, in dollars", required=False, min_value=0.000001)
+    max_tokens = forms.IntegerField(
+        label="Token budget", label_suffix="", required=False, min_value=1, max_value=10**15
+    )
+    max_cost = forms.FloatField(label="Money budget", label_suffix="", required=False, min_value=0.000001)
 
 
 def _budget(request: Request) -> dict[str, int]:

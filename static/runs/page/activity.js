@@ -23,6 +23,7 @@ class StepActivity {
 
   progress({ done, total, failed = 0, reused = 0, unit = "rows" }, at) {
     Object.assign(this.bar, { max: total || 1, value: done });
+    if (!this.#asked) this.say(""); // the model has started
     const extras = [failed && `${number(failed)} failed`, reused && `${number(reused)} reused`].filter(Boolean);
     this.count.textContent = [`${number(done)} of ${number(total)} ${unit}`, ...extras].join(" · ");
     // Saved answers come at once, from an earlier run or before a resume, and say nothing about the pace of the rest.

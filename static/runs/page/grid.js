@@ -44,6 +44,7 @@ function saveOnLeaving(event) {
 export function setUpGrid(inspector) {
   const root = byId("inspector");
   let typing;
+  let turning = false;
   root.addEventListener("input", ({ target }) => {
     if (target.id !== "row-search") return;
     clearTimeout(typing);
@@ -71,13 +72,16 @@ export function setUpGrid(inspector) {
     if (!form) return;
     amend({ batch: chosenIn, row: form.dataset.row, page: parameter("page") ?? byId("row-table").dataset.page });
     dressGrid();
-    const stays = form.contains(document.activeElement) && !document.activeElement.matches(".dialog-header :disabled");
-    (form.querySelector("[aria-invalid]") ?? (stays ? null : form.querySelector("[data-close]")))?.focus();
+    // From row to row the focus stays on the same field or button, so that a column can be corrected quickly.
+    const stays = turning && form.contains(document.activeElement);
+    turning = true;
+    (form.querySelector("[aria-invalid]") ?? (stays ? null : form.querySelector("#turn-next:enabled, [data-close]")))?.focus();
   });
   drawer.addEventListener("input", ({ target }) => target.closest(".row-drawer")?.toggleAttribute("data-edited", true));
   drawer.addEventListener("cancel", saveOnLeaving);
   drawer.addEventListener("click", (event) => event.target.closest("[data-close], a[href]") && saveOnLeaving(event), true);
   drawer.addEventListener("close", () => {
+    turning = false;
     const row = parameter("row");
     if (!row) return;
     amend({ row: "" });

@@ -206,16 +206,16 @@ def test_a_download_and_streamed_text_show_as_they_happen(page):
 def test_rehearse_then_run_the_whole_job_and_raise_its_budget(page, server):
     fill_in_the_form(page, server, triage() | {"budget": {"max_tokens": 12_000}}, new_tickets(600))
     page.get_by_role("button", name="Rehearse", exact=True).click()
-    expect(page.locator(".quote")).to_contain_text("more than this run's budget")
+    expect(page.locator(".estimate")).to_contain_text("more than this run's budget")
     expect(page.locator("#chip-all")).to_have_text("All 100")
-    quoted = int(page.locator(".quote dd").nth(1).inner_text().replace(",", ""))
+    quoted = int(page.locator(".estimate dd").nth(1).inner_text().replace(",", ""))
     sample = server.wait_for_run(page.url.rpartition("/")[2])["usage"]
     assert_accessible(page)
 
-    page.get_by_label("Most tokens").fill("5000")
+    page.get_by_label("Token budget").fill("5000")
     page.get_by_role("button", name="Run the whole job").click()
     expect(page.locator("#outcome")).to_contain_text("The budget of 5,000 tokens has been reached")
-    page.get_by_label("Most tokens").fill("90000")
+    page.get_by_label("Token budget").fill("90000")
     page.get_by_role("button", name="Resume with this budget").click()
     expect(status(page)).to_have_text("Done")
     expect(page.locator("#chip-reused")).to_have_text("Reused 100")

@@ -211,3 +211,30 @@ def test_a_corrected_lookup_must_be_in_its_master_list(signed_in, user, simulato
     assert signed_in.post(batch_url(run, "rows/1"), {"cell-0-0": "Cog"}).status_code == 422
     signed_in.post(batch_url(run, "rows/1"), {"cell-0-0": "bolt"})
     assert run.corrections.get().value == "Bolt"
+
+
+def test_a_correction_reaches_the_file_that_an_agents_tool_made(signed_in, user, simulator):
+    simulator()
+    run = run_agent(user, example("agent-with-tool"), {"input-csv": upload(user, "leads.csv", tickets(2))})
+    signed_in.post(batch_url(run, "rows/2"), {"cell-0-0": "77"})
+    assert "“assistant” runs again" in words(parsed(signed_in.get(batch_url(run, "rebuild"))))
+    signed_in.post(batch_url(run, "rebuild"))
+    assert [row[2] for row in rows_of(settle(run).outputs[0]["files"][0])] == ["score", "1", "77"]
+
+
+def test_rows_that_give_many_lines_or_none_and_half_a_character(signed_in, user, simulator):
+    lines = [{"category": "billing", "ref": "a\ud83d\0"}, {"category": "other", "ref": "b"}]
+    simulator(script=[says({"r1": lines, "r2": []})])
+    document = example("triage")
+    document["steps"][0]["rows"] = "many"
+    run = run_agent(user, document, {"tickets": upload(user, "tickets.csv", tickets(2))})
+    assert shown_rows(signed_in, run) == [1, 1, 2]
+    assert shown_rows(signed_in, run, column="category", value="other") == [1]
+    assert "Output row 2" in words(parsed(signed_in.get(batch_url(run, "rows/1"))))
+    assert "billing" in words(parsed(signed_in.get(batch_url(run, "charts"))))
+    assert len(csv_rows(signed_in.get(batch_url(run, "rows.csv")).getvalue())) == 4
+
+    signed_in.post(batch_url(run, "rows/1"), {"cell-1-1": "c"})
+    signed_in.post(batch_url(run, "rows/2"), {"cell-0-0": "other", "cell-0-1": "d"})
+    signed_in.post(batch_url(run, "rebuild"))
+    assert [row[3] for row in rows_of(settle(run).outputs[0]["files"][0])[2:]] == ["c", "d"]

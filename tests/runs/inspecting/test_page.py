@@ -120,7 +120,7 @@ def test_a_run_over_budget_offers_its_finished_part_and_a_higher_budget(signed_i
     assert "partial" in part["Content-Disposition"] and 1 < len(csv_rows(part.getvalue())) < 301
 
     for wrong in ("-5", "lots", "9" * 30):
-        assert b"Most tokens" in signed_in.post(f"/runs/{run.pk}/resume", {"max_tokens": wrong}).content
+        assert b"Token budget" in signed_in.post(f"/runs/{run.pk}/resume", {"max_tokens": wrong}).content
     signed_in.post(f"/runs/{run.pk}/resume", {"max_tokens": "100000"})
     run.refresh_from_db()
     assert finish(run).status == "completed"
@@ -155,3 +155,11 @@ def test_a_run_that_has_not_started_shows_and_stops(signed_in, user, simulator):
     page = page_of(signed_in, run, tab="rows")
     assert page.get_element_by_id("panel").get("data-tab") == "trace"
     assert "Resume" in words(page.get_element_by_id("controls"))
+
+
+def test_half_a_character_in_a_reply_breaks_no_page(signed_in, user, simulator):
+    simulator(script=[says("Half \ud83d and \0 nothing")])
+    run = run_agent(user, agent(writer()))
+    assert "Half" in words(page_of(signed_in, run).get_element_by_id("outputs"))
+    assert all(detail(signed_in, run, event) for event in events(run))
+    assert signed_in.get(f"/runs/{run.pk}/everything.zip").getvalue()
