@@ -13,7 +13,7 @@ from playwright.sync_api import sync_playwright
 
 from tests.support.server import Server, prepare_home
 
-TRIES = 7
+TRIES = 5
 
 # From the start of navigation to the first frame after the editor has drawn its graph and is listening.
 WATCH_READY = """
@@ -65,16 +65,24 @@ def agent_of(count):
 
 
 def measure(context, agent_id):
+    """Each figure by the clock, then in CPU time of the page's main thread, which other programs don't disturb."""
     page = context.new_page()
     page.add_init_script(WATCH_READY)
+    tools = context.new_cdp_session(page)
+    tools.send("Performance.enable", {"timeDomain": "threadTicks"})
+
+    def busy():
+        metrics = tools.send("Performance.getMetrics")["metrics"]
+        return next(metric["value"] for metric in metrics if metric["name"] == "TaskDuration") * 1000
+
     page.goto(f"/agents/{agent_id}/edit")
-    usable = page.evaluate("usable")
-    panel = page.evaluate(OPEN_PANEL, "s3")
+    usable, loaded = page.evaluate("usable"), busy()
+    panel, opened = page.evaluate(OPEN_PANEL, "s3"), busy()
     page.get_by_role("button", name="Fit").click()
-    frames = page.evaluate(DRAG)
+    fitted, frames, dragged = busy(), page.evaluate(DRAG), busy()
     page.evaluate("import('/static/designer/editor/store.js').then(({store}) => (store.undo(), store.flush()))")
     page.close()
-    return usable, frames, panel
+    return usable, loaded, frames, (dragged - fitted) / 120, panel, opened - loaded
 
 
 def main():
@@ -89,10 +97,9 @@ def main():
         finally:
             server.stop()
     print(f"Median of {TRIES}, on {os.cpu_count()} cores")
-    print("nodes  usable after  dragging  panel opens")
+    line = "usable after {:.0f} ms ({:.0f} CPU); drags at {:.0f} fps ({:.1f} CPU ms each); panel {:.0f} ms ({:.0f} CPU)"
     for count in agents:
-        usable, frames, panel = map(median, zip(*(each[count] for each in tries), strict=True))
-        print(f"{count:5}  {usable:9.0f} ms  {frames:4.0f} fps  {panel:8.0f} ms")
+        print(f"{count:3} nodes:", line.format(*map(median, zip(*(each[count] for each in tries), strict=True))))
 
 
 if __name__ == "__main__":
