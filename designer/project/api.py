@@ -27,6 +27,7 @@ from designer.errors import Conflict, UserError
 ROUTERS = [
     "designer.api.agents.router",
     "designer.api.files.router",
+    "designer.chat.api.router",
     "runs.api.router",
     "evaluations.api.router",
 ]

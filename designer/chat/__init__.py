@@ -1,0 +1,1 @@
+"""Building and editing an agent in conversation with a model."""

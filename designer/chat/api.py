@@ -1,0 +1,64 @@
+from typing import Any, Literal
+from uuid import UUID
+
+from django.shortcuts import get_object_or_404
+from ninja import Field, Router, Schema
+
+from designer.api.common import REFUSALS, ProblemOut
+from designer.chat.setup import checked_message
+from designer.definition.checker import check
+from designer.definition.parsing import read_document
+from designer.fields import dump_json, storable
+from designer.models import Agent
+from designer.project.http import Request
+
+router = Router(tags=["Agents"])
+
+
+class Said(Schema):
+    role: Literal["user", "assistant"]
+    content: str
+
+
+class ChatIn(Schema):
+    message: str
+    history: list[Said] = Field([], max_length=200, description="The conversation so far, which is not kept for you")
+    definition: dict[str, Any] | None = Field(None, description="A document to edit in place of the saved one")
+
+
+class ChatUsage(Schema):
+    prompt_tokens: int
+    completion_tokens: int
+    cost: float | None
+
+
+class ChatOut(Schema):
+    reply: str
+    proposal: dict[str, Any] | None
+    problems: list[ProblemOut] = Field(description="Those that the proposal still has")
+    error: str | None = Field(description="Why the model could not answer. The reply says the same")
+    notes: list[str] = Field(description="What was left out to fit the model's context")
+    usage: ChatUsage
+
+
+@router.post("/agents/{uuid:agent_id}/chat", response={200: ChatOut, **REFUSALS})
+def chat(request: Request, agent_id: UUID, body: ChatIn) -> dict[str, Any]:
+    """Ask for a change in words, and get the changed document. Nothing is saved: PUT the proposal to keep it."""
+    from designer.chat.builder import answer
+    from designer.chat.work import Work
+
+    agent = get_object_or_404(Agent.objects.editable_by(request.user), pk=agent_id)
+    assert agent.revision
+    start = agent.revision.definition if body.definition is None else read_document(dump_json(body.definition))
+    history = [{"role": said.role, "content": storable(said.content)} for said in body.history]
+    work = Work(start)
+    answer(work, checked_message(body.message), request.user, history)
+    proposal = None if work.error or work.document == start else work.document
+    return {
+        "reply": work.reply,
+        "proposal": proposal,
+        "problems": [problem.to_json() for problem in check(proposal)] if proposal else [],
+        "error": work.error or None,
+        "notes": [words for kind, words in work.log if kind == "note"],
+        "usage": work,
+    }

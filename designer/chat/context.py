@@ -1,0 +1,93 @@
+"""The request for the model's next reply, kept within its context."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from designer.chat.instructions import instructions
+from designer.chat.proposals import without_positions
+from designer.chat.tools import READ_STEP, editing_tools
+from designer.editor.drafts import objects
+from designer.errors import UserError
+from designer.fields import dump_json, storable
+from designer.llm.tokens import estimate_request
+from designer.llm.types import Json, Model, Request
+from designer.models.agents import Document
+
+_OUTLINE = ("id", "type", "name", "tool_of")
+
+
+@dataclass
+class Context:
+    model: Model
+    draft: Document  # as the system message shows it: it stays put while it can, so that providers cache the prompt
+    samples: list[str]
+    history: list[Json]
+    message: str
+    tell_user: Callable[[str], None]
+    rounds: list[list[Json]] = field(default_factory=list)  # each a reply, with what the model was told about it
+    _outline: bool = False
+    _folded: bool = False
+
+    @property
+    def room(self) -> int:
+        # JSON takes more tokens than the estimate, which is tuned to prose.
+        reply = min(self.model.max_output_tokens, self.model.context_tokens // 4)
+        return (self.model.context_tokens - reply) * 9 // 10
+
+    def request(self, current: Document) -> Request:
+        while estimate_request(request := self._written()) > self.room:
+            if not self.shrink(current):
+                raise UserError(
+                    f"This agent and message need about {estimate_request(request):,} tokens, and "
+                    f"{self.model.name} has room for {self.room:,}. Write a shorter message, choose a model with a "
+                    "larger context on the Settings page, or edit the agent on the canvas."
+                )
+        return request
+
+    def shrink(self, current: Document) -> bool:
+        """Gives up one thing, the least needed first. False when nothing is left to give up."""
+        if len(self.history) > 2:
+            self._forget()
+        elif len(self.rounds) > 1:
+            # The draft as it now stands says all that the earlier calls did.
+            self.draft, self._folded = current, True
+            del self.rounds[0]
+        elif len(self.samples) > 1:
+            self._drop_sample()
+        elif not self._outline and len(objects(self.draft.get("steps"))) > 1:
+            self._outline = True
+            self.tell_user("This agent is too large for the model to see at once, so it reads one step at a time.")
+        elif self.history:
+            self._forget()
+        elif self.samples:
+            self._drop_sample()
+        else:
+            return False
+        return True
+
+    def _forget(self) -> None:
+        del self.history[0]
+        while self.history and self.history[0]["role"] != "user":
+            del self.history[0]
+        self.tell_user("The oldest messages no longer fit the model's context, so it did not see them.")
+
+    def _drop_sample(self) -> None:
+        self.samples.pop()
+        self.tell_user("Not every sample file fits the model's context, so it did not see them all.")
+
+    def _written(self) -> Request:
+        draft, heading = without_positions(self.draft), "The draft"
+        if self._folded:
+            heading += ", with the edits that you have made for the last message so far"
+        if self._outline:
+            steps = [{key: step[key] for key in _OUTLINE if key in step} for step in objects(draft.get("steps"))]
+            draft |= {"steps": steps}
+            heading += " (the steps' settings are left out: call read_step before you change one)"
+        parts = [instructions(), f"{heading}:\n{dump_json(draft)}", *(f"Sample file {each}" for each in self.samples)]
+        messages = [
+            {"role": "system", "content": storable("\n\n".join(parts))},
+            *self.history,
+            {"role": "user", "content": self.message},
+            *(message for each in self.rounds for message in each),
+        ]
+        return Request(messages, tools=(*editing_tools(), *[READ_STEP] * self._outline), stream=True)

@@ -1,0 +1,63 @@
+"""A proposal, set against the draft as it is now."""
+
+import hashlib
+import json
+from dataclasses import dataclass
+from functools import cached_property
+
+from designer.definition.base import Problem
+from designer.definition.checker import check
+from designer.editor.changes import Change, describe_changes
+from designer.editor.drafts import objects, text
+from designer.editor.merging import merge
+from designer.models.agents import Document
+
+_PLACED = {"steps": "id", "outputs": "name"}
+
+
+@dataclass(frozen=True)
+class Offer:
+    """What Apply would do. `document` is None if the user has since changed the same settings in another way."""
+
+    draft: Document
+    document: Document | None
+    rebased: bool
+
+    @cached_property
+    def basis(self) -> str:
+        """Tells one offer from another, wherever the nodes stand. Apply names the one that the user saw."""
+        both = [without_positions(self.draft), without_positions(self.document or {})]
+        return hashlib.sha256(json.dumps(both, sort_keys=True).encode()).hexdigest()[:16]
+
+    @cached_property
+    def changes(self) -> list[Change]:
+        return describe_changes(self.draft, self.document) if self.document else []
+
+    @cached_property
+    def problems(self) -> list[Problem]:
+        return check(self.document) if self.document else []
+
+
+def offer(base: Document, proposal: Document, draft: Document) -> Offer:
+    """`proposal` was made from `base`. Whatever the user has done since, up to `draft`, is kept."""
+    was, now = without_positions(base), without_positions(draft)
+    merged = merge(was, now, without_positions(proposal))
+    return Offer(draft, merged and _placed(merged, proposal, draft), rebased=was != now)
+
+
+def without_positions(document: Document) -> Document:
+    """With every list present, as the editor writes it."""
+    lists = {name: objects(document.get(name)) for name in ("inputs", "steps", "edges", "outputs")}
+    for name in _PLACED:
+        lists[name] = [{key: value for key, value in item.items() if key != "position"} for item in lists[name]]
+    return document | lists
+
+
+def _placed(document: Document, *sources: Document) -> Document:
+    """Each node goes where the last of `sources` that places it has it."""
+    placed = dict(document)
+    for name, key in _PLACED.items():
+        items = [item for source in sources for item in objects(source.get(name)) if "position" in item]
+        spots = {text(item.get(key)): {"position": item["position"]} for item in items}
+        placed[name] = [item | spots.get(text(item.get(key)), {}) for item in document[name]]
+    return placed

@@ -1,0 +1,75 @@
+"""What the model sees of sample files: a table's columns and first rows, or the start of a document."""
+
+from contextlib import closing, suppress
+from itertools import islice
+from typing import Any
+from uuid import UUID
+
+from django.contrib.auth.models import User
+
+from designer.editor.drafts import objects, text
+from designer.errors import UserError
+from designer.fields import dump_json
+from designer.files.describe import is_table
+from designer.files.stored_documents import read_document
+from designer.files.stored_tables import open_table
+from designer.models import StoredFile
+from designer.models.agents import Document
+
+_MOST_FILES, _FILES_AN_INPUT = 6, 2
+_ROWS, _COLUMNS, _CELL, _OPENING = 3, 80, 120, 600
+
+
+def clipped(words: str, most: int) -> str:
+    return words if len(words) <= most else f"{words[:most]}…"
+
+
+def describe_samples(document: Document, attached: list[str], user: User) -> list[str]:
+    """A paragraph for each file that the user may see: those attached in the chat, then the inputs' own."""
+    wanted = dict.fromkeys(attached, "attached in this chat")
+    for item in _file_inputs(document):
+        given = item.get("sample") or item.get("default")
+        for file_id in (given if isinstance(given, list) else [given])[:_FILES_AN_INPUT]:
+            wanted[text(file_id)] = f"a sample of the input {text(item.get('name'))}"
+    visible = StoredFile.objects.visible_to(user)
+    files = ((visible.filter(pk=_uuid(file_id)).first(), role) for file_id, role in wanted.items())
+    found = islice(((file, role) for file, role in files if file), _MOST_FILES)
+    return [f"{dump_json(file.name)} (id {file.pk}), {role}. {_contents(file)}" for file, role in found]
+
+
+def with_samples(before: Document, after: Document, attached: list[str]) -> Document:
+    """Files attached in the chat become the sample of a new input, where there is no doubt which."""
+    spare = [file_id for file_id in attached if file_id not in dump_json(after)]
+    known = [item.get("name") for item in _file_inputs(before)]
+    bare = [item for item in _file_inputs(after) if item.get("name") not in known and not item.get("sample")]
+    if len(bare) != 1 or not spare or (len(spare) > 1 and bare[0]["type"] == "file"):
+        return after
+    return after | {"inputs": [item | {"sample": spare} if item is bare[0] else item for item in after["inputs"]]}
+
+
+def _file_inputs(document: Document) -> list[Document]:
+    return [item for item in objects(document.get("inputs")) if item.get("type") in ("file", "files")]
+
+
+def _uuid(written: Any) -> UUID | None:
+    with suppress(ValueError):
+        return UUID(written)
+    return None
+
+
+def _contents(file: StoredFile) -> str:
+    try:
+        if not is_table(file):
+            document = read_document(file)
+            return f"{len(document.text):,} characters, starting: {dump_json(clipped(document.text, _OPENING))}"
+        table = open_table(file)
+        with closing(table.rows()) as rows:
+            lines = [table.labels, *islice(rows, _ROWS)]
+    except (UserError, FileNotFoundError) as error:
+        return f"It can't be read. {error if isinstance(error, UserError) else 'Its contents are missing.'}"
+    width = len(table.labels)
+    cell = _CELL if width <= 12 else _CELL // 4
+    header = [clipped(label, _CELL) for label in lines[0][:_COLUMNS]]
+    shown = [header, *([clipped(each, cell) for each in line[:_COLUMNS]] for line in lines[1:])]
+    columns = f"first {_COLUMNS} of {width:,} columns" if width > _COLUMNS else "columns"
+    return f"{table.info.rows:,} rows. Its {columns} and first rows:\n" + "\n".join(map(dump_json, shown))

@@ -1,0 +1,119 @@
+"""The tools that the model edits a draft with. Their arguments derive from the settings classes."""
+
+from collections.abc import Iterable
+from functools import cache, reduce
+
+from designer.definition.base import Part
+from designer.definition.document import AgentDefinition, Edge, Input, Output
+from designer.definition.steps import STEP_TYPES
+from designer.llm.types import Json, Tool
+
+_TEXT = {"type": "string"}
+_MOST_NESTED = 2  # a rule inside a rule is shown; deeper ones are accepted all the same
+
+
+def _object(required: list[str], /, **properties: Json) -> Json:
+    return {"type": "object", "properties": properties} | ({"required": required} if required else {})
+
+
+READ_STEP = Tool("read_step", "Show all the settings of one step.", _object(["id"], id=_TEXT))
+
+
+@cache
+def editing_tools() -> tuple[Tool, ...]:
+    # Steps give one name different meanings, so the system prompt describes their settings type by type.
+    steps = [{name: _undescribed(each) for name, each in _properties(kind).items()} for kind in STEP_TYPES.values()]
+    step = _united(_object([], **properties) for properties in steps)["properties"]
+    agent = {name: _properties(AgentDefinition)[name] for name in ("name", "description")}
+    kind = {"type": "string", "enum": ["input", "step", "output", "edge"]}
+    return (
+        Tool("set_input", "Add an input, or replace the one of this name.", _object(["name"], **_properties(Input))),
+        Tool(
+            "set_step",
+            "With `type`: add a step, or replace the whole step of this id. Give only that type's settings. "
+            "Without `type`: change just the given settings of an existing step.",
+            _object(["id"], **step),
+        ),
+        Tool(
+            "set_output",
+            "Add an output, or replace the one of this name. `from` is a step's id.",
+            _object(["name", "format", "description", "from"], **_properties(Output)),
+        ),
+        Tool(
+            "connect",
+            "Add an edge between two existing steps, by id. Give `path` only when `from` is a branch.",
+            _object(["from", "to"], **_properties(Edge)),
+        ),
+        Tool(
+            "remove",
+            "Remove an input, step or output by `name` (a step's id), or an edge by `from` and `to`. "
+            "A step takes its edges and tool nodes with it.",
+            _object([], kind=kind, name=_TEXT, **_properties(Edge)),
+        ),
+        Tool(
+            "rename",
+            "Change an input's name or a step's id, with all references to it.",
+            _object(["from", "to"], **{"from": _TEXT, "to": _TEXT}),
+        ),
+        Tool("set_agent", "Name the agent, or describe it in one sentence.", _object([], **agent)),
+    )
+
+
+@cache
+def _properties(kind: type[Part]) -> Json:
+    schema = kind.model_json_schema()
+    plain = _plain(schema, schema.get("$defs", {}), ()) or {}
+    return {name: each for name, each in plain["properties"].items() if name != "position"}
+
+
+def _undescribed(schema: Json) -> Json:
+    return {key: value for key, value in schema.items() if key != "description"}
+
+
+def _plain(schema: Json, definitions: Json, inside: tuple[str, ...]) -> Json | None:
+    """The schema in the subset that every provider takes: one type for each value, no references and no unions."""
+    described = {"description": schema["description"]} if "description" in schema else {}
+    if name := schema.get("$ref", "").rpartition("/")[2]:
+        if inside.count(name) >= _MOST_NESTED:
+            return None
+        found = _plain(_undescribed(definitions[name]), definitions, (*inside, name))
+        return found and found | described
+    if sides := schema.get("anyOf") or schema.get("oneOf"):
+        plain = [_plain(side, definitions, inside) for side in sides if side.get("type") != "null"]
+        return _united(filter(None, plain)) | described if any(plain) else None
+    result = {"type": schema.get("type", "string")} | described
+    if choices := [schema["const"]] if "const" in schema else schema.get("enum"):
+        result["enum"] = choices
+    if "items" in schema:
+        items = _plain(schema["items"], definitions, inside)
+        return items and result | {"items": items}
+    if "properties" in schema:
+        properties = {key: _plain(each, definitions, inside) for key, each in schema["properties"].items()}
+        result["properties"] = {key: each for key, each in properties.items() if each}
+    elif schema.get("additionalProperties"):
+        result["additionalProperties"] = _TEXT
+    return result
+
+
+def _united(schemas: Iterable[Json]) -> Json:
+    return reduce(_either, schemas)
+
+
+def _either(first: Json, second: Json) -> Json:
+    """One schema for both. Where their types differ it is text, which the settings read as a number if need be."""
+    if first["type"] != second["type"]:
+        return _TEXT
+    result = first | second
+    if first.get("description") != second.get("description"):
+        result = _undescribed(result)
+    if "enum" in first and "enum" in second:
+        result["enum"] = list(dict.fromkeys(first["enum"] + second["enum"]))
+    else:
+        result.pop("enum", None)
+    if "items" in result:
+        result["items"] = _either(first["items"], second["items"])
+    if "properties" in first and "properties" in second:
+        ours, theirs = first["properties"], second["properties"]
+        shared = {name: _either(ours[name], theirs[name]) for name in ours.keys() & theirs.keys()}
+        result["properties"] = ours | theirs | shared
+    return result

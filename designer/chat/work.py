@@ -1,0 +1,65 @@
+"""The answer to one message as it takes shape. Another thread may read it, and stop it, at any moment."""
+
+import threading
+from dataclasses import dataclass, field
+from time import monotonic
+from typing import Literal
+
+from designer.fields import storable
+from designer.llm.types import Attempt, Model, Observer, Request
+from designer.models.agents import Document
+
+Kind = Literal["text", "edit", "refused", "problem", "note"]
+
+
+@dataclass
+class Work(Observer):
+    document: Document  # replaced by each edit, never changed in place
+    model: Model | None = None
+    log: list[tuple[Kind, str]] = field(default_factory=list)
+    typing: str = ""
+    activity: str = "Thinking…"
+    error: str = ""
+    prompt_tokens: int = 0
+    completion_tokens: int = 0
+    stop: threading.Event = field(default_factory=threading.Event)
+    heard_at: float = field(default_factory=monotonic)
+    last_fault: str = ""
+
+    @property
+    def reply(self) -> str:
+        return self.error or next((words for kind, words in reversed(self.log) if kind == "text"), "")
+
+    @property
+    def cost(self) -> float | None:
+        return self.model.cost(self.prompt_tokens, self.completion_tokens) if self.model else None
+
+    def add(self, kind: Kind, words: str) -> None:
+        self.typing = ""
+        if words.strip():
+            self.log.append((kind, storable(words.strip())))
+
+    def note(self, words: str) -> None:
+        if ("note", words) not in self.log:
+            self.add("note", words)
+
+    async def before_send(self, request: Request) -> None:
+        self.typing = ""  # a failed attempt's half sentence
+
+    def on_text(self, text: str) -> None:
+        self.typing += storable(text)
+        self.heard_at = monotonic()
+
+    def on_attempt(self, attempt: Attempt) -> None:
+        if reply := attempt.reply:
+            self.prompt_tokens += reply.prompt_tokens
+            self.completion_tokens += reply.completion_tokens
+            self.heard_at, self.last_fault = monotonic(), ""
+
+    def on_wait(self, seconds: float, reason: str) -> None:
+        self.last_fault = storable(reason)
+        self.activity = f"{self.last_fault} Trying again…"
+
+    def on_status(self, message: str, done: int | None = None, total: int | None = None) -> None:
+        self.activity = f"{message} {done / total:.0%}" if done and total else message
+        self.heard_at = monotonic()
