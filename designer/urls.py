@@ -2,5 +2,6 @@ from django.urls import include, path
 
 urlpatterns = [
     path("", include("designer.editor.urls")),
+    path("", include("designer.chat.urls")),
     path("", include("designer.files.urls")),
 ]

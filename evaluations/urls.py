@@ -1,5 +1,6 @@
 from django.urls import include, path
 
+from evaluations.fixing import fix_with_chat
 from evaluations.pages import cases, compare, results, sets, starting
 
 _SET = [
@@ -20,6 +21,7 @@ _RUN = [
     path("matrix", results.matrix, name="evaluation-matrix"),
     path("rows/<int:at>", results.row_drawer, name="evaluation-row"),
     path("rows.<slug:kind>", results.export, name="evaluation-export"),
+    path("fix", fix_with_chat, name="evaluation-fix"),
     path("stop", results.stop, name="evaluation-stop"),
     path("resume", results.resume, name="evaluation-resume"),
     path("delete", results.delete, name="evaluation-delete"),

@@ -1,5 +1,7 @@
 from django.urls import include, path
 
+from runs.fixing import fix_with_chat
+
 urlpatterns = [
     path("", include("runs.debug.urls")),
     path("", include("runs.inbox.urls")),
@@ -7,4 +9,5 @@ urlpatterns = [
     path("", include("runs.starting.urls")),
     path("", include("runs.schedules.urls")),
     path("", include("runs.inspecting.urls")),
+    path("runs/<uuid:run_id>/fix", fix_with_chat, name="run-fix"),
 ]

@@ -1,5 +1,6 @@
 from designer.models.accounts import ApiToken, PasswordAttempt
 from designer.models.agents import Agent, Revision, Share, StaleVersion
+from designer.models.chat import ChatTurn
 from designer.models.connections import ConnectedModel, Connection
 from designer.models.files import StoredFile
 from designer.models.workers import Worker
@@ -7,6 +8,7 @@ from designer.models.workers import Worker
 __all__ = [
     "Agent",
     "ApiToken",
+    "ChatTurn",
     "ConnectedModel",
     "Connection",
     "PasswordAttempt",

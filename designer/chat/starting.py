@@ -1,0 +1,32 @@
+"""A new agent from a description or from an example."""
+
+from django.contrib import messages
+from django.http import Http404, HttpResponse
+from django.views.decorators.http import require_POST
+
+from designer.chat.samples import store_attachments
+from designer.chat.setup import chat_model, checked_message
+from designer.chat.turns import chat_url, start_turn
+from designer.definition.document import FORMAT
+from designer.examples import examples
+from designer.models import Agent
+from designer.project.http import Request, go_to
+
+
+@require_POST
+def from_description(request: Request) -> HttpResponse:
+    message = checked_message(request.POST.get("message", ""))
+    chat_model()
+    files = store_attachments(request)
+    agent = Agent.objects.create_from({"format": FORMAT, "name": "Untitled agent"}, request.user)
+    start_turn(agent, request.user, message, files)
+    return go_to(request, chat_url(agent))
+
+
+@require_POST
+def from_example(request: Request, slug: str) -> HttpResponse:
+    if not (example := examples().get(slug)):
+        raise Http404
+    agent = example.copy_for(request.user)
+    messages.success(request, f"This is your copy of “{agent.name}”, with its sample files.")
+    return go_to(request, agent.get_absolute_url())

@@ -1,0 +1,61 @@
+"""Fix with chat: what went wrong in a run, brought into the conversation about its agent."""
+
+from collections.abc import Iterator
+from uuid import UUID
+
+from django.contrib.auth.models import User
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404
+from django.views.decorators.http import require_POST
+
+from designer.chat.samples import clipped
+from designer.chat.turns import Evidence, chat_url, start_turn
+from designer.errors import Conflict, UserError
+from designer.fields import dump_json
+from designer.models import Agent, Revision, StoredFile
+from designer.project.http import Request, go_to
+from runs.models import Run
+
+_FILES, _ROWS, _WARNINGS, _OUTPUTS = 3, 6, 5, 4
+
+
+def agent_to_fix(agent_id: UUID, user: User) -> Agent:
+    if agent := Agent.objects.editable_by(user).filter(pk=agent_id).first():
+        return agent
+    raise UserError("Only this agent's editors can change it. Ask its owner, or duplicate it and fix your copy.")
+
+
+def drift(revision: Revision, agent: Agent) -> list[str]:
+    return [] if revision.definition == agent.draft else ["The draft has been edited since this ran."]
+
+
+@require_POST
+def fix_with_chat(request: Request, run_id: UUID) -> HttpResponse:
+    run = get_object_or_404(Run.objects.visible_to(request.user), pk=run_id)
+    agent = agent_to_fix(run.agent_id, request.user)
+    if run.is_active:
+        raise Conflict("This run is still going. Wait for its end, or stop it.")
+    lines = [*drift(run.revision, agent), *_findings(run)]
+    evidence = Evidence(f"Run: {run.get_status_display()}", run.get_absolute_url(), "\n".join(lines))
+    files = run.files.filter(kind__in=[StoredFile.Kind.INPUT, StoredFile.Kind.DOCUMENT])[:_FILES]
+    if run.status == Run.Status.FAILED or run.warnings:
+        message = "This run went wrong. Find out why and fix the agent, or tell me if the cause lies elsewhere."
+        start_turn(agent, request.user, message, files, evidence)
+    else:
+        reply = "Nothing failed in this run. What should be different?"
+        start_turn(agent, request.user, "Look at this run.", files, evidence, reply=reply)
+    return go_to(request, chat_url(agent))
+
+
+def _findings(run: Run) -> Iterator[str]:
+    if run.error:
+        yield f"Error: {clipped(run.error, 1_500)}"
+    yield from (f"Warning: {clipped(warning, 400)}" for warning in run.warnings[:_WARNINGS])
+    yield "Steps: " + clipped(", ".join(f"{step} {status}" for step, status in run.steps.items()), 800)
+    failed = run.rows.filter(error__isnull=False).order_by("batch", "number")
+    if (count := failed.count()) > _ROWS:
+        yield f"{count:,} rows failed. The first {_ROWS}:"
+    for row in failed[:_ROWS]:
+        yield f"Row {row.number} {clipped(dump_json(row.cells), 300)} failed: {clipped(row.error, 300)}"
+    for output in run.outputs[:_OUTPUTS]:
+        yield f"Output “{output['name']}”: {clipped(output.get('text') or '', 400)}"
