@@ -9,12 +9,13 @@ from django.views.decorators.http import require_POST
 
 from designer.chat.samples import clipped
 from designer.chat.turns import Evidence, chat_url, start_turn
+from designer.editor.editing import editable_agent
 from designer.errors import UserError
 from designer.fields import dump_json
 from designer.project.http import Request, go_to
 from evaluations.evidence import failing_evidence
 from evaluations.pages.access import visible_evaluation
-from runs.fixing import agent_to_fix, drift
+from runs.fixing import drift
 
 _EVALUATORS, _ROWS = 4, 20
 _ROOM = 8_000  # characters of rows in all, so that the evidence fits a small context beside the draft
@@ -29,7 +30,7 @@ def fix_with_chat(request: Request, evaluation_id: UUID) -> HttpResponse:
     evaluation = visible_evaluation(request, evaluation_id)
     if not evaluation.set.agent_id:
         raise UserError("This set scores finished files and has no agent to fix.")
-    agent = agent_to_fix(evaluation.set.agent_id, request.user)
+    agent = editable_agent(request, evaluation.set.agent_id)
     if not (failing := failing_evidence(evaluation, _ROWS)):
         raise UserError("This evaluation run has no failing rows to learn from.")
     lines = drift(evaluation.revision, agent) if evaluation.revision else []

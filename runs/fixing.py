@@ -3,26 +3,20 @@
 from collections.abc import Iterator
 from uuid import UUID
 
-from django.contrib.auth.models import User
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404
 from django.views.decorators.http import require_POST
 
 from designer.chat.samples import clipped
 from designer.chat.turns import Evidence, chat_url, start_turn
-from designer.errors import Conflict, UserError
+from designer.editor.editing import editable_agent
+from designer.errors import Conflict
 from designer.fields import dump_json
 from designer.models import Agent, Revision, StoredFile
 from designer.project.http import Request, go_to
 from runs.models import Run
 
 _FILES, _ROWS, _WARNINGS, _OUTPUTS = 3, 6, 5, 4
-
-
-def agent_to_fix(agent_id: UUID, user: User) -> Agent:
-    if agent := Agent.objects.editable_by(user).filter(pk=agent_id).first():
-        return agent
-    raise UserError("Only this agent's editors can change it. Ask its owner, or duplicate it and fix your copy.")
 
 
 def drift(revision: Revision, agent: Agent) -> list[str]:
@@ -32,7 +26,7 @@ def drift(revision: Revision, agent: Agent) -> list[str]:
 @require_POST
 def fix_with_chat(request: Request, run_id: UUID) -> HttpResponse:
     run = get_object_or_404(Run.objects.visible_to(request.user), pk=run_id)
-    agent = agent_to_fix(run.agent_id, request.user)
+    agent = editable_agent(request, run.agent_id)
     if run.is_active:
         raise Conflict("This run is still going. Wait for its end, or stop it.")
     lines = [*drift(run.revision, agent), *_findings(run)]

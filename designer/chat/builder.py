@@ -13,7 +13,7 @@ from django.contrib.auth.models import User
 from designer.chat.context import Context
 from designer.chat.edits import apply_edit, read_arguments
 from designer.chat.samples import describe_samples, with_samples
-from designer.chat.setup import chat_model
+from designer.chat.setup import chat_model, refuse_small
 from designer.chat.tools import READ_STEP
 from designer.chat.work import Work
 from designer.definition.checker import check
@@ -69,6 +69,7 @@ async def _converse(target: Target, context: Context, work: Work) -> None:
     repairs, reported = 0, None
     calls: list[list[tuple[str, str]]] = []
     async with connect(target, work) as client:
+        refuse_small(client.model)
         for _ in range(MOST_REPLIES):
             reply = await _ask(client, context, work)
             calls.append([(call.name, call.arguments) for call in reply.tool_calls])

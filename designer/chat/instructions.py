@@ -38,8 +38,8 @@ typed values, read as {{step.FIELD}}; none may be named text, file or table.
 - A step with `tool_of` (an agent step's id) is that step's tool. It has no edges and no outputs, and the agent fills \
 in the required settings that you leave out.
 - A batch keeps every original column and adds its `columns`; from documents it makes one row each, named in the \
-column `document`. Use `choice` for labels, `quote` for exact wording, and describe each column. Count, sum, sort and filter \
-with a table step, never with a model.
+column `document`. Use `choice` for labels, `quote` for exact wording, and describe each column. Count, sum, sort \
+and filter with a table step, never with a model.
 
 Step types (* marks a required setting; leave the others out unless they are needed)"""
 

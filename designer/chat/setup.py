@@ -3,7 +3,9 @@
 from designer.errors import UserError
 from designer.fields import storable
 from designer.llm.connections import find_model
+from designer.llm.local.catalog import local_state
 from designer.llm.target import Target
+from designer.llm.types import Model
 
 MOST_CHARACTERS = 20_000
 
@@ -11,12 +13,22 @@ MOST_CHARACTERS = 20_000
 def chat_model() -> Target:
     """The default model. Nothing is downloaded or asked."""
     target = find_model()
-    if target.model.small:
+    refuse_small(target.model)
+    if target.is_local and not local_state().downloaded:
+        # A download that fails falls back on the demo model, so the chat never starts one.
         raise UserError(
-            f"The small demo model ({target.model.name}) is too small to build agents in chat. "
-            "Connect a larger model on the Settings page."
+            f"No model is connected, {target.model.name} has not been downloaded yet, and the small demo model is "
+            "too small to build agents in chat. Connect a model on the Settings page, or run an example first to "
+            "download this one."
         )
     return target
+
+
+def refuse_small(model: Model) -> None:
+    if model.small:
+        raise UserError(
+            f"{model.name} is too small to build agents in chat. Connect a larger model on the Settings page."
+        )
 
 
 def checked_message(message: str) -> str:

@@ -1,13 +1,14 @@
 """A new agent from a description or from an example."""
 
 from django.contrib import messages
-from django.http import Http404, HttpResponse
+from django.http import HttpResponse
 from django.views.decorators.http import require_POST
 
 from designer.chat.samples import store_attachments
 from designer.chat.setup import chat_model, checked_message
 from designer.chat.turns import chat_url, start_turn
 from designer.definition.document import FORMAT
+from designer.errors import UserError
 from designer.examples import examples
 from designer.models import Agent
 from designer.project.http import Request, go_to
@@ -24,9 +25,9 @@ def from_description(request: Request) -> HttpResponse:
 
 
 @require_POST
-def from_example(request: Request, slug: str) -> HttpResponse:
-    if not (example := examples().get(slug)):
-        raise Http404
+def from_example(request: Request) -> HttpResponse:
+    if not (example := examples().get(request.POST.get("example", ""))):
+        raise UserError("There is no such example. Reload the page, and choose one.")
     agent = example.copy_for(request.user)
     messages.success(request, f"This is your copy of “{agent.name}”, with its sample files.")
     return go_to(request, agent.get_absolute_url())

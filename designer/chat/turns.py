@@ -87,8 +87,8 @@ def start_turn(
         if pending and not start:
             turns.filter(pk=pending.pk).update(decision=Decision.DISCARDED)
         earlier = turns.filter(pk__lte=turn.pk).defer("base", "proposal").reverse()[:_TURNS_REMEMBERED]
-        thread = threading.Thread(target=_follow, args=(turn, start or agent.draft, list(earlier)[::-1]), daemon=True)
-        transaction.on_commit(thread.start)
+        arguments = (turn, start or agent.draft, list(earlier)[::-1])
+        transaction.on_commit(threading.Thread(target=_follow, args=arguments, name="chat", daemon=True).start)
     return turn
 
 

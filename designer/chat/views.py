@@ -8,7 +8,6 @@ from uuid import UUID
 from asgiref.sync import sync_to_async
 from django.db import connection
 from django.http import HttpResponse, JsonResponse, StreamingHttpResponse
-from django.shortcuts import get_object_or_404
 from django.template.loader import render_to_string
 from django.urls import reverse
 from django.views.decorators.cache import never_cache
@@ -38,7 +37,7 @@ def _conversation(request: Request, agent: Agent, **more: object) -> JsonRespons
     context = {"agent": agent, "turns": turns, "running": running, "offer": offered}
     state = {
         "html": render_to_string("designer/chat/_turns.html", context),
-        "stream": running and reverse("chat-stream", args=[agent.pk, running.pk]),
+        "stream": running and reverse("chat-stream", args=[agent.pk]),
         "proposal": offered.document if offered and offered.changes else None,
         "pending": bool(pending),
     }
@@ -97,10 +96,12 @@ def decide(request: Request, agent_id: UUID) -> HttpResponse:
 
 @require_GET
 @never_cache
-def stream(request: Request, agent_id: UUID, turn_id: int) -> StreamingHttpResponse:
+def stream(request: Request, agent_id: UUID) -> HttpResponse | StreamingHttpResponse:
     """Server-sent events, each with the whole answer so far: one that is missed, or a late start, loses nothing."""
     agent = editable_agent(request, agent_id)
-    get_object_or_404(turns_of(agent, request.user), pk=turn_id)
+    turn_id = turns_of(agent, request.user).filter(status=Status.RUNNING).values_list("pk", flat=True).first()
+    if not turn_id:
+        return HttpResponse(status=204)
     sent: dict[str, object] = {}
 
     def news() -> dict[str, object]:

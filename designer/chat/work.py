@@ -61,5 +61,5 @@ class Work(Observer):
         self.activity = f"{self.last_fault} Trying again…"
 
     def on_status(self, message: str, done: int | None = None, total: int | None = None) -> None:
-        self.activity = f"{message} {done / total:.0%}" if done and total else message
+        self.activity = message
         self.heard_at = monotonic()

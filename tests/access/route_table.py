@@ -61,6 +61,16 @@ ROUTES = {
     "debug-state": EDITORS,
     "debug-step": EDITORS,
     "debug-again": EDITORS,
+    # The chat
+    "agent-describe": SIGNED_IN,
+    "agent-from-example": SIGNED_IN,
+    "chat": EDITORS,
+    "chat-stop": EDITORS,
+    "chat-clear": EDITORS,
+    "chat-decide": EDITORS,
+    "chat-stream": EDITORS,
+    "run-fix": EDITORS,
+    "evaluation-fix": EDITORS,
     # Files. The one asked for is the owner's document, attached to the agent
     "documents": SIGNED_IN,
     "documents-upload": SIGNED_IN,
@@ -138,6 +148,7 @@ ROUTES = {
     "api:create_agent": SIGNED_IN,
     "api:get_agent": RUNNERS,
     "api:replace_agent": EDITORS,
+    "api:chat": EDITORS,
     "api:download_file": RUNNERS,
     "api:list_documents": SIGNED_IN,
     "api:upload_document": SIGNED_IN,
@@ -160,4 +171,4 @@ ROUTES = {
 SOCKETS = {"ws/runs/<uuid:run_id>": RUN_READERS}
 
 # What a route needs in its JSON body before it gets as far as looking at who asks.
-BODIES = {"api:answer": {"step": "ask", "value": "Yes"}}
+BODIES = {"api:answer": {"step": "ask", "value": "Yes"}, "api:chat": {"message": ""}}

@@ -8,7 +8,7 @@ import { chat, preview, wantPreview } from "./preview.js";
 
 const [log, form, news, sendButton, stopButton] = ["log", "form", "news", "send", "stop"].map((name) => document.getElementById(`chat-${name}`));
 Object.assign(editor.dataset, chat.dataset); // where `request` finds its addresses
-const RETRY_MS = 3000;
+const [POLL_MS, RETRY_MS] = [250, 3000];
 let state = {};
 let stream = null;
 let queue = Promise.resolve();
@@ -54,9 +54,10 @@ function follow(url) {
     refresh();
   };
   source.onerror = () => {
-    const activity = live.querySelector(".chat-activity span");
-    if (activity) activity.textContent = "Reconnecting…";
-    if (source.readyState === EventSource.CLOSED) setTimeout(refresh, RETRY_MS);
+    // Closed means that the reply had ended already, or that something on the way lets no stream through.
+    if (source.readyState === EventSource.CLOSED) return setTimeout(refresh, POLL_MS);
+    live.querySelector(".chat-activity span").textContent = "Reconnecting…";
+    live.html = null;
   };
   return source;
 }

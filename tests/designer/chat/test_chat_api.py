@@ -4,6 +4,7 @@ import pytest
 
 from designer.chat.builder import MOST_REPLIES
 from designer.files.store import store
+from designer.llm.local.catalog import DEMO
 from designer.llm.tokens import estimate_tokens
 from designer.models import Agent, StoredFile
 from tests.support.agents import agent, calls, last_told, says, writer
@@ -124,7 +125,10 @@ def test_a_model_without_tool_calls_edits_through_its_reply(chat, endpoint):
         assert chat()["proposal"]["outputs"][1] == TABLE["arguments"]
 
 
-def test_the_demo_model_says_that_it_is_too_small_before_any_download(chat, monkeypatch):
+@pytest.mark.parametrize("local_model", ["", DEMO.name])
+def test_the_demo_model_says_that_it_is_too_small_before_any_download(chat, monkeypatch, local_model):
+    monkeypatch.setenv("BRANCHLINE_LOCAL_MODEL", local_model)
+    monkeypatch.setattr("designer.llm.local.catalog.on_disk", lambda source: None)
     monkeypatch.setattr("designer.chat.builder.connect", None)
     reply = chat()
     assert reply["proposal"] is None
