@@ -3,7 +3,7 @@
 from typing import Any
 
 from evaluations.matrix import Matrix
-from evaluations.models import EvaluationRun, Result, ScoredRow
+from evaluations.models import EvaluationRun, Result
 
 _MOST_CHARACTERS = 500
 
@@ -15,7 +15,7 @@ def failing_evidence(evaluation: EvaluationRun, most_rows: int = 20) -> list[dic
 
 
 def _evidence(result: Result, most_rows: int) -> dict[str, Any]:
-    failing = result.rows.exclude(rank=ScoredRow.Rank.PASSED).order_by("rank", "seq")
+    failing = result.rows.not_passed()
     ids = list(failing.values_list("pk", flat=True))
     chosen = {ids[index * len(ids) // most_rows] for index in range(most_rows)}
     matrices = [Matrix(number, column) for number, column in enumerate(result.columns) if "labels" in column]

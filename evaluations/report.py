@@ -1,6 +1,11 @@
 """An evaluation run as the API and the command line show it."""
 
+import json
+from collections.abc import Iterator
 from typing import Any
+
+from django.db.models import TextField
+from django.db.models.functions import Cast
 
 from evaluations.models import EvaluationRun, Result
 from evaluations.models.results import STATUSES
@@ -21,6 +26,23 @@ def evaluation_json(evaluation: EvaluationRun, rows: slice = slice(None)) -> dic
     }
 
 
+def evaluation_text(evaluation: EvaluationRun) -> Iterator[str]:
+    """All of `evaluation_json` as ASCII, a row a line. Rows pass through as they are stored, so any number is cheap."""
+    report = evaluation_json(evaluation, slice(0))
+    yield _left_open(report | {"results": []})
+    for index, (summary, result) in enumerate(zip(report["results"], evaluation.results.all(), strict=False)):
+        yield f"{',' * bool(index)}\n{_left_open(summary)}"
+        stored = result.rows.in_order().values_list(Cast("data", TextField()), flat=True)
+        for number, row in enumerate(stored.iterator()):
+            yield f"{',' * bool(number)}\n{row if row.isascii() else json.dumps(json.loads(row))}"
+        yield "]}"
+    yield "]}\n"
+
+
+def _left_open(ending_in_empty_list: dict[str, Any]) -> str:
+    return json.dumps(ending_in_empty_list).removesuffix("]}")
+
+
 def _result_json(result: Result, rows: slice) -> dict[str, Any]:
     return {
         "evaluator": result.settings["type"],
@@ -31,5 +53,5 @@ def _result_json(result: Result, rows: slice) -> dict[str, Any]:
         "counts": {status: result.counts.get(status, 0) for status in STATUSES},
         "columns": [{name: column[name] for name in ("name", "passed", "total")} for column in result.columns],
         "notes": result.notes,
-        "rows": list(result.rows.order_by("seq").values_list("data", flat=True)[rows]),
+        "rows": list(result.rows.in_order().values_list("data", flat=True)[rows]),
     }

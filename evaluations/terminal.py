@@ -10,7 +10,7 @@ from django.core.exceptions import ValidationError
 
 from designer.errors import UserError
 from designer.models import Revision
-from evaluations.models import EvaluationRun, EvaluationSet, Result, ScoredRow
+from evaluations.models import EvaluationRun, EvaluationSet, Result
 from evaluations.running.advance import run_here
 from evaluations.running.control import stop_evaluation
 from evaluations.sets.importing import import_set, read_set_file
@@ -63,7 +63,7 @@ def exit_status(evaluation: EvaluationRun, least: float | None) -> int:
 def in_words(evaluation: EvaluationRun, least: float | None) -> Iterator[str]:
     for result in evaluation.results.all() if evaluation.is_scored else ():
         yield f"{result}: {headline(result)}. {interval_words(result)}. {breakdown(result)}".strip()
-        for row in result.rows.exclude(rank=ScoredRow.Rank.PASSED).order_by("rank", "seq")[:_ROWS_SHOWN]:
+        for row in result.rows.not_passed()[:_ROWS_SHOWN]:
             yield f"  {row.status:<7} {place_of_row(row.data)}: {row.data['reason']}"
         if (more := result.total - result.passed - _ROWS_SHOWN) > 0:
             yield f"  and {more:,} more; --json lists every row."

@@ -36,7 +36,7 @@ def breakdown(result: Result) -> str:
 
 def place_of_row(row: dict[str, Any]) -> str:
     where = f", row {row['row']:,}" if row["row"] else ""
-    return f"{row['case']}{where}" + (f" ({row['key'][:60]})" if row["key"] else "")
+    return f"{row['case']}{where}" + (f" (key {row['key'][:60]})" if row["key"] else "")
 
 
 def since_last_time(result: Result, before: Result | None) -> str:

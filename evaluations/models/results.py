@@ -1,6 +1,6 @@
 import uuid
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
 from django.db import models
 from django.urls import reverse
@@ -78,6 +78,16 @@ class Result(models.Model):
         )
 
 
+class ScoredRowQuerySet(models.QuerySet["ScoredRow"]):
+    def in_order(self) -> Self:
+        """Naming the ranks keeps SQLite off the index by identity, which would read the rows at random."""
+        return self.filter(rank__in=ScoredRow.Rank.values).order_by("seq")
+
+    def not_passed(self) -> Self:
+        """Those that passed last time come first."""
+        return self.filter(rank__lt=ScoredRow.Rank.PASSED).order_by("rank", "seq")
+
+
 class ScoredRow(models.Model):
     class Rank(models.IntegerChoices):
         NEWLY_FAILING = 0
@@ -91,6 +101,8 @@ class ScoredRow(models.Model):
     identity = models.BigIntegerField(help_text="A hash of its case and its key or position, the same in every run")
     marks = models.TextField(help_text="For filters: |C:E:A| is a cell of column C's matrix, and |C| a wrong column")
     data = JSONText(help_text="The row as the API gives it")
+
+    objects = ScoredRowQuerySet.as_manager()
 
     class Meta:
         indexes = [

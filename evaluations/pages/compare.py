@@ -38,12 +38,11 @@ def _changed_rows(request: Request, comparison: Comparison) -> dict[str, Any]:
     change = request.GET.get("change", "")
     if change not in ("fixed", "broken"):
         change = "broken" if comparison.broken else "fixed"
-    paginator = Paginator(comparison.rows(change), PAGE_SIZE)
-    paginator.count = getattr(comparison, change)
-    page = paginator.get_page(request.GET.get("page"))
-    names = column_names(comparison.after, list(page))
+    page = Paginator(comparison.changed[change], PAGE_SIZE).get_page(request.GET.get("page"))
+    paired = comparison.paired(change, list(page))
+    names = column_names(comparison.after, [now for _, now in paired])
     rows = []
-    for was, now in comparison.paired(change, list(page)):
+    for was, now in paired:
         cells = list(zip(pairs_of(was, comparison.before, names), pairs_of(now, comparison.after, names), strict=True))
         rows.append({"before": was, "after": now, "input": input_words(now) or input_words(was), "cells": cells})
     sides = [("Before", comparison.before), ("After", comparison.after)]

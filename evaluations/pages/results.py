@@ -15,7 +15,7 @@ from designer.files.names import name_part
 from designer.files.tables import csv_chunks
 from designer.project.http import Request, go_back, go_to, wants_fragment
 from evaluations.matrix import Matrix
-from evaluations.models import EvaluationRun, Result
+from evaluations.models import EvaluationRun, Result, ScoredRow
 from evaluations.models.results import STATUSES
 from evaluations.pages.access import chosen_result, visible_evaluation
 from evaluations.pages.rows import RowFilter, column_names, export_table, input_words, pairs_of
@@ -51,8 +51,11 @@ def evaluation_page(request: Request, evaluation_id: UUID) -> HttpResponse:
 
 def _grid(request: Request, result: Result) -> dict[str, Any]:
     shown = RowFilter(result, request.GET)
-    page = Paginator(shown.rows, PAGE_SIZE).get_page(request.GET.get("page"))
-    names, numbered = column_names(result, list(page))[:_COLUMNS_IN_GRID], enumerate(page, page.start_index())
+    ids = shown.rows.values_list("pk", flat=True)
+    # These two filters read every row, so they are asked once and not again for the count.
+    page = Paginator(list(ids) if shown.mark or shown.search else ids, PAGE_SIZE).get_page(request.GET.get("page"))
+    found = list(ScoredRow.objects.filter(pk__in=list(page)).order_by("rank", "seq"))
+    names, numbered = column_names(result, found)[:_COLUMNS_IN_GRID], enumerate(found, page.start_index())
     rows = [(at, row, input_words(row), pairs_of(row, result, names)) for at, row in numbered]
     return {"shown": shown, "page": page, "names": names, "rows": rows, "cases": result.evaluation.trials.count()}
 

@@ -6,14 +6,14 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
-from django.db.models import QuerySet, TextField
+from django.db.models import TextField
 from django.db.models.functions import Cast
 from django.http import QueryDict
 
 from designer.fields import dump_json
 from evaluations.matrix import Matrix
 from evaluations.models import Result, ScoredRow
-from evaluations.models.results import STATUSES
+from evaluations.models.results import STATUSES, ScoredRowQuerySet
 
 Rank = ScoredRow.Rank
 _IN_GRID = 200
@@ -49,12 +49,12 @@ class RowFilter:
         return "all" if self.mark or self.result.passed == self.result.total else "failing"
 
     @cached_property
-    def rows(self) -> QuerySet[ScoredRow]:
+    def rows(self) -> ScoredRowQuerySet:
         rows = self.result.rows.order_by("rank", "seq")
         if self.status in ("passed", "new"):
             rows = rows.filter(rank=Rank.PASSED if self.status == "passed" else Rank.NEWLY_FAILING)
         elif self.status != "all":
-            rows = rows.filter(rank__lt=Rank.PASSED)
+            rows = rows.not_passed()
             rows = rows if self.status == "failing" else rows.filter(status=self.status)
         if self.mark:
             rows = rows.filter(marks__contains=f"|{self.mark}|")
@@ -108,7 +108,7 @@ def _marked(text: str | None, other: str | None, compared: bool, most: int | Non
     text, other = text[:most], other[:most]
     start = Prefix.similarity(text, other)
     end = Postfix.similarity(text[start:], other[start:])
-    if 2 * (start + end) < max(len(text), len(other)):  # too unlike for a shared letter to mean anything
+    if start + end < 0.75 * max(len(text), len(other)):  # too unlike for a shared letter to mean anything
         start = end = 0
     return Marked(text[:start], text[start : len(text) - end], text[len(text) - end :])
 
@@ -125,7 +125,7 @@ def input_words(row: ScoredRow) -> str:
 def export_table(shown: RowFilter) -> tuple[list[str], Iterator[list[str]]]:
     """In the order of the cases and their rows."""
     names, inputs = dict.fromkeys(column_names(shown.result, [])), dict[str, None]()
-    data = shown.rows.order_by("seq").values_list("data", flat=True)
+    data = shown.rows.in_order().values_list("data", flat=True)
     for row in data.iterator():
         inputs |= dict.fromkeys(row["input"])
         names |= dict.fromkeys([*(row["expected"] or ()), *(row["actual"] or ())])

@@ -48,10 +48,11 @@ def set_list(request: Request, agent_id: UUID | None = None) -> HttpResponse:
     latest = Subquery(EvaluationRun.objects.filter(set=OuterRef("pk")).values("pk")[:1])
     listed = (sets.filter(agent=agent) if agent else sets).annotate(case_count=Count("cases"), latest_id=latest)
     page = Paginator(listed, 50).get_page(request.GET.get("page"))
-    runs = EvaluationRun.objects.in_bulk([each.latest_id for each in page if each.latest_id])
+    latest_ids = [each.latest_id for each in page]  # type: ignore[attr-defined]
+    runs = EvaluationRun.objects.in_bulk(list(filter(None, latest_ids)))
     agents = Agent.objects.editable_by(request.user).listed().filter(archived_at=None)
     context = {"agent": agent, "page": page, "agents": agents.only("name").order_by("-updated_at")[:200]}
-    rows = [(each, runs.get(each.latest_id)) for each in page]
+    rows = list(zip(page, map(runs.get, latest_ids), strict=True))
     return render(request, "evaluations/sets/list.html", context | {"rows": rows})
 
 

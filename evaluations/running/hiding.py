@@ -3,6 +3,8 @@
 import tempfile
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import partial
+from itertools import takewhile
 from pathlib import Path, PurePosixPath
 from typing import Any
 
@@ -46,8 +48,9 @@ def columns_to_hide(case: CaseContent, evaluators: list[Evaluator], agent: Agent
             same = file.sha256 in expected
             if (name in master_lists and not same) or not (table := table_in(file)):
                 continue
-            wanted = (column for column in answers if same or folded(column) not in asked_for)
-            places = {place_of(table, column) for column in wanted if has_column(table, column)}
+            wanted = (columns for columns in answers if same or folded(columns[0]) not in asked_for)
+            present = (takewhile(partial(has_column, table), columns) for columns in wanted)
+            places = {place_of(table, column) for columns in present for column in columns}
             if len(places) == len(table.labels):
                 raise UserError(f"{file.name} holds only the expected columns, so the agent would be given nothing.")
             if places:
@@ -55,19 +58,17 @@ def columns_to_hide(case: CaseContent, evaluators: list[Evaluator], agent: Agent
     return found
 
 
-def _answer_columns(case: CaseContent, evaluators: list[Evaluator], agent: AgentDefinition) -> list[str]:
-    """The compared columns, less those that the agent can only carry through from its input."""
+def _answer_columns(case: CaseContent, evaluators: list[Evaluator], agent: AgentDefinition) -> list[list[str]]:
+    """The compared columns, less those that the agent can only carry through. Each is NAME, and then perhaps NAME_2."""
     made = made_columns(agent)
     makes_any = any(step.type == "agent" for step in agent.steps)
-    names = []
-    for evaluator in evaluators:
-        if evaluator.reads_table and evaluator.output in case.expected:
-            for name in compared_columns(evaluator, expected_table(evaluator, case.expected[evaluator.output])):
-                if folded(name) != folded(evaluator.key) and (
-                    folded(name) in made or (makes_any and evaluator.columns)
-                ):
-                    names += [name, f"{name}_2"] if folded(name) in made and f"{folded(name)}_2" not in made else [name]
-    return names
+    found = []
+    for evaluator in (each for each in evaluators if each.reads_table and each.output in case.expected):
+        expected = expected_table(evaluator, case.expected[evaluator.output])
+        for name in compared_columns(evaluator, expected):
+            if folded(name) != folded(evaluator.key) and (folded(name) in made or (makes_any and evaluator.columns)):
+                found.append([name, f"{name}_2"] if expected and has_column(expected, f"{name}_2") else [name])
+    return found
 
 
 def without_hidden(inputs: dict[str, Any], hidden: dict[FileRef, Hidden], owner: User) -> dict[str, Any]:

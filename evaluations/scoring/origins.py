@@ -1,6 +1,5 @@
 """Tracing an output back: to the run that made it, and each of its rows to the request that answered it."""
 
-from collections import defaultdict, deque
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -12,7 +11,8 @@ from designer.models import StoredFile
 from evaluations.scoring.lines import UNKNOWN, Origin
 from runs.models import ModelRequest, Run
 
-Tracer = Callable[[int, list[str]], Origin]  # takes a row's number and its cells
+Tracer = Callable[[int, Sequence[str]], Origin]  # takes a row's number and its cells
+_Record = tuple[int, str, str | None, tuple[str, ...]]  # a batch row's number, request, error and original cells
 
 _MADE = (StoredFile.Kind.DELIVERED, StoredFile.Kind.WORKING)
 
@@ -61,24 +61,29 @@ def row_tracer(run: Run | None, table: Table, compared: Sequence[str]) -> Tracer
             "pk", "seconds", "rows", "prompt_tokens", "completion_tokens"
         )
     }
-    in_order: list[Origin] = []
-    by_cells: defaultdict[tuple[str, ...], deque[Origin]] = defaultdict(deque)
-    run_id, span, many = str(run.pk), batch["parent"], batch["many"]
+    in_order: list[_Record] = []  # one for each row that the batch wrote
+    by_cells: dict[tuple[str, ...], _Record | None] = {}
+    has_all_cells, many = len(shared) == len(old), batch["many"]
     fields = ["number", "cells", "request", "error", *["answer"] * many]
     for number, cells, request, error, *answer in records.values_list(*fields).iterator():
-        trace = {"run": run_id, "batch": span, "row": number}
-        lines = [Origin(trace, *usage.get(request, (None, None, None)), error)] * (len(answer[0]) or 1 if many else 1)
-        in_order += lines
-        by_cells[tuple([cells[at] for at, _ in shared])].extend(lines)
-    has_all_cells = len(shared) == len(old)
-    # Excel shows some cells otherwise than they were written.
-    by_position = table.info.kind == "xlsx" and has_all_cells and table.info.rows == len(in_order)
+        known = tuple([cells[at] for at, _ in shared])
+        record = number, request, error, known
+        in_order += [record] * (len(answer[0]) or 1 if many else 1)
+        # Equal rows share one answer. Rows that only look equal, since columns were dropped, can't be told apart.
+        by_cells[known] = by_cells.get(known, record) if has_all_cells or known not in by_cells else None
+    is_whole = has_all_cells and table.info.rows == len(in_order)
+    run_id = str(run.pk)
 
-    def trace_row(number: int, cells: list[str]) -> Origin:
+    def trace_row(number: int, cells: Sequence[str]) -> Origin:
         found = by_cells.get(tuple([cells[at] for _, at in shared]))
-        if found and (has_all_cells or len(found) == 1):
-            return found.popleft() if len(found) > 1 else found[0]
-        return in_order[number - 1] if by_position else elsewhere
+        # Its place tells equal rows apart, and finds one that Excel shows otherwise than it was written.
+        if is_whole and (in_order[number - 1][3] == found[3] if found else table.info.kind == "xlsx"):
+            found = in_order[number - 1]
+        if found is None:
+            return elsewhere
+        trace = {"run": run_id, "batch": batch["parent"], "row": found[0]}
+        latency_ms, pack, tokens = usage.get(found[1], (None, None, None))
+        return Origin(trace, latency_ms, pack, tokens, found[2])
 
     return trace_row
 

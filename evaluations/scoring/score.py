@@ -19,7 +19,7 @@ from evaluations.scoring.tally import ColumnTally
 from evaluations.scoring.texts import text_line
 from runs.engine.database import insert
 
-_GROUP = 2_000
+_GROUP = 10_000
 _LABEL_TYPES = ("choice", "boolean", "lookup")
 _FIELDS = ("result_id", "seq", "status", "rank", "identity", "marks", "data")
 

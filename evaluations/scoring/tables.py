@@ -1,9 +1,10 @@
 """Pairing the rows of an expected table with those of the actual one, by key or else by position."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import zip_longest
+from functools import cached_property
+from itertools import starmap, zip_longest
 from typing import NamedTuple
 
 from designer.definition.values import FileRef, files_in
@@ -38,14 +39,18 @@ class Side:
     tracer: Tracer = lambda number, cells: UNKNOWN
     left_out: set[str] = field(default_factory=set)
 
+    @cached_property
+    def _others(self) -> list[tuple[str, int]]:
+        used, labels = {self.key, *self.places.values()}, enumerate(self.table.labels)
+        return [(label, at) for at, label in labels if at not in used and folded(label) not in self.left_out]
+
+    def row(self, number: int, cells: Sequence[str]) -> Row:
+        key = None if self.key is None else cells[self.key]
+        values = {name: cells[at] for name, at in self.places.items()} or None
+        return Row(number, key, values, {label: cells[at] for label, at in self._others}, self.tracer(number, cells))
+
     def rows(self) -> Iterator[Row]:
-        key, places, used = self.key, list(self.places.items()), {self.key, *self.places.values()}
-        rest = [(label, at) for at, label in enumerate(self.table.labels) if at not in used]
-        rest = [(label, at) for label, at in rest if folded(label) not in self.left_out]
-        for number, cells in enumerate(self.table.rows(), 1):
-            values = {name: cells[at] for name, at in places} or None
-            others = {label: cells[at] for label, at in rest}
-            yield Row(number, None if key is None else cells[key], values, others, self.tracer(number, cells))
+        return starmap(self.row, enumerate(self.table.rows(), 1))
 
 
 def table_in(file: FileRef) -> Table | None:
@@ -144,23 +149,24 @@ def _line(case: str, expected: Row | None, actual: Row | None, commas: tuple[boo
 
 
 def _by_key(case: str, expected: Side, actual: Side, commas: tuple[bool, bool]) -> Iterator[Line]:
-    assert expected.key is not None
+    assert expected.key is not None and actual.key is not None
+    # Plain tuples of strings, which the garbage collector stops visiting.
+    given = list(map(tuple, actual.table.rows()))
+    keys = [cells[actual.key] for cells in given]
+    numbers = {key: number for number, key in enumerate(keys, 1)}
     in_expected = Counter(cells[expected.key] for cells in expected.table.rows())
-    given: dict[str | None, list[Row]] = {}
-    for row in actual.rows():
-        given.setdefault(row.key, []).append(row)
+    repeated: dict[str | None, str] = {
+        key: f"{f'The key {quoted(key)}' if key else 'An empty key'} occurs {times:,} times in {side.table.name}"
+        for side, counted in ((actual, Counter(keys)), (expected, in_expected))
+        for key, times in counted.items()
+        if times > 1
+    }
 
-    def checked(line: Line) -> Line:
-        for side, times in ((expected, in_expected[line.key or ""]), (actual, len(given.get(line.key, ())))):
-            if times > 1:
-                key = f"The key {quoted(line.key)}" if line.key else "An empty key"
-                line.status = "error"
-                line.reason = f"{key} occurs {times:,} times in {side.table.name}, so its rows can't be paired."
+    def paired(wanted: Row | None, number: int) -> Line:
+        line = _line(case, wanted, actual.row(number, given[number - 1]) if number else None, commas)
+        if line.key in repeated:
+            line.status, line.reason = "error", f"{repeated[line.key]}, so its rows can't be paired."
         return line
 
-    for row in expected.rows():
-        matches = given.get(row.key)
-        yield checked(_line(case, row, matches[0] if matches else None, commas))
-    for key, rows in given.items():
-        if key not in in_expected:
-            yield from (checked(_line(case, None, row, commas)) for row in rows)
+    yield from (paired(row, numbers.get(row.key or "", 0)) for row in expected.rows())
+    yield from (paired(None, number) for number, key in enumerate(keys, 1) if key not in in_expected)

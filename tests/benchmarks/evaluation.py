@@ -78,6 +78,23 @@ def main(folder, rows):
         loads = [timed(lambda url=url: client.get(url)) for _ in range(5)]
         cpu, wall = (statistics.median(load[part] for load in loads) * 1000 for part in (1, 2))
         print(f"{name}: {cpu:.0f} ms of CPU, {wall:.0f} ms in all")
+    time_a_batchs_output(folder, rows)
+
+
+def time_a_batchs_output(folder, rows):
+    """Here each row is also traced to the request that answered it."""
+    from designer.project.setup import prepare
+    from tests.support.engine import content_of, example, run_agent, tickets_csv, upload
+    from tests.support.evaluations import expected_csv, files_set, run_eval
+    from tests.support.simulator import running_simulator
+
+    user = prepare()
+    with running_simulator() as simulator:
+        os.environ |= simulator.env
+        run = run_agent(user, example("triage"), {"tickets": upload(user, "in.csv", tickets_csv(rows))})
+    path = files_set(folder, expected_csv(rows, range(0, rows, 3)), content_of(run.outputs[0]["files"][0]))
+    _, cpu, _ = timed(lambda: run_eval(path, as_json=False))
+    print(f"Scoring {rows:,} rows that a batch made, with their latencies: {cpu:.2f} CPU s")
 
 
 if __name__ == "__main__":

@@ -195,3 +195,14 @@ def test_with_nothing_expected_the_input_files_columns_are(tmp_path, simulator):
     _, report = run_eval(write_set(tmp_path, [{"inputs": {"tickets": "@in.csv"}}], files=files))
     assert statuses(report) == ["passed", "failed"]
     assert "billing" not in model.requests()[0]["messages"][-1]["content"]
+
+
+def test_a_row_finds_its_trace_after_a_sort(tmp_path, simulator):
+    simulator()
+    agent = example("triage")
+    operations = [{"op": "sort", "by": ["id"], "descending": True}]
+    agent["steps"].append({"id": "sorted", "type": "table", "source": "{{triage}}", "operations": operations})
+    agent["edges"] = [{"from": "triage", "to": "sorted"}]
+    agent["outputs"][0] |= {"from": "sorted", "format": "table"}
+    _, report = run_eval(triage_set(tmp_path, tickets_csv(3), expected_csv(3), agent=agent))
+    assert [(row["status"], row["trace"]["row"]) for row in rows_in(report)] == [("passed", n) for n in (1, 2, 3)]

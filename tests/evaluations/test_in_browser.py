@@ -12,6 +12,20 @@ def csv_file(name, text):
     return {"name": name, "mimeType": "text/csv", "buffer": text.encode()}
 
 
+def press(page, name):
+    """A button that htmx drives does nothing until the page's scripts have run."""
+    button = page.get_by_role("button", name=name, exact=True)
+    button.wait_for()
+    page.wait_for_load_state()
+    button.click()
+
+
+def test_a_run_becomes_a_case_in_one_click(server, page):
+    page.goto(f"/runs/{server.start_run(server.create_agent('triage'), tickets=('in.csv', tickets_csv(3)))}")
+    press(page, "Make a case")
+    expect(page.locator("#cases")).to_contain_text("Expected: in-triage.csv")
+
+
 def test_from_a_new_set_to_a_failing_row_and_a_comparison(server, page):
     agent = example("triage")
     agent_id = server.create_agent(agent)
@@ -23,6 +37,7 @@ def test_from_a_new_set_to_a_failing_row_and_a_comparison(server, page):
     page.get_by_role("button", name="Create the set").click()
 
     page.get_by_role("link", name="Add a case").click()
+    page.wait_for_url("**/cases/new")
     page.get_by_label("Tickets", exact=True).set_input_files(csv_file("march.csv", tickets_csv(199)))
     expect(page.get_by_text("My order K100000")).to_be_visible()
     wanted = csv_file("march-expected.csv", expected_csv(199, wrong=range(58)))
@@ -30,17 +45,17 @@ def test_from_a_new_set_to_a_failing_row_and_a_comparison(server, page):
     expect(page.locator("#expected")).to_contain_text("199 rows")
     assert_accessible(page)
     page.get_by_role("button", name="Save the case").click()
-    page.get_by_role("button", name="Edit Exact match: category").click()
+    press(page, "Edit Exact match: category")
     page.get_by_label("Key column").select_option("id")
     page.get_by_role("button", name="Save").click()
     expect(page.locator("#evaluators")).to_contain_text("rows pair by id")
 
-    page.get_by_role("button", name="Run now").click()
+    press(page, "Run now")
     expect(page.get_by_role("heading", level=1)).to_contain_text("141 of 199 rows passed")
     expect(page.locator("#chip-failing")).to_contain_text("58")
     expect(page.locator("#matrix")).to_contain_text("delivery was answered as billing in 12 rows")
     assert_accessible(page)
-    page.get_by_role("button", name="Open march.csv, row 1 (T-0)").click()
+    page.get_by_role("button", name="Open march.csv, row 1 (key T-0)").click()
     expect(page.locator("#drawer")).to_contain_text("Expected “delivery”, got “billing”.")
     page.locator("#drawer").get_by_role("button", name="Next").click()
     expect(page.locator("#drawer")).to_contain_text("My order K100001 has not arrived.")
@@ -62,7 +77,7 @@ def test_from_a_new_set_to_a_failing_row_and_a_comparison(server, page):
 
     page.get_by_role("link", name="March tickets").click()
     expect(page.locator(".chart.main")).to_contain_text("Revision 2")
-    page.get_by_role("button", name="Add a schedule").click()
+    press(page, "Add a schedule")
     expect(page.get_by_label("Cron")).to_be_hidden()
     page.get_by_role("button", name="Schedule", exact=True).click()
     expect(page.locator("#schedules")).to_contain_text("Every Monday at 06:00")

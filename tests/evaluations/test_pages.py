@@ -34,7 +34,7 @@ def two_runs(tmp_path, user):
 
 
 def keys_shown(client, evaluation, query=""):
-    return [row.data["key"] for row in client.get(f"{evaluation.get_absolute_url()}?{query}").context["page"]]
+    return [row.data["key"] for _, row, *_ in client.get(f"{evaluation.get_absolute_url()}?{query}").context["rows"]]
 
 
 def test_filters_and_their_export(signed_in, two_runs):

@@ -28,7 +28,7 @@ class Command(TerminalCommand):
     def perform(self, **options: Any) -> int:
         from designer.project.setup import prepare
         from evaluations import terminal
-        from evaluations.report import evaluation_json
+        from evaluations.report import evaluation_text
         from evaluations.running.control import resume_evaluation
         from evaluations.running.start import EvaluationOptions, start_evaluation
         from runs.models import Run
@@ -42,7 +42,7 @@ class Command(TerminalCommand):
             evaluation = start_evaluation(found, user, origin=Run.Origin.COMMAND, options=chosen, on_worker=False)
         terminal.carry_out(evaluation)
         if self.as_json:
-            self.say_json(evaluation_json(evaluation))
+            self.stdout.writelines(evaluation_text(evaluation))
         else:
             self.say("\n".join(terminal.in_words(evaluation, least)))
         return terminal.exit_status(evaluation, least)
