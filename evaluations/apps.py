@@ -1,10 +1,13 @@
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from django.apps import AppConfig
 
+from designer.signals import example_copied
 from runs.signals import run_settled, sweep
 
 if TYPE_CHECKING:
+    from designer.models import Agent
     from runs.models import Run
 
 
@@ -14,6 +17,7 @@ class EvaluationsConfig(AppConfig):
     def ready(self) -> None:
         run_settled.connect(_follow_run)
         sweep.connect(_recover)
+        example_copied.connect(_add_bundled_set)
 
 
 # These import late, so that no command pays for the engine before it needs it.
@@ -28,3 +32,10 @@ def _recover(**_: Any) -> None:
     from evaluations.running.control import recover_evaluations
 
     recover_evaluations()
+
+
+def _add_bundled_set(agent: "Agent", folder: Path, **_: Any) -> None:
+    if (path := folder / "evaluation.json").is_file():
+        from evaluations.sets.importing import import_set
+
+        import_set(path, agent, agent.owner)

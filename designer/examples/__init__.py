@@ -10,6 +10,7 @@ from django.db import transaction
 
 from designer.files.store import store
 from designer.models import Agent, StoredFile
+from designer.signals import example_copied
 
 FIRST_EXAMPLE = "reviews"
 
@@ -30,7 +31,9 @@ class Example:
     @transaction.atomic
     def copy_for(self, user: User) -> Agent:
         """A new agent of the user's own, with its sample files stored."""
-        return Agent.objects.create_from(self._with_files(self.document, user), user, self.origin)
+        agent = Agent.objects.create_from(self._with_files(self.document, user), user, self.origin)
+        example_copied.send(Example, agent=agent, folder=self.folder)
+        return agent
 
     def installed_for(self, user: User) -> Agent:
         """The user's copy, made if they have none."""
