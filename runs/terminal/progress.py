@@ -1,5 +1,6 @@
 """A run's progress on standard error: bars on a terminal, and an occasional line in a log."""
 
+import os
 import sys
 import time
 from collections.abc import Callable, Iterator
@@ -15,7 +16,8 @@ _LOG_SECONDS = 10
 
 @contextmanager
 def showing_progress() -> Iterator[Listener]:
-    if sys.stderr.isatty():
+    # A dumb terminal, such as an editor's or a CI job's, can't redraw a line.
+    if sys.stderr.isatty() and os.environ.get("TERM", "").lower() not in ("dumb", "unknown"):
         with _bars() as listener:
             yield listener
     else:
@@ -57,10 +59,26 @@ def _bars() -> Iterator[Listener]:
     columns = (SpinnerColumn(), name, BarColumn(), detail, TimeRemainingColumn(compact=True))
     bars = Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False)
     tasks: dict[str, TaskID] = {}
+    downloads: dict[str, TaskID] = {}
+    announced: set[str] = set()
+
+    def show_status(message: str, size: str, done: int | None, total: int | None) -> None:
+        """A download has a bar of its own: on the step's, it would pass for the step's work, and leave it full."""
+        if message not in announced:
+            announced.add(message)
+            while downloads:
+                bars.remove_task(downloads.popitem()[1])
+            bars.console.print(message, markup=False, highlight=False)
+            if total:
+                downloads[message] = bars.add_task("Download", total=total, detail="")
+        if message in downloads:
+            bars.update(downloads[message], completed=done or 0, detail=size)
 
     def listener(event: NewEvent) -> None:
-        data = event.data
-        if event.type in ("step.started", "step.resumed", "tool.started") and event.step not in tasks:
+        data, described = event.data, _describe(event)
+        if event.type == "model.status" and described:
+            show_status(*described, data["done"], data["total"])
+        elif event.type in ("step.started", "step.resumed", "tool.started") and event.step not in tasks:
             tasks[event.step] = bars.add_task(printable(data["name"]), total=None, detail="")
         elif event.step not in tasks:
             return
@@ -68,12 +86,8 @@ def _bars() -> Iterator[Listener]:
             bars.remove_task(tasks.pop(event.step))
         elif event.type == "model.wait":
             bars.update(tasks[event.step], detail=printable(f"Waiting {data['seconds']:.0f} s: {data['reason'][:60]}"))
-        elif described := _describe(event):
-            if event.type == "model.status" and data["message"] not in announced:
-                announced.add(data["message"])
-                bars.console.print(described[0], markup=False, highlight=False)
-            bars.update(tasks[event.step], completed=data["done"] or 0, total=data["total"], detail=described[1])
+        elif described:
+            bars.update(tasks[event.step], completed=data["done"], total=data["total"], detail=described[1])
 
-    announced: set[str] = set()
     with bars:
         yield listener

@@ -1,0 +1,40 @@
+import io
+
+import pytest
+
+from runs.engine.events import NewEvent
+from runs.terminal.progress import showing_progress
+
+
+class Terminal(io.StringIO):
+    def isatty(self):
+        return True
+
+
+def status(message, done=None, total=None):
+    return NewEvent(type="model.status", step="read", data={"message": message, "done": done, "total": total})
+
+
+@pytest.fixture
+def shown(monkeypatch):
+    def show(term, *events):
+        monkeypatch.setenv("TERM", term)
+        monkeypatch.setattr("sys.stderr", terminal := Terminal())
+        with showing_progress() as listener:
+            for event in (NewEvent(type="step.started", step="read", data={"name": "Read each review"}), *events):
+                listener(event)
+        return terminal.getvalue()
+
+    return show
+
+
+@pytest.mark.parametrize("term", ["xterm", "dumb"])
+def test_any_terminal_shows_how_far_a_download_has_come(shown, term):
+    assert "200 of 700 MB" in shown(term, status("Downloading a model", 200e6, 700e6))
+
+
+def test_a_finished_download_leaves_no_bar_behind(shown):
+    after = shown("xterm", status("Downloading a model", 700e6, 700e6), status("Starting it")).partition("Starting it")[
+        2
+    ]
+    assert "Read each review" in after and "MB" not in after
