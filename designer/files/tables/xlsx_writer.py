@@ -21,6 +21,7 @@ _FITTED_ROWS, _LINE_POINTS, _MOST_LINES = 20_000, 15, 12
 _TEXT_TYPES = {"text", "choice", "multi_choice", "quote", "lookup"}
 _ISO_DATE = re.compile(r"(19|[2-9]\d)\d\d-\d\d-\d\d", re.ASCII)
 _PLAIN_NUMBER = re.compile(r"-?(?:0|[1-9]\d*|[1-9]\d{0,2}(?P<grouped>,\d{3})+)(?P<fraction>\.\d+)?", re.ASCII)
+_VERSION = re.compile(r"\d{1,2}\.(?:0|[1-9]\d?)", re.ASCII)
 _SWAP_MARKS = str.maketrans(",.", ".,")
 
 
@@ -140,12 +141,21 @@ def _holds_values(cells: list[str], declared: str | None, decimal_comma: bool) -
     """Codes such as `05` and `12` stay text together, and so does the odd number in a column of prose."""
     if declared:
         return declared not in _TEXT_TYPES
-    fraction = re.compile(r"\d,(\d+)$" if decimal_comma else r"\d\.(\d+)$")
-    decimals = [match[1] for cell in cells if (match := fraction.search(cell))]
-    if any(digits.endswith("0") for digits in decimals) and (len(decimals) < 2 or len(set(map(len, decimals))) > 1):
-        return False  # 3.9 and 3.10 are versions, while 3.90 and 3.10 are amounts
+    if _are_versions([cell.translate(_SWAP_MARKS) for cell in cells] if decimal_comma else cells):
+        return False
     others = [cell for cell in cells if not _typed(cell, decimal_comma)]
     return len(others) <= len(cells) / 2 and not any(cell.isdecimal() for cell in others)
+
+
+def _are_versions(cells: list[str]) -> bool:
+    """3.9 beside 3.10, or 3.10 alone. But 3.90 beside 3.10, 1,200.50 and 7.00 are amounts."""
+    dotted = [match for cell in cells if (match := _PLAIN_NUMBER.fullmatch(cell)) and match["fraction"]]
+    lengths = {len(match["fraction"]) for match in dotted}
+    return (
+        all(_VERSION.fullmatch(match[0]) for match in dotted)
+        and any(match[0].endswith("0") for match in dotted)
+        and (len(dotted) == 1 or len(lengths) > 1)
+    )
 
 
 def _typed(cell: str, decimal_comma: bool) -> tuple[float | date | bool, str] | None:

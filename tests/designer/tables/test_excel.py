@@ -101,6 +101,22 @@ def test_cells_are_typed_only_where_nothing_is_lost(tmp_path):
     assert [row[3] for row in open_path(tmp_path / "a.xlsx").rows()] == ["1,234.50", "-3.10", ""]
 
 
+@pytest.mark.parametrize(
+    ("cells", "first"),
+    [
+        (["1,200.50"], 1200.5),
+        (["1200.50", "3.5"], 1200.5),
+        (["7.00"], 7),
+        (["-3.10"], -3.1),
+        (["3.10"], "3.10"),
+        (["3.10", "3.9", "4.0"], "3.10"),
+    ],
+)
+def test_amounts_are_told_from_versions(tmp_path, cells, first):
+    write_xlsx(tmp_path / "a.xlsx", ["n"], [[cell] for cell in cells])
+    assert openpyxl.load_workbook(tmp_path / "a.xlsx").active["A2"].value == first
+
+
 def test_several_sheets_get_valid_names(tmp_path):
     sheets = [Sheet(name, ["n"], [["1.234,5"]], decimal_comma=True) for name in ("a/b", "A:B", "", "x" * 40)]
     write_workbook(tmp_path / "a.xlsx", sheets)
