@@ -61,7 +61,7 @@ class Output(Part):
 
 class Budget(Part):
     max_tokens: int | None = setting(None, "Most tokens a run", gt=0)
-    max_cost: float | None = setting(None, "Most cost a run", "In the currency of the model's prices.", gt=0)
+    max_cost: float | None = setting(None, "Most cost a run", "In US dollars. It needs the model's price.", gt=0)
 
 
 class AgentDefinition(Part):

@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from designer.templatetags.formats import cost
 from runs.engine.execute import execute
 from runs.engine.leases import stop_all_held
 from runs.models import Run
@@ -65,12 +66,12 @@ def _in_words(result: dict[str, Any]) -> Iterator[str]:
     yield from (f"Note: {notice}" for notice in result["notices"])
     if estimate := result.get("estimate"):
         size = f"{estimate['rows']:,} rows, about {estimate['tokens']:,} tokens and {estimate['seconds']:,.0f} s"
-        yield f"The whole job: {size}, {_cost(estimate['cost'])}."
+        yield f"The whole job: {size}, cost {cost(estimate['cost'])}."
 
     usage = result["usage"]
     tokens = usage["prompt_tokens"] + usage["completion_tokens"]
     requests = f"{usage['requests']:,} request{'s' * (usage['requests'] != 1)}"
-    used = f"{requests}, {tokens:,} tokens, {_cost(usage['cost'])}" if usage["requests"] else "no model request"
+    used = f"{requests}, {tokens:,} tokens, cost {cost(usage['cost'])}" if usage["requests"] else "no model request"
     yield f"{Run.Status(result['status']).label}: {used}."
     resume = f"branchline resume {result['run']}"
     if result["error"]:
@@ -82,7 +83,3 @@ def _in_words(result: dict[str, Any]) -> Iterator[str]:
         allowed = {"approval": "approve|reject|COMMENT", "file": "@FILE", "boolean": "true|false"}
         hint = "|".join(question["choices"]) or allowed.get(question["answer"], "VALUE")
         yield f"To answer: {resume} --answer {question['step']}=<{hint}>"
-
-
-def _cost(cost: float | None) -> str:
-    return "cost unknown" if cost is None else f"cost {cost:,.4f}"
