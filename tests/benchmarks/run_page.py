@@ -58,10 +58,6 @@ def spread(values):
     return f"median {statistics.median(values):.0f} ms, p95 {statistics.quantiles(values, n=20)[-1]:.0f} ms"
 
 
-def age_ms(event):
-    return (time.time() - datetime.fromisoformat(event["at"]).timestamp()) * 1000
-
-
 async def by_socket(server, run):
     address = f"{server.url.replace('http', 'ws')}/ws/runs/{run}"
     async with connect(address, additional_headers={"Authorization": f"Bearer {server.token}"}, proxy=None) as socket:
@@ -78,33 +74,45 @@ async def by_polling(server, run):
         await asyncio.sleep(POLL_SECONDS)
 
 
+async def note_commits(server, committed):
+    with closing(sqlite3.connect(server.home / "branchline.sqlite3")) as database:
+        last = 0
+        while True:
+            news = database.execute("SELECT id, run_id, seq FROM runs_event WHERE id > ?", [last]).fetchall()
+            committed |= {(run, seq): time.time() for _, run, seq in news}
+            last = max([last, *(row[0] for row in news)])
+            await asyncio.sleep(0.005)
+
+
 async def delays(server, agent, follow, first):
-    """Of the events that happen once every run has been started."""
-    all_started, found = float("inf"), []
+    """When each event happened, was committed and arrived. Only those after the last run's start count."""
+    arrivals, committed = [], {}
 
     async def watch(run):
         async for event in follow(server, run):
-            if datetime.fromisoformat(event["at"]).timestamp() > all_started:
-                found.append(age_ms(event))
+            happened = datetime.fromisoformat(event["at"]).timestamp()
+            arrivals.append(((run.replace("-", ""), event["seq"]), happened, time.time()))
             if event["type"] == "run.finished":
                 return
 
-    watchers = []
-    for number in range(LIVE_RUNS):
-        upload = ("tickets.csv", tickets(500, first=first + 1_000 * number))
-        watchers.append(asyncio.create_task(watch(await asyncio.to_thread(server.start_run, agent, tickets=upload))))
-    all_started = time.time()
-    await asyncio.gather(*watchers)
-    return found
+    noting = asyncio.create_task(note_commits(server, committed))
+    uploads = [("tickets.csv", tickets(600, first=first + 1_000 * number)) for number in range(LIVE_RUNS)]
+    runs = await asyncio.gather(*(asyncio.to_thread(server.start_run, agent, tickets=each) for each in uploads))
+    settled_in = time.time() + 1  # the time to connect
+    await asyncio.gather(*map(watch, runs))
+    noting.cancel()
+    return [(at, committed.get(key, arrived), arrived) for key, at, arrived in arrivals if at > settled_in]
 
 
 def live(options):
-    with serving(latency=0.4, speed=100) as server:
+    with serving(latency=0.4, speed=100, rpm=3_000) as server:
         agent = triage(server, 10)
         server.wait_for_run(server.start_run(agent, tickets=("first.csv", tickets(1))))  # the worker's imports
         for name, follow, first in [("socket", by_socket, 200_000), ("polling the API", by_polling, 300_000)]:
             found = asyncio.run(delays(server, agent, follow, first))
-            print(f"{LIVE_RUNS} live runs, event to client by {name}: {spread(found)} ({len(found):,} events)")
+            print(f"{LIVE_RUNS} live runs by {name}, {len(found):,} events")
+            for part, start, end in [("event to client", 0, 2), ("event to commit", 0, 1), ("commit to client", 1, 2)]:
+                print(f"  {part}: {spread([(times[end] - times[start]) * 1000 for times in found])}")
 
 
 def time_pages(server, browser, run, rows):
