@@ -5,6 +5,7 @@ from django.apps import AppConfig
 
 from designer.signals import example_copied
 from runs.signals import run_settled, sweep
+from runs.upkeep.chores import Chore
 
 if TYPE_CHECKING:
     from designer.models import Agent
@@ -18,6 +19,7 @@ class EvaluationsConfig(AppConfig):
         run_settled.connect(_follow_run)
         sweep.connect(_recover)
         example_copied.connect(_add_bundled_set)
+        sweep.connect(Chore("evaluations.running.retention.remove_old_evaluations", every_seconds=3_600), weak=False)
 
 
 # These import late, so that no command pays for the engine before it needs it.

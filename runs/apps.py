@@ -1,15 +1,37 @@
-from typing import Any
+import logging
+from typing import TYPE_CHECKING, Any
 
 from django.apps import AppConfig
+from django.conf import settings
 
-from runs.signals import sweep
+from runs.signals import run_settled, sweep
+from runs.upkeep.chores import Chore
+
+if TYPE_CHECKING:
+    from runs.models import Run
+
+logger = logging.getLogger(__name__)
 
 
 class RunsConfig(AppConfig):
     name = "runs"
 
     def ready(self) -> None:
+        run_settled.connect(_report)
         sweep.connect(_send_due_schedules)
+        sweep.connect(Chore("runs.upkeep.retention.tidy_up", every_seconds=3_600), weak=False)
+        if settings.EMAIL_HOST:
+            sweep.connect(Chore("runs.upkeep.mail.send_due_mail", every_seconds=2), weak=False)
+
+
+def _report(run: "Run", **_: Any) -> None:
+    facts = {"run": run.pk, "agent": run.agent_id, "origin": run.origin, "status": run.status, "cost": run.cost}
+    facts |= {"requests": run.request_count, "tokens": run.prompt_tokens + run.completion_tokens}
+    logger.info("Run %(run)s is %(status)s.", facts, extra=facts)
+    if settings.EMAIL_HOST:
+        from runs.upkeep.mail import queue_mail
+
+        queue_mail(run)
 
 
 def _send_due_schedules(**_: Any) -> None:

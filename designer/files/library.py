@@ -47,9 +47,10 @@ def keep(content: IO[bytes], name: str, user: User) -> StoredFile:
 @transaction.atomic
 def discard(file: StoredFile) -> bool:
     """Take a file off the list. False if its contents stay, because a run, an agent or a test case still uses them."""
-    if _is_used(file):
+    this = StoredFile.objects.filter(pk=file.pk)
+    if not unused(this).exists():
         file.kind = _WHEN_UNLISTED.get(Kind(file.kind), file.kind)
-        file.save(update_fields=["kind"])
+        this.update(kind=file.kind)
         return False
     twin = file.unguarded
     file.delete()
@@ -62,10 +63,10 @@ def discard(file: StoredFile) -> bool:
     return True
 
 
-def _is_used(file: StoredFile) -> bool:
+def unused(files: models.QuerySet[StoredFile]) -> models.QuerySet[StoredFile]:
     """Asked of every model that points at a file, since the apps that use files can't be imported here."""
-    return any(
-        relation.field.model._base_manager.filter(**{relation.field.name: file}).exists()
-        for relation in StoredFile._meta.get_fields(include_hidden=True)
-        if isinstance(relation, models.ManyToOneRel)
-    )
+    for relation in StoredFile._meta.get_fields(include_hidden=True):
+        if isinstance(relation, models.ManyToOneRel):
+            users = relation.field.model._base_manager.filter(**{relation.field.name: models.OuterRef("pk")})
+            files = files.filter(~models.Exists(users))
+    return files

@@ -2,6 +2,7 @@
 
 import hashlib
 import io
+import os
 import uuid
 from pathlib import Path
 from typing import IO, Any
@@ -69,4 +70,6 @@ def local_path(sha256: str) -> Path:
     if not cache.exists(name):
         with default_storage.open(name) as remote:
             cache.save(name, remote)
-    return Path(cache.path(name))
+    path = Path(cache.path(name))
+    os.utime(path)  # copies that go unused for long are removed
+    return path

@@ -14,6 +14,8 @@ usage: branchline COMMAND [options]
   trace      Print a run's events, one JSON object a line
   eval       Score an agent on an evaluation set, and gate a CI job
   token      Print a new API token
+  backup     Write the database, files and secret key to one zip
+  restore    Restore a backup into an empty data folder
   worker     Start a worker, for more machines
 
 `branchline COMMAND --help` lists a command's options, and `branchline help` Django's own commands."""

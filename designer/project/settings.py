@@ -6,6 +6,8 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
+from designer.operations.environment import days_to_keep, mail_server, public_address
+from designer.operations.logs import logging_config
 from designer.project import services
 from designer.project.home import data_folder, secret_key
 
@@ -15,11 +17,16 @@ DEBUG = os.environ.get("BRANCHLINE_DEBUG") == "1"
 ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]"]
 
 # The address that people type, where a proxy stands in front.
-PUBLIC_URL = os.environ.get("BRANCHLINE_PUBLIC_URL", "").rstrip("/")
+PUBLIC_URL = public_address(os.environ.get("BRANCHLINE_PUBLIC_URL", ""))
 if PUBLIC_URL:
     ALLOWED_HOSTS.append(urlsplit(PUBLIC_URL).hostname or "")
     CSRF_TRUSTED_ORIGINS = [PUBLIC_URL]
-    SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = PUBLIC_URL.startswith("https:")
+if PUBLIC_URL.startswith("https:"):
+    SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = True
+    SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
+    SECURE_SSL_REDIRECT, SECURE_SSL_HOST, SECURE_REDIRECT_EXEMPT = True, urlsplit(PUBLIC_URL).netloc, ["^healthz$"]
+    SECURE_HSTS_SECONDS = 365 * 86_400
+    SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = True
 
 # Browsers share cookies between ports, so each data folder, even a copied one, names its own.
 _INSTALLATION = hashlib.sha256(f"cookies:{SECRET_KEY}:{PUBLIC_URL or HOME}".encode()).hexdigest()[:8]
@@ -63,6 +70,7 @@ MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
     "designer.project.csp.ContentSecurityPolicyMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
+    "designer.operations.logs.RequestLogMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.common.CommonMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
@@ -134,19 +142,13 @@ CELERY_BROKER_CONNECTION_RETRY_ON_STARTUP = True
 CELERY_TASK_IGNORE_RESULT = True
 CELERY_WORKER_ENABLE_REMOTE_CONTROL = False
 
+_MAIL = mail_server(os.environ.get("BRANCHLINE_EMAIL_URL", ""))
+EMAIL_HOST, EMAIL_PORT, EMAIL_HOST_USER, EMAIL_HOST_PASSWORD = _MAIL.host, _MAIL.port, _MAIL.user, _MAIL.password
+EMAIL_USE_TLS, EMAIL_USE_SSL = _MAIL.scheme == "smtp+starttls", _MAIL.scheme == "smtps"
+EMAIL_TIMEOUT = 20
+DEFAULT_FROM_EMAIL = (
+    os.environ.get("BRANCHLINE_EMAIL_FROM") or f"Branchline <branchline@{urlsplit(PUBLIC_URL).hostname or 'localhost'}>"
+)
 
-def _is_not_a_health_check(record: Any) -> bool:
-    """While the worker starts, each probe would be logged as an error."""
-    return getattr(record, "status_code", None) != 503 or record.request.path != "/healthz"
-
-
-# Django's own logging prints nothing once DEBUG is off, not even a crash.
-LOGGING = {
-    "version": 1,
-    "disable_existing_loggers": False,
-    "formatters": {"plain": {"format": "%(asctime)s %(levelname)s %(name)s: %(message)s"}},
-    "filters": {"not_health": {"()": "django.utils.log.CallbackFilter", "callback": _is_not_a_health_check}},
-    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "plain", "filters": ["not_health"]}},
-    "root": {"handlers": ["stderr"], "level": "WARNING"},
-    "loggers": {"django": {"handlers": [], "level": "ERROR"}},
-}
+KEEP_RUNS_DAYS = days_to_keep(os.environ.get("BRANCHLINE_KEEP_RUNS_DAYS", "").strip())
+LOGGING = logging_config(os.environ.get("BRANCHLINE_LOG_FORMAT", ""), os.environ.get("BRANCHLINE_LOG_LEVEL", ""))

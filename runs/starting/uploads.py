@@ -3,13 +3,11 @@
 from collections.abc import Iterable
 from contextlib import closing
 from dataclasses import dataclass, field
-from datetime import timedelta
 from itertools import islice
 from typing import Any
 
 from django.contrib.auth.models import User
 from django.core.files.uploadedfile import UploadedFile
-from django.utils.timezone import now
 
 from designer.errors import UserError
 from designer.files.describe import describe, is_table
@@ -19,7 +17,6 @@ from designer.files.stored_tables import open_table
 from designer.models import StoredFile
 
 SHOWN_ROWS, SHOWN_COLUMNS, SHOWN_CHARACTERS = 5, 30, 200
-KEPT_UNUSED = timedelta(days=2)
 
 
 def stage(upload: UploadedFile, owner: User) -> StoredFile:
@@ -32,10 +29,6 @@ def discard_unused(files: Iterable[StoredFile]) -> None:
     for file in files:
         if file.metadata.get("staged"):
             discard(file)
-
-
-def discard_abandoned(owner: User) -> None:
-    discard_unused(owner.files.filter(kind=StoredFile.Kind.INPUT, runs=None, created_at__lt=now() - KEPT_UNUSED))
 
 
 @dataclass(frozen=True)

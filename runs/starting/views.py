@@ -19,7 +19,7 @@ from runs.engine.results import RunOptions
 from runs.engine.start import inputs_of, start_run
 from runs.models import Run
 from runs.starting.form import RunForm, field_name
-from runs.starting.uploads import discard_abandoned, discard_unused, stage
+from runs.starting.uploads import discard_unused, stage
 
 
 @require_http_methods(["GET", "POST"])
@@ -115,8 +115,6 @@ def _start(request: Request, form: RunForm, agent: Agent, debug: bool) -> Run | 
 def with_uploads(request: Request, definition: AgentDefinition) -> tuple[QueryDict, dict[str, str]]:
     """The posted values with each upload stored and named by its id, and why any was refused, by field."""
     data, refused = request.POST.copy(), {}
-    if request.FILES:
-        discard_abandoned(request.user)
     for item in (item for item in definition.inputs if item.holds_files):
         key = field_name(item.name)
         ids = [value for value in data.getlist(key) if value]

@@ -9,6 +9,7 @@ from django.utils.timezone import now
 
 from designer.files.store import store
 from designer.models import Agent, StoredFile
+from designer.operations.leftovers import remove_leftovers
 from runs.engine.start import inputs_of
 from runs.models import Run
 from tests.support.engine import example, tickets_csv
@@ -121,10 +122,10 @@ def test_a_replaced_removed_or_abandoned_upload_is_deleted(signed_in, agent, use
 
     change(signed_in, agent, "tickets", {"input-tickets": csv_file(name="abandoned.csv")})
     submit(signed_in, agent, {"input-tickets": csv_file(name="used.csv")})
-    store(b"x", "case.txt", owner=user, kind=StoredFile.Kind.INPUT)
     StoredFile.objects.update(created_at=now() - timedelta(days=3))
     change(signed_in, agent, "tickets", {"input-tickets": csv_file(name="new.csv")})
-    assert {file.name for file in StoredFile.objects.all()} == {"used.csv", "case.txt", "new.csv"}
+    remove_leftovers()
+    assert {file.name for file in StoredFile.objects.all()} == {"used.csv", "new.csv"}
 
 
 def test_documents_are_added_to_a_list_and_survive_removal_from_it(signed_in, agent, user, stranger):

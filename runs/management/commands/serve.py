@@ -4,7 +4,6 @@ from argparse import ArgumentParser
 from typing import Any
 
 from django.conf import settings
-from django.core.management import call_command
 from django.core.management.base import BaseCommand, CommandError
 
 from designer.accounts.sign_in import link_path
@@ -34,7 +33,6 @@ class Command(BaseCommand):
         address = settings.PUBLIC_URL or f"http://{name}:{listener.getsockname()[1]}"
 
         install_examples(prepare())
-        call_command("clearsessions")
         start_sweeper()
         with supervised_worker():
             Server(lambda: self.announce(address + link_path(), open_browser=not no_browser)).run_until_signal(listener)

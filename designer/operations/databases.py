@@ -1,0 +1,105 @@
+"""Consistent copies of the database, taken while it is in use, and the way back."""
+
+import os
+import shutil
+import sqlite3
+import subprocess
+from contextlib import closing
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from django.conf import settings
+from django.db import connection
+from django.db.migrations.recorder import MigrationRecorder
+from django.utils.timezone import now
+
+from designer.errors import UserError
+
+_COPIES_KEPT = 3
+
+
+@dataclass(frozen=True)
+class Contents:
+    blobs: set[str]
+    migrations: list[str]
+
+
+def has_tables() -> bool:
+    if connection.vendor == "sqlite" and not _sqlite_file().exists():  # asking would create it
+        return False
+    return bool(connection.introspection.table_names())
+
+
+def dump(target: Path) -> Contents:
+    """Copy the database as it is at one moment, and say what it held at that moment."""
+    target.unlink(missing_ok=True)
+    if connection.vendor == "sqlite":
+        with closing(_connect()) as live, closing(sqlite3.connect(target)) as copy:
+            live.backup(copy)
+            return _contents(copy)
+    with closing(_connect()) as live:
+        live.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ")
+        (snapshot,) = live.execute("SELECT pg_export_snapshot()").fetchone()
+        _postgres_tool("pg_dump", "--format=custom", f"--snapshot={snapshot}", f"--file={target}")
+        return _contents(live)
+
+
+def load(source: Path) -> None:
+    """Into an empty database, all or nothing. `source` must be in the data folder."""
+    connection.close()
+    if connection.vendor == "sqlite":
+        source.replace(_sqlite_file())
+    else:
+        _postgres_tool("pg_restore", "--single-transaction", "--no-owner", "--no-privileges", str(source))
+
+
+def copy_before_migrating(plan: list[Any], **_: Any) -> None:
+    """A receiver of `pre_migrate`. It keeps the last few copies of a SQLite database that already has data."""
+    if not (plan and connection.vendor == "sqlite" and MigrationRecorder(connection).applied_migrations()):
+        return
+    folder = settings.HOME / "before-migration"
+    folder.mkdir(exist_ok=True)
+    step = plan[0][0]
+    # Named by the first migration, so that one which keeps failing doesn't push out the copy from before it.
+    if any(folder.glob(f"*-{step.app_label}-{step.name}.sqlite3")):
+        return
+    draft = folder / "unfinished"
+    try:
+        draft.unlink(missing_ok=True)
+        with closing(_connect()) as live, closing(sqlite3.connect(draft)) as copy:
+            live.backup(copy)
+    except sqlite3.Error as error:
+        draft.unlink(missing_ok=True)
+        raise SystemExit(f"The database was not upgraded, since no copy could be made in {folder}: {error}.") from None
+    draft.replace(folder / f"{now():%Y%m%d-%H%M%S}-{step.app_label}-{step.name}.sqlite3")
+    for old in sorted(folder.glob("*.sqlite3"))[:-_COPIES_KEPT]:
+        old.unlink()
+
+
+def _sqlite_file() -> Path:
+    return Path(connection.settings_dict["NAME"])
+
+
+def _connect() -> Any:
+    return connection.Database.connect(**connection.get_connection_params())  # type: ignore[attr-defined]
+
+
+def _contents(database: Any) -> Contents:
+    """In plain SQL, because a backup is often taken just before an upgrade, when the models no longer fit."""
+    blobs = {sha256 for (sha256,) in database.execute("SELECT DISTINCT sha256 FROM designer_storedfile")}
+    return Contents(blobs, [".".join(row) for row in database.execute("SELECT app, name FROM django_migrations")])
+
+
+def _postgres_tool(name: str, *arguments: str) -> None:
+    from psycopg.conninfo import make_conninfo
+
+    if not (program := shutil.which(name)):
+        raise UserError(f"{name} is not on PATH. Install PostgreSQL's client programs, as new as the server or newer.")
+    parameters = {key: value for key, value in connection.get_connection_params().items() if type(value) in (str, int)}
+    password = parameters.pop("password", None)  # other users of the machine can read a command's arguments
+    environment = os.environ | ({"PGPASSWORD": password} if password else {})
+    command = [program, "--no-password", f"--dbname={make_conninfo(**parameters)}", *arguments]
+    done = subprocess.run(command, env=environment, capture_output=True, text=True, errors="replace")
+    if done.returncode:
+        raise UserError(f"{name} failed: {done.stderr.strip()}")
