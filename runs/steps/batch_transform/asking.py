@@ -47,7 +47,7 @@ class Asker:
         if len(lists) < len(step.columns) or step.web_search or not all(found.settled for found in lists.values()):
             return False
         self.usage.settled_by_code += 1
-        self._settle(item, Outcome([line_of(step, item, {})], None, item.key))
+        self._accept(item, [line_of(step, item, {})])
         return True
 
     async def _prepare(self, item: Item) -> None:
