@@ -16,17 +16,12 @@ pytestmark = pytest.mark.browser
 
 
 @pytest.fixture(scope="module")
-def slow_model():
+def server(start_server):
+    """Its own, because one test restarts it, and some need a model that refuses a row."""
     with running_simulator(latency=0.2, speed=400, poison="POISON") as simulator:
-        yield simulator
-
-
-@pytest.fixture(scope="module")
-def server(start_server, slow_model):
-    """Slow enough for a run to be watched."""
-    started = start_server(slow_model.env)
-    yield started
-    started.stop()
+        started = start_server(simulator.env)
+        yield started
+        started.stop()
 
 
 def triage(**settings):
@@ -60,35 +55,48 @@ def tree(page):
     return page.get_by_role("treeitem").evaluate_all(read)
 
 
-def test_upload_run_see_rows_arrive_stop_resume_and_download_both_files(page, server, slow_model):
-    upload = new_tickets(2_500)
-    fill_in_the_form(page, server, triage(rows_per_request=5), upload)
+def test_upload_run_see_rows_arrive_and_download_both_files(page, server):
+    upload = new_tickets(200)
+    fill_in_the_form(page, server, triage(rows_per_request=2), upload)
     page.get_by_role("button", name="Run", exact=True).click()
     expect(page.locator("#row-table tbody tr").first).to_contain_text("is late")
-    expect(page.locator("#activity")).to_contain_text(re.compile(r"of 2,500 rows.* a second · about .* left"))
-
-    page.get_by_role("button", name="Stop").click()
-    expect(status(page)).to_contain_text("Stop")
-    time.sleep(1)
-    asked = slow_model.stats()["requests"]
-    expect(status(page)).to_have_text("Stopped")
-    page.get_by_role("button", name="Download what is finished").click()
-    assert 1 < len(csv_rows(downloaded(page, page.get_by_role("link", name="CSV", exact=True)))) < 2_501
-    assert slow_model.stats()["requests"] == asked
-
-    page.get_by_role("button", name="Resume").click()
-    expect(status(page)).to_have_text("Done", timeout=60_000)
-    expect(page.locator("#chip-all")).to_have_text("All 2,500")
+    expect(status(page)).to_have_text("Completed", timeout=60_000)
+    expect(page.locator("#chip-all")).to_have_text("All 200")
     assert downloaded(page, page.get_by_label("Download tickets.csv")) == upload[1]
     rows = csv_rows(downloaded(page, page.get_by_label("Download tickets-triage.csv")))
-    assert len(rows) == 2_501 and all(row[3] in row[1] for row in rows[1:])
+    assert len(rows) == 201 and all(row[3] in row[1] for row in rows[1:])
     assert_accessible(page)
 
     page.get_by_role("link", name="Trace").click()
-    expect(page.locator(".trace-toolbar")).to_contain_text("500 model requests")
+    expect(page.locator(".trace-toolbar")).to_contain_text("100 model requests")
     page.get_by_role("tree").press("End")
     expect(page.get_by_role("treeitem", selected=True)).to_contain_text("Saved tickets-triage.csv")
     assert page.get_by_role("treeitem").count() < 60
+
+
+def test_watch_a_long_run_stop_it_take_the_finished_part_and_resume(serve, simulator, open_page):
+    model = simulator(latency=0.2, rpm=120)  # the run can't end before it is stopped, however slow the browser is
+    server = serve()
+    page, run = open_page(server), server.start_run(server.create_agent("triage"), tickets=new_tickets(9_000))
+    page.goto(f"/runs/{run}")
+    expect(page.locator("#activity")).to_contain_text(re.compile(r"of 9,000 rows.* · about .* left"), timeout=60_000)
+    finished = page.locator("#chip-all")
+    expect(finished).not_to_have_text(finished.inner_text())
+
+    with page.expect_response(re.compile("/stop$")):
+        page.get_by_role("button", name="Stop").click()
+    time.sleep(1)
+    asked = model.stats()["requests"]
+    expect(status(page)).to_have_text("Stopped")
+    page.get_by_role("button", name="Resume").wait_for()
+    page.reload()
+    page.get_by_role("button", name="Download what is finished").click()
+    part = csv_rows(downloaded(page, page.get_by_role("link", name="CSV", exact=True)))
+    expect(finished).to_have_text(f"All {len(part) - 1:,}")
+    assert model.stats()["requests"] == asked
+
+    page.get_by_role("button", name="Resume").click()
+    expect(finished).not_to_have_text(f"All {len(part) - 1:,}", timeout=60_000)
 
 
 def test_filter_correct_several_rows_and_rebuild(page, server):
@@ -217,7 +225,7 @@ def test_rehearse_then_run_the_whole_job_and_raise_its_budget(page, server):
     expect(page.locator("#outcome")).to_contain_text("The budget of 5,000 tokens has been reached")
     page.get_by_label("Token budget").fill("90000")
     page.get_by_role("button", name="Resume with this budget").click()
-    expect(status(page)).to_have_text("Done")
+    expect(status(page)).to_have_text("Completed")
     expect(page.locator("#chip-reused")).to_have_text("Reused 100")
     rest = server.wait_for_run(page.url.rpartition("/")[2])["usage"]
     paid = sum(usage["prompt_tokens"] + usage["completion_tokens"] for usage in (sample, rest))
