@@ -36,7 +36,7 @@ class ChatOut(Schema):
     reply: str
     proposal: dict[str, Any] | None
     problems: list[ProblemOut] = Field(description="Those that the proposal still has")
-    error: str | None = Field(description="Why the model could not answer. The reply says the same")
+    error: str | None = Field(description="Why the model could not answer. The reply ends with it")
     notes: list[str] = Field(description="What was left out to fit the model's context")
     usage: ChatUsage
 

@@ -9,6 +9,7 @@ from time import monotonic
 from typing import Any
 
 from django.contrib.auth.models import User
+from django.db import connection
 
 from designer.chat.context import Context
 from designer.chat.edits import apply_edit, read_arguments
@@ -43,6 +44,8 @@ def answer(work: Work, message: str, user: User, history: Sequence[Json] = (), a
         context = Context(target.model, start, samples, list(history), message, work.note)
         patience = number_from_environment("BRANCHLINE_CHAT_TIMEOUT")
         patience = patience or (_LOCAL_PATIENCE if target.is_local else _PATIENCE)
+        if not connection.in_atomic_block:
+            connection.close()  # a pooled one is not held for as long as a model takes
         asyncio.run(_watched(_converse(target, context, work), work, patience))
     except UserError as error:
         work.error = storable(f"{error} The draft is unchanged.")

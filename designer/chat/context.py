@@ -14,6 +14,13 @@ from designer.llm.types import Json, Model, Request
 from designer.models.agents import Document
 
 _OUTLINE = ("id", "type", "name", "tool_of")
+_OPENING, _CLOSING = "<evidence>\n", "\n</evidence>"
+_LEAST_EVIDENCE = 1_000  # characters
+
+
+def as_evidence(words: str) -> str:
+    """For the end of a message, where it is cut first if the message doesn't fit."""
+    return f"{_OPENING}{words}{_CLOSING}"
 
 
 @dataclass
@@ -46,6 +53,7 @@ class Context:
 
     def shrink(self, current: Document) -> bool:
         """Gives up one thing, the least needed first. False when nothing is left to give up."""
+        words, _, evidence = self.message.removesuffix(_CLOSING).partition(_OPENING)
         if len(self.history) > 2:
             self._forget()
         elif len(self.rounds) > 1:
@@ -54,6 +62,14 @@ class Context:
             del self.rounds[0]
         elif len(self.samples) > 1:
             self._drop_sample()
+        elif len(evidence) > _LEAST_EVIDENCE:
+            self.message = words + as_evidence(f"{evidence[: len(evidence) * 2 // 3]}… (the rest is left out)")
+            self.tell_user("The evidence is too long for the model's context, so it saw only the start.")
+        elif self.rounds and self.rounds[0][0].get("tool_calls"):
+            results = "\n".join(message["content"] for message in self.rounds[0][1:])
+            said = {"role": "assistant", "content": "I have called some tools."}
+            self.draft, self._folded = current, True
+            self.rounds[0] = [said, {"role": "user", "content": f"Their results:\n{results}\nGo on."}]
         elif not self._outline and len(objects(self.draft.get("steps"))) > 1:
             self._outline = True
             self.tell_user("This agent is too large for the model to see at once, so it reads one step at a time.")

@@ -50,7 +50,7 @@ def instructions() -> str:
 
 
 def _step_type(name: str, kind: type[Step]) -> str:
-    parts = ", ".join(kind.model_construct().gives())
+    parts = ", ".join(kind.model_construct(id="", type=name).gives())
     formats = ", ".join(sorted(kind.formats)) or "none"
     lines = [f"{name}: {kind.purpose} Parts: {parts}. Output formats: {formats}.{' Can be a tool.' * kind.is_tool}"]
     for setting, field in kind.model_fields.items():

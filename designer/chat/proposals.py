@@ -2,6 +2,8 @@
 
 import hashlib
 import json
+from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -57,7 +59,16 @@ def _placed(document: Document, *sources: Document) -> Document:
     """Each node goes where the last of `sources` that places it has it."""
     placed = dict(document)
     for name, key in _PLACED.items():
-        items = [item for source in sources for item in objects(source.get(name)) if "position" in item]
-        spots = {text(item.get(key)): {"position": item["position"]} for item in items}
-        placed[name] = [item | spots.get(text(item.get(key)), {}) for item in document[name]]
+        items = [pair for source in sources for pair in _identified(objects(source.get(name)), key)]
+        spots = {identity: {"position": item["position"]} for identity, item in items if "position" in item}
+        placed[name] = [item | spots.get(identity, {}) for identity, item in _identified(document[name], key)]
     return placed
+
+
+def _identified(items: list[Document], key: str) -> Iterator[tuple[tuple[str, int], Document]]:
+    """A draft may have several outputs with no name yet, which are told apart by their order."""
+    seen: Counter[str] = Counter()
+    for item in items:
+        name = text(item.get(key))
+        seen[name] += 1
+        yield (name, seen[name]), item

@@ -1,9 +1,9 @@
 """What the model sees of sample files: a table's columns and first rows, or the start of a document."""
 
-from contextlib import closing, suppress
+import re
+from contextlib import closing
 from itertools import islice
 from typing import Any
-from uuid import UUID
 
 from django.contrib.auth.models import User
 
@@ -18,6 +18,7 @@ from designer.models import StoredFile
 from designer.models.agents import Document
 from designer.project.http import Request
 
+_FILE_ID = re.compile(r"[0-9a-f]{8}(-?[0-9a-f]{4}){3}-?[0-9a-f]{12}", re.IGNORECASE)
 _MOST_FILES, _FILES_AN_INPUT = 6, 2
 _ROWS, _COLUMNS, _CELL, _OPENING = 3, 80, 120, 600
 
@@ -42,7 +43,7 @@ def describe_samples(document: Document, attached: list[str], user: User) -> lis
         for file_id in (given if isinstance(given, list) else [given])[:_FILES_AN_INPUT]:
             wanted[text(file_id)] = f"a sample of the input {text(item.get('name'))}"
     visible = StoredFile.objects.visible_to(user)
-    files = ((visible.filter(pk=_uuid(file_id)).first(), role) for file_id, role in wanted.items())
+    files = ((visible.filter(pk=key).first(), role) for key, role in wanted.items() if _FILE_ID.fullmatch(key))
     found = islice(((file, role) for file, role in files if file), _MOST_FILES)
     return [f"{dump_json(file.name)} (id {file.pk}), {role}. {_contents(file)}" for file, role in found]
 
@@ -51,7 +52,8 @@ def with_samples(before: Document, after: Document, attached: list[str]) -> Docu
     """Files attached in the chat become the sample of a new input, where there is no doubt which."""
     spare = [file_id for file_id in attached if file_id not in dump_json(after)]
     known = [item.get("name") for item in _file_inputs(before)]
-    bare = [item for item in _file_inputs(after) if item.get("name") not in known and not item.get("sample")]
+    new = [item for item in _file_inputs(after) if item.get("name") not in known]
+    bare = [item for item in new if not _FILE_ID.search(str(item.get("sample")))]  # models also write names
     if len(bare) != 1 or not spare or (len(spare) > 1 and bare[0]["type"] == "file"):
         return after
     return after | {"inputs": [item | {"sample": spare} if item is bare[0] else item for item in after["inputs"]]}
@@ -59,12 +61,6 @@ def with_samples(before: Document, after: Document, attached: list[str]) -> Docu
 
 def _file_inputs(document: Document) -> list[Document]:
     return [item for item in objects(document.get("inputs")) if item.get("type") in ("file", "files")]
-
-
-def _uuid(written: Any) -> UUID | None:
-    with suppress(ValueError):
-        return UUID(written)
-    return None
 
 
 def _contents(file: StoredFile) -> str:

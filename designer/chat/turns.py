@@ -14,6 +14,7 @@ from django.db.models import QuerySet
 from django.urls import reverse
 from django.utils.timezone import now
 
+from designer.chat.context import as_evidence
 from designer.chat.proposals import offer
 from designer.chat.work import Work
 from designer.editor.changes import describe_changes
@@ -106,7 +107,7 @@ def _messages(turns: list[ChatTurn]) -> list[Json]:
     for turn in turns:
         parts = [outcome, turn.message, f"Attached: {', '.join(turn.files.values())}" if turn.files else ""]
         if turn.evidence:
-            parts.append(f"<evidence>\n{turn.evidence['title']}\n{turn.evidence['text']}\n</evidence>")
+            parts.append(as_evidence(f"{turn.evidence['title']}\n{turn.evidence['text']}"))
         said = [words for kind, words in turn.log if kind == "text" and turn.status == Status.DONE]
         messages.append({"role": "user", "content": "\n\n".join(filter(None, parts))})
         messages.append({"role": "assistant", "content": said[-1] if said else f"(No reply: {turn.status}.)"})

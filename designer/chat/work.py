@@ -28,7 +28,8 @@ class Work(Observer):
 
     @property
     def reply(self) -> str:
-        return self.error or next((words for kind, words in reversed(self.log) if kind == "text"), "")
+        said = [words for kind, words in (self.log[-1:] if self.error else self.log) if kind == "text"]
+        return "\n\n".join([*said[-1:], self.error]).strip()
 
     @property
     def cost(self) -> float | None:

@@ -20,8 +20,8 @@ function draw() {
 }
 
 /** `null` takes the proposal away. */
-export function preview(document) {
-  proposal = document;
+export function preview(agent) {
+  proposal = agent;
   draw();
 }
 
@@ -49,6 +49,8 @@ document.addEventListener("click", ({ target }) => {
   } else if (target.closest("[data-chat-toggle]")) {
     setOpen(chat.hidden);
     wantPreview(!chat.hidden);
-    (chat.hidden ? opener : chat.querySelector(coversCanvas.matches ? "#chat-log" : "textarea:enabled, #chat:has(:disabled) #chat-log")).focus();
+    // On a phone, the message box would bring up the keyboard over the conversation.
+    const box = !coversCanvas.matches && chat.querySelector("textarea:enabled");
+    (chat.hidden ? opener : box || chat.querySelector("#chat-log")).focus();
   }
 });

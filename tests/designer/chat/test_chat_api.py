@@ -3,6 +3,7 @@ import json
 import pytest
 
 from designer.chat.builder import MOST_REPLIES
+from designer.chat.context import as_evidence
 from designer.files.store import store
 from designer.llm.local.catalog import DEMO
 from designer.llm.tokens import estimate_tokens
@@ -171,6 +172,15 @@ def test_many_long_edits_are_folded_into_the_draft(chat, simulator):
     model = simulator(script=[*edits, says("Done.")], context=12_000)
     assert chat()["proposal"]["steps"][0]["task"].startswith("Try 11.")
     assert last_told(model) == "Changed the step “Triage”."
+
+
+def test_long_evidence_and_one_long_reply_fit_a_context_of_8000(chat, simulator, monkeypatch):
+    model = simulator(script=[calls("set_step", id="triage", task="word " * 900), says("Done.")])
+    monkeypatch.setenv("BRANCHLINE_CONTEXT_TOKENS", "8192")
+    reply = chat("Fix it." + as_evidence("A failing row.\n" * 1_000))
+    assert (reply["error"], reply["proposal"]["steps"][0]["task"]) == (None, "word " * 900)
+    assert "only the start" in reply["notes"][0]
+    assert "Changed the step" in last_told(model)
 
 
 def test_what_cannot_fit_is_refused_before_any_request(chat, simulator, monkeypatch):

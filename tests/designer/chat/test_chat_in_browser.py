@@ -148,7 +148,7 @@ def test_on_a_phone_the_proposal_can_be_seen_on_the_canvas(scripted, open_page):
     expect(chat.proposal).to_contain_text("1 problem remains")
     assert_fits(chat.page)
     assert_accessible(chat.page)
-    chat.press("Show on canvas")
+    chat.press("Preview")
     expect(chat.node(":output:1")).to_be_in_viewport()
     chat.press("Review in chat")
     expect(chat.proposal).to_be_visible()

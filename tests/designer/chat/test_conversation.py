@@ -8,12 +8,14 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from django.urls import reverse
 from django.utils.timezone import now
 
+from designer.chat.builder import answer
+from designer.chat.work import Work
 from designer.examples import examples
 from designer.llm.local.catalog import DEMO
 from designer.models import Agent, ChatTurn
 from evaluations.models import EvaluationRun
 from tests.support.agents import calls, last_told, says
-from tests.support.chat import TABLE
+from tests.support.chat import CONTRACT_REQUEST, CONTRACT_REVIEW, TABLE
 from tests.support.engine import example, run_agent, tickets_csv, upload
 from tests.support.evaluations import expected_csv, run_eval, triage_set
 from tests.support.server import wait_until
@@ -60,6 +62,15 @@ def test_a_follow_up_builds_on_the_open_proposal_and_a_question_leaves_it_open(s
     assert (told[:2], told[3:]) == (["Add a table.", "Added."], ["Why?", "Name it."])
     assert "not applied yet" in told[2]
     assert Agent.objects.get().draft == triage.draft
+
+
+def test_the_agent_that_the_chat_built_runs(simulator, user):
+    simulator(script=CONTRACT_REVIEW)
+    work = Work({"format": 1})
+    answer(work, CONTRACT_REQUEST, user)
+    simulator()
+    run = run_agent(user, work.document, {"contracts": [upload(user, "a.txt", "Clause K100000 caps liability.")]})
+    assert (run.status, [output["name"] for output in run.outputs]) == ("completed", ["No issues"])
 
 
 def test_a_proposal_that_clashes_with_the_draft_is_refused_with_the_reason(say, post, simulator, triage, user):

@@ -164,6 +164,11 @@ def test_an_offer_keeps_what_the_user_did_since():
     assert offer(DRAFT, proposal, edited(DRAFT, calls("set_step", id="a", prompt="Mine."))).document is None
 
 
+def test_outputs_with_no_name_yet_keep_their_own_places():
+    draft = DRAFT | {"outputs": [{"name": "", "position": {"x": x, "y": 0}} for x in (1, 2)]}
+    assert offer(draft, draft | {"name": "New"}, draft).document == draft | {"name": "New"}
+
+
 NAMES = st.sampled_from(["a", "b", "c", "d", "notes", "b text", "", "{{a}}", "a.b", "\0", "\ud800", "é²"])
 JUNK = st.recursive(
     st.none() | st.booleans() | st.integers() | st.floats() | NAMES,
