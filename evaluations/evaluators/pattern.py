@@ -1,3 +1,4 @@
+import math
 from collections.abc import Iterator
 from functools import cached_property
 from typing import Literal
@@ -9,6 +10,7 @@ from evaluations.evaluators.base import PASSED, Evaluator, Verdict, quoted
 
 SECONDS = 0.5
 MOST_TIMEOUTS = 5
+MOST_REPEATS = 100_000
 
 
 class Pattern(Evaluator):
@@ -33,6 +35,12 @@ class Pattern(Evaluator):
         return set()
 
     def problems(self) -> Iterator[Problem]:
+        # Compiling writes repeats out in full, and the time limit does not cover that.
+        counts = regex.findall(r"(\)?)\s*\{\s*([0-9]{1,12})", self.pattern)
+        of_groups = math.prod(int(count) or 1 for group, count in counts if group)
+        if of_groups * max((int(count) for group, count in counts if not group), default=1) > MOST_REPEATS:
+            yield Problem(("pattern",), f"The pattern repeats over {MOST_REPEATS:,} times. Use + or * for a long run.")
+            return
         try:
             self.compiled  # noqa: B018
         except (regex.error, RecursionError, OverflowError) as error:

@@ -56,9 +56,7 @@ def start_evaluation(
     cases = cases_of(evaluation_set, evaluators)
     if problems := set_problems(cases, evaluators, agent):
         raise Invalid(*problems)
-    steps = agent.steps if agent and to_run else []
-    models = _models([options.model or getattr(step, "model", "") for step in steps if step.uses_model], options)
-    _models([each.model for each in evaluators if isinstance(each, Judge)], options)
+    models = _agents_models(agent if to_run else None, evaluators, options)
     for index, case in enumerate(cases):
         if agent and not case.actual:
             _check_inputs(index, case, evaluators, agent, options, user)
@@ -88,6 +86,20 @@ def start_evaluation(
         if on_worker:
             wake(evaluation.pk)
     return evaluation
+
+
+def check_gate(evaluation: EvaluationRun) -> None:
+    """For one that is about to be resumed, perhaps where other models are set up."""
+    agent = evaluation.definition if evaluation.trials.filter(runs_agent=True).exists() else None
+    evaluators = [result.evaluator for result in evaluation.results.all()]
+    _agents_models(agent, evaluators, EvaluationOptions(model=evaluation.chosen_model, gate=True))
+
+
+def _agents_models(agent: AgentDefinition | None, evaluators: list[Evaluator], options: EvaluationOptions) -> list[str]:
+    """Their names. The judges' models are checked too."""
+    _models([each.model for each in evaluators if isinstance(each, Judge)], options)
+    steps = agent.steps if agent else []
+    return _models([options.model or getattr(step, "model", "") for step in steps if step.uses_model], options)
 
 
 def _models(specs: list[str | None], options: EvaluationOptions) -> list[str]:

@@ -89,7 +89,7 @@ def test_a_failed_run_gives_errors_and_can_be_resumed(tmp_path, simulator, monke
     status, report = run_eval(triage_set(tmp_path, tickets_csv(3), expected_csv(3)), "--min-pass", 0)
     assert (status, statuses(report)) == (3, ["error"] * 3)
     simulator()
-    status, resumed = run_eval("--resume", report["eval_run"])
+    status, resumed = run_eval("--resume", report["eval_run"], "--min-pass", 1)
     assert (status, statuses(resumed), Run.objects.count()) == (0, ["passed"] * 3, 1)
 
 
@@ -164,6 +164,7 @@ def test_paths_texts_and_an_unanswered_question(tmp_path, simulator):
         ({"evaluators": [EXACT | {"output": "Other"}]}, "“Other”, which is absent"),
         ({"evaluators": [{"type": "exact"}]}, "csv_exact_match"),
         ({"evaluators": [{"type": "text_pattern", "pattern": "("}]}, "not a regular expression"),
+        ({"evaluators": [{"type": "text_pattern", "pattern": "(a{1000}){300}"}]}, "repeats over"),
         ({"evaluators": []}, "no evaluator"),
         ({"cases": []}, "no case"),
         ({"cases": [{"inputs": {"tickets": "@absent.csv"}}]}, "absent.csv can't be read"),

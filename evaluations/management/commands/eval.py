@@ -30,12 +30,15 @@ class Command(TerminalCommand):
         from evaluations import terminal
         from evaluations.report import evaluation_text
         from evaluations.running.control import resume_evaluation
-        from evaluations.running.start import EvaluationOptions, start_evaluation
+        from evaluations.running.start import EvaluationOptions, check_gate, start_evaluation
         from runs.models import Run
 
         user, least = prepare(), options["min_pass"]
         if options["resume"]:
-            resume_evaluation(evaluation := terminal.find_evaluation(options["resume"], user), on_worker=False)
+            evaluation = terminal.find_evaluation(options["resume"], user)
+            if least is not None:
+                check_gate(evaluation)
+            resume_evaluation(evaluation, on_worker=False)
         else:
             found, revision = terminal.find_set(options["set"], user)
             chosen = EvaluationOptions(revision, options["model"], options["reuse"], gate=least is not None)
