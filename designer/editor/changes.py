@@ -5,6 +5,8 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any, Literal
 
+from pydantic.fields import FieldInfo
+
 from designer.definition.base import Part
 from designer.definition.document import AgentDefinition, Budget, Input, Output
 from designer.definition.references import REFERENCE
@@ -22,7 +24,7 @@ _LISTS = ("inputs", "steps", "edges", "outputs", "budget", "format")
 
 @dataclass(frozen=True)
 class Change:
-    """`before` and `after` hold a value that is too long for the sentence."""
+    """`before` and `after` hold a value that is too long for the sentence, or the settings of what was added."""
 
     kind: Literal["added", "changed", "removed"]
     words: str
@@ -96,19 +98,34 @@ def _items(
         if key in before:
             yield from _settings(subject, kind, before[key], item)
         else:
-            yield Change("added", f"Added {subject}.")
+            yield Change("added", f"Added {subject}.", after=_listed(kind, item))
     yield from (Change("removed", f"Removed {about(item)[0]}.") for key, item in before.items() if key not in after)
 
 
+def _fields_of(kind: type[Part] | None) -> dict[str, FieldInfo]:
+    return {field.alias or name: field for name, field in kind.model_fields.items()} if kind else {}
+
+
+def _title(key: str, field: FieldInfo | None) -> str:
+    return _TITLES.get(key) or (field and field.title) or key.replace("_", " ").capitalize()
+
+
+def _listed(kind: type[Part] | None, item: Document) -> str:
+    """Its settings, less those that the sentence about it has already said."""
+    fields, said = _fields_of(kind), ["id", "name", "position", *(["type"] if "id" in item else [])]
+    shown = {key: _shown(value) for key, value in _without(item, *said).items()}
+    return "\n".join(f"{_title(key, fields.get(key))}: {value}" for key, value in shown.items() if value)
+
+
 def _settings(subject: str, kind: type[Part] | None, before: Document, after: Document) -> Iterator[Change]:
-    fields = {field.alias or name: field for name, field in kind.model_fields.items()} if kind else {}
+    fields = _fields_of(kind)
     for key in _without(before | after, "position"):
         field = fields.get(key)
         default = field.default if field and not field.is_required() else None
         old, new = before.get(key, default), after.get(key, default)
         if _shown(old) == _shown(new):
             continue
-        title = _TITLES.get(key) or (field and field.title) or key.replace("_", " ").capitalize()
+        title = _title(key, field)
         if _is_named_list(old) and _is_named_list(new):
             yield from _rows(f"{title} of {subject}", _named(old), _named(new))
         elif max(len(_shown(old)), len(_shown(new))) > _SHORT:

@@ -60,7 +60,7 @@ const ON_CANVAS = {
   "Mod+arrowleft": "move-left", "Mod+arrowright": "move-right", "Mod+arrowup": "move-up", "Mod+arrowdown": "move-down",
 };
 // While a proposal is on show, the canvas is not the document, and must not be edited as if it were.
-const BESIDE_A_PROPOSAL = ["save", "run", "shortcuts", "close-panel", "deselect"];
+const BESIDE_A_PROPOSAL = ["shortcuts", "close-panel", "deselect"];
 
 function perform(name, source) {
   if (graph.proposed && !BESIDE_A_PROPOSAL.includes(name)) toast("Apply or discard the proposed change first.");

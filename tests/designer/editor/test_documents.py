@@ -97,6 +97,13 @@ def test_long_texts_come_beside_the_sentence():
     assert describe_changes(before, before) == []
 
 
+def test_an_added_step_comes_with_its_settings():
+    before = example("triage")
+    step = {"id": "note", "type": "agent", "prompt": "Sum it up.", "max_turns": 2}
+    (change,) = describe_changes(before, before | {"steps": [*before["steps"], step]})
+    assert (change.words, change.after) == ("Added the Agent step “Note”.", "Prompt: Sum it up.\nMost turns: 2")
+
+
 def test_two_tabs_changes_are_combined():
     base = example("review")
     extra = {"id": "extra", "type": "agent"}
