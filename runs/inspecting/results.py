@@ -10,16 +10,20 @@ from runs.models import Run
 
 def results_context(run: Run) -> dict[str, Any]:
     inputs = {name: public(decode(value)) for name, value in run.inputs.items()}
-    outputs = [output for output in run.outputs if output["delivered"]]
+    steps = run.definition.steps_by_id
+    drafts = {getattr(steps[question["step"]], "review", "") for question in run.questions}  # the question shows them
+    outputs = [output for output in run.outputs if output["delivered"] and output["step"] not in drafts]
     add_notes(run, [inputs, [output["files"] for output in outputs]])
     promised = {output.name: output.description for output in run.definition.outputs}
     endings = list(run.events.filter(type="run.finished").order_by("seq")) if run.attempt > 1 else []
     for output in outputs:
         output["description"] = promised[output["name"]]
         output["plain_text"] = replace_citations(output["text"], lambda cited: f"[{cited.rank}]")
-        output["from_batch"] = run.definition.steps_by_id[output["step"]].type == "batch_transform"
+        output["from_batch"] = steps[output["step"]].type == "batch_transform"
+        output["from_agent"] = steps[output["step"]].type == "agent"
         output["versions"] = _earlier_versions(output, [(event.at, event.data["outputs"]) for event in endings])
-    return {"inputs": shown_values(inputs), "outputs": outputs, "readings": _readings(run, outputs)}
+    skipped = [output.name for output in run.definition.outputs if run.steps.get(output.source) == "skipped"]
+    return {"inputs": shown_values(inputs), "outputs": outputs, "skipped": skipped, "readings": _readings(run, outputs)}
 
 
 def _earlier_versions(output: dict[str, Any], endings: list[tuple[Any, list[dict[str, Any]]]]) -> list[dict[str, Any]]:

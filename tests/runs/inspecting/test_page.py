@@ -79,6 +79,7 @@ def test_every_event_of_every_kind_of_step_has_a_detail(signed_in, user, simulat
     file = review.outputs[0]["files"][0]
     assert f"{file['id']} · {file['mime_type']}" in shown["step.finished", "memo"]
     assert "Calls save_file" in shown["model.request", "memo"] and "Costunknown" in shown["model.request", "memo"]
+    assert "Not made on this run's path: All clear." in words(page_of(signed_in, review))
     assert "Legal" in words(parsed(signed_in.get(f"/runs/{review.pk}/steps/memo")))
     assert "Sources and what was read" in words(page_of(signed_in, analysis).get_element_by_id("outputs"))
 
@@ -163,3 +164,10 @@ def test_half_a_character_in_a_reply_breaks_no_page(signed_in, user, simulator):
     assert "Half" in words(page_of(signed_in, run).get_element_by_id("outputs"))
     assert all(detail(signed_in, run, event) for event in events(run))
     assert signed_in.get(f"/runs/{run.pk}/everything.zip").getvalue()
+
+
+def test_a_draft_that_waits_for_approval_is_not_shown_as_an_output(signed_in, user, simulator):
+    simulator(script=[says("A draft.")])
+    run = run_agent(user, agent(writer(), question(answer="approval", review="write"), outputs=[("write", "text")]))
+    assert not words(page_of(signed_in, run).get_element_by_id("outputs"))
+    assert "A draft." in words(page_of(signed_in, resume(run, answers={"ask": "approve"})).get_element_by_id("outputs"))
