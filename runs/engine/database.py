@@ -1,7 +1,10 @@
 """How the engine's event loop reaches the database."""
 
+import threading
 import time
 from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, nullcontext
+from itertools import chain
 from typing import Any, TypeVar
 
 from asgiref.sync import sync_to_async
@@ -10,6 +13,13 @@ from django.db import InterfaceError, OperationalError, connection, connections,
 T = TypeVar("T")
 
 _OUTAGE_SECONDS = 60
+_SQLITE_VARIABLES = 999  # the most that every build allows in one statement
+_sqlite_writer = threading.Lock()
+
+
+def turn_to_write() -> AbstractContextManager[Any]:
+    """SQLite has one writer at a time, and makes the others sleep ever longer. Here they queue instead."""
+    return _sqlite_writer if connection.vendor == "sqlite" else nullcontext()
 
 
 def _patiently(work: Callable[[], T]) -> T:
@@ -55,9 +65,17 @@ def insert(
         return
     quote = connection.ops.quote_name
     names = [quote(column) for column in columns]
-    sql = f"INSERT INTO {quote(model._meta.db_table)} ({', '.join(names)}) VALUES ({', '.join(['%s'] * len(names))})"
+    start, end = f"INSERT INTO {quote(model._meta.db_table)} ({', '.join(names)}) VALUES ", ""
     if replacing:
         changes = ", ".join(f"{name} = excluded.{name}" for name in names)
-        sql += f" ON CONFLICT ({', '.join(map(quote, replacing))}) DO UPDATE SET {changes}"
+        end = f" ON CONFLICT ({', '.join(map(quote, replacing))}) DO UPDATE SET {changes}"
+    marks = f"({','.join(['%s'] * len(names))})"
     with connection.cursor() as cursor:
-        cursor.executemany(sql, rows)
+        if connection.vendor != "sqlite":
+            cursor.executemany(start + marks + end, rows)
+            return
+        # SQLite's executemany gives up the GIL for each row, and so holds the write lock while other runs take turns.
+        size = _SQLITE_VARIABLES // len(names)
+        for at in range(0, len(rows), size):
+            part = rows[at : at + size]
+            cursor.execute(start + ",".join([marks] * len(part)) + end, [*chain(*part)])

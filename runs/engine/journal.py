@@ -10,7 +10,7 @@ from django.db import transaction
 
 from designer.definition.values import fingerprint
 from designer.fields import dump_json
-from runs.engine.database import insert, query
+from runs.engine.database import insert, query, turn_to_write
 from runs.engine.events import NewEvent, insert_events, stored_id
 from runs.engine.results import Row, Saved
 from runs.models import ModelRequest, PromptPart, RowRecord, Run, SavedAnswer, SavedResult
@@ -138,8 +138,11 @@ class Journal:
                 self._dirty.clear()
                 await query(lambda: self._write(group))
 
-    @transaction.atomic
     def _write(self, group: _Group) -> None:
+        with turn_to_write(), transaction.atomic():
+            self._insert(group)
+
+    def _insert(self, group: _Group) -> None:
         held = Run.objects.held(self.run_id, self.attempt)
         last = held.select_for_update().values_list("last_seq", flat=True).first()
         if last is None:

@@ -60,6 +60,8 @@ def work(threads: int, *, supervised: bool) -> None:
         signal.signal(number, lambda *_: threading.Thread(target=_leave).start())
     if supervised:
         threading.Thread(target=_leave_with_parent, args=[_take_stdin()], name="lifeline", daemon=True).start()
+    # Each run is two threads. By default one that holds the write lock waits 5 ms behind every busy one, many times.
+    sys.setswitchinterval(0.001)
     app.steps["consumer"].add(Heartbeat)
     try:
         app.WorkController(
