@@ -68,13 +68,13 @@ _INPUTS = {"requestBody": {"content": {"multipart/form-data": _ANY_FIELDS, "appl
 
 
 class BudgetIn(Schema):
-    max_tokens: Annotated[int, Field(gt=0)] | None = None
-    max_cost: Annotated[float, Field(gt=0, allow_inf_nan=False)] | None = None
+    max_tokens: Annotated[int, Field(gt=0)] | None = Field(None, description="A hard budget for the whole run")
+    max_cost: Annotated[float, Field(gt=0, allow_inf_nan=False)] | None = Field(None, description="The same, in money")
 
 
 class OptionsIn(BudgetIn):
-    fresh: bool = False
-    rehearse: bool = False
+    fresh: bool = Field(False, description="Reuse no answer from an earlier run")
+    rehearse: bool = Field(False, description="Do at most 100 rows, and estimate the whole job")
 
 
 class AnswerIn(Schema):

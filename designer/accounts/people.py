@@ -1,6 +1,7 @@
 """The People page, on which admins invite, reset, promote and deactivate."""
 
 import logging
+from urllib.parse import urlsplit
 
 from django.contrib import messages
 from django.contrib.auth.models import User
@@ -86,7 +87,9 @@ def _someone_else(request: Request, person_id: int) -> User:
 
 
 def _link(request: Request, person: User, what: str) -> HttpResponse:
-    context = {"person": person, "link": public_url(request, new_link(person)), "days": link_days()}
+    link = public_url(request, new_link(person))
+    only_here = urlsplit(link).hostname in ("localhost", "127.0.0.1", "::1")
+    context = {"person": person, "link": link, "days": link_days(), "only_here": only_here}
     logger.info("%s %s %s.", request.user, what, person, extra={"user": request.user, "person": person})
     return trigger_client_event(render(request, "designer/accounts/_link.html", context), "people-changed")
 

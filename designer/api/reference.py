@@ -85,4 +85,5 @@ def _type(shape: Json) -> Words:
         return [(" or ".join(map(json.dumps, constants)), "")]
     if shape.get("type") == "array":
         return [("list of ", ""), *_type(shape.get("items", {}))]
-    return [({"uuid": "UUID", "binary": "file"}.get(shape.get("format", ""), shape.get("type", "anything")), "")]
+    special = {"uuid": "UUID", "binary": "file", "date-time": "ISO time"}.get(shape.get("format", ""))
+    return [(special or str(shape.get("type", "anything")), "")]

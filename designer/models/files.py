@@ -1,5 +1,7 @@
 import uuid
 from collections.abc import Callable
+from functools import reduce
+from operator import or_
 from typing import Any, Self
 
 from django.conf import settings
@@ -22,10 +24,8 @@ def show_files_of(holders: Holders) -> None:
 class StoredFileQuerySet(models.QuerySet["StoredFile"]):
     def visible_to(self, user: User) -> Self:
         """The user's own files, and those of what they may see. It is for look-ups by id: lists go by owner."""
-        allowed = models.Q(owner=user)
-        for holders in _holders:
-            allowed |= models.Exists(holders(user).filter(files=models.OuterRef("pk")))
-        return self.filter(allowed)
+        held = [models.Exists(holders(user).filter(files=models.OuterRef("pk"))) for holders in _holders]
+        return self.filter(reduce(or_, map(models.Q, held), models.Q(owner=user)))
 
 
 class StoredFile(models.Model):
