@@ -4,6 +4,8 @@ import hashlib
 import io
 import os
 import uuid
+from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 from typing import IO, Any
 
@@ -13,7 +15,6 @@ from django.core.files import File
 from django.core.files.storage import FileSystemStorage, default_storage
 
 from designer import limits
-from designer.errors import UserError
 from designer.files.names import mime_type_of, safe_name
 from designer.files.storage import AtomicFileStorage
 from designer.models import StoredFile
@@ -54,11 +55,14 @@ def _save_blob(source: IO[bytes], sha256: str) -> None:
         default_storage.save(blob_name(sha256), File(source))
 
 
-def find_file(file_id: str, user: User) -> StoredFile:
-    try:
-        return StoredFile.objects.visible_to(user).get(pk=uuid.UUID(file_id.strip()))
-    except (ValueError, StoredFile.DoesNotExist):
-        raise UserError(f"There is no file with the id “{file_id}”. The Documents page lists your files.") from None
+def visible_files(file_ids: Iterable[str], user: User) -> dict[str, StoredFile]:
+    """Those that the user may see, in order, by their id as it was written. One query, since its rule is costly."""
+    keys = {}
+    for written in file_ids:
+        with suppress(ValueError):
+            keys[written] = uuid.UUID(written.strip())
+    found = StoredFile.objects.visible_to(user).in_bulk(set(keys.values())) if keys else {}
+    return {written: found[key] for written, key in keys.items() if key in found}
 
 
 def local_path(sha256: str) -> Path:

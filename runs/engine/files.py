@@ -7,7 +7,7 @@ from django.contrib.auth.models import User
 
 from designer.definition.values import FileRef, TableRef, Value
 from designer.errors import UserError
-from designer.files.store import find_file
+from designer.files.store import visible_files
 from designer.models import StoredFile
 
 if TYPE_CHECKING:
@@ -21,6 +21,9 @@ class FileAccess:
 
     def find(self, value: Value) -> list[FileRef]:
         """The files that a setting's value stands for: handles as they are, and text as the id of one."""
+        return list(dict.fromkeys(self._resolved(value, visible_files(_texts_in(value), self.user))))
+
+    def _resolved(self, value: Value, visible: dict[str, StoredFile]) -> list[FileRef]:
         match value:
             case None | "":
                 return []
@@ -29,9 +32,11 @@ class FileAccess:
             case TableRef():
                 return [value.file]
             case list():
-                return list(dict.fromkeys(file for item in value for file in self.find(item)))
+                return [file for item in value for file in self._resolved(item, visible)]
+            case str() if value in visible:
+                return [visible[value].ref]
             case str() if len(value) < 100:
-                return [find_file(value, self.user).ref]
+                raise UserError(f"There is no file with the id “{value}”. The Documents page lists your files.")
         raise UserError(f"A file is needed here, but the value is “{str(value)[:60]}”. Refer to a file or a table.")
 
     def kept_documents(self) -> list[FileRef]:
@@ -48,6 +53,12 @@ class FileAccess:
         from designer.files.stored_documents import read_document
 
         return read_document(stored(file))
+
+
+def _texts_in(value: Value) -> list[str]:
+    if isinstance(value, list):
+        return [text for item in value for text in _texts_in(item)]
+    return [value] if isinstance(value, str) else []
 
 
 def stored(file: FileRef) -> StoredFile:

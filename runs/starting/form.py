@@ -1,6 +1,5 @@
 """The run form: one field for each of an agent's inputs, and the run's options."""
 
-from contextlib import suppress
 from functools import cached_property
 from typing import Any
 
@@ -14,7 +13,7 @@ from designer.definition.base import Problem
 from designer.definition.document import AgentDefinition, Input
 from designer.definition.steps.rag_search import RagSearch
 from designer.errors import UserError
-from designer.files.store import find_file
+from designer.files.store import visible_files
 from designer.models import StoredFile
 from runs.engine.results import RunOptions
 from runs.engine.scalars import read_number
@@ -141,12 +140,8 @@ class RunForm(forms.Form):
         return {"bytes": limits.FILE_BYTES.value, "message": limits.FILE_BYTES.exceeded("This upload")}
 
     def files_among(self, ids: Any) -> list[StoredFile]:
-        """Those that exist and are this user's, each once."""
-        found = []
-        for file_id in dict.fromkeys(ids if isinstance(ids, list) else [ids] if ids else []):
-            with suppress(UserError):
-                found.append(find_file(str(file_id), self.user))
-        return found
+        """Those that this user may see, each once."""
+        return list(visible_files(map(str, ids if isinstance(ids, list) else [ids]), self.user).values())
 
     def given(self) -> dict[str, Any]:
         return {item.name: self.cleaned_data[name] for name, item in self.inputs.items()}

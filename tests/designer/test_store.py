@@ -3,7 +3,7 @@ import pytest
 from designer.errors import UserError
 from designer.files.library import discard
 from designer.files.names import safe_name, unused_name
-from designer.files.store import find_file, local_path, store
+from designer.files.store import local_path, store, visible_files
 from designer.models import StoredFile
 
 
@@ -30,9 +30,8 @@ def test_a_file_over_the_limit_is_refused_with_the_limit_named(user, monkeypatch
 
 def test_another_users_file_is_not_found(user, stranger):
     file = store(b"x", "a.txt", owner=user, kind=StoredFile.Kind.DOCUMENT)
-    assert find_file(str(file.pk), user) == file
-    with pytest.raises(UserError, match="no file with the id"):
-        find_file(str(file.pk), stranger)
+    assert visible_files([str(file.pk), "no id"], user) == {str(file.pk): file}
+    assert not visible_files([str(file.pk)], stranger)
 
 
 @pytest.mark.parametrize(
