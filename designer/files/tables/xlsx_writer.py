@@ -16,6 +16,7 @@ from designer.files.tables.numbers import parse_number
 
 _MAX_ROWS, _MAX_COLUMNS, _MAX_CELL, _MAX_DIGITS = 1_048_576, 16_384, 32_767, 15
 _SAMPLE_ROWS, _WIDEST = 500, 60
+_PORTRAIT_WIDTH, _WIDEST_SHRUNK = 90, 260  # in characters
 # Heights are kept in memory, so further down the spreadsheet is left to fit rows itself.
 _FITTED_ROWS, _LINE_POINTS, _MOST_LINES = 20_000, 15, 12
 _TEXT_TYPES = {"text", "choice", "multi_choice", "quote", "lookup"}
@@ -87,15 +88,17 @@ def _fill(page: Any, sheet: Sheet, style: Callable[..., Any]) -> None:
     rows = iter(sheet.rows)
     sample = list(islice(rows, _SAMPLE_ROWS))
     text, wrapped = style(num_format="@"), style(text_wrap=True)
-    typed = []
+    typed, widths = [], []
     for column, name in enumerate(sheet.header):
         cells = [row[column] for row in sample if column < len(row) and row[column]]
         typed.append(_holds_values(cells, sheet.types.get(name), sheet.decimal_comma))
         # The header leaves room for its filter button.
-        page.set_column(column, column, min(_WIDEST, max(8, _width(name) + 5, *(_width(cell) + 3 for cell in cells))))
+        widths.append(min(_WIDEST, max(8, _width(name) + 5, *(_width(cell) + 3 for cell in cells))))
+        page.set_column(column, column, widths[-1])
         side = {"align": "right", "indent": 2} if cells and typed[-1] else {}
         _write_text(page, 0, column, name, style(bold=True, bg_color="#EEF1F5", bottom=1, text_wrap=True, **side))
     page.freeze_panes(1, 0)
+    _set_up_printing(page, sum(widths))
     number = 0
     for number, row in enumerate(chain(sample, rows), 1):
         if number >= _MAX_ROWS:
@@ -111,6 +114,15 @@ def _fill(page: Any, sheet: Sheet, style: Callable[..., Any]) -> None:
                 _write_text(page, number, column, cell, wrapped if len(cell) > _WIDEST / 2 or "\n" in cell else text)
     if sheet.header:
         page.autofilter(0, 0, number, len(sheet.header) - 1)
+
+
+def _set_up_printing(page: Any, width: int) -> None:
+    """A row stays on one sheet of paper, unless the print would be too small to read."""
+    page.repeat_rows(0)
+    if width > _PORTRAIT_WIDTH:
+        page.set_landscape()
+    if width <= _WIDEST_SHRUNK:
+        page.fit_to_pages(1, 0)
 
 
 def _write_text(page: Any, row: int, column: int, cell: str, style: Any) -> None:

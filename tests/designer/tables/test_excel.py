@@ -117,6 +117,15 @@ def test_amounts_are_told_from_versions(tmp_path, cells, first):
     assert openpyxl.load_workbook(tmp_path / "a.xlsx").active["A2"].value == first
 
 
+@pytest.mark.parametrize(("columns", "landscape", "shrunk"), [(1, False, True), (4, True, True), (9, True, False)])
+def test_a_printed_row_stays_on_one_sheet_while_it_can_be_read(tmp_path, columns, landscape, shrunk):
+    write_xlsx(tmp_path / "a.xlsx", ["words"] * columns, [["word " * 20] * columns])
+    sheet = openpyxl.load_workbook(tmp_path / "a.xlsx").active
+    assert (sheet.page_setup.orientation == "landscape") == landscape
+    assert bool(sheet.sheet_properties.pageSetUpPr.fitToPage) == shrunk
+    assert sheet.print_title_rows == "$1:$1"
+
+
 def test_several_sheets_get_valid_names(tmp_path):
     sheets = [Sheet(name, ["n"], [["1.234,5"]], decimal_comma=True) for name in ("a/b", "A:B", "", "x" * 40)]
     write_workbook(tmp_path / "a.xlsx", sheets)
