@@ -44,7 +44,8 @@ def find_column(header: Sequence[str], wanted: str, file_name: str) -> int:
         return folded.index(_folded(wanted))
     present = ", ".join(f"“{label[:80]}”" for label in labels[:60])
     more = f" and {len(labels) - 60:,} more" if len(labels) > 60 else ""
-    raise UserError(f"{file_name} has no column “{wanted}”. Its columns are {present}{more}.")
+    fix = "Rename a column in the file, or change the setting that asks for it."
+    raise UserError(f"{file_name} has no column “{wanted}”. Its columns are {present}{more}. {fix}")
 
 
 def new_column_names(header: Sequence[str], wanted: Iterable[str]) -> list[str]:
