@@ -51,7 +51,7 @@ def run_form(request: Request, agent_id: UUID) -> HttpResponse:
 
 @require_http_methods(["GET", "POST"])
 def input_field(request: Request, agent_id: UUID, name: str) -> HttpResponse:
-    """POST redraws one field, after an upload, `picked`, `?sample=1` or `?remove=ID`. GET is its Documents dialog."""
+    """POST redraws one field, after an upload, `picked`, `?sample=1` or `?remove=ID|all`. GET is its picker."""
     agent, document, debug = _agent_to_run(request, agent_id)
     definition, key = parse(document), field_name(name)
     item = next((item for item in definition.inputs if item.name == name), None)
@@ -59,7 +59,7 @@ def input_field(request: Request, agent_id: UUID, name: str) -> HttpResponse:
         raise UserError(f"The agent no longer has the input “{name}”. Reload the page.")
     data, refused = with_uploads(request, definition)
     values = item.sample if "sample" in request.GET else data.getlist(key) + data.getlist("picked")
-    values = [value for value in values if value != request.GET.get("remove")]
+    values = [value for value in values if request.GET.get("remove") not in (value, "all")]
     values = values if item.type == "files" else values[-1:]
     form = RunForm(definition, request.user, initial={key: values if item.holds_files else "".join(values)})
     context = {"agent": agent, "debug": debug, "form": form, "field": form[key], "refusal": refused.get(key)}

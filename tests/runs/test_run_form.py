@@ -136,6 +136,13 @@ def test_documents_are_added_to_a_list_and_survive_removal_from_it(signed_in, ag
     assert StoredFile.objects.filter(pk=mine).exists()
 
 
+def test_a_list_of_files_is_counted_and_can_be_emptied_at_once(signed_in, agent):
+    html = change(signed_in, agent, "extras", {"input-extras": [csv_file(name=f"{n}.csv") for n in range(3)]})
+    assert "3 files" in html
+    html = change(signed_in, agent, "extras", {"input-extras": files_on(html, "extras")}, "?remove=all")
+    assert files_on(html, "extras") == [] and not StoredFile.objects.filter(name="0.csv").exists()
+
+
 def test_a_text_input_can_take_its_sample(signed_in, agent):
     assert "Be brief.</textarea>" in change(signed_in, agent, "note", {}, "?sample=1")
 
