@@ -40,4 +40,6 @@ def _add_bundled_set(agent: "Agent", folder: Path, **_: Any) -> None:
     if (path := folder / "evaluation.json").is_file():
         from evaluations.sets.importing import import_set
 
-        import_set(path, agent, agent.owner)
+        bundled = import_set(path, agent, agent.owner)
+        bundled.origin = ""  # the user's own from now on, which no later reading of the file replaces
+        bundled.save(update_fields=["origin"])

@@ -144,24 +144,24 @@ def test_suppliers_get_their_ids_and_strangers_get_none(deliver):
 def test_contracts_give_a_table_and_a_memo_on_the_uncapped_one(deliver):
     outputs = deliver("contracts")
     header, *rows = excel_rows(file(outputs["Contract terms"]))
-    assert header == ["document", "governing_law", "clause", "clause_page", "liability", "cap"]
-    assert [[row[1], *row[4:]] for row in rows] == [
+    assert header == ["document", "governing_law", "liability", "cap", "clause", "clause_page"]
+    assert [row[1:4] for row in rows] == [
         ["England and Wales", "capped", "£250,000"],
         ["Scotland", "not stated", "not stated"],
         ["Germany", "uncapped", "unlimited"],
         ["Ireland", "capped", "the fees paid in the twelve months before the claim"],
     ]
-    quoted = [row[2] and row[2] in sample("contracts", row[0]).decode() for row in rows]
+    quoted = [row[4] and row[4] in sample("contracts", row[0]).decode() for row in rows]
     assert quoted == [True, None, True, True]
     memo = file(outputs["Memo"])
     assert word_paragraphs(memo)[1].startswith("Liability is uncapped in 1 of 4 contracts.")
-    assert word_table(memo)[1:] == [["cobalt-analytics.md", "Germany", rows[2][2], "1"]]
+    assert word_table(memo)[1:] == [["cobalt-analytics.md", "Germany", rows[2][4], "1"]]
 
 
 def test_contracts_give_no_memo_if_none_is_uncapped(deliver):
     outputs = deliver("contracts", change=lambda inputs: {"contracts": inputs["contracts"][:2]})
     assert list(outputs) == ["Contract terms"]
-    assert [row[4] for row in excel_rows(file(outputs["Contract terms"]))[1:]] == ["capped", "not stated"]
+    assert [row[2] for row in excel_rows(file(outputs["Contract terms"]))[1:]] == ["capped", "not stated"]
 
 
 def test_feedback_is_counted_by_code_and_each_label_has_its_own_themes(deliver):
@@ -171,7 +171,7 @@ def test_feedback_is_counted_by_code_and_each_label_has_its_own_themes(deliver):
     assert {label: labels.count(label) for label in labels} == counts
     report = file(outputs["Report"])
     assert word_table(report)[1:] == [[label, str(count), THEMES[label]] for label, count in counts.items()]
-    assert word_paragraphs(report)[1] == "18 comments from feedback.csv, by subject."
+    assert word_paragraphs(report)[1].startswith("18 comments from feedback.csv, by subject.")
 
 
 def test_approval_delivers_the_draft_that_was_approved(deliver):

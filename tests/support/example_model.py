@@ -2,8 +2,9 @@
 
 import json
 import re
+from functools import partial
 
-from tests.support.endpoint import completion
+from tests.support.endpoint import completion, error
 
 SUBJECTS = {
     "delivery": "parcel|tracking|rain|arrived|arrival",
@@ -55,8 +56,9 @@ def _review(row):
     return {"product": _found(PRODUCTS, row), "sentiment": "positive" if happy else "negative"}
 
 
-def _ticket(row):
-    return {"category": _first(TEAMS, row), "order": _found(r"A-\d+", row)}
+def _ticket(row, teams):
+    offered = {team: words for team, words in TEAMS.items() if team in teams}
+    return {"category": _first(offered, row), "order": _found(r"A-\d+", row)}
 
 
 def _lead(row):
@@ -112,7 +114,7 @@ ROW_READERS = {
     "call_this_week": _lead,
     "due": _actions,
     "master_name": _supplier,
-    "cap": _contract,
+    "clause": _contract,
     "label": lambda row: {"label": _first(SUBJECTS, row)},
     "themes": _themes,
 }
@@ -120,7 +122,10 @@ ROW_READERS = {
 
 def _structured(schema, prompt):
     if row := schema.get("$defs", {}).get("row"):
-        read = ROW_READERS[list(row.get("items", row)["properties"])[-1]]
+        columns = row.get("items", row)["properties"]
+        read = ROW_READERS[list(columns)[-1]]
+        if read is _ticket:
+            read = partial(_ticket, teams=columns["category"]["enum"])
         return {key: read(text) for key, text in re.findall(r"^(r\d+) (.*)", prompt, re.MULTILINE)}
     if "notes" in schema["properties"]:
         sentences = re.findall(r"(?:Revenue|The warehouse will).+?\.(?=\s|$)", prompt)
@@ -148,7 +153,7 @@ def _prose(system, prompt, last):
 def answer_as_a_competent_model(body):
     """A reply for `running_endpoint`. A request that it doesn't know raises, and so fails the run."""
     if body is None:
-        return completion()
+        return error(404, "No list of models is served.")
     messages = body["messages"]
     system = messages[0]["content"]
     prompt = next(message["content"] for message in messages if message["role"] == "user")
