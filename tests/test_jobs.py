@@ -215,4 +215,4 @@ def test_an_exported_set_gates_a_change_to_the_agent(page, server, tmp_path):
     (tmp_path / "agent.json").write_text(json.dumps(agent))
     failing = server.command("eval", tmp_path / "set.json", "--min-pass", 0.9)
     assert failing.returncode == 1
-    assert "16 of 20 rows passed" in failing.stdout and "(T-4): Expected “account”, got “other”." in failing.stdout
+    assert "16 of 20 rows passed" in failing.stdout and "(key T-4): Expected “account”, got “other”." in failing.stdout
