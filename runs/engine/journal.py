@@ -16,7 +16,7 @@ from runs.engine.results import Row, Saved
 from runs.models import ModelRequest, PromptPart, RowRecord, Run, SavedAnswer, SavedResult
 
 # One commit a row costs about ten times the CPU of a group, and a crash loses no more than this much.
-_GROUP_SECONDS = 0.04
+_GROUP_SECONDS = 0.05
 _KEYS_A_QUERY = 900
 
 
@@ -124,8 +124,8 @@ class Journal:
     async def keep_writing(self) -> None:
         while True:
             await self._dirty.wait()
+            await self.flush()  # after a quiet spell, at once
             await asyncio.sleep(_GROUP_SECONDS)
-            await self.flush()
 
     async def flush(self) -> None:
         # Shielded, so that a step that is cancelled meanwhile doesn't take the group with it.
