@@ -13,7 +13,7 @@ from tests.support.server import Server, prepare_home, wait_until
 from tests.support.services import all_services
 from tests.support.simulator import running_simulator
 
-pytestmark = [pytest.mark.services, pytest.mark.xdist_group("several-machines")]
+pytestmark = pytest.mark.services
 
 ROWS = 80
 
