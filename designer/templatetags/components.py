@@ -22,7 +22,7 @@ STATUSES = {
     "queued": Look("Queued", "clock", "neutral"),
     "running": Look("Running", "loader-circle", "accent"),
     "waiting": Look("Needs an answer", "message-circle", "waiting"),
-    "completed": Look("Done", "check", "success"),
+    "completed": Look("Completed", "check", "success"),
     "completed_with_warnings": Look("Completed with warnings", "triangle-alert", "waiting"),
     "failed": Look("Failed", "x", "failure"),
     "stopped": Look("Stopped", "square", "neutral"),
