@@ -155,6 +155,9 @@ def _follow(turn: ChatTurn, start: Document, turns: list[ChatTurn]) -> None:
         except OperationalError:
             logger.warning("The chat's progress could not be saved. Trying again.", exc_info=True)
             time.sleep(_HEARTBEAT_SECONDS)
+        except Exception:
+            work.stop.set()  # nothing more is paid for that can't be saved
+            raise
         finally:
             connection.close()
 

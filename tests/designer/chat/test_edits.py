@@ -1,5 +1,6 @@
 import json
 from copy import deepcopy
+from itertools import chain
 from typing import Literal
 
 import pytest
@@ -199,9 +200,21 @@ CALLS = st.one_of(
     for tool in editing_tools()
     for values in (fitting, lambda schema: fitting(schema) | JUNK)
 )
+# Random arguments are mostly refused. These mostly aren't, so that there is a graph to damage.
+IDS = st.sampled_from("abcd")
+ENDS = st.fixed_dictionaries({"from": IDS, "to": IDS}, optional={"path": IDS})
+LIKELY_CALLS = st.one_of(
+    st.tuples(st.sampled_from(["connect", "connect", "remove", "rename"]), ENDS),
+    st.tuples(st.just("remove"), st.fixed_dictionaries({"name": IDS})),
+    st.tuples(
+        st.just("set_step"),
+        st.fixed_dictionaries({"id": IDS, "type": st.sampled_from(list(STEP_TYPES))}, optional={"tool_of": IDS}),
+    ),
+)
+SCRIPTS = st.lists(st.tuples(LIKELY_CALLS, CALLS | st.tuples(NAMES, JUNK)), min_size=5, max_size=15)
 
 
-@given(st.sampled_from([EMPTY, DRAFT]), st.lists(CALLS | st.tuples(NAMES, JUNK), min_size=10, max_size=30))
+@given(st.sampled_from([EMPTY, DRAFT]), SCRIPTS.map(chain.from_iterable).map(list))
 def test_no_sequence_of_calls_corrupts_a_draft(start, script):
     document = start
     for tool, arguments in script:
