@@ -50,7 +50,7 @@ def describe_samples(document: Document, attached: list[str], user: User) -> lis
 
 def with_samples(before: Document, after: Document, attached: list[str]) -> Document:
     """Files attached in the chat become the sample of a new input, where there is no doubt which."""
-    spare = [file_id for file_id in attached if file_id not in dump_json(after)]
+    spare = [file_id for file_id in dict.fromkeys(attached) if file_id not in dump_json(after)]
     known = [item.get("name") for item in _file_inputs(before)]
     new = [item for item in _file_inputs(after) if item.get("name") not in known]
     bare = [item for item in new if not _FILE_ID.search(str(item.get("sample")))]  # models also write names

@@ -57,6 +57,11 @@ def turns_of(agent: Agent, user: User) -> QuerySet[ChatTurn]:
     return turns
 
 
+def latest(turns: QuerySet[ChatTurn], count: int) -> list[ChatTurn]:
+    """Oldest first, and without their documents, which may be large."""
+    return list(turns.defer("base", "proposal").prefetch_related("attachments").reverse()[:count])[::-1]
+
+
 def start_turn(
     agent: Agent,
     user: User,
@@ -68,7 +73,6 @@ def start_turn(
 ) -> ChatTurn:
     """Returns at once, while the model answers. With `reply`, that is the answer and no model is asked."""
     turn = ChatTurn(agent=agent, author=user, message=message, base=agent.draft, activity="Thinking…")
-    turn.files = {str(file.pk): file.name for file in files}
     turn.evidence = evidence and {name: storable(value) for name, value in asdict(evidence).items()}
     if reply:
         turn.status, turn.log = Status.DONE, [("text", reply)]
@@ -79,6 +83,7 @@ def start_turn(
             if turns.filter(status=Status.RUNNING).exists():
                 raise busy
             turn.save()
+            turn.attachments.add(*files)
     except IntegrityError:
         raise busy from None
     if not reply:
@@ -87,8 +92,7 @@ def start_turn(
         start = pending and offer(pending.base, pending.proposal, agent.draft).document
         if pending and not start:
             turns.filter(pk=pending.pk).update(decision=Decision.DISCARDED)
-        earlier = turns.filter(pk__lte=turn.pk).defer("base", "proposal").reverse()[:_TURNS_REMEMBERED]
-        arguments = (turn, start or agent.draft, list(earlier)[::-1])
+        arguments = (turn, start or agent.draft, latest(turns.filter(pk__lte=turn.pk), _TURNS_REMEMBERED))
         transaction.on_commit(threading.Thread(target=_follow, args=arguments, name="chat", daemon=True).start)
     return turn
 
@@ -105,7 +109,8 @@ def _messages(turns: list[ChatTurn]) -> list[Json]:
     """The conversation as the model is told it. The draft stands for the earlier tool calls."""
     messages, outcome = [], ""
     for turn in turns:
-        parts = [outcome, turn.message, f"Attached: {', '.join(turn.files.values())}" if turn.files else ""]
+        names = ", ".join(file.name for file in turn.attachments.all())
+        parts = [outcome, turn.message, names and f"Attached: {names}"]
         if turn.evidence:
             parts.append(as_evidence(f"{turn.evidence['title']}\n{turn.evidence['text']}"))
         said = [words for kind, words in turn.log if kind == "text" and turn.status == Status.DONE]
@@ -120,7 +125,7 @@ def _answer(work: Work, user: User, turns: list[ChatTurn]) -> None:
         from designer.chat.builder import answer
 
         *history, last = _messages(turns)
-        attached = [file_id for turn in reversed(turns) for file_id in turn.files]
+        attached = [str(file.pk) for turn in reversed(turns) for file in turn.attachments.all()]
         answer(work, last["content"], user, history, attached)
     except Exception:
         logger.exception("The chat failed.")

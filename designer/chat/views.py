@@ -16,7 +16,7 @@ from django.views.decorators.http import require_GET, require_http_methods, requ
 from designer.chat.proposals import Offer, offer
 from designer.chat.samples import store_attachments
 from designer.chat.setup import checked_message
-from designer.chat.turns import TICK_SECONDS, Decision, Status, open_proposal, start_turn, turns_of
+from designer.chat.turns import TICK_SECONDS, Decision, Status, latest, open_proposal, start_turn, turns_of
 from designer.editor.editing import editable_agent
 from designer.errors import Conflict
 from designer.models import Agent, ChatTurn
@@ -30,7 +30,7 @@ def _offer_of(turn: ChatTurn, agent: Agent) -> Offer:
 
 
 def _conversation(request: Request, agent: Agent, **more: object) -> JsonResponse:
-    turns = list(turns_of(agent, request.user).defer("base", "proposal").reverse()[:_TURNS_SHOWN])[::-1]
+    turns = latest(turns_of(agent, request.user), _TURNS_SHOWN)
     running = next((turn for turn in turns if turn.is_running), None)
     pending = next((turn for turn in turns if turn.decision == Decision.OPEN), None)
     offered = pending and _offer_of(pending, agent)

@@ -4,6 +4,7 @@ from django.utils.timezone import now
 
 from designer.fields import JSONText
 from designer.models.agents import Agent
+from designer.models.files import StoredFile
 
 
 class ChatTurn(models.Model):
@@ -25,7 +26,7 @@ class ChatTurn(models.Model):
     author = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE, related_name="+")
     message = models.TextField()
     evidence = JSONText(null=True, default=None, help_text="The `title`, `url` and `text` of a run or an evaluation")
-    files = JSONText(default=dict, help_text="The names of the attached files, by id")
+    attachments = models.ManyToManyField(StoredFile, related_name="chat_turns")
     created_at = models.DateTimeField(default=now)
 
     status = models.CharField(max_length=8, choices=Status, default=Status.RUNNING)

@@ -76,6 +76,9 @@ def test_a_description_becomes_an_agent_with_a_branch_and_an_output_for_each_pat
     expect(chat.node("any")).to_have_attribute("data-change", "added")
     expect(chat.log.locator(".prose strong")).to_have_text("Word memo")
     expect(chat.log).to_contain_text("tokens")
+    expect(chat.log).to_contain_text("lease.txt")
+    chat.proposal.get_by_role("listitem").filter(has_text="Batch transform").get_by_text("Settings").click()
+    expect(chat.proposal.get_by_text("Find what the contract says about liability.")).to_be_visible()
     assert "Liability is unlimited." in chat.model.bodies[0]["messages"][0]["content"]
     assert not chat.draft().get("steps")
     assert_accessible(page)

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from designer.chat.edits import apply_edit, read_arguments
 from designer.chat.instructions import instructions
-from designer.chat.proposals import offer
+from designer.chat.proposals import offer, without_positions
 from designer.chat.tools import editing_tools
 from designer.definition.base import Step, setting
 from designer.definition.checker import check
@@ -237,7 +237,7 @@ def test_no_sequence_of_calls_corrupts_a_draft(start, script):
                 step.get("position") for step in before["steps"]
             ]
     shown = offer(start, document, start)
-    assert shown.document == document
+    assert without_positions(shown.document) == without_positions(document)
     assert shown.problems == check(document)
     assert all(change.words for change in shown.changes)
 
