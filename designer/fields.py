@@ -6,19 +6,19 @@ from typing import TYPE_CHECKING, Any
 
 from django.db import models
 
+from designer.json_text import compact_json
+
 if TYPE_CHECKING:
     AnyField = models.Field[Any, Any]
 else:
     AnyField = models.Field
 
 _SURROGATE = re.compile("[\ud800-\udfff]")
-# `json.dumps` with options builds an encoder on every call, and a batch calls it three times a row.
-_encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
 
 
 def dump_json(value: Any) -> str:
     """Compact JSON that any database accepts: NUL and lone surrogates come out escaped."""
-    text = _encode(value)
+    text = compact_json(value)
     return text if text.isascii() else _SURROGATE.sub(lambda hit: f"\\u{ord(hit[0]):04x}", text)
 
 

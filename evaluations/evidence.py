@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from designer.wording import clipped
 from evaluations.matrix import Matrix
 from evaluations.models import EvaluationRun, Result
 
@@ -39,4 +40,4 @@ def _evidence(result: Result, most_rows: int) -> dict[str, Any]:
 def _shortened(value: Any) -> Any:
     if isinstance(value, dict):
         return {name: _shortened(item) for name, item in value.items()}
-    return f"{value[:_MOST_CHARACTERS]}…" if isinstance(value, str) and len(value) > _MOST_CHARACTERS else value
+    return clipped(value, _MOST_CHARACTERS) if isinstance(value, str) else value

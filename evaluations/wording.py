@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from designer.wording import counted
 from evaluations.models import Result
 
 
@@ -14,13 +15,9 @@ def percent(share: float | None) -> str:
     return f"{share * 100:.1f}".removesuffix(".0") + "%"
 
 
-def count_of(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
-
-
 def headline(result: Result) -> str:
     share = f" ({percent(result.share)})" if result.total else ""
-    return f"{result.passed:,} of {count_of(result.total, result.unit)} passed{share}"
+    return f"{result.passed:,} of {counted(result.total, result.unit)} passed{share}"
 
 
 def interval_words(result: Result) -> str:

@@ -1,6 +1,5 @@
 """Where agents come from and go to: an empty canvas, a JSON file, a copy."""
 
-import json
 from uuid import UUID
 
 from django.contrib import messages
@@ -14,6 +13,7 @@ from designer.definition.document import FORMAT
 from designer.definition.parsing import Invalid, parse, read_document
 from designer.editor.drafts import text
 from designer.files.downloads import attachment_headers
+from designer.json_text import json_file
 from designer.models import Agent
 from designer.models.agents import Document
 from designer.project.http import Request
@@ -56,9 +56,8 @@ def _agent_and_document(request: Request, agent_id: UUID) -> tuple[Agent, Docume
 @require_safe
 def export_agent(request: Request, agent_id: UUID) -> HttpResponse:
     agent, document = _agent_and_document(request, agent_id)
-    content = (json.dumps(document, indent=2, ensure_ascii=False) + "\n").encode(errors="backslashreplace")
     name = f"{(text(document.get('name')) or agent.name).replace('/', ' ')}.json"
-    return HttpResponse(content, content_type="application/json", headers=attachment_headers(name))
+    return HttpResponse(json_file(document), content_type="application/json", headers=attachment_headers(name))
 
 
 @require_POST

@@ -8,6 +8,7 @@ from designer.files.store import local_path
 from designer.files.stored_documents import kept_document
 from designer.files.stored_tables import open_table
 from designer.models import StoredFile
+from designer.wording import counted
 
 _TABLE_TYPES = ("csv", "xlsx", "jsonl")
 _QUICK_SCAN_BYTES = {"csv": 20 * 2**20, "jsonl": 5 * 2**20, "xlsx": 2**20}
@@ -24,7 +25,7 @@ def describe(file: StoredFile) -> dict[str, Any]:
     except (UserError, FileNotFoundError) as error:
         facts = {"problem": str(error) if isinstance(error, UserError) else f"The contents of {file.name} are missing."}
     counts = {"row": facts.get("rows"), "column": len(facts.get("columns", ())) or None, "page": facts.get("pages")}
-    summary = ", ".join(f"{count:,} {noun}{'s' * (count != 1)}" for noun, count in counts.items() if count is not None)
+    summary = ", ".join(counted(count, noun) for noun, count in counts.items() if count is not None)
     return {"type": file_type_of(file.name), "summary": summary} | facts
 
 

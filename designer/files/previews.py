@@ -16,6 +16,7 @@ from designer.files.documents import Document, Found, Page, find_quote
 from designer.files.stored_documents import read_document
 from designer.files.stored_tables import open_table
 from designer.models import StoredFile
+from designer.wording import clipped
 
 _COLUMNS_SHOWN, _CELL_CHARACTERS_SHOWN = 100, 500
 _STRUCTURED = ("docx", "pptx", "html", "csv", "xlsx", "md")
@@ -49,13 +50,12 @@ def _rows(file: StoredFile, number: str, count: int) -> dict[str, Any]:
     window = Paginator(range(table.info.rows), count).get_page(number)
     start = (window.number - 1) * count
     with closing(table.rows()) as rows:
-        shown = [[_clipped(cell) for cell in row[:_COLUMNS_SHOWN]] for row in islice(rows, start, start + count)]
+        shown = [
+            [clipped(cell, _CELL_CHARACTERS_SHOWN) for cell in row[:_COLUMNS_SHOWN]]
+            for row in islice(rows, start, start + count)
+        ]
     labels = table.labels[:_COLUMNS_SHOWN]
     return {"table": table, "labels": labels, "rows": list(enumerate(shown, start + 1)), "window": window}
-
-
-def _clipped(cell: str) -> str:
-    return cell if len(cell) <= _CELL_CHARACTERS_SHOWN else cell[:_CELL_CHARACTERS_SHOWN] + "…"
 
 
 def _page(document: Document, number: str, quote: str) -> dict[str, Any]:

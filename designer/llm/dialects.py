@@ -1,10 +1,10 @@
 """Write a request the way one endpoint accepts it, and find another way when it refuses."""
 
-import json
 import re
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
+from designer.json_text import compact_json
 from designer.llm import schema_tools
 from designer.llm.types import Json, Model, Request
 
@@ -98,14 +98,16 @@ def adapt(dialect: Dialect, body: Json, said: str) -> Dialect | None:
             # Gemini's bare "invalid argument" may blame a schema, but here none was sent.
             return None if said.endswith("invalid argument.") else replace(dialect, format="prompt")
         if _ABOUT_THIS_SCHEMA.search(said):
-            return replace(dialect, refused_schemas=dialect.refused_schemas | {_dump(wanted["json_schema"]["schema"])})
+            return replace(
+                dialect, refused_schemas=dialect.refused_schemas | {compact_json(wanted["json_schema"]["schema"])}
+            )
         return replace(dialect, format="json_object")
     return None
 
 
 def _ask_for_json(body: Json, schema: Json, dialect: Dialect) -> None:
     form = dialect.format
-    if form == "json_schema" and dialect.refused_schemas and _dump(schema) in dialect.refused_schemas:
+    if form == "json_schema" and dialect.refused_schemas and compact_json(schema) in dialect.refused_schemas:
         form = "json_object"
     if form == "json_schema":
         wanted = {"name": "reply", "strict": _is_strict(schema), "schema": schema}
@@ -114,7 +116,7 @@ def _ask_for_json(body: Json, schema: Json, dialect: Dialect) -> None:
         body["response_format"] = {"type": "json_object"}
     if form != "json_schema" or dialect.show_schema:
         lead = "When you have no more tools to call, reply" if "tools" in body else "Reply"
-        note = f"{lead} with only a JSON object that fits this JSON Schema:\n{_dump(schema)}"
+        note = f"{lead} with only a JSON object that fits this JSON Schema:\n{compact_json(schema)}"
         body["messages"] = schema_tools.with_instruction(body["messages"], note)
 
 
@@ -130,7 +132,3 @@ def _is_strict(node: Any) -> bool:
     ):
         return False
     return all(_is_strict(value) for value in node.values() if not isinstance(value, str))
-
-
-def _dump(schema: Json) -> str:
-    return json.dumps(schema, ensure_ascii=False, separators=(",", ":"))

@@ -9,8 +9,8 @@ from dataclasses import dataclass
 from time import monotonic
 from typing import NamedTuple
 
-from designer.llm.gate import Gate
 from designer.llm.peers import CHECK_EVERY, find_peers
+from designer.llm.semaphore import SharedSemaphore
 from designer.llm.target import Limits, Target
 
 FIRST_WINDOW, SMALLEST_WINDOW, LARGEST_WINDOW = 64, 4, 128
@@ -61,7 +61,7 @@ class Pacer:
     def __init__(self, name: str) -> None:
         self.last_answer = (0.0, 0.0)  # when the latest answer was asked for, and when it came
         self._lock = threading.Lock()
-        self._turn, self._slots = Gate(1), Gate(FIRST_WINDOW)
+        self._turn, self._slots = SharedSemaphore(1), SharedSemaphore(FIRST_WINDOW)
         self._limits, self._most_at_once = Limits(), LARGEST_WINDOW
         self._window = FIRST_WINDOW
         self._set: dict[str, Bucket] = {}

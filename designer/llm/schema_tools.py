@@ -5,6 +5,7 @@ import uuid
 from dataclasses import replace
 from typing import Any
 
+from designer.json_text import compact_json
 from designer.llm.replies import read_json
 from designer.llm.tokens import message_text
 from designer.llm.types import Json, Reply, Request, ToolCall
@@ -18,8 +19,10 @@ def without_tools(request: Request) -> Request:
     for number, tool in enumerate(request.tools):
         arguments = _embedded(tool.parameters, f"tool{number}", definitions)
         options.append(_object(tool={"type": "string", "enum": [tool.name]}, arguments=arguments))
-        lines.append(f"- {tool.name}: {tool.description} Arguments: {_dump(tool.parameters.get('properties', {}))}")
-    ending = f"...}}}}, with an answer that fits {_dump(request.schema)}" if request.schema else '"..."}}.'
+        lines.append(
+            f"- {tool.name}: {tool.description} Arguments: {compact_json(tool.parameters.get('properties', {}))}"
+        )
+    ending = f"...}}}}, with an answer that fits {compact_json(request.schema)}" if request.schema else '"..."}}.'
     lines += [
         'To call a tool, reply {"next":{"tool":"its name","arguments":{...}}}. You will be given its result.',
         'When the work is done, reply {"next":{"answer":' + ending,
@@ -75,12 +78,12 @@ def new_call_id() -> str:
 
 
 def _written(function: Json) -> str:
-    return f'{{"next":{{"tool":{_dump(function["name"])},"arguments":{function.get("arguments") or "{}"}}}}}'
+    return f'{{"next":{{"tool":{compact_json(function["name"])},"arguments":{function.get("arguments") or "{}"}}}}}'
 
 
 def _embedded(schema: Json, prefix: str, definitions: Json) -> Json:
     """References start at the root, so a nested schema's definitions move there, under names of their own."""
-    moved: Json = json.loads(_dump(schema).replace('"$ref":"#/$defs/', f'"$ref":"#/$defs/{prefix}_'))
+    moved: Json = json.loads(compact_json(schema).replace('"$ref":"#/$defs/', f'"$ref":"#/$defs/{prefix}_'))
     definitions |= {f"{prefix}_{name}": value for name, value in moved.pop("$defs", {}).items()}
     return moved
 
@@ -90,8 +93,4 @@ def _object(**properties: Json) -> Json:
 
 
 def _as_text(value: Any) -> str:
-    return value if isinstance(value, str) else _dump(value)
-
-
-def _dump(value: Any) -> str:
-    return json.dumps(value, ensure_ascii=False, separators=(",", ":"))
+    return value if isinstance(value, str) else compact_json(value)

@@ -2,6 +2,7 @@
 
 import json
 
+from designer.json_text import compact_json
 from designer.llm.types import Json, Request
 
 _DIGITS = b"0123456789"
@@ -33,4 +34,4 @@ def estimate_request(request: Request) -> int:
     total = sum(estimate_message(message) + _PER_MESSAGE for message in request.messages)
     extras = [request.schema] if request.schema else []
     extras += [vars(tool) for tool in request.tools]
-    return total + (estimate_tokens(json.dumps(extras, separators=(",", ":"), ensure_ascii=False)) if extras else 0)
+    return total + (estimate_tokens(compact_json(extras)) if extras else 0)

@@ -10,6 +10,7 @@ import aiohttp
 import httpx2
 import openai
 
+from designer.json_text import compact_json
 from designer.llm.completions import StreamedCompletion
 from designer.llm.faults import Fault, from_error_value, from_response
 from designer.llm.target import ENVIRONMENT, Target
@@ -134,4 +135,4 @@ class Transport:
 
 def _encode(body: Json) -> bytes:
     # Half of a surrogate pair can't be sent as UTF-8, and servers refuse it as an escape.
-    return json.dumps(body, ensure_ascii=False, separators=(",", ":")).encode(errors="replace")
+    return compact_json(body).encode(errors="replace")

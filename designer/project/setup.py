@@ -20,9 +20,11 @@ def _alone() -> Iterator[None]:
         with FileLock(settings.HOME / "setup.lock"):
             yield
         return
+    import psycopg
+
     try:
-        connection.Database.connect(**connection.get_connection_params()).close()  # the pool would hide the cause
-    except connection.Database.Error as error:
+        psycopg.connect(**connection.get_connection_params()).close()  # the pool would hide the cause
+    except psycopg.Error as error:
         raise SystemExit(f"The database can't be reached. Check BRANCHLINE_DATABASE_URL. {error}") from None
     with connection.cursor() as cursor:
         cursor.execute("SELECT pg_advisory_lock(%s)", [_LOCK_NUMBER])

@@ -7,6 +7,8 @@ from django import template
 from django.utils import dateformat, timezone
 from django.utils.html import format_html
 
+from designer.wording import counted
+
 register = template.Library()
 
 UNKNOWN = "unknown"
@@ -48,7 +50,7 @@ def ago(moment: datetime | None) -> str:
     elif days >= 7:
         words = dateformat.format(local, "j M" if local.year == timezone.localdate().year else "j M Y")
     else:
-        span = f"{minutes} min" if minutes < 60 else f"{hours} h" if hours < 24 else f"{days} day{'s' * (days > 1)}"
+        span = f"{minutes} min" if minutes < 60 else f"{hours} h" if hours < 24 else counted(days, "day")
         words = f"{span} ago" if seconds > 0 else f"in {span}"
     exact = dateformat.format(local, "j M Y, H:i:s T")
     return format_html('<time datetime="{}" title="{}">{}</time>', moment.isoformat(timespec="seconds"), exact, words)

@@ -3,6 +3,7 @@
 from typing import ClassVar, Literal, NamedTuple
 
 from designer.definition.base import Part, setting
+from designer.wording import clipped
 
 FileType = Literal["csv", "xlsx", "jsonl"]
 FILE_TYPES = {"csv": "CSV", "xlsx": "Excel", "jsonl": "JSON Lines"}
@@ -17,7 +18,7 @@ PASSED = Verdict("passed")
 
 
 def quoted(text: str) -> str:
-    return f"“{text[:80]}{'…' * (len(text) > 80)}”" if text else "nothing"
+    return f"“{clipped(text, 80)}”" if text else "nothing"
 
 
 class Evaluator(Part):

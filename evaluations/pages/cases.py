@@ -8,12 +8,12 @@ from django.views.decorators.http import require_http_methods, require_POST
 from designer.errors import UserError
 from designer.models import Agent
 from designer.project.http import Request, go_to
+from designer.wording import counted
 from evaluations.models import Case
 from evaluations.pages.access import definition_of, visible_set
 from evaluations.pages.case_form import CaseForm
 from evaluations.running.control import discard_inputs
 from evaluations.sets.from_run import make_case
-from evaluations.wording import count_of
 from runs.models import Run
 from runs.starting.uploads import stage
 from runs.starting.views import with_uploads
@@ -66,5 +66,5 @@ def from_run(request: Request, run_id: UUID) -> HttpResponse:
     case = make_case(run := get_object_or_404(runs, pk=run_id), request.user)
     messages.success(request, f"The run is now the case “{case}”. Its outputs, with your corrections, are expected.")
     if failed := run.rows.exclude(error=None).exclude(number__in=run.corrections.values("number")).count():
-        messages.warning(request, f"{count_of(failed, 'row')} had no answer, so the case expects empty cells there.")
+        messages.warning(request, f"{counted(failed, 'row')} had no answer, so the case expects empty cells there.")
     return go_to(request, case.set.get_absolute_url())

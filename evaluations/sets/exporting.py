@@ -1,11 +1,11 @@
 """A set as a zip that `branchline eval set.json` runs once it is unpacked, and that Import takes back."""
 
-import json
 import zipfile
 from typing import IO, Any
 
 from designer.definition.values import FileRef
 from designer.files.store import local_path
+from designer.json_text import json_file
 from evaluations.models import EvaluationSet
 
 
@@ -31,12 +31,8 @@ def write_zip(evaluation_set: EvaluationSet, target: IO[bytes]) -> None:
     document = {"format": 1, "name": evaluation_set.name} | ({"agent": "agent.json"} if revision else {})
     document |= evaluation_set.defaults | {"cases": cases, "evaluators": evaluation_set.evaluators}
     with zipfile.ZipFile(target, "w", zipfile.ZIP_DEFLATED) as archive:
-        archive.writestr("set.json", _as_json(document))
+        archive.writestr("set.json", json_file(document))
         if revision:
-            archive.writestr("agent.json", _as_json(revision.definition))
+            archive.writestr("agent.json", json_file(revision.definition))
         for (_, sha256), path in paths.items():
             archive.write(local_path(sha256), path)
-
-
-def _as_json(value: Any) -> bytes:
-    return (json.dumps(value, indent=2, ensure_ascii=False) + "\n").encode(errors="backslashreplace")

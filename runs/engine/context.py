@@ -15,8 +15,8 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from designer.definition.base import Step
 from designer.definition.references import Reference, sole_reference, split
 from designer.definition.values import FileRef, TableRef, Value, fingerprint
-from designer.files.store import local_path, store
-from designer.llm.types import Model, ModelError, Reply, Request, RequestFailed
+from designer.files.store import store
+from designer.llm.types import Model, ModelError, Reply, Request, RequestFailed, SearchHit
 from designer.models import StoredFile
 from runs.engine import texts
 from runs.engine.answers import answer_to
@@ -34,7 +34,6 @@ if TYPE_CHECKING:
     from designer.files.documents import Document
     from designer.files.tables import Table, WrittenTable
     from designer.llm.client import Client
-    from designer.llm.search import SearchHit
 
 T = TypeVar("T")
 
@@ -143,7 +142,7 @@ class StepContext:
             outcome = failure
         return Exchange(recorder.request_id, outcome)
 
-    async def search(self, text: str) -> "list[SearchHit]":
+    async def search(self, text: str) -> list[SearchHit]:
         client = await self._client()
         if halt := self._state.gate.halt:
             await self._state.gate.close_and_park(halt)
@@ -224,9 +223,6 @@ class StepContext:
 
     async def read_document(self, file: FileRef) -> "Document":
         return await in_background(lambda: self._state.files.read_document(file))
-
-    async def path_of(self, file: FileRef) -> Path:
-        return await in_background(lambda: local_path(file.sha256))
 
     def scratch_path(self, suffix: str = "") -> Path:
         """A new path in a folder that is removed when the run settles."""

@@ -12,6 +12,11 @@ from runs.models import Run
 
 # An estimate from characters can fall short of a real tokenizer's count.
 _PESSIMISM = 1.3
+_RAISE_THE_BUDGET = "Finished work is kept: resume with a higher budget to go on."
+
+
+def stopped_by_budget(run: Run) -> bool:
+    return run.status == Run.Status.STOPPED and (run.error or "").endswith(_RAISE_THE_BUDGET)
 
 
 @dataclass(frozen=True)
@@ -98,15 +103,14 @@ class Gate:
 
     def _over_budget(self, wanted: Reservation) -> str | None:
         max_tokens, max_cost = self._options.max_tokens, self._options.max_cost
-        kept = "Finished work is kept: resume with a higher budget to go on."
         if max_tokens is not None:
             used = self.usage.prompt_tokens + self.usage.completion_tokens
             if used + sum(held.tokens for held in self._in_flight) + wanted.tokens > max_tokens:
                 need = f"{used:,} are used, and the next request may need {wanted.tokens:,}"
-                return f"The budget of {max_tokens:,} tokens has been reached: {need}. {kept}"
+                return f"The budget of {max_tokens:,} tokens has been reached: {need}. {_RAISE_THE_BUDGET}"
         if max_cost is not None:
             spent = self.usage.cost or 0
             if spent + sum(held.cost for held in self._in_flight) + wanted.cost > max_cost:
                 need = f"{spent:.4f} is spent, and the next request may cost {wanted.cost:.4f}"
-                return f"The cost budget of {max_cost:g} has been reached: {need}. {kept}"
+                return f"The cost budget of {max_cost:g} has been reached: {need}. {_RAISE_THE_BUDGET}"
         return None

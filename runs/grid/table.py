@@ -10,6 +10,7 @@ from django.core.paginator import Paginator
 from django.db.models import QuerySet
 from django.http import QueryDict
 
+from designer.wording import clipped
 from runs.grid.batches import Batch
 from runs.grid.filters import STATUSES, RowFilter
 from runs.models import Correction, ModelRequest, RowRecord, Run
@@ -98,12 +99,12 @@ def _rows(shown: RowFilter, numbers: list[int], user: User) -> list[Row]:
         kind = "new number" if batch.columns[place[2]].type in ("number", "integer") else "new"
         if correction := corrections.get(place):
             text, kind = correction.value, f"{kind} {'pending' if correction.pending else 'corrected'}"
-        return Cell(_clipped(text), kind)
+        return Cell(clipped(text, _CHARACTERS_SHOWN), kind)
 
     rows = []
     for record in records:
         kept = [(at, line) for at, line in enumerate(batch.lines_of(record)) if shown.keeps_line(line)]
-        originals = [Cell(_clipped(text)) for text in record.cells[:_COLUMNS_SHOWN]]
+        originals = [Cell(clipped(text, _CHARACTERS_SHOWN)) for text in record.cells[:_COLUMNS_SHOWN]]
         lines: list[list[Cell]] = []
         for at, line in kept[:_LINES_SHOWN]:
             new = [new_cell((record.number, at, index), text) for index, text in enumerate(line)]
@@ -115,7 +116,3 @@ def _rows(shown: RowFilter, numbers: list[int], user: User) -> list[Row]:
 
 def _arranged(batch: Batch, originals: list[Cell], new: list[Cell]) -> list[Cell]:
     return originals + new if len(batch.labels) <= _NARROW else new + originals
-
-
-def _clipped(text: str) -> str:
-    return text if len(text) <= _CHARACTERS_SHOWN else text[:_CHARACTERS_SHOWN] + "…"

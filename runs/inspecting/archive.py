@@ -1,7 +1,6 @@
 """The whole run as a zip, streamed in bounded memory."""
 
 import hashlib
-import json
 import zipfile
 from collections.abc import Iterable, Iterator
 from typing import Any
@@ -16,6 +15,7 @@ from django.views.decorators.http import require_GET
 from designer.definition.values import decode, public
 from designer.fields import dump_json
 from designer.files.store import blob_name
+from designer.json_text import json_file
 from designer.models import StoredFile
 from designer.project.http import Request
 from runs.inspecting.access import visible_run
@@ -79,8 +79,8 @@ def _entries(run: Run) -> Iterator[tuple[str, Iterable[bytes]]]:
         "inputs": {name: public(decode(value)) for name, value in run.inputs.items()},
         "files": [file.ref.public() | {"sha256": file.sha256, "path": paths.get(file)} for file in files],
     }
-    yield "run.json", [_document(report)]
-    yield "agent.json", [_document(run.revision.definition)]
+    yield "run.json", [json_file(report)]
+    yield "agent.json", [json_file(run.revision.definition)]
     events = _in_order(run.events.filter(seq__lte=run.last_seq), "seq")
     yield "trace.jsonl", _lines(event.to_json() for event in events)
     yield "requests.jsonl", _lines(_exchanges(run))
@@ -102,10 +102,6 @@ def _in_order(records: QuerySet[Any], key: str) -> Iterator[Any]:
     while some := list(later.order_by(key)[:_RECORDS_A_QUERY]):
         yield from some
         later = records.filter(**{f"{key}__gt": getattr(some[-1], key)})
-
-
-def _document(value: Any) -> bytes:
-    return json.dumps(value, indent=2, ensure_ascii=False).encode(errors="backslashreplace") + b"\n"
 
 
 def _lines(values: Iterable[Any]) -> Iterator[bytes]:

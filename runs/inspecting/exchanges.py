@@ -1,8 +1,8 @@
 """A model request and its reply, for people to read."""
 
-import json
 from typing import Any, NamedTuple
 
+from designer.json_text import indented_json
 from runs.models import ModelRequest
 
 _ROLES = {"system": "System prompt", "user": "User prompt", "assistant": "The model, earlier", "tool": "Tool result"}
@@ -27,14 +27,10 @@ def exchange_context(exchange: ModelRequest) -> dict[str, Any]:
         "exchange": exchange,
         "prompts": [_message(_ROLES.get(each.get("role"), "Message"), each) for each in sent["messages"]],
         "reply": exchange.reply and _message("Reply", exchange.reply),
-        "schema": sent["schema"] and indented(sent["schema"]),
-        "tools": sent["tools"] and indented(sent["tools"]),
-        "raw": indented(exchange_json(exchange, sent)),
+        "schema": sent["schema"] and indented_json(sent["schema"]),
+        "tools": sent["tools"] and indented_json(sent["tools"]),
+        "raw": indented_json(exchange_json(exchange, sent)),
     }
-
-
-def indented(value: Any) -> str:
-    return json.dumps(value, indent=2, ensure_ascii=False)
 
 
 def _message(title: str, message: dict[str, Any]) -> Message:
@@ -50,4 +46,4 @@ def _message(title: str, message: dict[str, Any]) -> Message:
 
 
 def _text(value: Any) -> str:
-    return "" if value is None else value if isinstance(value, str) else indented(value)
+    return "" if value is None else value if isinstance(value, str) else indented_json(value)

@@ -9,6 +9,7 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_GET
 
 from designer.project.http import Request
+from runs.engine.gate import stopped_by_budget
 from runs.engine.results import RunOptions
 from runs.grid.batches import batches_of, choose_batch
 from runs.grid.table import grid_context
@@ -54,7 +55,7 @@ def _common(request: Request, run: Run) -> dict[str, Any]:
 
 def _summary(run: Run) -> dict[str, Any]:
     budget = {name: most for name in BudgetForm.base_fields if (most := run.options.get(name))}
-    over_budget = run.status == Run.Status.STOPPED and bool(budget) and "budget" in (run.error or "")
+    over_budget = stopped_by_budget(run)
     quoted = {"max_tokens": run.estimate["tokens"], "max_cost": run.estimate["cost"]} if run.estimate else {}
     too_low = any((quoted.get(name) or 0) > most for name, most in budget.items())
     higher = {name: round(max(most * 2, (quoted.get(name) or 0) * 1.5), 6) for name, most in budget.items()}

@@ -9,10 +9,11 @@ from django.utils.crypto import get_random_string
 from django.views.decorators.http import require_GET
 
 from designer.definition.steps import STEP_TYPES
+from designer.json_text import indented_json
 from designer.project.http import Request
 from runs.inspecting.access import visible_run
 from runs.inspecting.attempts import moments_before
-from runs.inspecting.exchanges import exchange_context, indented
+from runs.inspecting.exchanges import exchange_context
 from runs.inspecting.values import add_notes, shown_values
 from runs.models import Event, Run
 
@@ -74,7 +75,7 @@ def _seq(text: str) -> int:
 
 
 def _detail(request: Request, run: Run, events: list[Event]) -> HttpResponse:
-    raw = indented([event.to_json() for event in events])
+    raw = indented_json([event.to_json() for event in events])
     context: dict[str, Any] = {"run": run, "raw": raw, "raw_id": get_random_string(8)}  # a page may show two
     if events and events[0].type == "model.request":
         if exchange := run.requests.filter(pk=events[0].data["request"]).first():

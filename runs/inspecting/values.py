@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
 from designer.files.describe import describe
-from runs.inspecting.exchanges import indented
+from designer.json_text import indented_json
 from runs.models import Run
 
 # Describing a PDF opens it, and a run may have a thousand.
@@ -49,8 +49,8 @@ def shown_values(values: Mapping[str, Any]) -> list[Shown]:
         if items and all(map(_is_file, items)):
             shown.append(Shown(name, items))
         elif any(isinstance(item, dict | list) for item in items):
-            shown.append(Shown(name, [], indented(value), is_json=True))
+            shown.append(Shown(name, [], indented_json(value), is_json=True))
         else:
-            words = ["" if item is None else item if isinstance(item, str) else indented(item) for item in items]
+            words = ["" if item is None else item if isinstance(item, str) else indented_json(item) for item in items]
             shown.append(Shown(name, [], "; ".join(words)))
     return shown

@@ -23,11 +23,11 @@ PAGE_SIZE = 30
 @require_GET
 def agent_list(request: Request) -> HttpResponse:
     search, archived = storable(request.GET.get("q", "")).strip()[:200], bool(request.GET.get("archived"))
-    agents = Agent.objects.visible_to(request.user).exclude(origin__startswith="internal:")
+    agents = Agent.objects.visible_to(request.user).listed()
     for word in search.split():
         agents = agents.filter(name__icontains=word)
     counts = agents.aggregate(all=Count("pk"), archived=Count("pk", filter=Q(archived_at__isnull=False)))
-    its_runs = Run.objects.visible_to(request.user).filter(agent=OuterRef("pk")).exclude(origin=Run.Origin.EVALUATION)
+    its_runs = Run.objects.visible_to(request.user).listed().filter(agent=OuterRef("pk"))
     latest = its_runs.order_by("-created_at").values("pk")[:1]
     listed = agents.filter(archived_at__isnull=not archived).annotate(last_run_id=Subquery(latest))
     listed = listed.select_related("owner", "revision")

@@ -5,6 +5,7 @@ from django import forms
 from django.contrib.auth.models import User
 from django.utils import timezone
 
+from designer.models import Agent
 from runs.models import Run
 from runs.models.run import RunQuerySet
 
@@ -31,7 +32,7 @@ class RunFilter(forms.Form):
     def __init__(self, query: Any, visible: RunQuerySet) -> None:
         super().__init__(query, auto_id="filter-%s")
         self.visible = visible
-        agents = visible.exclude(agent__origin__startswith="internal:").order_by("agent__name")
+        agents = visible.filter(agent__in=Agent.objects.listed()).order_by("agent__name")
         people = User.objects.filter(pk__in=visible.values("owner")).order_by("username")
         self._offer("agent", [("", "All agents"), *agents.values_list("agent", "agent__name").distinct()])
         self._offer("by", [("", "Anyone"), *people.values_list("username", "username")])
@@ -55,5 +56,5 @@ class RunFilter(forms.Form):
             "created_at__lte": "until" in chosen and datetime.combine(chosen["until"], time.max, zone),
         }
         # One evaluation makes a run for each case, and they would bury the rest.
-        runs = self.visible if "origin" in chosen else self.visible.exclude(origin=Run.Origin.EVALUATION)
+        runs = self.visible if "origin" in chosen else self.visible.listed()
         return runs.filter(**{lookup: value for lookup, value in lookups.items() if value})

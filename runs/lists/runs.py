@@ -55,7 +55,7 @@ def run_list(request: Request, agent_id: UUID | None = None) -> HttpResponse:
 @require_GET
 def recent_runs(request: Request, agent_id: UUID) -> HttpResponse:
     agent = get_object_or_404(Agent.objects.visible_to(request.user), pk=agent_id)
-    runs = for_listing(Run.objects.visible_to(request.user).filter(agent=agent).exclude(origin=Run.Origin.EVALUATION))
+    runs = for_listing(Run.objects.visible_to(request.user).listed().filter(agent=agent))
     return render(request, "runs/lists/_recent.html", {"agent": agent} | _listing(runs[:RECENT]))
 
 

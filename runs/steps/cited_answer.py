@@ -9,6 +9,7 @@ from typing import Any
 from designer.citations import Checked, cite_notes, replace_note_numbers, without_citations
 from designer.errors import UserError
 from designer.llm.types import Json, Model, Reply, Request
+from designer.wording import counted
 from runs.engine.context import StepContext
 from runs.engine.results import StepResult
 from runs.steps.asking import prompt_room
@@ -139,7 +140,3 @@ def cited_result(
         "quotes_by_citation": [[places[number] for number in numbers] for numbers in answer.notes],
     }
     return StepResult(text=answer.text, data=data | more, unfinished=unfinished)
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"

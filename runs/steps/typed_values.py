@@ -12,6 +12,7 @@ from designer.definition.columns import Column
 from designer.errors import UserError
 from designer.files.tables import parse_number
 from designer.llm.types import Json
+from designer.wording import clipped
 
 if TYPE_CHECKING:
     from designer.files.documents import Document
@@ -148,7 +149,7 @@ def cell_text(value: Typed, decimal_comma: bool = False) -> str:
 def shown(value: Any) -> str:
     """A rejected value, short enough for a message."""
     text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
-    return f"“{text[:200]}…”" if len(text) > 200 else f"“{text}”"
+    return f"“{clipped(text, 200)}”"
 
 
 def _may_be_empty(column: Column) -> bool:

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from designer.templatetags.formats import cost
+from designer.wording import counted
 from runs.engine.execute import execute
 from runs.engine.leases import stop_all_held
 from runs.models import Run
@@ -70,7 +71,7 @@ def _in_words(result: dict[str, Any]) -> Iterator[str]:
 
     usage = result["usage"]
     tokens = usage["prompt_tokens"] + usage["completion_tokens"]
-    requests = f"{usage['requests']:,} request{'s' * (usage['requests'] != 1)}"
+    requests = counted(usage["requests"], "request")
     used = f"{requests}, {tokens:,} tokens, cost {cost(usage['cost'])}" if usage["requests"] else "no model request"
     yield f"{Run.Status(result['status']).label}: {used}."
     resume = f"branchline resume {result['run']}"

@@ -1,14 +1,13 @@
 // The icons and status pills of the `icon` and `status` template tags, for markup built in the browser.
-const SVG = "http://www.w3.org/2000/svg";
+import { element } from "./elements.js";
 
-/** The address of an icon, for the `href` of an SVG `<use>`. */
-export const iconHref = (name) => `${document.documentElement.dataset.icons}#${name}`;
+const SVG = "http://www.w3.org/2000/svg";
 
 export function icon(name, className = "") {
   const svg = document.createElementNS(SVG, "svg");
   svg.setAttribute("class", `icon ${className}`.trim());
   svg.setAttribute("aria-hidden", "true");
-  svg.appendChild(document.createElementNS(SVG, "use")).setAttribute("href", iconHref(name));
+  svg.appendChild(document.createElementNS(SVG, "use")).setAttribute("href", `${document.documentElement.dataset.icons}#${name}`);
   return svg;
 }
 
@@ -17,7 +16,7 @@ export const statuses = JSON.parse(document.getElementById("statuses").textConte
 
 export function statusPill(value, label) {
   const look = statuses[value] ?? { label: value, icon: "circle", tone: "neutral" };
-  const pill = Object.assign(document.createElement("span"), { className: `status tone-${look.tone}` });
+  const pill = element("span", { className: `status tone-${look.tone}` });
   pill.dataset.status = value;
   pill.append(icon(look.icon, value === "running" ? "spin" : ""), label ?? look.label);
   return pill;

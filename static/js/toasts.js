@@ -1,3 +1,4 @@
+import { element } from "./elements.js";
 import { icon } from "./icons.js";
 
 const LOOKS = {
@@ -8,7 +9,6 @@ const LOOKS = {
 };
 const SHOWN_MS = 6000;
 const region = document.getElementById("toasts");
-const element = (tag, properties) => Object.assign(document.createElement(tag), properties);
 
 /** Show a short message. An error stays until it is dismissed. `action` is `{label, run}`, as for Undo. */
 export function toast(message, { level = "info", action } = {}) {

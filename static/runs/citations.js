@@ -1,6 +1,7 @@
 // A citation opens the quotes behind it, which runs/_sources.html has put on the page. Without them it is a plain link.
+import { element } from "../js/elements.js";
+
 const MARGIN = 8;
-const element = (tag, properties) => Object.assign(document.createElement(tag), properties);
 const card = element("div", { className: "citation-card", popover: "auto", role: "dialog", tabIndex: -1 });
 let opener;
 

@@ -22,9 +22,7 @@ def crash(request):
 
 def save(request):
     messages.success(request, "Saved.")
-    response = HttpResponse()
-    csp.allow_styles(response, "sha256-abc=")
-    return response
+    return HttpResponse()
 
 
 urlpatterns = [path(view.__name__, view) for view in (refuse, crash, save)]
@@ -33,12 +31,12 @@ pytestmark = pytest.mark.urls(__name__)
 HTMX = {"HX-Request": "true"}
 
 
-def test_every_reply_has_the_policy_and_a_view_can_add_a_style(signed_in):
+def test_every_reply_has_the_policy(signed_in):
     missing = signed_in.get("/nowhere")
     assert "Nothing is here" in missing.text
-    assert missing[csp.HEADER] == csp.policy()
-    assert "unsafe" not in csp.policy()
-    assert "style-src 'self' 'sha256-abc=';" in signed_in.get("/save")[csp.HEADER]
+    assert missing[csp.HEADER] == csp.POLICY
+    assert "unsafe" not in csp.POLICY
+    assert "style-src 'self';" in signed_in.get("/save")[csp.HEADER]
 
 
 def test_a_user_error_is_a_page_or_a_toast(signed_in):
@@ -76,5 +74,5 @@ def test_help_text_and_statuses_stay_text():
 def test_every_icon_that_is_named_is_vendored():
     sources = [*(settings.ASSETS / "templates").rglob("*.html"), *(settings.ASSETS / "static").rglob("*.js")]
     text = "".join(file.read_text(encoding="utf-8") for file in sources if "vendor" not in file.parts)
-    named = {*re.findall(r'\bicon(?: |\(|Href\()"([\w-]+)"', text), *(look.icon for look in STATUSES.values())}
+    named = {*re.findall(r'\bicon(?: |\()"([\w-]+)"', text), *(look.icon for look in STATUSES.values())}
     assert named - icons.shapes().keys() == set()

@@ -19,6 +19,7 @@ from designer.files.tables.layout import extent, filled, find_header, is_units_r
 from designer.files.tables.numbers import uses_decimal_comma
 from designer.files.tables.signatures import refuse_binary, refuse_other_formats
 from designer.files.tables.table import read_records
+from designer.wording import clipped, counted
 
 _SAMPLE_RECORDS, _SAMPLE_CHARACTERS = 1000, 2**20
 _JSON_OBJECT = re.compile(r'\{\s*"(?:[^"\\]|\\.)*+"\s*:')
@@ -91,7 +92,7 @@ def _with_header(info: TableInfo, sample: list[Record], name: str) -> TableInfo:
     top = find_header(records)
     notes = [f"Passed over the first line, which names the separator ({info.delimiter})."] * info.skip
     if top:
-        notes.append(f"Passed over {_count(top, 'row')} above the header{_quoted(records[:top])}.")
+        notes.append(f"Passed over {counted(top, 'row')} above the header{_quoted(records[:top])}.")
     below = [cells for cells in records[top + 2 :] if filled(cells)]
     units = bool(below) and is_units_row(records[top + 1], below)
     if units:
@@ -103,7 +104,7 @@ def _with_header(info: TableInfo, sample: list[Record], name: str) -> TableInfo:
 
 def _quoted(records: list[list[str]]) -> str:
     text = " / ".join(" ".join(" ".join(cells).split()) for cells in records if filled(cells))
-    return f": “{text[:200]}{'…' * (len(text) > 200)}”" if text else ", with no text"
+    return f": “{clipped(text, 200)}”" if text else ", with no text"
 
 
 @dataclass
@@ -120,7 +121,7 @@ class _Places:
 
     def note(self, sentence: str, noun: str, unit: str) -> list[str]:
         places = ", ".join(map(str, self.first)) + (", …" if self.count > 3 else "")
-        where = f"{_count(self.count, noun)} ({unit}{'s' * (self.count > 1)} {places})"
+        where = f"{counted(self.count, noun)} ({unit}{'s' * (self.count > 1)} {places})"
         return [sentence.format(where)] if self.count else []
 
 
@@ -180,10 +181,6 @@ def _label_notes(header: list[str]) -> list[str]:
     labels = [f"“{label}”" for name, label in zip(header, column_labels(header), strict=True) if label != name.strip()]
     shown = ", ".join(labels[:10]) + (", …" if len(labels) > 10 else "")
     return [f"Columns with an empty or repeated name go by {shown}."] if labels else []
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
 
 
 def _spoken(delimiter: str) -> str:

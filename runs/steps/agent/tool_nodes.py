@@ -5,6 +5,7 @@ from typing import Any
 from designer.definition.base import Step
 from designer.llm.tokens import estimate_tokens
 from designer.llm.types import Json, Tool
+from designer.wording import clipped
 from runs.engine.context import StepContext
 from runs.engine.results import StepResult
 from runs.engine.texts import text_of_file
@@ -30,7 +31,7 @@ def describe_tool(tool: Step) -> Tool:
         parameters[name]["description"] = f"{parameters[name].get('description', '')} May be empty.".strip()
     # Enough of what the designer fixed for the model to tell two tools of one kind apart.
     fixed = next((text for name in ("task", "intent", "query") if (text := getattr(tool, name, ""))), "")
-    fixed = fixed if len(fixed) <= _LONGEST_SETTING else f"{fixed[:_LONGEST_SETTING]}…"
+    fixed = clipped(fixed, _LONGEST_SETTING)
     words = [tool.name and f"{tool.name}.", tool.purpose, fixed and f"It is set up for this: {fixed}"]
     return Tool(tool.id, " ".join(filter(None, words)), strict_object(parameters))
 

@@ -13,6 +13,7 @@ from designer.definition.steps.batch_transform import BatchTransform
 from designer.errors import UserError
 from designer.files.tables import find_column
 from designer.llm.search import require_search
+from designer.wording import counted
 from runs.engine.context import StepContext
 from runs.engine.preflight import Preflight
 from runs.engine.results import StepResult
@@ -21,7 +22,7 @@ from runs.steps.batch_transform.feeding import Feeder
 from runs.steps.batch_transform.job import Job, plan
 from runs.steps.batch_transform.layout import positions, split_column
 from runs.steps.batch_transform.ledger import Ledger
-from runs.steps.batch_transform.output import Output, count_of
+from runs.steps.batch_transform.output import Output
 from runs.steps.batch_transform.rehearsal import estimate, sample
 from runs.steps.batch_transform.source import DOCUMENT_HEADER, Numbered, is_documents, open_source, sent_columns
 from runs.steps.batch_transform.spool import Spool
@@ -66,9 +67,9 @@ async def run(step: BatchTransform, ctx: StepContext) -> StepResult:
         if ledger.done != total:
             raise UserError(f"{source.name} gave {ledger.done:,} rows where {total:,} were counted. Upload it again.")
         if ledger.reused:
-            ctx.note(f"Reused earlier answers for {count_of(ledger.reused, 'row')}.", reused=ledger.reused)
+            ctx.note(f"Reused earlier answers for {counted(ledger.reused, 'row')}.", reused=ledger.reused)
         if (size := feeder.asker.packer.most_rows) < job.rows_per_request:
-            ctx.note(f"Large requests kept failing, so later ones held {count_of(size, 'row')}.")
+            ctx.note(f"Large requests kept failing, so later ones held {counted(size, 'row')}.")
         result = await output.write(rows(), ledger)
     if sampled is None:
         return result
@@ -76,7 +77,7 @@ async def run(step: BatchTransform, ctx: StepContext) -> StepResult:
     if ctx.options.compare_packs and not job.of_documents:
         quote["agreement"] = await compare_packs(job, sampled, ctx)
     ctx.emit("batch.estimate", **quote)
-    sampling = f" This was a rehearsal, on {total:,} of {count_of(quote['rows'], 'row')}."
+    sampling = f" This was a rehearsal, on {total:,} of {counted(quote['rows'], 'row')}."
     return replace(result, text=result.text + sampling, estimate=quote)
 
 

@@ -11,6 +11,7 @@ from designer.errors import UserError
 from designer.files.names import name_part, safe_name, unused_name
 from designer.files.tables import Table, TableWriter, WrittenTable, column_labels, new_column_names, write_xlsx
 from designer.limits import PARTS
+from designer.wording import counted
 from runs.engine.context import StepContext
 from runs.engine.results import StepResult
 from runs.engine.texts import plain_text
@@ -21,10 +22,6 @@ from runs.steps.batch_transform.source import Numbered
 from runs.steps.batch_transform.spool import Spool
 
 _MOST_NAMED = 10
-
-
-def count_of(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 @dataclass
@@ -63,11 +60,11 @@ class Output:
             failures = [(await ctx.save_table(written.failures, f"{self._stem}-failed.csv")).file] if failed else []
             parts = await self._write_parts(written.parts, spool)
         if guarded := written.table.guarded:
-            message = f"Put ' before {count_of(guarded, 'cell')} that a spreadsheet would take for a formula."
+            message = f"Put ' before {counted(guarded, 'cell')} that a spreadsheet would take for a formula."
             ctx.note(message, guarded=guarded)
         if failed:
             ctx.warn(
-                f"{failed:,} of {count_of(written.inputs, 'row')} failed, and {'is' if failed == 1 else 'are'} listed "
+                f"{failed:,} of {counted(written.inputs, 'row')} failed, and {'is' if failed == 1 else 'are'} listed "
                 f"in {failures[0].name}. {written.first_failure}"
             )
         return StepResult(
@@ -150,10 +147,10 @@ def _clipped(text: str, size: int) -> str:
 
 
 def _sentence(main: FileRef, table: TableRef, failed: int, failures: list[FileRef], parts: list[FileRef]) -> str:
-    text = f"Wrote {main.name}: {count_of(table.rows, 'row')}."
+    text = f"Wrote {main.name}: {counted(table.rows, 'row')}."
     if failed:
-        text += f" {count_of(failed, 'row')} failed: see {failures[0].name}."
+        text += f" {counted(failed, 'row')} failed: see {failures[0].name}."
     if parts:
         more = f" and {len(parts) - _MOST_NAMED:,} more" if len(parts) > _MOST_NAMED else ""
-        text += f" Split into {count_of(len(parts), 'file')}: {', '.join(p.name for p in parts[:_MOST_NAMED])}{more}."
+        text += f" Split into {counted(len(parts), 'file')}: {', '.join(p.name for p in parts[:_MOST_NAMED])}{more}."
     return text

@@ -1,18 +1,17 @@
 """How a batch words its requests."""
 
-import json
 import re
 from collections.abc import Sequence
 from typing import Any
 
 from designer.definition.columns import Column
 from designer.definition.steps.batch_transform import BatchTransform
+from designer.json_text import compact_json
 from designer.llm.tokens import estimate_request, estimate_tokens
 from designer.llm.types import Json, Request
 from runs.steps.batch_transform.items import Item
 from runs.steps.typed_values import describe, object_schema, strict_object
 
-_encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
 _LIKE_A_KEY = re.compile(r"r(?:(?<!\wr)|(?<=\\[nt]r))([0-9])(?=\d*\b)")
 # Up to here a model can count along a row, so the names need not be repeated in each.
 _MOST_UNLABELLED = 4
@@ -38,7 +37,7 @@ def write_instructions(step: BatchTransform, task: str, context: str, *, documen
 
 def as_data(value: Any) -> str:
     """One line of JSON in which nothing reads as a key: a cell's "r2" has its digit escaped."""
-    return _LIKE_A_KEY.sub(r"r\\u003\1", _encode(value))
+    return _LIKE_A_KEY.sub(r"r\\u003\1", compact_json(value))
 
 
 def key_of(index: int) -> str:
@@ -68,7 +67,7 @@ class Prompts:
             cells = {label: cell for label, cell in zip(self._labels, item.cells, strict=True) if cell}
         if self._plain:
             fields = [*cells.items(), *extras.items()]
-            item.entry = "".join(f"\n{name}: {v if isinstance(v, str) else _encode(v)}" for name, v in fields)
+            item.entry = "".join(f"\n{name}: {v if isinstance(v, str) else compact_json(v)}" for name, v in fields)
         else:
             item.entry = " " + as_data(cells if self._labelled else item.cells)
             item.entry += f" {as_data(extras)}" if extras else ""

@@ -8,10 +8,11 @@ from designer.definition.steps.information_analysis import InformationAnalysis
 from designer.errors import UserError
 from designer.files.documents.document import unpaged
 from designer.llm.tokens import estimate_tokens
+from designer.wording import counted
 from runs.engine.context import StepContext
 from runs.engine.preflight import Preflight
 from runs.engine.results import StepResult
-from runs.steps.cited_answer import Evidence, cited_result, counted, prompt_tokens, write_answer
+from runs.steps.cited_answer import Evidence, cited_result, prompt_tokens, write_answer
 from runs.steps.information_analysis import prompts
 from runs.steps.information_analysis.chunks import Chunk, chunk_tokens, cut
 from runs.steps.information_analysis.combining import Combined, combine, written

@@ -9,8 +9,9 @@ from itertools import groupby
 from designer.citations import replace_note_numbers
 from designer.llm.tokens import estimate_tokens
 from designer.llm.types import Request, RequestFailed
+from designer.wording import counted
 from runs.engine.context import StepContext
-from runs.steps.cited_answer import Evidence, counted, messages, numbers_in, one_line, reply_tokens
+from runs.steps.cited_answer import Evidence, messages, numbers_in, one_line, reply_tokens
 from runs.steps.information_analysis import prompts
 from runs.steps.information_analysis.chunks import chunk_tokens
 

@@ -6,8 +6,9 @@ from designer.citations import replace_note_numbers
 from designer.errors import UserError
 from designer.files.documents import Document
 from designer.llm.tokens import estimate_tokens
+from designer.wording import counted
 from runs.engine.context import StepContext
-from runs.steps.cited_answer import Evidence, counted
+from runs.steps.cited_answer import Evidence
 from runs.steps.information_analysis.chunks import chunk_tokens, cut
 from runs.steps.information_analysis.combining import Line, combine, fair_share
 from runs.steps.information_analysis.reading import Reader

@@ -8,10 +8,11 @@ from designer.citations import Checked, Citation
 from designer.definition.steps.rag_search import RagSearch
 from designer.errors import UserError
 from designer.llm.tokens import estimate_tokens
+from designer.wording import counted
 from runs.engine.context import StepContext
 from runs.engine.preflight import Preflight
 from runs.engine.results import StepResult
-from runs.steps.cited_answer import Evidence, cited_result, counted, one_line, prompt_tokens, write_answer
+from runs.steps.cited_answer import Evidence, cited_result, one_line, prompt_tokens, write_answer
 from runs.steps.rag_search.ranking import Passage, best_passages
 from runs.steps.sources import Source, open_sources, require_text
 

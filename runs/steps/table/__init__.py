@@ -9,6 +9,7 @@ from designer.definition.values import FileRef, TableRef, Value
 from designer.errors import UserError
 from designer.files.names import name_part
 from designer.files.tables import Table
+from designer.wording import counted
 from runs.engine.context import StepContext
 from runs.engine.results import StepResult
 
@@ -43,7 +44,7 @@ async def run(step: TableStep, ctx: StepContext) -> StepResult:
         rows_in = len(frame.cells)
         frame, notes = await asyncio.to_thread(_apply, number, operation, frame, other)
         rows_out = len(frame.cells)
-        summary = f"{operation.op.capitalize()}: {_rows(rows_in)} in, {rows_out:,} out."
+        summary = f"{operation.op.capitalize()}: {counted(rows_in, 'row')} in, {rows_out:,} out."
         ctx.note(" ".join([summary, *notes]), op=operation.op, rows_in=rows_in, rows_out=rows_out)
 
     written = await asyncio.to_thread(frame.write, ctx.scratch_path(".csv"), source.info, guard=step.escape_formulas)
@@ -51,7 +52,7 @@ async def run(step: TableStep, ctx: StepContext) -> StepResult:
         ctx.note(f"Cells that a spreadsheet would run as formulas got a leading ': {written.guarded:,}.")
     name = f"{PurePosixPath(source.name).stem}-{name_part(step.id)}.csv"
     table = await ctx.save_table(written, name, frame.types)
-    return StepResult(text=f"The table has {_rows(table.rows)}.", table=table, data={"rows": table.rows})
+    return StepResult(text=f"The table has {counted(table.rows, 'row')}.", table=table, data={"rows": table.rows})
 
 
 async def _open(template: str, step: TableStep, ctx: StepContext) -> tuple[Table, "Frame"]:
@@ -85,7 +86,3 @@ def _apply(number: int, operation: Operation, frame: "Frame", other: "Frame | No
         return apply(operation, frame, other, notes), notes
     except UserError as error:
         raise UserError(f"Operation {number} ({operation.op}): {error}") from None
-
-
-def _rows(count: int) -> str:
-    return f"{count:,} row{'s' * (count != 1)}"

@@ -1,4 +1,5 @@
 // From the panel's fields into the document. A field's `data-place` says where, and its `data-reads` how.
+import { element } from "../../js/elements.js";
 import { toast } from "../../js/toasts.js";
 import { INPUTS } from "../graph/scene.js";
 import { objects } from "../graph/words.js";
@@ -132,7 +133,7 @@ async function attachSamples(field) {
   const name = place[0] === "inputs" ? valueAt(store.get(), place.slice(0, 2)).name : field.dataset.sampleFor;
   const files = new FormData();
   for (const file of field.files) files.append("files", file);
-  field.parentElement.after(Object.assign(document.createElement("progress"), { ariaLabel: "Uploading" }));
+  field.parentElement.after(element("progress", { ariaLabel: "Uploading" }));
   try {
     const { ids } = await request("samples", files);
     store.edit((agent) => {

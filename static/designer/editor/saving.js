@@ -46,7 +46,7 @@ async function settleConflict(choice) {
 }
 
 /** A name that is still being typed counts once its field is left. */
-export function finishTyping() {
+function finishTyping() {
   const field = document.activeElement;
   field.dispatchEvent(new FocusEvent("focusout", { bubbles: true }));
 }

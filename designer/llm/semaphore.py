@@ -6,7 +6,7 @@ from collections import deque
 from contextlib import suppress
 
 
-class Gate:
+class SharedSemaphore:
     def __init__(self, size: int) -> None:
         self.size = size
         self.inside = 0
