@@ -33,10 +33,9 @@ def has_tables() -> bool:
 
 def dump(target: Path) -> Contents:
     """Copy the database as it is at one moment, and say what it held at that moment."""
-    target.unlink(missing_ok=True)
     if connection.vendor == "sqlite":
-        with closing(_connect()) as live, closing(sqlite3.connect(target)) as copy:
-            live.backup(copy)
+        _copy_sqlite(target)
+        with closing(sqlite3.connect(target)) as copy:
             return _contents(copy)
     with closing(_connect()) as live:
         live.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ")
@@ -60,21 +59,24 @@ def copy_before_migrating(plan: list[Any], **_: Any) -> None:
         return
     folder = settings.HOME / "before-migration"
     folder.mkdir(exist_ok=True)
-    step = plan[0][0]
-    # Named by the first migration, so that one which keeps failing doesn't push out the copy from before it.
-    if any(folder.glob(f"*-{step.app_label}-{step.name}.sqlite3")):
-        return
-    draft = folder / "unfinished"
+    draft, first = folder / "unfinished", f"{plan[0][0].app_label}-{plan[0][0].name}"
     try:
-        draft.unlink(missing_ok=True)
-        with closing(_connect()) as live, closing(sqlite3.connect(draft)) as copy:
-            live.backup(copy)
+        _copy_sqlite(draft)
     except sqlite3.Error as error:
         draft.unlink(missing_ok=True)
         raise SystemExit(f"The database was not upgraded, since no copy could be made in {folder}: {error}.") from None
-    draft.replace(folder / f"{now():%Y%m%d-%H%M%S}-{step.app_label}-{step.name}.sqlite3")
+    # One copy for each starting point, so that a migration which keeps failing doesn't push out the earlier ones.
+    for same in folder.glob(f"*-{first}.sqlite3"):
+        same.unlink()
+    draft.replace(folder / f"{now():%Y%m%d-%H%M%S}-{first}.sqlite3")
     for old in sorted(folder.glob("*.sqlite3"))[:-_COPIES_KEPT]:
         old.unlink()
+
+
+def _copy_sqlite(target: Path) -> None:
+    target.unlink(missing_ok=True)
+    with closing(_connect()) as live, closing(sqlite3.connect(target)) as copy:
+        live.backup(copy)
 
 
 def _sqlite_file() -> Path:

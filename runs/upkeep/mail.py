@@ -18,7 +18,7 @@ from runs.models import Mail, Run
 logger = logging.getLogger(__name__)
 
 MOST_TRIES = 10  # each wait is twice the last, from a minute: about eight hours in all
-_WATCHED = (Run.Origin.DEBUG, Run.Origin.EVALUATION, Run.Origin.COMMAND)
+_WATCHED = (Run.Origin.DEBUG, Run.Origin.EVALUATION, Run.Origin.COMMAND)  # whoever started it is looking on
 _HEADERS = {"Auto-Submitted": "auto-generated"}
 
 
@@ -61,9 +61,9 @@ def send_due_mail() -> None:
         this = Mail.objects.filter(pk=mail.pk)
         again_at = now() + timedelta(minutes=2**mail.tries) if mail.tries + 1 < MOST_TRIES else None
         # Putting it off is also the claim: of several machines only one finds it unchanged.
-        if this.filter(tries=mail.tries).update(tries=mail.tries + 1, due_at=again_at) and (
-            not _is_wanted(mail) or _send(mail, last_try=again_at is None)
-        ):
+        if not this.filter(tries=mail.tries).update(tries=mail.tries + 1, due_at=again_at):
+            continue
+        if not _is_wanted(mail) or _send(mail, last_try=again_at is None):
             this.update(due_at=None)
 
 

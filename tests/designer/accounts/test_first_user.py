@@ -36,6 +36,7 @@ def test_the_link_opens_the_example_the_first_time_only(client, user, stranger):
     assert client.get(link_path()).url == "/"
 
 
+@pytest.mark.django_db(transaction=True)
 def test_examples_are_installed_once(user, settings, tmp_path):
     settings.HOME = tmp_path
     install_examples(user)
