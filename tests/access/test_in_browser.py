@@ -62,7 +62,7 @@ def test_an_invited_colleague_runs_a_shared_agent(serve, shared_simulator, open_
     expect(colleague.get_by_text("tickets.csv").first).to_be_visible()
     check(colleague)
     colleague.get_by_role("button", name="Run", exact=True).click()
-    expect(colleague.locator("#heading")).to_contain_text("Done")
+    expect(colleague.locator("#heading")).to_contain_text("Completed")
     expect(colleague.get_by_role("link", name="Evaluations")).to_have_count(0)
 
     admin.get_by_role("button", name="Share").click()
