@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 from uuid import UUID
 
-from django.db import transaction
+from django.db import connection, transaction
 
 from designer.definition.values import fingerprint
 from designer.fields import dump_json
@@ -56,7 +56,7 @@ class Journal:
         self._pending = _Group()
         self._dirty = asyncio.Event()
         self._writing = asyncio.Lock()
-        self._known_parts: set[str] = set()
+        self._part_keys: dict[str, str] = {}
 
     def _group(self) -> _Group:
         self._dirty.set()
@@ -79,10 +79,10 @@ class Journal:
     def share(self, content: Any) -> str:
         """Keep a part of a prompt once, and give the key by which requests refer to it."""
         text = dump_json(content)
-        if (key := fingerprint(text)) not in self._known_parts:
-            self._known_parts.add(key)
+        if text not in self._part_keys:
+            self._part_keys[text] = key = fingerprint(text)
             self._group().prompt_parts[key] = text
-        return key
+        return self._part_keys[text]
 
     def add_row(self, batch: str, row: Row) -> None:
         self._group().rows.append((batch, row))
@@ -139,36 +139,52 @@ class Journal:
                 await query(lambda: self._write(group))
 
     def _write(self, group: _Group) -> None:
-        with turn_to_write(), transaction.atomic():
-            self._insert(group)
-
-    def _insert(self, group: _Group) -> None:
-        held = Run.objects.held(self.run_id, self.attempt)
-        last = held.select_for_update().values_list("last_seq", flat=True).first()
-        if last is None:
-            raise Replaced
-        progress = {"recoveries": 0} if group.answers or group.results else {}
-        held.update(last_seq=last + len(group.events), **group.run_fields, **progress)
-        insert_events(self.run_id, last, group.events)
-        for question in group.questions:
-            # Read afresh: an answer may have closed another question since this attempt began.
-            others = [other for other in held.get().questions if other["step"] != question["step"]]
-            held.update(questions=[*others, question])
-
+        # All that can be is made ready first, since other runs wait while this one writes.
         run = stored_id(self.run_id)
-        insert(ModelRequest, ("run_id", *RequestRecord._fields), [(run, *record) for record in group.requests])
+        requests = [(run, *record) for record in group.requests]
         parts = [(run, key, text) for key, text in group.prompt_parts.items()]
-        insert(PromptPart, ("run_id", "key", "content"), parts, replacing=("run_id", "key"))
         answers = [(key, run, saved.request, dump_json(saved.value)) for key, saved in group.answers.items()]
-        insert(SavedAnswer, ("key", "run_id", "request", "value"), answers, replacing=("key",))
         results = [(run, key, *result) for key, result in group.results.items()]
-        columns = ("run_id", "key", "step", "value", "whole_step", "unfinished")
-        insert(SavedResult, columns, results, replacing=("run_id", "key"))
         rows = [
             (run, batch, row.number, dump_json(row.cells), dump_json(row.answer), _or_null(row.error), *row[4:])
             for batch, row in group.rows
         ]
-        insert(RowRecord, ("run_id", "batch", *Row._fields), rows, replacing=("run_id", "batch", "number"))
+        progress = {"recoveries": 0} if answers or results else {}
+        with turn_to_write(), transaction.atomic():
+            last = self._fence(len(group.events), group.run_fields | progress)
+            insert_events(self.run_id, last, group.events)
+            insert(ModelRequest, ("run_id", *RequestRecord._fields), requests)
+            insert(PromptPart, ("run_id", "key", "content"), parts, replacing=("run_id", "key"))
+            insert(SavedAnswer, ("key", "run_id", "request", "value"), answers, replacing=("key",))
+            columns = ("run_id", "key", "step", "value", "whole_step", "unfinished")
+            insert(SavedResult, columns, results, replacing=("run_id", "key"))
+            insert(RowRecord, ("run_id", "batch", *Row._fields), rows, replacing=("run_id", "batch", "number"))
+            for question in group.questions:
+                self._open(question)
+
+    def _fence(self, events: int, fields: dict[str, Any]) -> int:
+        """Update the run if it is still this attempt's, and give the `seq` that the new events follow.
+
+        This is `Run.objects.held(...).update(...)`, which took longer to build than the whole group takes to write.
+        """
+        run, table = stored_id(self.run_id), Run._meta.db_table
+        changes = "".join(f", {name} = %s" for name in fields)
+        values = [getattr(Run, name).field.get_db_prep_value(value, connection) for name, value in fields.items()]
+        with connection.cursor() as cursor:
+            cursor.execute(
+                f"UPDATE {table} SET last_seq = last_seq + %s{changes} WHERE id = %s AND attempt = %s AND status = %s",
+                [events, *values, run, self.attempt, Run.Status.RUNNING.value],
+            )
+            if not cursor.rowcount:
+                raise Replaced
+            cursor.execute(f"SELECT last_seq FROM {table} WHERE id = %s", [run])
+            return int(cursor.fetchone()[0]) - events
+
+    def _open(self, question: dict[str, Any]) -> None:
+        # Read afresh: an answer may have closed another question since this attempt began.
+        run = Run.objects.filter(pk=self.run_id)
+        others = [other for other in run.get().questions if other["step"] != question["step"]]
+        run.update(questions=[*others, question])
 
 
 def _or_null(value: Any) -> str | None:
