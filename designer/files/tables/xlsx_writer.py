@@ -118,6 +118,7 @@ def _fill(page: Any, sheet: Sheet, style: Callable[..., Any]) -> None:
 
 def _set_up_printing(page: Any, width: int) -> None:
     """A row stays on one sheet of paper, unless the print would be too small to read."""
+    page.set_paper(9)  # A4, as Word files are
     page.repeat_rows(0)
     if width > _PORTRAIT_WIDTH:
         page.set_landscape()

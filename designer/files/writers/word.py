@@ -23,6 +23,8 @@ _NOT_IN_XML = re.compile("[\x00-\x08\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 _LINE_END = re.compile("\r\n|[\n\r\x0b\x0c]")
 _MOST_COLUMNS, _MOST_CELLS = 63, 100_000
 _MOST_UPRIGHT_COLUMNS = 7
+_LINE_CHARACTERS = (80, 120)  # upright, and landscape
+_LEAST_GRANTED = 0.25  # or prose in a crowded table would get one word a line
 _AS_FIGURES = '<w:ind w:right="160"/><w:jc w:val="right"/>'  # with a gap before the next column's words
 
 
@@ -129,7 +131,7 @@ class _Writer:
             )
         self.most_columns = max(self.most_columns, len(rows[0]))
         columns = [[cell.text for cell in column] for column in zip(*rows, strict=True)]
-        weights = [_weight(column) for column in columns]
+        weights = _widths(columns)
         shares = [weight / sum(weights) for weight in weights]
         aligns = [_AS_FIGURES if _holds_figures(column[1:], decimal_comma) else "" for column in columns]
 
@@ -153,10 +155,14 @@ class _Writer:
         yield _paragraph("", "AfterTable")  # Word joins two tables that touch
 
 
-def _weight(column: Sequence[str]) -> float:
-    """About how many characters wide a column wants to be: its longest word, and more if its cells are long."""
-    longest_word = max((len(word) for cell in column for word in cell.split()), default=1)
-    return 4 + max(min(longest_word, 24), min(sum(map(len, column)) / len(column), 45))
+def _widths(columns: Sequence[Sequence[str]]) -> list[float]:
+    """In characters. Each column gets its longest word, and those with long cells share the room that is left."""
+    words = [min(24, max((len(word) for cell in column for word in cell.split()), default=1)) for column in columns]
+    wanted = [min(45, sum(map(len, column)) / len(column)) for column in columns]
+    extras = [max(0, want - word) for want, word in zip(wanted, words, strict=True)]
+    left = _LINE_CHARACTERS[len(columns) > _MOST_UPRIGHT_COLUMNS] - sum(4 + word for word in words)
+    granted = min(1, max(_LEAST_GRANTED, left / (sum(extras) or 1)))
+    return [4 + word + granted * extra for word, extra in zip(words, extras, strict=True)]
 
 
 def _holds_figures(cells: Sequence[str], decimal_comma: bool) -> bool:

@@ -60,6 +60,12 @@ def test_word_tables_are_real_and_values_stay_as_they_are(word):
     assert document.paragraphs[-1].text == "Client: *A* & B_ a*b"
 
 
+def test_a_column_of_prose_leaves_a_short_heading_its_room(word):
+    row = f"| cobalt-analytics.md | Germany | {'a long clause ' * 9} | 1 |"
+    [table] = word(f"| Contract | Governing law | Clause | Page |\n|-|-|-|-|\n{row}").tables
+    assert table.columns[3].width.cm > 1.5
+
+
 def test_each_cited_document_gets_one_number_and_is_listed(word, tmp_path):
     first, second = Citation("1", "a|b.pdf", 1).tag, Citation("2", "c.pdf", 1).tag
     content = [f"Late {first}. ", f"Dear {second}{first}."]
