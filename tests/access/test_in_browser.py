@@ -46,6 +46,7 @@ def test_an_invited_colleague_runs_a_shared_agent(serve, shared_simulator, open_
 
     admin.goto("/agents?q=ticket")
     admin.locator("a.row-link").first.click()
+    expect(admin.locator("#run-form")).to_be_visible()  # htmx has started
     admin.get_by_role("button", name="Share").click()
     admin.get_by_label("Person", exact=True).select_option(label="analyst")
     admin.get_by_role("button", name="Add", exact=True).click()
