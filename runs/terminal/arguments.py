@@ -1,11 +1,12 @@
 """From a command's arguments to agents, runs, inputs and answers."""
 
 import math
+import re
 import shutil
 import tempfile
 import uuid
 from argparse import ArgumentParser, ArgumentTypeError
-from collections.abc import Container, Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -94,6 +95,15 @@ def find_run(run_id: str, user: User) -> Run:
     raise UserError(f"There is no run with the id “{run_id}”. Check the id, and that BRANCHLINE_HOME is the same.")
 
 
+def _files_under(folder: Path, place: Place) -> list[Path]:
+    """Without what operating systems and Office leave there."""
+    litter = re.compile(r"\.|~\$|thumbs\.db$|desktop\.ini$", re.IGNORECASE)
+    found = [path for path in folder.rglob("*") if not any(map(litter.match, path.relative_to(folder).parts))]
+    if not (files := sorted(path for path in found if path.is_file())):
+        raise Invalid(Problem(place, f"The folder {folder} holds no files."))
+    return files
+
+
 class Uploads:
     """The local files that a command's arguments name, stored as the user's."""
 
@@ -101,20 +111,22 @@ class Uploads:
         self.user = user
         self.stored: list[StoredFile] = []
 
-    def read_pairs(self, pairs: list[str], kind: str, file_names: Container[str] = ()) -> dict[str, list[Any]]:
-        """NAME=VALUE or NAME=@FILE, each perhaps repeated. `@@` starts a value with a plain @."""
+    def read_pairs(self, pairs: list[str], kind: str, file_types: Mapping[str, str] = {}) -> dict[str, list[Any]]:
+        """NAME=VALUE, NAME=@FILE or NAME=@FOLDER, each perhaps repeated. `@@` starts a value with a plain @."""
         given: dict[str, list[Any]] = {}
         for pair in pairs:
             name, equals, value = pair.partition("=")
             if not equals:
                 raise Invalid(Problem((kind,), f"“{pair}” has no name. Write NAME=VALUE, or NAME=@FILE for a file."))
             if value.startswith("@@"):
-                read: Any = value[1:]
-            elif value.startswith("@") or (name in file_names and value and not _as_uuid(value)):
-                read = self.add(Path(value.removeprefix("@")).expanduser(), (kind, name)).ref
+                read: list[Any] = [value[1:]]
+            elif value.startswith("@") or (name in file_types and value and not _as_uuid(value)):
+                path, place = Path(value.removeprefix("@")).expanduser(), (kind, name)
+                is_folder = file_types.get(name) == "files" and value != "@" and path.is_dir()
+                read = [self.add(each, place).ref for each in (_files_under(path, place) if is_folder else [path])]
             else:
-                read = value
-            given.setdefault(name, []).append(read)
+                read = [value]
+            given.setdefault(name, []).extend(read)
         return given
 
     def add(self, path: Path, place: Place) -> StoredFile:

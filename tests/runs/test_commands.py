@@ -134,6 +134,20 @@ def test_a_bad_call_exits_with_2_before_any_request_and_keeps_nothing(branchline
     assert (model.stats()["requests"], Run.objects.count(), StoredFile.objects.count()) == (0, 0, 0)
 
 
+def test_a_folder_gives_its_files_in_order_without_hidden_ones(branchline, simulator):
+    simulator()
+    agent = example("triage")
+    agent["inputs"][0]["type"] = "files"
+    Path("agent.json").write_text(json.dumps(agent))
+    Path("mail/older").mkdir(parents=True)
+    assert "holds no files" in branchline("run", "agent.json", "--input", "tickets=@mail")[1]
+    for name in ("b.txt", "older/c.txt", "a.txt", ".DS_Store", "~$a.docx"):
+        Path("mail", name).write_text("My order is late.")
+    _, result = branchline("run", "agent.json", "--input", "tickets=@mail", "--json")
+    rows = Path(result["outputs"][0]["files"][0]["path"]).read_text().splitlines()[1:]
+    assert [row.split(",")[0] for row in rows] == ["a.txt", "b.txt", "c.txt"]
+
+
 def test_validate_passes_a_good_agent(branchline):
     assert branchline("validate", TRIAGE, "--json") == (0, {"problems": []})
 

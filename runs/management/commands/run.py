@@ -11,7 +11,7 @@ class Command(TerminalCommand):
     def add_arguments(self, parser: ArgumentParser) -> None:
         add = parser.add_argument
         add("agent", help="An agent's JSON file, or a saved agent's ID[@REVISION]")
-        add("--input", action="append", default=[], metavar="NAME=VALUE", help="Or NAME=@FILE; repeat for more files")
+        add("--input", action="append", default=[], metavar="NAME=VALUE", help="Or NAME=@FILE, or NAME=@FOLDER")
         add_run_arguments(parser)
         add("--fresh", action="store_true", help="Reuse no answer from an earlier run")
         add("--rehearse", action="store_true", help="Do a sample of at most 100 rows, and estimate the whole job")
@@ -31,7 +31,7 @@ class Command(TerminalCommand):
         user = prepare()
         check_folder(options["out"])
         revision = find_revision(options["agent"], user)
-        file_inputs = [item.name for item in parse(revision.definition).inputs if item.holds_files]
+        file_inputs = {item.name: item.type for item in parse(revision.definition).inputs if item.holds_files}
         chosen = {name: options[name] for name in ("fresh", "compare_packs", "max_tokens", "max_cost", "model")}
         with uploading(user) as uploads:
             run = start_run(
