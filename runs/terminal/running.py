@@ -69,6 +69,8 @@ def _in_words(result: dict[str, Any]) -> Iterator[str]:
         size = f"{estimate['rows']:,} rows, about {estimate['tokens']:,} tokens and {estimate['seconds']:,.0f} s"
         yield f"The whole job: {size}, cost {cost(estimate['cost'])}."
 
+        if agreement := estimate.get("agreement"):
+            yield from _agreement_in_words(agreement)
     usage = result["usage"]
     tokens = usage["prompt_tokens"] + usage["completion_tokens"]
     requests = counted(usage["requests"], "request")
@@ -84,3 +86,10 @@ def _in_words(result: dict[str, Any]) -> Iterator[str]:
         allowed = {"approval": "approve|reject|COMMENT", "file": "@FILE", "boolean": "true|false"}
         hint = "|".join(question["choices"]) or allowed.get(question["answer"], "VALUE")
         yield f"To answer: {resume} --answer {question['step']}=<{hint}>"
+
+
+def _agreement_in_words(agreement: dict[str, Any]) -> Iterator[str]:
+    rows, pack = counted(agreement["rows"], "row"), counted(agreement["pack"], "row")
+    yield f"{agreement['agreed']:,} of {rows} got the same answer alone as with {pack} a request."
+    yield from (f"  {column['name']}: {column['agreed']:,} of {rows}" for column in agreement["columns"])
+    yield f"Alone they took {agreement['tokens_alone']:,} tokens, and packed {agreement['tokens_packed']:,}."

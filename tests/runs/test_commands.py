@@ -43,7 +43,14 @@ def read(path):
         return list(csv.DictReader(stream))
 
 
-def test_run_prints_the_contracts_json_and_writes_the_file(branchline, simulator):
+def test_comparing_packs_says_how_often_the_answers_agree(branchline, simulator):
+    simulator()
+    status, said = branchline("run", TRIAGE, "--input", "tickets=@tickets.csv", "--compare-packs")
+    assert status == 0
+    assert "30 of 30 rows got the same answer alone as with 25 rows a request.\n  category: 30 of 30 rows" in said
+
+
+def test_run_prints_its_json_and_writes_the_file(branchline, simulator):
     simulator()
     status, result = branchline("run", TRIAGE, "--input", "tickets=@tickets.csv", "--out", "done", "--json")
     (output,) = result["outputs"]
