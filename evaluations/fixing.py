@@ -7,12 +7,12 @@ from uuid import UUID
 from django.http import HttpResponse
 from django.views.decorators.http import require_POST
 
-from designer.chat.samples import clipped
+from designer.access import editable_agent
 from designer.chat.turns import Evidence, chat_url, start_turn
-from designer.editor.editing import editable_agent
 from designer.errors import UserError
 from designer.fields import dump_json
 from designer.project.http import Request, go_to
+from designer.wording import clipped
 from evaluations.evidence import failing_evidence
 from evaluations.pages.access import visible_evaluation
 from runs.fixing import drift

@@ -7,12 +7,14 @@ from django.http import HttpResponse
 from django.shortcuts import get_object_or_404
 from ninja import Field, HeaderEx, P, Query, QueryEx, Router, Schema, Status
 
+from designer.access import visible_agent
 from designer.api.common import REFUSALS, Paging, read_object, validated
 from designer.definition.base import Format
 from designer.files.library import discard
 from designer.files.store import store
-from designer.models import Agent, StoredFile
+from designer.models import StoredFile
 from designer.project.http import Request
+from runs.access import controllable_run, visible_run
 from runs.engine.control import answer_question, resume_run, stop_run
 from runs.engine.results import RunOptions
 from runs.engine.start import start_run
@@ -91,10 +93,6 @@ class EventOut(Schema):
     data: Json
 
 
-def _controlled(request: Request, run_id: UUID) -> Run:
-    return get_object_or_404(Run.objects.controllable_by(request.user), pk=run_id)
-
-
 @router.post(
     "/agents/{uuid:agent_id}/runs", response={202: RunOut, **REFUSALS}, openapi_extra=_INPUTS, exclude_unset=True
 )
@@ -102,7 +100,7 @@ def start(
     request: Request, agent_id: UUID, options: Query[OptionsIn], key: HeaderEx[str, P(alias="Idempotency-Key")] = ""
 ) -> Status[Json]:
     """Start a run of the agent's latest revision. The same `Idempotency-Key` again gives the same run."""
-    agent = get_object_or_404(Agent.objects.visible_to(request.user), pk=agent_id)
+    agent = visible_agent(request, agent_id)
     assert agent.revision
     as_json = request.content_type == "application/json"
     inputs: Json = read_object(request.body) if as_json else {name: [*values] for name, values in request.POST.lists()}
@@ -125,7 +123,7 @@ def start(
 @router.get("/agents/{uuid:agent_id}/runs", response={200: list[RunOut], **REFUSALS}, exclude_unset=True)
 def list_runs(request: Request, response: HttpResponse, agent_id: UUID, paging: Query[Paging]) -> list[Json]:
     """The agent's runs that you may see, newest first."""
-    agent = get_object_or_404(Agent.objects.visible_to(request.user), pk=agent_id)
+    agent = visible_agent(request, agent_id)
     runs = Run.objects.visible_to(request.user).listed().filter(agent=agent).order_by("-created_at")
     return [run_json(run) for run in paging.of(runs, request, response)]
 
@@ -147,14 +145,14 @@ def get_run(request: Request, run_id: UUID, wait: QueryEx[float, P(ge=0)] = 0) -
 @router.post("/runs/{uuid:run_id}/stop", response=_RUN, exclude_unset=True)
 def stop(request: Request, run_id: UUID) -> Json:
     """No new request starts. The run is `stopped` once the replies that are on their way have been saved."""
-    stop_run(run := _controlled(request, run_id))
+    stop_run(run := controllable_run(request, run_id))
     return run_json(run)
 
 
 @router.post("/runs/{uuid:run_id}/resume", response=_RUN, exclude_unset=True)
 def resume(request: Request, run_id: UUID, budget: Query[BudgetIn]) -> Json:
     """Go on, and try what failed once more. A higher budget goes in the query, or in a JSON body."""
-    run = _controlled(request, run_id)
+    run = controllable_run(request, run_id)
     if request.content_type == "application/json" and request.body:
         budget = validated(BudgetIn, budget.model_dump() | read_object(request.body))
     resume_run(run, request.user, max_tokens=budget.max_tokens, max_cost=budget.max_cost)
@@ -164,7 +162,7 @@ def resume(request: Request, run_id: UUID, budget: Query[BudgetIn]) -> Json:
 @router.post("/runs/{uuid:run_id}/answer", response=_RUN, exclude_unset=True)
 def answer(request: Request, run_id: UUID, given: AnswerIn) -> Json:
     """The first answer wins; a later one gets 409."""
-    run = get_object_or_404(Run.objects.visible_to(request.user), pk=run_id)
+    run = visible_run(request, run_id)
     answer_question(run, request.user, given.step, given.value, key=given.key)
     return run_json(run)
 
@@ -177,5 +175,5 @@ def list_events(
     limit: QueryEx[int, P(ge=1, le=2**31)] = 2**31,
 ) -> list[Json]:
     """The events after `after`, in order. To page, set `limit` and pass the last `seq` as the next `after`."""
-    run = get_object_or_404(Run.objects.visible_to(request.user), pk=run_id)
+    run = visible_run(request, run_id)
     return [event.to_json() for event in run.events.filter(seq__gt=after).order_by("seq")[:limit].iterator()]

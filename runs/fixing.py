@@ -4,16 +4,16 @@ from collections.abc import Iterator
 from uuid import UUID
 
 from django.http import HttpResponse
-from django.shortcuts import get_object_or_404
 from django.views.decorators.http import require_POST
 
-from designer.chat.samples import clipped
+from designer.access import editable_agent
 from designer.chat.turns import Evidence, chat_url, start_turn
-from designer.editor.editing import editable_agent
 from designer.errors import Conflict
 from designer.fields import dump_json
 from designer.models import Agent, Revision, StoredFile
 from designer.project.http import Request, go_to
+from designer.wording import clipped
+from runs.access import visible_run
 from runs.models import Run
 
 _FILES, _ROWS, _WARNINGS, _OUTPUTS = 3, 6, 5, 4
@@ -25,7 +25,7 @@ def drift(revision: Revision, agent: Agent) -> list[str]:
 
 @require_POST
 def fix_with_chat(request: Request, run_id: UUID) -> HttpResponse:
-    run = get_object_or_404(Run.objects.visible_to(request.user), pk=run_id)
+    run = visible_run(request, run_id)
     agent = editable_agent(request, run.agent_id)
     if run.is_active:
         raise Conflict("This run is still going. Wait for its end, or stop it.")

@@ -32,6 +32,12 @@ def signed_in(client, user):
 
 
 @pytest.fixture
+def no_worker(monkeypatch):
+    """A queued run stays queued, until the test carries it out."""
+    monkeypatch.setattr("runs.engine.queue.wake_worker", lambda *arguments: None)
+
+
+@pytest.fixture
 def simulator(tmp_path, monkeypatch):
     """Call it with the simulator's flags. The last one started is the default connection."""
     numbers = itertools.count(1)

@@ -13,8 +13,8 @@ from designer.examples import examples
 from tests.support.deliveries import excel_rows, word_paragraphs, word_table
 from tests.support.documents import docx_bytes, pdf_bytes
 from tests.support.endpoint import running_endpoint
+from tests.support.engine import csv_rows
 from tests.support.example_model import answer_as_a_competent_model, connection_to
-from tests.support.run_page import csv_rows
 from tests.support.server import ROOT
 
 pytestmark = pytest.mark.browser

@@ -2,9 +2,9 @@ from typing import Any
 from uuid import UUID
 
 from django.http import HttpResponse
-from django.shortcuts import get_object_or_404
 from ninja import HeaderEx, P, Query, Router, Schema, Status
 
+from designer.access import editable_agent, visible_agent
 from designer.api.common import REFUSALS, Paging, ProblemOut
 from designer.definition.checker import check
 from designer.definition.parsing import read_document
@@ -50,7 +50,7 @@ def create_agent(request: Request, response: HttpResponse) -> Status[dict[str, A
 
 @router.get("/agents/{uuid:agent_id}", response={200: AgentOut, **REFUSALS})
 def get_agent(request: Request, response: HttpResponse, agent_id: UUID) -> dict[str, Any]:
-    return _shown(get_object_or_404(Agent.objects.visible_to(request.user), pk=agent_id), response)
+    return _shown(visible_agent(request, agent_id), response)
 
 
 @router.put("/agents/{uuid:agent_id}", response={200: AgentOut, **REFUSALS}, openapi_extra=_DOCUMENT)
@@ -58,7 +58,7 @@ def replace_agent(
     request: Request, response: HttpResponse, agent_id: UUID, if_match: HeaderEx[str, P(alias="If-Match")] = "*"
 ) -> dict[str, Any]:
     """Save a new revision. With `If-Match: REVISION`, the answer is 409 if someone else has saved since."""
-    agent = get_object_or_404(Agent.objects.editable_by(request.user), pk=agent_id)
+    agent = editable_agent(request, agent_id)
     expected = if_match.strip().removeprefix("W/").strip('"')
     if expected != "*" and not (expected.isdecimal() and len(expected) < 10):
         raise UserError("If-Match takes the number of the revision that you read, such as 3.")

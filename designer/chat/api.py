@@ -1,15 +1,14 @@
 from typing import Any, Literal
 from uuid import UUID
 
-from django.shortcuts import get_object_or_404
 from ninja import Field, Router, Schema
 
+from designer.access import editable_agent
 from designer.api.common import REFUSALS, ProblemOut
 from designer.chat.setup import checked_message
 from designer.definition.checker import check
 from designer.definition.parsing import read_document
 from designer.fields import dump_json, storable
-from designer.models import Agent
 from designer.project.http import Request
 
 router = Router(tags=["Agents"])
@@ -47,7 +46,7 @@ def chat(request: Request, agent_id: UUID, body: ChatIn) -> dict[str, Any]:
     from designer.chat.builder import answer
     from designer.chat.work import Work
 
-    agent = get_object_or_404(Agent.objects.editable_by(request.user), pk=agent_id)
+    agent = editable_agent(request, agent_id)
     assert agent.revision
     start = agent.revision.definition if body.definition is None else read_document(dump_json(body.definition))
     history = [{"role": said.role, "content": storable(said.content)} for said in body.history]

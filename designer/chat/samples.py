@@ -3,7 +3,6 @@
 import re
 from contextlib import closing
 from itertools import islice
-from typing import Any
 
 from django.contrib.auth.models import User
 
@@ -11,28 +10,15 @@ from designer.editor.drafts import objects, text
 from designer.errors import UserError
 from designer.fields import dump_json
 from designer.files.describe import is_table
-from designer.files.store import store
 from designer.files.stored_documents import read_document
 from designer.files.stored_tables import open_table
 from designer.models import StoredFile
 from designer.models.agents import Document
-from designer.project.http import Request
+from designer.wording import clipped
 
 _FILE_ID = re.compile(r"[0-9a-f]{8}(-?[0-9a-f]{4}){3}-?[0-9a-f]{12}", re.IGNORECASE)
 _MOST_FILES, _FILES_AN_INPUT = 6, 2
 _ROWS, _COLUMNS, _CELL, _OPENING = 3, 80, 120, 600
-
-
-def clipped(words: str, most: int) -> str:
-    return words if len(words) <= most else f"{words[:most]}…"
-
-
-def store_attachments(request: Request) -> list[StoredFile]:
-    """They stay the user's alone, until an applied proposal names one as a sample."""
-    uploads: list[Any] = request.FILES.getlist("files")
-    if empty := [upload.name for upload in uploads if not upload.size]:
-        raise UserError(f"{empty[0]} is empty. Attach another file.")
-    return [store(upload.file, upload.name, owner=request.user, kind=StoredFile.Kind.INPUT) for upload in uploads]
 
 
 def describe_samples(document: Document, attached: list[str], user: User) -> list[str]:

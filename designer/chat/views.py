@@ -13,12 +13,12 @@ from django.urls import reverse
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_GET, require_http_methods, require_POST
 
+from designer.access import editable_agent
 from designer.chat.proposals import Offer, offer
-from designer.chat.samples import store_attachments
 from designer.chat.setup import checked_message
 from designer.chat.turns import TICK_SECONDS, Decision, Status, latest, open_proposal, start_turn, turns_of
-from designer.editor.editing import editable_agent
 from designer.errors import Conflict
+from designer.files.store import store_samples
 from designer.models import Agent, ChatTurn
 from designer.project.http import Request
 
@@ -50,7 +50,7 @@ def conversation(request: Request, agent_id: UUID) -> HttpResponse:
     agent = editable_agent(request, agent_id)
     if request.method == "POST":
         message = checked_message(request.POST.get("message", ""))
-        start_turn(agent, request.user, message, store_attachments(request))
+        start_turn(agent, request.user, message, store_samples(request.FILES.getlist("files"), request.user))
     return _conversation(request, agent)
 
 

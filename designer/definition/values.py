@@ -15,7 +15,7 @@ class FileRef:
     sha256: str
 
     def public(self) -> dict[str, Any]:
-        """As the contract shows a file."""
+        """As the API and the trace show a file."""
         return {"id": self.id, "name": self.name, "mime_type": self.mime_type, "size": self.size}
 
 

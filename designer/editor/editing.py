@@ -5,24 +5,21 @@ from uuid import UUID
 
 from django.db import transaction
 from django.http import HttpResponse, JsonResponse
-from django.shortcuts import get_object_or_404, render
+from django.shortcuts import render
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_http_methods, require_POST, require_safe
 
+from designer.access import editable_agent
 from designer.definition.checker import check
 from designer.definition.parsing import read_document
 from designer.editor.changes import describe_changes
 from designer.editor.merging import merge
 from designer.editor.renaming import rename
 from designer.errors import UserError
-from designer.files.store import store
-from designer.models import Agent, StoredFile
+from designer.files.store import store_samples
+from designer.models import Agent
 from designer.models.agents import Document, StaleVersion
 from designer.project.http import Request
-
-
-def editable_agent(request: Request, agent_id: UUID) -> Agent:
-    return get_object_or_404(Agent.objects.editable_by(request.user).select_related("revision"), pk=agent_id)
 
 
 def posted_document(request: Request, name: str = "document") -> Document:
@@ -90,9 +87,6 @@ def renamed(request: Request, agent_id: UUID) -> HttpResponse:
 @require_POST
 def attach_samples(request: Request, agent_id: UUID) -> HttpResponse:
     agent = editable_agent(request, agent_id)
-    uploads: list[Any] = request.FILES.getlist("files")
-    if empty := [upload.name for upload in uploads if not upload.size]:
-        raise UserError(f"{empty[0]} is empty. Choose another file.")
-    files = [store(upload.file, upload.name, owner=request.user, kind=StoredFile.Kind.INPUT) for upload in uploads]
+    files = store_samples(request.FILES.getlist("files"), request.user)
     agent.files.add(*files)
     return JsonResponse({"ids": [file.pk for file in files]})

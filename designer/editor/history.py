@@ -9,8 +9,8 @@ from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST, require_safe
 
+from designer.access import editable_agent
 from designer.editor.changes import describe_changes
-from designer.editor.editing import editable_agent
 from designer.models import Agent, Revision
 from designer.project.http import Request
 

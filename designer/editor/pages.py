@@ -3,9 +3,10 @@
 from uuid import UUID
 
 from django.http import HttpResponse
-from django.shortcuts import get_object_or_404, render
+from django.shortcuts import render
 from django.views.decorators.http import require_safe
 
+from designer.access import visible_agent
 from designer.editor.drafts import objects, steps_of, text, title_of
 from designer.models import Agent
 from designer.project.http import Request
@@ -13,7 +14,7 @@ from designer.project.http import Request
 
 @require_safe
 def agent_page(request: Request, agent_id: UUID) -> HttpResponse:
-    agent = get_object_or_404(Agent.objects.visible_to(request.user).select_related("revision"), pk=agent_id)
+    agent = visible_agent(request, agent_id)
     document = agent.revision.definition if agent.revision else agent.draft
     steps = steps_of(document)
     context = {

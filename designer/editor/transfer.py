@@ -4,10 +4,11 @@ from uuid import UUID
 
 from django.contrib import messages
 from django.http import HttpResponse
-from django.shortcuts import get_object_or_404, redirect, render
+from django.shortcuts import redirect, render
 from django.views.decorators.http import require_http_methods, require_POST, require_safe
 
 from designer import limits
+from designer.access import editable_agent, visible_agent
 from designer.definition.base import Problem
 from designer.definition.document import FORMAT
 from designer.definition.parsing import Invalid, parse, read_document
@@ -48,8 +49,7 @@ def import_agent(request: Request) -> HttpResponse:
 def _agent_and_document(request: Request, agent_id: UUID) -> tuple[Agent, Document]:
     """The saved revision, or with `?draft=1` the draft, which only its editors may read."""
     wants_draft = bool(request.GET.get("draft"))
-    agents = Agent.objects.editable_by(request.user) if wants_draft else Agent.objects.visible_to(request.user)
-    agent = get_object_or_404(agents, pk=agent_id)
+    agent = (editable_agent if wants_draft else visible_agent)(request, agent_id)
     return agent, agent.revision.definition if agent.revision and not wants_draft else agent.draft
 
 

@@ -4,7 +4,7 @@ import hashlib
 import io
 import os
 import uuid
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import IO, Any
@@ -13,8 +13,10 @@ from django.conf import settings
 from django.contrib.auth.models import User
 from django.core.files import File
 from django.core.files.storage import FileSystemStorage, default_storage
+from django.core.files.uploadedfile import UploadedFile
 
 from designer import limits
+from designer.errors import UserError
 from designer.files.names import mime_type_of, safe_name
 from designer.files.storage import AtomicFileStorage
 from designer.models import StoredFile
@@ -47,6 +49,13 @@ def store(
     )
     _save_blob(source, sha256)  # the last other file with this content may just have been deleted, and its blob too
     return file
+
+
+def store_samples(uploads: Sequence[UploadedFile], owner: User) -> list[StoredFile]:
+    """Files to try an agent with. An empty one refuses them all."""
+    if empty := [upload.name for upload in uploads if not upload.size]:
+        raise UserError(f"{empty[0]} is empty. Choose another file.")
+    return [store(upload, upload.name or "", owner=owner, kind=StoredFile.Kind.INPUT) for upload in uploads]
 
 
 def _save_blob(source: IO[bytes], sha256: str) -> None:

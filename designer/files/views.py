@@ -1,7 +1,6 @@
 """The Documents page, and the previews and downloads that every other page links to."""
 
 import uuid
-from contextlib import suppress
 from typing import Any
 
 from django.contrib import messages
@@ -18,7 +17,7 @@ from designer.files.describe import describe
 from designer.files.downloads import download_response
 from designer.files.library import discard, keep, kept_files, matching
 from designer.files.previews import preview
-from designer.files.store import local_path
+from designer.files.store import local_path, visible_files
 from designer.models import StoredFile
 from designer.project.http import Request, go_to, wants_fragment
 
@@ -30,7 +29,6 @@ def _file(request: Request, file_id: uuid.UUID) -> StoredFile:
 
 
 @require_GET
-@vary_on_headers("HX-Request")
 def documents(request: Request) -> HttpResponse:
     search, kind = request.GET.get("q", ""), request.GET.get("kind", "")
     files = matching(kept_files(request.user), search)
@@ -75,13 +73,8 @@ def _list_changed(request: Request) -> HttpResponse:
 @require_GET
 def picker(request: Request) -> HttpResponse:
     """Checkboxes called `name`, or radio buttons without `multiple`. `chosen` ids come first, whatever is searched."""
-    ids = []
-    for written in request.GET.get("chosen", "").split(","):
-        with suppress(ValueError):
-            ids.append(uuid.UUID(written))
-    found = StoredFile.objects.visible_to(request.user).in_bulk(ids)
-    others = matching(kept_files(request.user), request.GET.get("q", "")).exclude(pk__in=ids)
-    chosen = [found[pk] for pk in dict.fromkeys(ids) if pk in found]
+    chosen = list(visible_files(request.GET.get("chosen", "").split(","), request.user).values())
+    others = matching(kept_files(request.user), request.GET.get("q", "")).exclude(pk__in=[file.pk for file in chosen])
     context = {
         "name": request.GET.get("name", "documents"),
         "multiple": bool(request.GET.get("multiple")),

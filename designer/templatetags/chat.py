@@ -8,6 +8,7 @@ from designer.chat.setup import chat_model
 from designer.editor.catalogue import catalogue
 from designer.errors import UserError
 from designer.examples import examples
+from designer.wording import counted
 
 register = template.Library()
 
@@ -24,7 +25,7 @@ class Passage:
         kinds = [kind for kind, _ in self.entries]
         nouns = {"edit": "edit", "refused": "refused edit", "problem": "problem"}
         counts = [
-            f"{count} {noun}{'s' * (count != 1)}{' sent back for repair' * (kind == 'problem')}"
+            f"{counted(count, noun)}{' sent back for repair' * (kind == 'problem')}"
             for kind, noun in nouns.items()
             if (count := kinds.count(kind))
         ]

@@ -3,7 +3,7 @@
 from typing import Any, NamedTuple
 
 from django import template
-from django.urls import NoReverseMatch, reverse
+from django.urls import reverse
 from django.utils.html import format_html, json_script
 
 from designer.project import icons
@@ -69,13 +69,6 @@ def status_table() -> str:
 @register.inclusion_tag("components/nav_link.html", takes_context=True)
 def nav_link(context: template.Context, url_name: str, label: str, icon_name: str, count: str = "") -> dict[str, Any]:
     """A link to a section. `count` names a view whose fragment is loaded in after the label."""
-    href = _url(url_name)
-    current = href and context["request"].path.startswith(href)
-    return {"href": href, "current": current, "label": label, "icon_name": icon_name, "count_url": _url(count)}
-
-
-def _url(name: str) -> str:
-    try:
-        return reverse(name)
-    except NoReverseMatch:
-        return ""
+    href, count_url = reverse(url_name), count and reverse(count)
+    current = context["request"].path.startswith(href)
+    return {"href": href, "current": current, "label": label, "icon_name": icon_name, "count_url": count_url}

@@ -2,11 +2,11 @@ from typing import Any
 
 from django import template
 
+from designer.definition.base import ModelStep
+from designer.editor.drafts import objects, typed
 from designer.errors import UserError
 
 register = template.Library()
-
-_CALLS_A_MODEL = ("agent", "batch_transform", "information_analysis", "rag_search")
 
 
 @register.inclusion_tag("designer/connections/_notice.html", takes_context=True)
@@ -25,10 +25,5 @@ def model_notice(context: template.Context, definition: Any = None) -> dict[str,
 
 
 def _uses_default_model(definition: dict[str, Any]) -> bool:
-    steps = definition.get("steps")
-    return isinstance(steps, list) and any(
-        (step.get("type") in _CALLS_A_MODEL or (step.get("type") == "branch" and step.get("prompt")))
-        and not step.get("model")
-        for step in steps
-        if isinstance(step, dict)
-    )
+    steps = map(typed, objects(definition.get("steps")))
+    return any(isinstance(step, ModelStep) and step.uses_model and not step.model for step in steps)

@@ -8,10 +8,11 @@ from django.contrib import messages
 from django.core.paginator import Paginator
 from django.db.models import Count, OuterRef, Subquery
 from django.http import FileResponse, Http404, HttpResponse
-from django.shortcuts import get_object_or_404, render
+from django.shortcuts import render
 from django.urls import reverse
 from django.views.decorators.http import require_GET, require_http_methods, require_POST
 
+from designer.access import editable_agent
 from designer.definition.document import AgentDefinition
 from designer.definition.values import files_in
 from designer.errors import Conflict, UserError
@@ -37,13 +38,9 @@ from runs.models import Run, Schedule
 PAGE_SIZE = 20
 
 
-def _editable(request: Request, agent_id: UUID) -> Agent:
-    return get_object_or_404(Agent.objects.editable_by(request.user), pk=agent_id)
-
-
 @require_GET
 def set_list(request: Request, agent_id: UUID | None = None) -> HttpResponse:
-    agent = _editable(request, agent_id) if agent_id else None
+    agent = editable_agent(request, agent_id) if agent_id else None
     sets = EvaluationSet.objects.visible_to(request.user).select_related("agent").order_by("-created_at")
     latest = Subquery(EvaluationRun.objects.filter(set=OuterRef("pk")).values("pk")[:1])
     listed = (sets.filter(agent=agent) if agent else sets).annotate(case_count=Count("cases"), latest_id=latest)
@@ -58,7 +55,7 @@ def set_list(request: Request, agent_id: UUID | None = None) -> HttpResponse:
 
 @require_http_methods(["GET", "POST"])
 def new_set(request: Request, agent_id: UUID) -> HttpResponse:
-    agent = _editable(request, agent_id)
+    agent = editable_agent(request, agent_id)
     return _settings(request, EvaluationSet(owner=request.user, agent=agent, defaults={"line_by_line": True}), new=True)
 
 
@@ -86,7 +83,7 @@ def _settings(request: Request, evaluation_set: EvaluationSet, *, new: bool) -> 
 
 @require_http_methods(["GET", "POST"])
 def import_set(request: Request, agent_id: UUID) -> HttpResponse:
-    agent, error = _editable(request, agent_id), ""
+    agent, error = editable_agent(request, agent_id), ""
     if request.method == "POST":
         try:
             imported = import_uploads(request.FILES.getlist("files"), agent, request.user)

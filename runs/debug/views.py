@@ -9,9 +9,9 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_GET, require_POST
 from django_htmx.http import trigger_client_event
 
+from designer.access import editable_agent
 from designer.definition.checker import runnable
 from designer.definition.parsing import Invalid, parse
-from designer.editor.editing import editable_agent
 from designer.models import Agent
 from designer.project.http import Request
 from runs.debug.tested import path_tests

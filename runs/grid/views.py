@@ -12,12 +12,12 @@ from django_htmx.http import trigger_client_event
 
 from designer.files.tables import TableInfo, csv_chunks, new_column_names
 from designer.project.http import Request
+from runs.access import controllable_run, may_control, run_changed, visible_run
 from runs.grid import changes
 from runs.grid.batches import Batch, batch_or_404
 from runs.grid.charts import MOST_ROWS, charts_of
 from runs.grid.filters import RowFilter
 from runs.grid.table import row_number, visible_requests
-from runs.inspecting.access import controllable_run, may_control, run_changed, visible_run
 from runs.inspecting.exchanges import exchange_context
 from runs.inspecting.spreadsheets import streamed, xlsx_response
 from runs.models import RowRecord

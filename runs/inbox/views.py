@@ -9,12 +9,13 @@ from django.core.exceptions import PermissionDenied
 from django.core.paginator import Paginator
 from django.db.models import Max, Q, QuerySet
 from django.http import HttpResponse
-from django.shortcuts import get_object_or_404, redirect, render
+from django.shortcuts import redirect, render
 from django.views.decorators.http import require_GET, require_http_methods
 from django_htmx.http import trigger_client_event
 
 from designer.errors import Conflict, UserError
 from designer.project.http import Request
+from runs.access import visible_run
 from runs.engine.assignees import answerable_by, asked_person
 from runs.engine.control import answer_question
 from runs.engine.questions import VERDICTS
@@ -43,7 +44,7 @@ def inbox_count(request: Request) -> HttpResponse:
 @require_http_methods(["GET", "POST"])
 def question(request: Request, run_id: UUID) -> HttpResponse:
     """The open questions that this user may answer. POST answers one, and fires `question-answered`."""
-    run = get_object_or_404(Run.objects.visible_to(request.user), pk=run_id)
+    run = visible_run(request, run_id)
     template = "runs/inbox/_questions.html"
     context: dict[str, Any] = {"run": run, "questions": answerable_by(run, request.user)}
     if request.method == "GET":

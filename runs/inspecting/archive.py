@@ -18,7 +18,7 @@ from designer.files.store import blob_name
 from designer.json_text import json_file
 from designer.models import StoredFile
 from designer.project.http import Request
-from runs.inspecting.access import visible_run
+from runs.access import visible_run
 from runs.inspecting.exchanges import exchange_json
 from runs.inspecting.spreadsheets import streamed
 from runs.models import Run

@@ -9,10 +9,10 @@ from django.views.decorators.http import require_POST
 
 from designer.errors import UserError
 from designer.project.http import Request, go_to
+from runs.access import controllable_run, run_changed
 from runs.engine.control import resume_run, stop_run
 from runs.engine.results import RunOptions
 from runs.engine.start import inputs_of, start_run
-from runs.inspecting.access import controllable_run, run_changed
 from runs.models import Correction, Run
 
 

@@ -9,11 +9,11 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_GET
 
 from designer.project.http import Request
+from runs.access import may_control, visible_run
 from runs.engine.gate import stopped_by_budget
 from runs.engine.results import RunOptions
 from runs.grid.batches import batches_of, choose_batch
 from runs.grid.table import grid_context
-from runs.inspecting.access import may_control, visible_run
 from runs.inspecting.attempts import working_time
 from runs.inspecting.controls import BudgetForm
 from runs.inspecting.results import results_context

@@ -14,9 +14,9 @@ from designer.files.names import mime_type_of
 from designer.files.stored_tables import open_table
 from designer.files.tables import write_xlsx
 from designer.project.http import Request
+from runs.access import visible_run
 from runs.engine.results import StepResult
 from runs.engine.state import scratch_folder
-from runs.inspecting.access import visible_run
 
 
 def streamed(name: str, blocks: Iterator[bytes]) -> StreamingHttpResponse:

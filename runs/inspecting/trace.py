@@ -11,7 +11,7 @@ from django.views.decorators.http import require_GET
 from designer.definition.steps import STEP_TYPES
 from designer.json_text import indented_json
 from designer.project.http import Request
-from runs.inspecting.access import visible_run
+from runs.access import visible_run
 from runs.inspecting.attempts import moments_before
 from runs.inspecting.exchanges import exchange_context
 from runs.inspecting.values import add_notes, shown_values

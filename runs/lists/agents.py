@@ -6,11 +6,12 @@ from django.contrib import messages
 from django.core.paginator import Paginator
 from django.db.models import Count, OuterRef, Q, Subquery
 from django.http import HttpResponse
-from django.shortcuts import get_object_or_404, render
+from django.shortcuts import render
 from django.urls import reverse
 from django.utils.timezone import now
 from django.views.decorators.http import require_GET, require_POST
 
+from designer.access import editable_agent
 from designer.fields import storable
 from designer.models import Agent
 from designer.project.http import Request, go_back, wants_fragment
@@ -51,7 +52,7 @@ def agent_list(request: Request) -> HttpResponse:
 @require_POST
 def archive(request: Request, agent_id: UUID) -> HttpResponse:
     """Move an agent out of the list, or with `restore` back into it. Its runs and revisions are kept."""
-    agent = get_object_or_404(Agent.objects.editable_by(request.user), pk=agent_id)
+    agent = editable_agent(request, agent_id)
     agent.archived_at = None if "restore" in request.POST else now()
     agent.save(update_fields=["archived_at"])
     outcome = "is under Archived, with its runs" if agent.archived_at else "is back among your agents"

@@ -7,14 +7,15 @@ from django.contrib import messages
 from django.core.paginator import Paginator
 from django.db.models import Count
 from django.http import HttpResponse
-from django.shortcuts import get_object_or_404, render
+from django.shortcuts import render
 from django.urls import reverse
 from django.utils.http import urlencode
 from django.views.decorators.http import require_GET, require_http_methods
 from django_htmx.http import push_url
 
-from designer.models import Agent
+from designer.access import visible_agent
 from designer.project.http import Request, go_back, go_to, wants_fragment
+from runs.access import controllable_run
 from runs.engine.control import delete_run
 from runs.lists.filters import RunFilter
 from runs.lists.rows import Row, for_listing, unfinished
@@ -30,7 +31,7 @@ def _listing(runs: Iterable[Run]) -> dict[str, Any]:
 
 @require_GET
 def run_list(request: Request, agent_id: UUID | None = None) -> HttpResponse:
-    agent = get_object_or_404(Agent.objects.visible_to(request.user), pk=agent_id) if agent_id else None
+    agent = visible_agent(request, agent_id) if agent_id else None
     visible = Run.objects.visible_to(request.user)
     filters = RunFilter(request.GET, visible.filter(agent=agent) if agent else visible)
     runs, status = filters.of_any_status(), filters.chosen.get("status")
@@ -54,7 +55,7 @@ def run_list(request: Request, agent_id: UUID | None = None) -> HttpResponse:
 
 @require_GET
 def recent_runs(request: Request, agent_id: UUID) -> HttpResponse:
-    agent = get_object_or_404(Agent.objects.visible_to(request.user), pk=agent_id)
+    agent = visible_agent(request, agent_id)
     runs = for_listing(Run.objects.visible_to(request.user).listed().filter(agent=agent))
     return render(request, "runs/lists/_recent.html", {"agent": agent} | _listing(runs[:RECENT]))
 
@@ -73,7 +74,7 @@ def progress(request: Request) -> HttpResponse:
 @require_http_methods(["GET", "POST"])
 def delete(request: Request, run_id: UUID) -> HttpResponse:
     """GET is the dialog that asks first, since this can't be undone."""
-    run = get_object_or_404(Run.objects.controllable_by(request.user), pk=run_id)
+    run = controllable_run(request, run_id)
     if request.method == "GET":
         return render(request, "runs/lists/_delete.html", {"row": Row(run)})
     delete_run(run)

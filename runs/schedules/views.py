@@ -9,6 +9,7 @@ from django.urls import reverse
 from django.utils.timezone import now
 from django.views.decorators.http import require_http_methods, require_POST
 
+from designer.access import visible_agent
 from designer.definition.checker import runnable
 from designer.definition.parsing import Invalid
 from designer.definition.values import encode, files_in
@@ -29,7 +30,7 @@ from runs.starting.views import with_uploads
 
 @require_http_methods(["GET", "POST"])
 def agent_schedules(request: Request, agent_id: UUID) -> HttpResponse:
-    agent = get_object_or_404(Agent.objects.visible_to(request.user), pk=agent_id)
+    agent = visible_agent(request, agent_id)
     context = {"agent": agent, "schedules": Schedule.objects.visible_to(request.user).filter(agent=agent, subject="")}
     try:
         definition = runnable(agent.revision.definition if agent.revision else agent.draft)

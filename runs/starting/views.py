@@ -8,6 +8,7 @@ from django.urls import reverse
 from django.views.decorators.http import require_http_methods, require_POST
 from django_htmx.http import trigger_client_event
 
+from designer.access import editable_agent, visible_agent
 from designer.definition.checker import runnable
 from designer.definition.document import AgentDefinition
 from designer.definition.parsing import Invalid, parse
@@ -91,8 +92,7 @@ def run_again(request: Request, run_id: UUID) -> HttpResponse:
 
 def _agent_to_run(request: Request, agent_id: UUID) -> tuple[Agent, dict[str, Any], bool]:
     debug = bool(request.GET.get("draft"))
-    agents = Agent.objects.editable_by(request.user) if debug else Agent.objects.visible_to(request.user)
-    agent = get_object_or_404(agents.select_related("revision"), pk=agent_id)
+    agent = (editable_agent if debug else visible_agent)(request, agent_id)
     if debug:
         return agent, agent.draft, True
     if agent.revision is None:

@@ -14,12 +14,7 @@ from runs.schedules.firing import fire, start_agent_run
 from tests.support.agents import agent, question
 from tests.support.engine import example, finish, tickets_csv, upload
 
-pytestmark = pytest.mark.django_db(transaction=True)
-
-
-@pytest.fixture(autouse=True)
-def no_worker(monkeypatch):
-    monkeypatch.setattr("runs.engine.queue.wake_worker", lambda *arguments: None)
+pytestmark = [pytest.mark.django_db(transaction=True), pytest.mark.usefixtures("no_worker")]
 
 
 @pytest.fixture

@@ -38,7 +38,7 @@ names = st.text(st.characters(exclude_categories=["Cs", "Cc"]), max_size=20)
 citations = st.builds(Citation, st.uuids().map(str), names, st.integers(1, 9999))
 
 
-def test_a_tag_is_written_as_the_contract_shows_it():
+def test_a_tag_is_written_in_its_documented_form():
     assert A.tag == '<citation id="aaaa-1" name="Q1 &amp; Q2.pdf">[1]</citation>'
 
 

@@ -10,10 +10,9 @@ from runs.engine.start import start_run
 from runs.models import Run
 from tests.support.deliveries import excel_rows, word_paragraphs, word_table
 from tests.support.endpoint import running_endpoint
-from tests.support.engine import content_of, finish, rows_of
+from tests.support.engine import content_of, csv_rows, finish, rows_of
 from tests.support.evaluations import run_eval
 from tests.support.example_model import THEMES, answer_as_a_competent_model, connection_to
-from tests.support.run_page import csv_rows
 
 pytestmark = pytest.mark.django_db(transaction=True)
 

@@ -1,15 +1,11 @@
 import pytest
 from playwright.sync_api import expect
 
-from tests.support.browser import assert_accessible, assert_fits
+from tests.support.browser import assert_accessible, assert_fits, csv_file
 from tests.support.engine import example, tickets_csv
 from tests.support.evaluations import CATEGORIES, expected_csv
 
 pytestmark = pytest.mark.browser
-
-
-def csv_file(name, text):
-    return {"name": name, "mimeType": "text/csv", "buffer": text.encode()}
 
 
 def press(page, name):

@@ -17,23 +17,17 @@ from runs.engine.start import inputs_of, start_run
 from runs.models import Event, ModelRequest, PromptPart, Run, SavedAnswer
 from tests.support.engine import (
     events,
-    example,
     finish,
     queue_agent,
     resume,
     rows_of,
     run_agent,
     tickets_csv,
+    triage,
     upload,
 )
 
 pytestmark = pytest.mark.django_db(transaction=True)
-
-
-def triage(**settings):
-    document = example("triage")
-    document["steps"][0] |= settings
-    return document
 
 
 def tickets(user, count):

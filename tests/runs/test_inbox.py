@@ -6,12 +6,7 @@ from designer.models import StoredFile
 from tests.support.agents import agent, question, saves, says, writer
 from tests.support.engine import content_of, finish, run_agent
 
-pytestmark = pytest.mark.django_db(transaction=True)
-
-
-@pytest.fixture(autouse=True)
-def no_worker(monkeypatch):
-    monkeypatch.setattr("runs.engine.queue.wake_worker", lambda *arguments: None)
+pytestmark = [pytest.mark.django_db(transaction=True), pytest.mark.usefixtures("no_worker")]
 
 
 def post(client, run, key=None, **data):

@@ -3,15 +3,11 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from tests.support.browser import assert_accessible, assert_fits
+from tests.support.browser import assert_accessible, assert_fits, csv_file
 from tests.support.engine import example, tickets_csv
 
 pytestmark = pytest.mark.browser
 RUN_PAGE = re.compile(r"/runs/([0-9a-f-]{36})")
-
-
-def csv_file(name, content):
-    return {"name": name, "mimeType": "text/csv", "buffer": content.encode()}
 
 
 def started_run(page, server):

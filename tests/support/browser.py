@@ -99,3 +99,8 @@ def assert_accessible(page):
 def assert_fits(page):
     """Only grids and the canvas may scroll sideways, never the page."""
     assert page.evaluate("document.documentElement.scrollWidth - document.documentElement.clientWidth") <= 0
+
+
+def csv_file(name, text):
+    """As `set_input_files` takes it."""
+    return {"name": name, "mimeType": "text/csv", "buffer": text.encode()}

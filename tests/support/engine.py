@@ -20,6 +20,13 @@ def example(name):
     return json.loads((AGENTS / f"{name}.json").read_text())
 
 
+def triage(**settings):
+    """The triage agent, with these settings in place of its step's own."""
+    document = example("triage")
+    document["steps"][0] |= settings
+    return document
+
+
 def upload(user, name, content):
     content = content.encode() if isinstance(content, str) else content
     return store(content, name, owner=user, kind=StoredFile.Kind.INPUT).ref
@@ -61,5 +68,9 @@ def content_of(file):
     return local_path(StoredFile.objects.get(pk=file["id"]).sha256).read_bytes()
 
 
+def csv_rows(content, delimiter=","):
+    return list(csv.reader(io.StringIO(content.decode("utf-8-sig"), newline=""), delimiter=delimiter))
+
+
 def rows_of(file, delimiter=","):
-    return list(csv.reader(io.StringIO(content_of(file).decode("utf-8-sig"), newline=""), delimiter=delimiter))
+    return csv_rows(content_of(file), delimiter)

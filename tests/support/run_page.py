@@ -1,7 +1,5 @@
 """Inputs and readers for the tests of the run page."""
 
-import csv
-import io
 import itertools
 
 from lxml import html
@@ -27,7 +25,3 @@ def parsed(response):
 
 def words(element):
     return " ".join(element.text_content().split())
-
-
-def csv_rows(content, delimiter=","):
-    return list(csv.reader(io.StringIO(content.decode("utf-8-sig"), newline=""), delimiter=delimiter))

@@ -1,11 +1,10 @@
 """What a step can draw on: the values upstream of it, and the columns and first rows of its tables."""
 
-from contextlib import closing, suppress
+from contextlib import closing
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import islice
 from typing import Any
-from uuid import UUID
 
 from django.contrib.auth.models import User
 
@@ -13,6 +12,7 @@ from designer.definition.references import Reference, sole_reference
 from designer.editor.drafts import objects, reachable, steps_of, text, title_of, typed
 from designer.editor.words import word_for
 from designer.files.describe import describe
+from designer.files.store import visible_files
 from designer.files.stored_tables import open_table
 from designer.models import StoredFile
 from designer.models.agents import Document
@@ -88,12 +88,7 @@ class Surroundings:
         ]
 
     def files(self, ids: Any) -> list[StoredFile]:
-        keys = []
-        for key in strings(ids):
-            with suppress(ValueError):
-                keys.append(UUID(key))
-        found = StoredFile.objects.visible_to(self.user).in_bulk(keys)
-        return [found[key] for key in keys if key in found]
+        return list(visible_files(strings(ids), self.user).values())
 
     def input_behind(self, source: Any) -> Document | None:
         """The file input that a source setting names."""

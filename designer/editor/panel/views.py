@@ -10,13 +10,14 @@ from django.http import HttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_POST
 
+from designer.access import editable_agent
 from designer.definition.document import AgentDefinition, Budget, Input, Output
 from designer.definition.parsing import Invalid, parse
 from designer.definition.paths import paths_of_outputs
 from designer.definition.steps import STEP_TYPES
 from designer.editor.catalogue import catalogue
 from designer.editor.drafts import objects, reachable, text, title_of
-from designer.editor.editing import editable_agent, posted_document
+from designer.editor.editing import posted_document
 from designer.editor.panel.controls import Control, Option, choosing
 from designer.editor.panel.form import Form, step_controls
 from designer.editor.panel.surroundings import Surroundings, sample_from, strings

@@ -1,13 +1,11 @@
-import json
-from pathlib import Path
-
 import pytest
 
 from designer.models import Agent
+from tests.support.engine import example
 
 
 @pytest.fixture
 def triage(user):
-    document = json.loads((Path(__file__).parents[2] / "agents" / "triage.json").read_text())
+    document = example("triage")
     document["steps"][0]["position"] = {"x": 40, "y": 80}
     return Agent.objects.create_from(document, user)

@@ -195,7 +195,9 @@ def test_the_notice_offers_a_hosted_model_only_when_the_local_one_would_run(rf, 
         return " ".join(Template("{% load model_notice %}{% model_notice definition %}").render(context).split())
 
     monkeypatch.setattr("designer.llm.local.catalog.on_disk", lambda source: None)
-    assert "will download and use the local model (Qwen3-4B-GGUF, 2.5 GB)" in notice({"steps": [{"type": "agent"}]})
-    assert notice({"steps": [{"type": "table"}, {"type": "agent", "model": "m"}]}) == ""
+    assert "will download and use the local model (Qwen3-4B-GGUF, 2.5 GB)" in notice(
+        {"steps": [{"id": "one", "type": "agent"}]}
+    )
+    assert notice({"steps": [{"id": "one", "type": "table"}, {"id": "one", "type": "agent", "model": "m"}]}) == ""
     connection("work", "a")
     assert notice() == ""

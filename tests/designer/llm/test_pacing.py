@@ -147,7 +147,7 @@ def test_a_run_that_is_held_back_leaves_the_slots_to_others(simulator):
     assert len(asyncio.run(main(target(simulator(), requests_at_once=2)))) == 3
 
 
-def test_cancelling_at_any_point_keeps_the_contract_and_frees_the_slots(simulator):
+def test_cancelling_at_any_point_tells_the_observer_and_frees_the_slots(simulator):
     where, seen, dice = target(simulator(latency=0.005, faults=0.2), requests_at_once=3), Recorder(), random.Random(1)
 
     async def main():

@@ -8,8 +8,8 @@ from playwright.sync_api import expect
 
 from tests.support.agents import agent, question, says, writer
 from tests.support.browser import assert_accessible, assert_fits
-from tests.support.engine import example
-from tests.support.run_page import csv_rows, new_tickets
+from tests.support.engine import csv_rows, example, triage
+from tests.support.run_page import new_tickets
 from tests.support.simulator import running_simulator
 
 pytestmark = pytest.mark.browser
@@ -22,12 +22,6 @@ def server(start_server):
         started = start_server(simulator.env)
         yield started
         started.stop()
-
-
-def triage(**settings):
-    document = example("triage")
-    document["steps"][0] |= settings
-    return document
 
 
 def status(page):

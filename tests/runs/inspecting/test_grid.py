@@ -11,8 +11,8 @@ from hypothesis import strategies as st
 from runs.grid.batches import batches_of
 from runs.grid.filters import RowFilter
 from tests.support.agents import agent, says
-from tests.support.engine import events, example, finish, rows_of, run_agent, upload
-from tests.support.run_page import csv_rows, parsed, tickets, words
+from tests.support.engine import csv_rows, events, example, finish, rows_of, run_agent, upload
+from tests.support.run_page import parsed, tickets, words
 
 pytestmark = pytest.mark.django_db(transaction=True)
 HTMX = {"headers": {"HX-Request": "true"}}

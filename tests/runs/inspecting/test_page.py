@@ -12,8 +12,8 @@ from runs.grid.batches import batches_of
 from runs.inspecting.attempts import working_time
 from runs.models import Run
 from tests.support.agents import agent, calls, question, saves, says, writer
-from tests.support.engine import content_of, events, example, finish, queue_agent, resume, run_agent, upload
-from tests.support.run_page import csv_rows, parsed, tickets, words
+from tests.support.engine import content_of, csv_rows, events, example, finish, queue_agent, resume, run_agent, upload
+from tests.support.run_page import parsed, tickets, words
 
 pytestmark = pytest.mark.django_db(transaction=True)
 

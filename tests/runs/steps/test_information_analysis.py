@@ -79,7 +79,7 @@ def test_fifty_facts_in_five_documents_all_reach_the_answer_each_cited_to_its_ow
     assert [event["data"]["name"] for event in events(run, "stage.started")] == STAGES
 
 
-def test_the_result_has_the_contracts_shape_with_pages(simulator, analyse):
+def test_the_result_has_its_documented_shape_with_pages(simulator, analyse):
     simulator()
     run = analyse({"a.pdf": pdf_bytes("Nothing here.", fact(7).replace(" its", "\nits")), "b.md": "Nor here."})
     data = data_of(run)
