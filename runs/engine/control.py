@@ -22,6 +22,7 @@ from runs.engine.files import FileAccess
 from runs.engine.inputs import read_planned_answers
 from runs.engine.leases import has_lapsed
 from runs.engine.preflight import Preflight
+from runs.engine.questions import read_answer
 from runs.engine.queue import enqueue
 from runs.engine.results import RunOptions
 from runs.engine.scope import Scope
@@ -72,6 +73,7 @@ def resume_run(
     except UserError as error:
         raise Invalid(Problem(("max_cost",), str(error))) from None
     planned = read_planned_answers(agent, answers or {}, files)
+    _check_answers_to(run.questions, planned)
     run.files.add(*(file.id for file in files_in(planned)))  # type: ignore[arg-type]
 
     # An answer applies to what the person was shown, so a waiting run's results stay as they are.
@@ -83,6 +85,16 @@ def resume_run(
     run.planned_answers |= {step: encode(values) for step, values in planned.items()}
     run.attempt, run.recoveries, run.stop_requested = run.attempt + 1, 0, False
     enqueue(run, on_worker=on_worker)
+
+
+def _check_answers_to(questions: list[dict[str, Any]], planned: Mapping[str, Sequence[Any]]) -> None:
+    """A question that is being asked may allow less than its step does, as an approval in its last round."""
+    for question in questions:
+        for given in planned.get(question["step"], [])[:1]:
+            try:
+                read_answer(question["answer"], question["choices"], given)
+            except UserError as error:
+                raise Invalid(Problem(("answers", question["step"]), str(error))) from None
 
 
 def _forget_result(run: Run, step_id: str) -> None:

@@ -1,5 +1,6 @@
 import pytest
 
+from designer.definition.parsing import Invalid
 from tests.support.agents import agent, branch, last_told, question, rule, saves, says, writer
 from tests.support.engine import content_of, resume, run_agent, upload
 
@@ -37,6 +38,8 @@ def test_after_the_last_round_only_a_verdict_will_do(user, simulator):
     run = run_agent(user, reviewed(max_rounds=2), answers={"ask": ["Again", "Once more", "And again"]})
     assert (run.status, run.questions[0]["choices"], len(model.requests())) == ("waiting", ["approve", "reject"], 6)
     assert "Saved memo.docx" in last_told(model)
+    with pytest.raises(Invalid, match="can't be sent back any more"):
+        resume(run, answers={"ask": "Yet again"})
 
 
 def test_a_rejection_goes_on_as_the_answer(user, simulator):
