@@ -12,6 +12,7 @@ from designer.errors import UserError
 from designer.files.describe import is_table
 from designer.files.stored_tables import open_table
 from designer.files.tables import Table
+from designer.files.tables.guard import without_guard
 from evaluations.evaluators.base import FILE_TYPES, Evaluator, quoted
 from evaluations.models import Trial
 from evaluations.scoring.columns import compared_columns, folded, has_column, made_columns, place_of
@@ -45,8 +46,9 @@ class Side:
         return [(label, at) for at, label in labels if at not in used and folded(label) not in self.left_out]
 
     def row(self, number: int, cells: Sequence[str]) -> Row:
-        key = None if self.key is None else cells[self.key]
-        values = {name: cells[at] for name, at in self.places.items()} or None
+        # An expected file is often a corrected download, and an actual one may come from another machine.
+        key = None if self.key is None else without_guard(cells[self.key])
+        values = {name: without_guard(cells[at]) for name, at in self.places.items()} or None
         return Row(number, key, values, {label: cells[at] for label, at in self._others}, self.tracer(number, cells))
 
     def rows(self) -> Iterator[Row]:
@@ -152,9 +154,9 @@ def _by_key(case: str, expected: Side, actual: Side, commas: tuple[bool, bool]) 
     assert expected.key is not None and actual.key is not None
     # Plain tuples of strings, which the garbage collector stops visiting.
     given = list(map(tuple, actual.table.rows()))
-    keys = [cells[actual.key] for cells in given]
+    keys = [without_guard(cells[actual.key]) for cells in given]
     numbers = {key: number for number, key in enumerate(keys, 1)}
-    in_expected = Counter(cells[expected.key] for cells in expected.table.rows())
+    in_expected = Counter(without_guard(cells[expected.key]) for cells in expected.table.rows())
     repeated: dict[str | None, str] = {
         key: f"{f'The key {quoted(key)}' if key else 'An empty key'} occurs {times:,} times in {side.table.name}"
         for side, counted in ((actual, Counter(keys)), (expected, in_expected))

@@ -93,3 +93,9 @@ def test_verdicts(kind, settings, expected, actual, status, words):
     evaluator = load_evaluator({"type": kind} | settings)
     verdict = evaluator.check(evaluator.comparable(expected, False), evaluator.comparable(actual, False))
     assert verdict.status == status and words in verdict.reason
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_the_guard_in_a_downloaded_file_is_no_difference(tmp_path, order):
+    tables = table("'@a,'=1+1", "b,'quoted", "c,'-5"), table("@a,=1+1", "b,quoted", "c,-5")
+    assert statuses(run_eval(files_set(tmp_path, *tables[::order]))[1]) == ["passed", "failed", "failed"]

@@ -10,6 +10,10 @@ _PHONE_OR_SIGN = re.compile(r"[+-]|\+ ?\(?\d[\d ()./-]{5,24}")
 _CALL_OR_PIPE = re.compile(r"\||[^\W\d][\d.]{0,9}\(|\b(?:HYPERLINK|WEBSERVICE|IMPORT[A-Z]{3,5}|DDE)\s+\(", re.I)
 
 
+def without_guard(cell: str) -> str:
+    return cell[1:] if cell[:1] == "'" and needs_guard(cell[1:], new=True) else cell
+
+
 def needs_guard(cell: str, *, new: bool) -> bool:
     """A new cell is guarded if it looks like a formula, and an original one only if it could run something."""
     if cell[:1] not in FORMULA_STARTS:
