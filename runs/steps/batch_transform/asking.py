@@ -18,6 +18,7 @@ from runs.steps.typed_values import Typed
 # A broken reply is one strike, since it may be chance. An answer that is wrong is two. A row only ever fails alone.
 _STRIKES_TO_GO_ALONE, _STRIKES_TO_FAIL = 6, 8
 _PROBES = 3
+_SHORTEST_TO_DIGEST = 400  # tokens: when less is refused, the document is not what is too long
 
 
 class Asker:
@@ -50,10 +51,10 @@ class Asker:
         self._accept(item, [line_of(step, item, {})])
         return True
 
-    async def _prepare(self, item: Item) -> None:
+    async def _prepare(self, item: Item, room: int | None = None) -> None:
         async with self.doubts.request():
             try:
-                await prepare(self._job, item, self.packer.prepared_room, self._ctx)
+                await prepare(self._job, item, room or self.packer.prepared_room, self._ctx)
             except UserError as error:
                 unreadable = item.file and not item.document
                 self._fail(item, str(error), paid=None if unreadable else not isinstance(error, RequestFailed))
@@ -85,6 +86,12 @@ class Asker:
                 self.doubts.request_lost(str(reply))
             if len(pack) > 1:
                 return _halves(pack)
+            if reply.kind == "too_long" and (item := pack[0]).document and item.tokens >= _SHORTEST_TO_DIGEST:
+                # The endpoint's context is smaller than we were told, so this is a long document after all.
+                refused = item.tokens
+                await self._prepare(item, refused // 2)
+                if item.outcome or item.tokens < refused:
+                    return [] if item.outcome else [pack]
             self._fail(pack[0], str(reply), paid=False)
             return []
 

@@ -60,3 +60,10 @@ def test_the_parts_of_a_split_give_one_row_each(simulator, user, transactional_d
         ["t-triage-delivery.csv", "K100006"],
         ["t-triage-returns.csv", "K100002"],
     ]
+
+
+def test_a_document_that_the_endpoint_refuses_as_too_long_is_read_in_parts(simulator, extract):
+    model = simulator(context=3_000)
+    run = extract([("a.txt", report(24_000, [7]))])
+    assert (run.status, table_of(run)[1][:3]) == ("completed", ["a.txt", "K000007", fact(7)])
+    assert model.stats()["status_400"] >= 1
