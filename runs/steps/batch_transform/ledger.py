@@ -7,7 +7,7 @@ from runs.engine.context import StepContext
 from runs.engine.results import Row
 from runs.steps.batch_transform.items import Outcome
 from runs.steps.batch_transform.job import Job
-from runs.steps.batch_transform.layout import positions
+from runs.steps.batch_transform.layout import has_companion, positions
 from runs.steps.batch_transform.source import Numbered
 from runs.steps.batch_transform.spool import Spool
 from runs.steps.typed_values import cell_text
@@ -54,7 +54,18 @@ class Ledger:
 
     def _corrected(self, number: int, given: list[list[str]]) -> Result:
         lines = [list(line) for line in given] or [[""] * len(self._job.new_columns)]
-        for (line, column), value in self._corrections[number].items():
+        corrections = self._corrections[number]
+        for (line, column), value in (self._companions(corrections) | corrections).items():
             if line < len(lines) and column < len(lines[line]):
                 lines[line][column] = value
         return lines, None
+
+    def _companions(self, corrections: dict[tuple[int, int], str]) -> dict[tuple[int, int], str]:
+        """NAME_match and NAME_page describe the model's answer, and don't hold for what a person put in its place."""
+        step, documents = self._job.step, self._job.of_documents
+        columns = dict(zip(positions(step, documents=documents), step.columns, strict=True))
+        return {
+            (line, place + 1): ("exact" if value else "none") if columns[place].type == "lookup" else ""
+            for (line, place), value in corrections.items()
+            if place in columns and has_companion(columns[place], documents)
+        }

@@ -1,9 +1,10 @@
 import pytest
 
 from designer.definition.parsing import Invalid
+from runs.models import Correction
 from runs.steps.master_list import MasterList
 from tests.support.batch import keyed, new_cells, notes, table_of, user_prompts
-from tests.support.engine import example, run_agent, upload
+from tests.support.engine import example, resume, run_agent, upload
 
 NAMES = ["Acme, Inc.", "Globex Corporation", "Müller & Söhne", *(f"Filler {n} Trading" for n in range(40))]
 
@@ -67,3 +68,12 @@ def test_a_name_is_found_inside_a_longer_text():
     [found] = master.shortlists(["Payment to Globex for the order of spare parts"])
     assert len(found.candidates) == 10 and "Globex Corporation" in found.candidates
     assert master.mentioned_in("This agreement binds Acme Inc and its heirs.").candidates[0] == "Acme, Inc."
+
+
+def test_a_correction_changes_the_match_too(simulator, look_up, user):
+    simulator(script=[keyed({"supplier": None})])
+    run = look_up("id,vendor\n1,Acme Inc\n2,Globx Corp\n")
+    for number, value in [(1, ""), (2, "Globex Corporation")]:
+        batch = run.rows.first().batch
+        Correction.objects.create(run=run, batch=batch, number=number, column=0, value=value, author=user)
+    assert new_cells(resume(run, redo=["triage"])) == [["", "none"], ["Globex Corporation", "exact"]]
