@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from designer.citations import Checked, cite_notes, replace_note_numbers, without_citations
+from designer.citations import Checked, cite_notes, replace_note_numbers, split_citations, without_citations
 from designer.errors import UserError
 from designer.llm.types import Json, Model, Reply, Request
 from designer.wording import counted
@@ -14,6 +14,7 @@ from runs.engine.context import StepContext
 from runs.engine.results import StepResult
 from runs.steps.asking import prompt_room
 from runs.steps.sources import Source
+from runs.steps.terms import COMMON_WORDS, terms
 
 _TRIES = 3
 # Token counts are estimates, so a prompt is never planned to fill the context.
@@ -103,6 +104,23 @@ async def write_answer(
     return checked
 
 
+def _note_loose_citations(ctx: StepContext, answer: Checked, evidence: Mapping[int, Evidence]) -> None:
+    """Only a note, since a paraphrase or a translation may rightly share no word with its source."""
+    common, behind = set(terms(COMMON_WORDS)), iter(answer.notes)
+    statement, loose = "", []
+    for part in split_citations(answer.text):
+        if isinstance(part, str):
+            # Tags that stand side by side belong to the same statement.
+            statement = next((line for line in reversed(part.splitlines()) if terms(line)), statement)
+            continue
+        cited = " ".join(f"{evidence[number].text} {evidence[number].quote}" for number in next(behind, []))
+        if (said := set(terms(statement)) - common) and said.isdisjoint(terms(cited)):
+            loose.append(f"{statement.strip().lstrip('.,; ')} [{part.rank}]")
+    if loose:
+        message = f"Check {counted(len(loose), 'citation')} whose statement shares no word with what it cites"
+        ctx.note(f"{message}, such as “{loose[0][-200:]}”.", statements=loose)
+
+
 def cited_result(
     ctx: StepContext,
     answer: Checked,
@@ -113,6 +131,7 @@ def cited_result(
     unfinished: bool = False,
 ) -> StepResult:
     """`quotes_by_citation` has, for each tag in the text, the places in `evidence` of the quotes behind it."""
+    _note_loose_citations(ctx, answer, evidence)
     cited = sorted({number for numbers in answer.notes for number in numbers})
     places = {number: place for place, number in enumerate(cited)}
     quotes = [

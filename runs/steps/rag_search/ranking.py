@@ -2,33 +2,18 @@
 
 import heapq
 import math
-import re
-import unicodedata
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import lru_cache
 from itertools import pairwise
-
-import regex
 
 from designer.files.documents.document import pieces
 from runs.steps.sources import Source
+from runs.steps.terms import COMMON_WORDS, terms
 
 _PASSAGE_CHARACTERS = 1_000
 _SATURATION, _LENGTH_WEIGHT = 1.2, 0.75  # BM25's k1 and b
 _PAIR_WEIGHT = 0.5  # for two of the query's words side by side
-_UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}ー\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}"
-# Where words have no spaces between them, each character is a term, and pairs of them do the work of words.
-_TERM = regex.compile(rf"[{_UNSPACED}]|\d+(?:[.,]\d+)+|[[\p{{L}}\p{{M}}\p{{N}}]--[{_UNSPACED}]]+", regex.V1)
-_ASCII_TERM = re.compile(r"\d+(?:[.,]\d+)+|[a-z\d]+")
-_BROKEN_WORD = re.compile(r"-\n(?=[^\W\d])|\xad")
-_ACCENTS = re.compile("[\u0300-\u036f]")
-_ENDING = re.compile(r"(?<=[a-z]{3})(?:ies|ied|ing|ed|es|(?<!s)s|e|y)$")
-_QUESTION_WORDS = (
-    "a an and are as at be by did do does for from has have how in is it many much of on or that the this to "
-    "was were what when where which who why with"
-)
 
 
 @dataclass(frozen=True)
@@ -46,23 +31,10 @@ def passages_of(source: Source) -> Iterator[Passage]:
                 yield Passage(source, page.number, piece.strip(), page.heading)
 
 
-def terms(text: str) -> list[str]:
-    text = _BROKEN_WORD.sub("", text)
-    if text.isascii():
-        return list(map(_stem, _ASCII_TERM.findall(text.lower())))
-    plain = unicodedata.normalize("NFC", _ACCENTS.sub("", unicodedata.normalize("NFKD", text).casefold()))
-    return list(map(_stem, _TERM.findall(plain)))
-
-
-@lru_cache(maxsize=2**16)
-def _stem(word: str) -> str:
-    return word.replace(",", "") if word[0].isdigit() else _ENDING.sub("", word)
-
-
 def best_passages(query: str, sources: list[Source], count: int) -> list[tuple[float, Passage]]:
     """Best first, each with its score. Only passages that share a term with the query."""
     asked = terms(query)
-    words = set(asked) - set(terms(_QUESTION_WORDS)) or set(asked)
+    words = set(asked) - set(terms(COMMON_WORDS)) or set(asked)
     pairs = {pair for pair in pairwise(asked) if words.intersection(pair)}
     matches: list[tuple[Passage, int, Counter[str | tuple[str, str]]]] = []
     holding: Counter[str | tuple[str, str]] = Counter()

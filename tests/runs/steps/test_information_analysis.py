@@ -17,6 +17,7 @@ from runs.steps import information_analysis
 from runs.steps.information_analysis.chunks import cut
 from runs.steps.information_analysis.digest import digest
 from runs.steps.sources import Source
+from tests.support.agents import says
 from tests.support.documents import fact, pdf_bytes, report, with_scanned_page
 from tests.support.engine import events, example, resume, run_agent, upload
 
@@ -293,3 +294,13 @@ def test_chunks_fit_and_hold_every_character_on_its_page(text, own_pages):
     parts = [page for chunk in chunks for half in chunk.halves() for page in half.part.pages]
     for page in pages:
         assert "".join(part.text for part in parts if part.number == page.number).split() == page.text.split()
+
+
+def test_the_trace_points_out_a_statement_that_shares_no_word_with_its_note(simulator, analyse):
+    found = {"notes": [{"quote": "The depot opened in May.", "note": "It opened in May."}]}
+    simulator(script=[says(found), says(found), says("A depot is opening [1]. The profit doubled [1].")])
+    run = analyse({"a.txt": "The depot opened in May."})
+    assert run.status == "completed"
+    assert [note["data"]["statements"] for note in events(run, "note") if "statements" in note["data"]] == [
+        ["The profit doubled [1]"]
+    ]

@@ -102,3 +102,10 @@ def test_no_match_asks_no_model(simulator, user):
         "outputs"
     ][0]
     assert (output["text"][:10], output["data"]["passages"], model.stats()["requests"]) == ("No passage", [], 0)
+
+
+@in_a_run
+def test_what_an_agent_delivered_is_among_the_documents(simulator, user):
+    simulator()
+    store(b"The depot K000001 is new.", "memo.txt", owner=user, kind=StoredFile.Kind.DELIVERED)
+    assert [source["name"] for source in search(user, "depot")["outputs"][0]["data"]["sources"]] == ["memo.txt"]

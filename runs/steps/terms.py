@@ -1,0 +1,32 @@
+"""A text as the terms by which it is matched, in any script."""
+
+import re
+import unicodedata
+from functools import lru_cache
+
+import regex
+
+_UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}ー\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}"
+# Where words have no spaces between them, each character is a term, and pairs of them do the work of words.
+_TERM = regex.compile(rf"[{_UNSPACED}]|\d+(?:[.,]\d+)+|[[\p{{L}}\p{{M}}\p{{N}}]--[{_UNSPACED}]]+", regex.V1)
+_ASCII_TERM = re.compile(r"\d+(?:[.,]\d+)+|[a-z\d]+")
+_BROKEN_WORD = re.compile(r"-\n(?=[^\W\d])|\xad")
+_ACCENTS = re.compile("[\u0300-\u036f]")
+_ENDING = re.compile(r"(?<=[a-z]{3})(?:ies|ied|ing|ed|es|(?<!s)s|e|y)$")
+COMMON_WORDS = (
+    "a an and are as at be by did do does for from has have how in is it many much of on or that the this to "
+    "was were what when where which who why with"
+)
+
+
+def terms(text: str) -> list[str]:
+    text = _BROKEN_WORD.sub("", text)
+    if text.isascii():
+        return list(map(_stem, _ASCII_TERM.findall(text.lower())))
+    plain = unicodedata.normalize("NFC", _ACCENTS.sub("", unicodedata.normalize("NFKD", text).casefold()))
+    return list(map(_stem, _TERM.findall(plain)))
+
+
+@lru_cache(maxsize=2**16)
+def _stem(word: str) -> str:
+    return word.replace(",", "") if word[0].isdigit() else _ENDING.sub("", word)
