@@ -11,11 +11,13 @@ from designer.definition.values import FileRef, TableRef, Value, files_in
 from designer.errors import UserError
 from designer.files.tables import Sheet
 from designer.files.writers.content import Content, Plain, passages
+from designer.files.writers.reopening import check_opens
 from designer.files.writers.sheets import write_csv, write_excel
 from designer.files.writers.text import write_markdown, write_text
 from runs.engine.context import StepContext
 from runs.engine.results import StepResult
 from runs.engine.texts import plain_text, text_of_file
+from runs.steps.file_settings import with_types
 
 _TABLE_SUFFIXES = (".csv", ".tsv", ".xlsx")
 _WRAPPED_IN_A_FENCE = re.compile(r"\s*```(?:markdown|md)\n(.*)\n```\s*", re.DOTALL)
@@ -54,6 +56,8 @@ async def save(ctx: StepContext, name: str, content: Content) -> FileRef:
         await asyncio.to_thread(
             {".xlsx": write_excel, ".md": write_markdown, ".txt": write_text}[suffix], path, content
         )
+    if suffix in (".docx", ".xlsx"):
+        await asyncio.to_thread(check_opens, path, name)
     return await ctx.save_file(path, name)
 
 
@@ -79,7 +83,7 @@ async def _designed_content(ctx: StepContext, template: str) -> Content:
         if isinstance(piece, str):
             content.append(piece)
         elif files_in(value):
-            content += await _embedded(ctx, value)
+            content += await _embedded(ctx, with_types(ctx, piece, value))
         elif _is_prose(ctx, piece) or _stands_alone(pieces, index):
             content.append(plain_text(value))
         else:

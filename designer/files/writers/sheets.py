@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from designer.errors import UserError
-from designer.files.tables import Sheet, TableInfo, TableWriter, WrittenTable, write_workbook
+from designer.files.tables import Sheet, TableInfo, TableWriter, WrittenTable, column_labels, write_workbook
 from designer.files.writers.content import Content, blocks, number_citations, passages, rows_of, text_of
 
 _FENCED = re.compile(r"\s*```\w*\r?\n(.*?)\r?\n```\s*", re.DOTALL)
@@ -39,7 +39,9 @@ def write_csv(path: Path, content: Content) -> tuple[WrittenTable, list[str]]:
         (table, delimiter), notes = _delimited(content), []
     like = TableInfo([], 0, delimiter=delimiter, bom=True, decimal_comma=table.decimal_comma)
     is_referenced = any(isinstance(piece, Sheet) for piece in content)
-    with TableWriter(path, table.header, like=like, new_from=None if is_referenced else 0) as writer:
+    # Of a referenced table, the columns that have a type are those that a step made.
+    made = {at for at, label in enumerate(column_labels(table.header)) if not is_referenced or label in table.types}
+    with TableWriter(path, table.header, like=like, new_columns=made) as writer:
         for row in table.rows:
             writer.write(row)
         return writer.finish(), notes

@@ -12,6 +12,7 @@ from designer.files.tables import find_column
 from designer.llm.types import Json, Reply
 from runs.engine.context import StepContext
 from runs.steps.asking import json_of, prompt_room
+from runs.steps.file_settings import file_value
 from runs.steps.typed_values import Typed, describe, object_schema, read_object
 
 _MOST_NAMES_SHOWN = 200
@@ -44,7 +45,7 @@ class Fields:
 
 
 async def _with_candidates(step: AgentStep, ctx: StepContext, field: Column) -> Column:
-    files = await ctx.files(ctx.value(field.table))
+    files = await ctx.files(file_value(ctx, field.table))
     if not files:
         raise UserError(f"The master list of the field “{field.name}” is missing. Give the run that table.")
     table = await ctx.open_table(files[0])

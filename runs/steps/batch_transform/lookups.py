@@ -12,6 +12,7 @@ from designer.files.tables import Table, find_column
 from runs.engine.context import StepContext
 from runs.steps.batch_transform.items import Item
 from runs.steps.batch_transform.source import Source
+from runs.steps.file_settings import file_value
 from runs.steps.master_list import MasterList
 
 _ROWS_TO_JUDGE_BY = 50
@@ -38,7 +39,7 @@ async def open_lookups(step: BatchTransform, source: Source, sent: list[int], ct
     for column in step.columns:
         if column.type != "lookup":
             continue
-        if not (files := await ctx.files(ctx.value(column.table))):
+        if not (files := await ctx.files(file_value(ctx, column.table))):
             raise UserError(f"The lookup “{column.name}” has no master list: {column.table} is empty.")
         master = await asyncio.to_thread(_read_master, await ctx.open_table(files[0]), column.column)
         cell = 0

@@ -10,6 +10,7 @@ from designer.definition.values import FileRef, TableRef
 from designer.errors import UserError
 from designer.files.names import name_part, safe_name, unused_name
 from designer.files.tables import Table, TableWriter, WrittenTable, column_labels, new_column_names, write_xlsx
+from designer.files.writers.reopening import check_opens
 from designer.limits import PARTS
 from designer.wording import counted
 from runs.engine.context import StepContext
@@ -136,6 +137,7 @@ class Output:
             await asyncio.to_thread(
                 write_xlsx, path, info.header, rows, types=self._types, decimal_comma=info.decimal_comma
             )
+            await asyncio.to_thread(check_opens, path, f"{stem}.xlsx")
         except UserError as error:
             self._ctx.warn(f"{stem}.csv was written in place of {stem}.xlsx. {error}")
             return None

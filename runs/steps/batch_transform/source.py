@@ -10,6 +10,7 @@ from designer.definition.values import FileRef, TableRef, Value
 from designer.errors import UserError
 from designer.files.tables import Table, TableInfo, find_column
 from runs.engine.context import StepContext
+from runs.steps.file_settings import file_value
 
 Numbered: TypeAlias = tuple[int, list[str]]
 
@@ -48,7 +49,7 @@ def sent_columns(step: BatchTransform, header: list[str], name: str) -> list[int
 
 
 async def open_source(step: BatchTransform, ctx: StepContext) -> Source:
-    value = ctx.value(step.source)
+    value = file_value(ctx, step.source)
     files = await ctx.files(value)
     if is_documents(value, files):
         return Source("documents", TableInfo(DOCUMENT_HEADER, len(files), bom=True, newline="\r\n"), documents=files)

@@ -1,12 +1,14 @@
 """The `branch` step: the first path that holds, by its rule or by the model's judgement."""
 
 from designer.definition.columns import Column
-from designer.definition.steps.branch import Branch, Path
+from designer.definition.steps.branch import Branch, Path, Rule
+from designer.definition.values import files_in
 from designer.errors import UserError
 from designer.llm.tokens import estimate_request
 from designer.llm.types import Json, Request
 from runs.engine.context import StepContext
 from runs.engine.results import StepResult
+from runs.engine.texts import text_of_file
 from runs.steps.asking import MOST_UNUSABLE_REPLIES, json_of, prompt_room
 from runs.steps.branch.rules import judge
 from runs.steps.typed_values import Rejected, object_schema, read_object
@@ -20,7 +22,7 @@ async def run(step: Branch, ctx: StepContext) -> StepResult:
         if path.when is None:
             described.append(path)
             continue
-        verdict = judge(path.when, ctx.value)
+        verdict = judge(path.when, ctx.value, await _contents(path.when, ctx))
         if verdict.holds:
             taken, reasons = path, [f"{verdict.reason}."]
             break
@@ -33,6 +35,15 @@ async def run(step: Branch, ctx: StepContext) -> StepResult:
     reason = " ".join(filter(None, reasons))
     ctx.note(f"Took the path “{name}”. {reason}".strip(), path=name, reason=reason)
     return StepResult(text=name, data={"path": name, "reason": reason})
+
+
+async def _contents(when: Rule, ctx: StepContext) -> dict[str, str]:
+    searched = {str(rule.left) for _, rule in when.parts() if isinstance(rule, Rule) and rule.op == "contains"}
+    return {
+        reference: "\n".join([await text_of_file(ctx, file) for file in files])
+        for reference in searched
+        if (files := files_in(ctx.value(reference)))
+    }
 
 
 async def _choose(step: Branch, ctx: StepContext, described: list[Path], otherwise: Path) -> tuple[str, str]:

@@ -3,7 +3,7 @@
 import operator
 import re
 import unicodedata
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from decimal import Decimal
 from typing import Any, NamedTuple
 
@@ -40,17 +40,18 @@ class Verdict(NamedTuple):
     reason: str
 
 
-def judge(rule: Rule, value_of: Callable[[Any], Value]) -> Verdict:
+def judge(rule: Rule, value_of: Callable[[Any], Value], contents: Mapping[str, str]) -> Verdict:
+    """`contents` has the text of each file or table that a `contains` looks into, by its reference."""
     if rule.op is None:
         reasons = []
         for inner in rule.all or rule.any or []:
-            verdict = judge(inner, value_of)
+            verdict = judge(inner, value_of, contents)
             if verdict.holds == bool(rule.any):
                 return verdict  # the rest can't change it, and may rely on not being reached
             reasons.append(verdict.reason)
         return Verdict(not rule.any, " and ".join(reasons))
     left, right = value_of(rule.left), value_of(rule.right)
-    holds = compare(left, rule.op, right)
+    holds = compare(contents.get(str(rule.left), left) if rule.op == "contains" else left, rule.op, right)
     words = [_described(rule.left, left), _WORDS[rule.op][not holds]]
     return Verdict(holds, " ".join(words if "empty" in rule.op else [*words, _described(rule.right, right)]))
 

@@ -13,6 +13,7 @@ from runs.engine.context import StepContext
 from runs.engine.preflight import Preflight
 from runs.engine.results import StepResult
 from runs.steps.cited_answer import Evidence, cited_result, prompt_tokens, write_answer
+from runs.steps.file_settings import file_value
 from runs.steps.information_analysis import prompts
 from runs.steps.information_analysis.chunks import Chunk, chunk_tokens, cut
 from runs.steps.information_analysis.combining import Combined, combine, written
@@ -84,7 +85,7 @@ async def run(step: InformationAnalysis, ctx: StepContext) -> StepResult:
 
 
 async def _sources(step: InformationAnalysis, ctx: StepContext) -> list[Source]:
-    sources = await open_sources(ctx, await ctx.files(ctx.value(step.document_ids)))
+    sources = await open_sources(ctx, await ctx.files(file_value(ctx, step.document_ids)))
     if text := without_citations(await ctx.text(step.text)).strip():
         sources.append(Source("the text", unpaged("txt", text)))
     if not sources:

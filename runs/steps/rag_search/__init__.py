@@ -13,6 +13,7 @@ from runs.engine.context import StepContext
 from runs.engine.preflight import Preflight
 from runs.engine.results import StepResult
 from runs.steps.cited_answer import Evidence, cited_result, one_line, prompt_tokens, write_answer
+from runs.steps.file_settings import file_value
 from runs.steps.rag_search.ranking import Passage, best_passages
 from runs.steps.sources import Source, open_sources, require_text
 
@@ -39,14 +40,14 @@ def preflight(step: RagSearch, ahead: Preflight) -> None:
 async def run(step: RagSearch, ctx: StepContext) -> StepResult:
     if not (query := (await ctx.text(step.query)).strip()):
         raise UserError(_NO_QUERY)
-    chosen = await ctx.files(ctx.value(step.document_ids))
+    chosen = await ctx.files(file_value(ctx, step.document_ids))
     if not (files := chosen or await ctx.kept_documents()):
         raise UserError(_NO_DOCUMENTS)
     with ctx.stage("Search") as stage:
         searched = await open_sources(stage, files, chosen=bool(chosen))
         require_text(searched)
         hits = await asyncio.to_thread(best_passages, query, searched, step.top_k)
-        where = counted(len(files), "document") + ("" if chosen else " uploaded to the Documents page")
+        where = counted(len(files), "document") + ("" if chosen else " on the Documents page")
         stage.note(f"Kept {counted(len(hits), 'passage')} after searching {where}.")
     sources = _ranked([passage for _, passage in hits])
     cited = [source.citation for source in sources.values() if source.citation]

@@ -5,13 +5,14 @@ from pathlib import PurePosixPath
 from typing import TYPE_CHECKING
 
 from designer.definition.steps.table import Append, Filter, Join, Operation, TableStep
-from designer.definition.values import FileRef, TableRef, Value
+from designer.definition.values import FileRef, TableRef
 from designer.errors import UserError
 from designer.files.names import name_part
 from designer.files.tables import Table
 from designer.wording import counted
 from runs.engine.context import StepContext
 from runs.engine.results import StepResult
+from runs.steps.file_settings import file_value
 
 if TYPE_CHECKING:
     from runs.engine.preflight import Preflight
@@ -34,9 +35,13 @@ def preflight(step: TableStep, ahead: "Preflight") -> None:
 
 
 async def run(step: TableStep, ctx: StepContext) -> StepResult:
-    source, frame = await _open(step.source, step, ctx)
-    for number, operation in enumerate(step.operations, 1):
+    start, first = _first_table(step, ctx)
+    source, frame = await _open(first, step, ctx)
+    for number, operation in enumerate(step.operations[start:], start + 1):
         other = None
+        if isinstance(operation, Append) and file_value(ctx, operation.table) is None:
+            ctx.note(f"Append: {operation.table} is empty, so no rows were added.")
+            continue
         if isinstance(operation, Append | Join):
             _, other = await _open(operation.table, step, ctx)
         elif isinstance(operation, Filter):
@@ -55,8 +60,23 @@ async def run(step: TableStep, ctx: StepContext) -> StepResult:
     return StepResult(text=f"The table has {counted(table.rows, 'row')}.", table=table, data={"rows": table.rows})
 
 
+def _first_table(step: TableStep, ctx: StepContext) -> tuple[int, str]:
+    """How many operations to pass over, and the table to start from.
+
+    Where paths meet, one path's table is appended to the other's, and either may have been skipped.
+    """
+    if file_value(ctx, step.source) is None:
+        for number, operation in enumerate(step.operations, 1):
+            if isinstance(operation, Join) and operation.how == "outer":
+                break  # it would have added rows
+            if isinstance(operation, Append) and file_value(ctx, operation.table) is not None:
+                ctx.note(f"{step.source} is empty, so the rows start with {operation.table}, in operation {number}.")
+                return number, operation.table
+    return 0, step.source
+
+
 async def _open(template: str, step: TableStep, ctx: StepContext) -> tuple[Table, "Frame"]:
-    value: Value = ctx.value(template)
+    value = file_value(ctx, template)
     files = await ctx.files(value)
     if not files:
         raise UserError(f"{template} holds no table. Its input may be empty, or its step skipped.")

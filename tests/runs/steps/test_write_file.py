@@ -1,8 +1,10 @@
 import io
+import zipfile
 
 import docx
 import pytest
 
+from designer.files.writers import word
 from tests.support.agents import agent, calls, says, writer
 from tests.support.engine import content_of, rows_of, run_agent, upload
 
@@ -40,3 +42,16 @@ def test_as_a_tool_it_takes_a_table_by_its_id(user, simulator):
     tool = {"id": "file", "type": "write_file", "tool_of": "write", "file_name": "copy.csv"}
     run = run_agent(user, agent(writer(), tool, outputs=[("write", "file")]))
     assert rows_of(run.outputs[0]["files"][0]) == [["code", "rate"], ["007", "'=1+1"]]
+
+
+@pytest.mark.parametrize("parts", [{}, {"[Content_Types].xml": "<a/>", "word/document.xml": "<a>\x01</a>"}])
+def test_a_file_that_would_not_open_is_not_saved(user, monkeypatch, parts):
+    def write_badly(path, content):
+        with zipfile.ZipFile(path, "w") as archive:
+            for name, text in parts.items():
+                archive.writestr(name, text)
+
+    monkeypatch.setattr(word, "write_word", write_badly)
+    run = run_agent(user, writing("a.docx", "Hello"))
+    assert (run.status, run.outputs) == ("failed", [])
+    assert "a.docx was not saved, because it would not open" in run.error
