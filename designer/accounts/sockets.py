@@ -6,6 +6,8 @@ from channels.auth import get_user
 from channels.db import database_sync_to_async
 from channels.middleware import BaseMiddleware
 from django.conf import settings
+from django.contrib.auth.models import User
+from django.contrib.sessions.backends.db import SessionStore
 from django.http.request import split_domain_port, validate_host
 
 from designer.accounts.tokens import user_for_token
@@ -15,14 +17,26 @@ class SocketSignInMiddleware(BaseMiddleware):
     """Puts the user in `scope["user"]`, or refuses the handshake. It needs the session in the scope."""
 
     async def __call__(self, scope: dict[str, Any], receive: Any, send: Any) -> None:
-        headers = {name.decode("latin-1"): value.decode("latin-1") for name, value in scope["headers"]}
+        headers = _headers(scope)
         if "origin" in headers and not _is_our_page(headers["origin"], headers.get("host", "")):
             return await refuse(scope, receive, send, 403)
-        scheme, _, token = headers.get("authorization", "").partition(" ")
-        user = await (database_sync_to_async(user_for_token)(token) if scheme.lower() == "bearer" else get_user(scope))
-        if not (user and user.is_authenticated):
+        if not (user := await caller_of(scope)):
             return await refuse(scope, receive, send, 401)
         await self.inner(scope | {"user": user}, receive, send)
+
+
+async def caller_of(scope: dict[str, Any]) -> User | None:
+    """Read afresh each time, so that an open socket can ask whether its token or session still counts."""
+    scheme, _, token = _headers(scope).get("authorization", "").partition(" ")
+    if scheme.lower() == "bearer":
+        user = await database_sync_to_async(user_for_token)(token)
+    else:
+        user = await get_user({"session": SessionStore(scope["session"].session_key)})
+    return user if user and user.is_authenticated else None
+
+
+def _headers(scope: dict[str, Any]) -> dict[str, str]:
+    return {name.decode("latin-1"): value.decode("latin-1") for name, value in scope["headers"]}
 
 
 def _is_our_page(origin: str, host: str) -> bool:

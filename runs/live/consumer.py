@@ -8,9 +8,8 @@ from uuid import UUID
 from channels.db import database_sync_to_async
 from channels.generic.websocket import AsyncWebsocketConsumer
 from django.contrib.auth.models import User
-from django.db.models import Exists
 
-from designer.accounts.sockets import refuse
+from designer.accounts.sockets import caller_of, refuse
 from runs.live.poller import Follower, follow, unfollow
 from runs.models import Run
 
@@ -19,9 +18,8 @@ RECHECK_SECONDS = 5
 
 
 @database_sync_to_async
-def _may_see(user: User, run_id: UUID) -> bool:
-    active = Exists(User.objects.filter(pk=user.pk, is_active=True))
-    return Run.objects.visible_to(user).filter(active, pk=run_id).exists()
+def _may_see(user: User | None, run_id: UUID) -> bool:
+    return user is not None and Run.objects.visible_to(user).filter(pk=run_id).exists()
 
 
 class RunConsumer(AsyncWebsocketConsumer):
@@ -52,8 +50,8 @@ class RunConsumer(AsyncWebsocketConsumer):
     async def run_events(self, message: dict[str, Any]) -> None:
         follower = self.follower
         follower.sending = True
-        if time.monotonic() - self.checked_at > RECHECK_SECONDS:  # a socket can outlast its user's access
-            if not await _may_see(self.scope["user"], follower.run_id):
+        if time.monotonic() - self.checked_at > RECHECK_SECONDS:  # a token, a session or a share may have ended
+            if not await _may_see(await caller_of(self.scope), follower.run_id):
                 return await self.run_deleted(message)
             self.checked_at = time.monotonic()
         # A message that was sent again may overlap with what the client already has.

@@ -8,6 +8,7 @@ from asgiref.testing import ApplicationCommunicator
 from channels.layers import get_channel_layer
 from channels.routing import URLRouter
 
+from designer.accounts.tokens import create_token
 from designer.models import Agent
 from runs.engine.events import NewEvent, append_events
 from runs.live import poller
@@ -35,6 +36,7 @@ async def socket(run, user, after=0, app=None):
         "path": f"/ws/runs/{run.pk}",
         "query_string": f"after={after}".encode(),
         "user": user,
+        "headers": [(b"authorization", f"Bearer {await sync_to_async(create_token)(user)}".encode())],
         "extensions": {"websocket.http.response": {}},
     }
     client = ApplicationCommunicator(app or URLRouter(websocket_urlpatterns), scope)
@@ -118,15 +120,14 @@ def test_refusals_and_a_deleted_run(run, user, stranger):
     async_to_sync(scenario)()
 
 
-def test_a_socket_closes_when_its_user_loses_access(run, user, monkeypatch):
+def test_a_socket_closes_when_its_token_is_revoked(run, user, monkeypatch):
     monkeypatch.setattr("runs.live.consumer.RECHECK_SECONDS", -1)
 
     async def scenario():
         async with socket(run, user) as client:
             await add_events(run, 1)
             assert await seqs(client, 1) == [1]
-            user.is_active = False
-            await user.asave()
+            await user.api_tokens.all().adelete()
             await add_events(run, 1)
             assert (await client.receive_output(10))["type"] == "websocket.close"
 
