@@ -198,6 +198,6 @@ def test_the_notice_offers_a_hosted_model_only_when_the_local_one_would_run(rf, 
     assert "will download and use the local model (Qwen3-4B-GGUF, 2.5 GB)" in notice(
         {"steps": [{"id": "one", "type": "agent"}]}
     )
-    assert notice({"steps": [{"id": "one", "type": "table"}, {"id": "one", "type": "agent", "model": "m"}]}) == ""
+    assert notice({"steps": [{"id": "one", "type": "table"}, {"id": "two", "type": "agent", "model": "m"}]}) == ""
     connection("work", "a")
     assert notice() == ""
