@@ -1,5 +1,7 @@
 """Tables in the file store."""
 
+from dataclasses import replace
+
 from django.contrib.auth.models import User
 
 from designer.files.store import local_path, store
@@ -17,8 +19,10 @@ def open_table(file: StoredFile) -> Table:
     return Table(path, file.name, TableInfo.from_json(source.metadata["table"]))
 
 
-def store_table(written: WrittenTable, name: str, *, owner: User, kind: StoredFile.Kind) -> StoredFile:
-    metadata = {"table": written.info.to_json()}
+def store_table(
+    written: WrittenTable, name: str, *, owner: User, kind: StoredFile.Kind, types: dict[str, str] | None = None
+) -> StoredFile:
+    metadata = {"table": replace(written.info, types=types or {}).to_json()}
     twin = None
     if written.plain_path:
         twin = store(written.plain_path, name, owner=owner, kind=StoredFile.Kind.WORKING, metadata=metadata)

@@ -236,7 +236,9 @@ class StepContext:
         from designer.files.stored_tables import store_table
 
         owner = self._state.run.owner
-        file = await self._keep(lambda: store_table(written, name, owner=owner, kind=StoredFile.Kind.WORKING))
+        file = await self._keep(
+            lambda: store_table(written, name, owner=owner, kind=StoredFile.Kind.WORKING, types=types)
+        )
         return TableRef(file, list(written.info.header), written.info.rows, types or {})
 
     async def _keep(self, save: Callable[[], StoredFile]) -> FileRef:

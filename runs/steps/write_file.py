@@ -17,7 +17,6 @@ from designer.files.writers.text import write_markdown, write_text
 from runs.engine.context import StepContext
 from runs.engine.results import StepResult
 from runs.engine.texts import plain_text, text_of_file
-from runs.steps.file_settings import with_types
 
 _TABLE_SUFFIXES = (".csv", ".tsv", ".xlsx")
 _WRAPPED_IN_A_FENCE = re.compile(r"\s*```(?:markdown|md)\n(.*)\n```\s*", re.DOTALL)
@@ -42,12 +41,12 @@ async def save(ctx: StepContext, name: str, content: Content) -> FileRef:
     suffix = "." + name.strip().lower().rpartition(".")[2]
     path = ctx.scratch_path(suffix)
     if suffix == ".csv":
-        written, left_out = await asyncio.to_thread(write_csv, path, content)
+        written, types, left_out = await asyncio.to_thread(write_csv, path, content)
         if left_out:
             ctx.note(f"A CSV file holds only a table, so the text around it is not in {name}.", left_out=left_out)
         if written.guarded:
             ctx.note(f"Cells that a spreadsheet would run as formulas got a leading ': {written.guarded:,}.")
-        return (await ctx.save_table(written, name)).file
+        return (await ctx.save_table(written, name, types)).file
     if suffix == ".docx":
         from designer.files.writers.word import write_word
 
@@ -83,7 +82,7 @@ async def _designed_content(ctx: StepContext, template: str) -> Content:
         if isinstance(piece, str):
             content.append(piece)
         elif files_in(value):
-            content += await _embedded(ctx, with_types(ctx, piece, value))
+            content += await _embedded(ctx, value)
         elif _is_prose(ctx, piece) or _stands_alone(pieces, index):
             content.append(plain_text(value))
         else:
@@ -110,7 +109,7 @@ async def _embedded(ctx: StepContext, value: Value) -> Content:
             table = await ctx.open_table(file)
             for note in table.info.notes:
                 ctx.note(note)
-            types = value.types if isinstance(value, TableRef) else {}
+            types = table.info.types
             content.append(
                 Sheet(PurePath(file.name).stem, table.info.header, table.rows(), types, table.info.decimal_comma)
             )

@@ -19,6 +19,7 @@ class TableInfo:
     newline: str = "\r\n"
     decimal_comma: bool = False
     notes: list[str] = field(default_factory=list)
+    types: dict[str, str] = field(default_factory=dict)  # of the columns that a step made, by label
 
     skip: int = 1  # records above the first row, the header included
     regular: bool = False  # plain CSV in which every later record is a row of the header's width

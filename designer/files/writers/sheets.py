@@ -28,8 +28,8 @@ def write_excel(path: Path, content: Content) -> None:
     write_workbook(path, tables)
 
 
-def write_csv(path: Path, content: Content) -> tuple[WrittenTable, list[str]]:
-    """The one table, and the text around it, which a CSV file has no place for."""
+def write_csv(path: Path, content: Content) -> tuple[WrittenTable, dict[str, str], list[str]]:
+    """The one table, its known column types, and the text around it, which a CSV file has no place for."""
     tables, notes = _tables_and_notes(content)
     if len(tables) > 1:
         raise UserError(f"A CSV file holds one table, but the content has {len(tables)}. Use .xlsx for them.")
@@ -44,7 +44,7 @@ def write_csv(path: Path, content: Content) -> tuple[WrittenTable, list[str]]:
     with TableWriter(path, table.header, like=like, new_columns=made) as writer:
         for row in table.rows:
             writer.write(row)
-        return writer.finish(), notes
+        return writer.finish(), dict(table.types), notes
 
 
 def _tables_and_notes(content: Content) -> tuple[list[Sheet], list[str]]:

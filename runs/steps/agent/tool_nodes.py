@@ -5,7 +5,7 @@ from typing import Any
 from designer.definition.base import Step
 from designer.llm.tokens import estimate_tokens
 from designer.llm.types import Json, Tool
-from designer.wording import clipped
+from designer.wording import clipped, counted
 from runs.engine.context import StepContext
 from runs.engine.results import StepResult
 from runs.engine.texts import text_of_file
@@ -60,7 +60,7 @@ async def describe_result(ctx: StepContext, result: StepResult) -> str:
     if table := result.table:
         tokens = min(prompt_room(await ctx.model()) // 5, 8_000)
         text = await text_of_file(ctx, table.file, most=tokens * 8)
-        heading = f"Its table has {table.rows:,} row{'s' * (table.rows != 1)} (id {table.file.id})."
+        heading = f"Its table has {counted(table.rows, 'row')} (id {table.file.id})."
         if estimate_tokens(text) <= tokens:
             lines.append(f"{heading}\n{text}")
         else:

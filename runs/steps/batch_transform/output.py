@@ -38,7 +38,7 @@ class Output:
     def __init__(self, job: Job, ctx: StepContext) -> None:
         self._job, self._ctx, self._old = job, ctx, job.source.info.header
         self._header = [*self._old, *(column.name for column in job.new_columns)]
-        known = job.source.types | {column.name: column.type for column in job.new_columns}
+        known = job.source.info.types | {column.name: column.type for column in job.new_columns}
         self._types: dict[str, str] = {name: known[name] for name in column_labels(self._header) if name in known}
         self._split = split_column(job.step, self._old, job.source.name, documents=job.of_documents)
         self._most_parts = PARTS.value

@@ -6,7 +6,7 @@ from pathlib import PurePosixPath
 from typing import Any, TypeAlias
 
 from designer.definition.steps.batch_transform import BatchTransform
-from designer.definition.values import FileRef, TableRef, Value
+from designer.definition.values import FileRef, Value
 from designer.errors import UserError
 from designer.files.tables import Table, TableInfo, find_column
 from runs.engine.context import StepContext
@@ -24,7 +24,6 @@ class Source:
     file: FileRef | None = None
     table: Table | None = None
     documents: list[FileRef] = field(default_factory=list)
-    types: dict[str, str] = field(default_factory=dict)
 
     def rows(self) -> Iterator[Numbered]:
         return enumerate(self.table.rows() if self.table else ([file.name] for file in self.documents), 1)
@@ -56,4 +55,4 @@ async def open_source(step: BatchTransform, ctx: StepContext) -> Source:
     if not files:
         raise UserError(f"“{step.label}” has nothing to go through: {step.source} is empty. Give it a file or a table.")
     table = await ctx.open_table(files[0])
-    return Source(files[0].name, table.info, files[0], table, types=value.types if isinstance(value, TableRef) else {})
+    return Source(files[0].name, table.info, files[0], table)

@@ -5,7 +5,7 @@ from pathlib import PurePosixPath
 from typing import TYPE_CHECKING
 
 from designer.definition.steps.table import Append, Filter, Join, Operation, TableStep
-from designer.definition.values import FileRef, TableRef
+from designer.definition.values import FileRef
 from designer.errors import UserError
 from designer.files.names import name_part
 from designer.files.tables import Table
@@ -76,14 +76,13 @@ def _first_table(step: TableStep, ctx: StepContext) -> tuple[int, str]:
 
 
 async def _open(template: str, step: TableStep, ctx: StepContext) -> tuple[Table, "Frame"]:
-    value = file_value(ctx, template)
-    files = await ctx.files(value)
+    files = await ctx.files(file_value(ctx, template))
     if not files:
         raise UserError(f"{template} holds no table. Its input may be empty, or its step skipped.")
     table = await ctx.open_table(_only(files))
     for note in table.info.notes:
         ctx.note(f"{table.name}: {note}")
-    return table, await asyncio.to_thread(_load, table, step, value.types if isinstance(value, TableRef) else {})
+    return table, await asyncio.to_thread(_load, table, step, table.info.types)
 
 
 def _only(files: list[FileRef]) -> FileRef:

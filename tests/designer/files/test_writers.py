@@ -131,7 +131,7 @@ def test_excel_tells_csv_from_prose(excel):
     ],
 )
 def test_csv_holds_the_one_table(tmp_path, content, lines, left_out):
-    written, notes = write_csv(tmp_path / "a.csv", [content])
+    written, _, notes = write_csv(tmp_path / "a.csv", [content])
     assert (written.path.read_text("utf-8-sig").splitlines(), notes) == (lines, left_out)
 
 

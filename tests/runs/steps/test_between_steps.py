@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.agents import agent, branch, rule, saves, says, writer
+from tests.support.agents import agent, branch, calls, rule, saves, says, writer
 from tests.support.batch import keyed, table_of
 from tests.support.documents import fact
 from tests.support.engine import run_agent, upload
@@ -73,3 +73,15 @@ def test_contains_looks_inside_a_file(user, left, name, content, path):
     edges = [("route", "copy", "yes"), ("route", "copy", "no")]
     document = agent(*steps, edges=edges, inputs={"file": "file"}, outputs=[("copy", "file")])
     assert table_of(run_agent(user, document, {"file": upload(user, name, content)})) == [[path]]
+
+
+def test_a_table_that_goes_by_its_id_keeps_its_column_types(user, simulator):
+    simulator(script=[keyed({"tags": ["a", "b"]})])
+    tagging = BATCH | {"columns": [{"name": "tags", "type": "multi_choice", "choices": ["a", "b"]}]}
+    document = agent(tagging, inputs={"rows": "file"}, outputs=[("batch", "file")])
+    [tagged] = run_agent(user, document, {"rows": upload(user, "a.csv", "id\n1\n")}).outputs[0]["files"]
+
+    simulator(script=[calls("count", source=tagged["id"]), says("Done")])
+    count = table("count", "", {"op": "group", "by": ["tags"], "values": [{"name": "n", "fn": "count"}]})
+    run = run_agent(user, agent(writer(), count | {"tool_of": "write"}, outputs=[("write", "table")]))
+    assert table_of(run)[1:] == [["a", "1"], ["b", "1"]]
