@@ -6,6 +6,7 @@ from itertools import islice
 
 from django.contrib.auth.models import User
 
+from designer.definition.document import FILE_ID
 from designer.editor.drafts import objects, text
 from designer.errors import UserError
 from designer.fields import dump_json
@@ -16,7 +17,7 @@ from designer.models import StoredFile
 from designer.models.agents import Document
 from designer.wording import clipped
 
-_FILE_ID = re.compile(r"[0-9a-f]{8}(-?[0-9a-f]{4}){3}-?[0-9a-f]{12}", re.IGNORECASE)
+_FILE_ID = re.compile(FILE_ID, re.IGNORECASE)
 _MOST_FILES, _FILES_AN_INPUT = 6, 2
 _ROWS, _COLUMNS, _CELL, _OPENING = 3, 80, 120, 600
 

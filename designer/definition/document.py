@@ -14,13 +14,13 @@ from designer.definition.steps import AnyStep
 
 FORMAT = 1
 
-_FILE_ID = r"[0-9a-f]{8}(-?[0-9a-f]{4}){3}-?[0-9a-f]{12}"
+FILE_ID = r"[0-9a-f]{8}(-?[0-9a-f]{4}){3}-?[0-9a-f]{12}"
 _DEFAULTS = {
     "text": (r".*", "one piece of text"),
     "number": (r"[+-]?(\d+(\.\d*)?|\.\d+)(e[+-]?\d+)?", "a number, such as 12.5"),
     "boolean": (r"true|false|yes|no|on|off|1|0", "true or false"),
-    "file": (_FILE_ID, "the id of one of your Documents"),
-    "files": (_FILE_ID, "a list of ids of your Documents"),
+    "file": (FILE_ID, "the id of one of your Documents"),
+    "files": (FILE_ID, "a list of ids of your Documents"),
 }
 
 

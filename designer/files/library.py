@@ -2,16 +2,14 @@
 
 import uuid
 from contextlib import suppress
-from pathlib import Path
 from typing import IO
 
-from django.conf import settings
 from django.contrib.auth.models import User
 from django.core.files.storage import default_storage
 from django.db import models, transaction
 
 from designer.errors import UserError
-from designer.files.store import blob_name, store
+from designer.files.store import blob_name, cache_folder, store
 from designer.files.stored_documents import forget_text
 from designer.models import StoredFile
 
@@ -57,7 +55,7 @@ def discard(file: StoredFile) -> bool:
     if not StoredFile.objects.filter(sha256=file.sha256).exists():
         forget_text(file.sha256)
         default_storage.delete(blob_name(file.sha256))
-        Path(settings.HOME, "file-cache", blob_name(file.sha256)).unlink(missing_ok=True)
+        (cache_folder() / blob_name(file.sha256)).unlink(missing_ok=True)
     if twin:
         discard(twin)
     return True

@@ -74,12 +74,17 @@ def visible_files(file_ids: Iterable[str], user: User) -> dict[str, StoredFile]:
     return {written: found[key] for written, key in keys.items() if key in found}
 
 
+def cache_folder() -> Path:
+    """This machine's copies of blobs that are stored elsewhere."""
+    return settings.HOME / "file-cache"
+
+
 def local_path(sha256: str) -> Path:
     """The blob on this machine's disk, to read only. It has no extension, so readers take the name separately."""
     name = blob_name(sha256)
     if isinstance(default_storage, FileSystemStorage):
         return Path(default_storage.path(name))
-    cache = AtomicFileStorage(location=settings.HOME / "file-cache")
+    cache = AtomicFileStorage(location=cache_folder())
     if not cache.exists(name):
         with default_storage.open(name) as remote:
             cache.save(name, remote)

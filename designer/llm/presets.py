@@ -1,4 +1,4 @@
-"""What is known about each provider before the first request. docs/models.md gives the sources."""
+"""What is known about each provider before the first request. docs/providers.md gives the sources."""
 
 import re
 from dataclasses import dataclass, field

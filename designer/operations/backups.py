@@ -19,10 +19,10 @@ from django.utils.timezone import now
 from designer.errors import UserError
 from designer.files.store import blob_name
 from designer.operations import databases
+from designer.project.setup import EXAMPLES_MARK
 
 _FORMAT = 1
 _MOST_SNAPSHOTS = 5
-_EXAMPLES_MARK = "examples-installed"
 # What any command leaves in a new data folder just by starting, and what a new disk holds.
 _AS_GOOD_AS_EMPTY = {"secret-key", "secret-key.lock", "setup.lock", "lost+found"}
 _DATABASES = {"sqlite": "SQLite", "postgresql": "PostgreSQL"}
@@ -71,7 +71,7 @@ def _fill(archive: zipfile.ZipFile, dump: Path) -> Manifest:
         migrations=contents.migrations,
         blobs=sorted(contents.blobs & copied),
         missing=sorted(missing),
-        examples_installed=(settings.HOME / _EXAMPLES_MARK).exists(),
+        examples_installed=(settings.HOME / EXAMPLES_MARK).exists(),
     )
     archive.write(dump, "database")
     archive.writestr("secret-key", settings.SECRET_KEY)
@@ -135,4 +135,4 @@ def _unpack(archive: zipfile.ZipFile, manifest: Manifest) -> None:
         shutil.rmtree(settings.HOME / "files", ignore_errors=True)  # the folder was empty, so these are all ours
         raise
     if manifest.examples_installed:
-        (settings.HOME / _EXAMPLES_MARK).touch()
+        (settings.HOME / EXAMPLES_MARK).touch()

@@ -3,11 +3,11 @@
 from contextlib import suppress
 from datetime import timedelta
 
-from django.conf import settings
 from django.contrib.sessions.backends.db import SessionStore
 from django.utils.timezone import now
 
 from designer.files.library import discard, unused
+from designer.files.store import cache_folder
 from designer.models import StoredFile
 
 # Long enough for a form that was left open, and for a run that is still reading its cached copy.
@@ -20,7 +20,7 @@ def remove_leftovers() -> int:
     unlisted = StoredFile.objects.filter(kind__in=[StoredFile.Kind.INPUT, StoredFile.Kind.WORKING])
     old = unused(unlisted.filter(created_at__lt=now() - KEPT_UNUSED))
     removed = sum(discard(file) for file in list(old.defer("metadata")))
-    for cached in (settings.HOME / "file-cache").glob("*/*"):
+    for cached in cache_folder().glob("*/*"):
         with suppress(OSError):  # another process removed it first, or on Windows has it open
             if cached.stat().st_mtime < (now() - KEPT_IN_CACHE).timestamp():
                 cached.unlink()

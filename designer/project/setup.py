@@ -10,6 +10,7 @@ from django.db import connection
 from django.db.migrations.executor import MigrationExecutor
 from filelock import FileLock
 
+EXAMPLES_MARK = "examples-installed"
 _LOCK_NUMBER = 0x6272616E6368
 
 
@@ -48,7 +49,7 @@ def install_examples(user: User) -> None:
     """Only the first time, so that an example which was deleted stays deleted."""
     from designer.examples import examples
 
-    done = settings.HOME / "examples-installed"
+    done = settings.HOME / EXAMPLES_MARK
     with _alone():
         if not done.exists():
             for example in reversed(examples().values()):  # lists show the newest first

@@ -40,8 +40,7 @@ def edit(request: Request, set_id: UUID, case_id: int | None = None) -> HttpResp
         form.initial[slot] = data.getlist(slot)
         return render(request, "evaluations/sets/_slot.html", {"field": form[slot], "form": form})
     form = CaseForm(case, definition, request.user, data)
-    for name, message in refused.items():
-        form.errors[name] = form.error_class([message])
+    form.refuse_uploads(refused)
     if not form.is_valid():
         return render(request, "evaluations/sets/case.html", context | {"form": form}, status=422)
     held = list(case.files.all()) if case.pk else []

@@ -7,6 +7,7 @@ from django.contrib.auth.models import User
 
 from designer.definition.values import FileRef, TableRef, Value
 from designer.errors import UserError
+from designer.files.library import kept_files
 from designer.files.store import visible_files
 from designer.models import StoredFile
 
@@ -40,9 +41,8 @@ class FileAccess:
         raise UserError(f"A file is needed here, but the value is “{str(value)[:60]}”. Refer to a file or a table.")
 
     def kept_documents(self) -> list[FileRef]:
-        kinds = [StoredFile.Kind.DOCUMENT, StoredFile.Kind.DELIVERED]
-        kept = StoredFile.objects.filter(owner=self.user, kind__in=kinds)
-        return [file.ref for file in kept.order_by("created_at")]
+        """Oldest first."""
+        return [file.ref for file in kept_files(self.user).reverse()]
 
     def open_table(self, file: FileRef) -> "Table":
         from designer.files.stored_tables import open_table

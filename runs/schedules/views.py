@@ -42,8 +42,7 @@ def agent_schedules(request: Request, agent_id: UUID) -> HttpResponse:
 
     data, refused = with_uploads(request, definition)
     form, timing = RunForm(definition, request.user, data), TimingForm(data)
-    for name, message in refused.items():
-        form.errors[name] = form.error_class([message])
+    form.refuse_uploads(refused)
     if form.is_valid() and timing.is_valid():
         try:
             messages.success(request, f"Scheduled. {_create(agent, form, timing)}.")

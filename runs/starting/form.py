@@ -150,6 +150,11 @@ class RunForm(forms.Form):
         chosen = {name: self.cleaned_data[name] for name in self.declared_fields}
         return RunOptions(rehearse=action in ("rehearse", "compare"), compare_packs=action == "compare", **chosen)
 
+    def refuse_uploads(self, reasons: dict[str, str]) -> None:
+        """Why a file was not taken says more than that its field is empty, so it replaces the field's errors."""
+        for name, reason in reasons.items():
+            self.errors[name] = self.error_class([reason])
+
     def add_problems(self, problems: list[Problem]) -> None:
         for problem in problems:
             name = field_name(str(problem.place[1])) if problem.place[:1] == ("inputs",) and problem.place[1:] else ""

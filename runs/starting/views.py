@@ -40,8 +40,7 @@ def run_form(request: Request, agent_id: UUID) -> HttpResponse:
 
     data, refused = with_uploads(request, definition)
     form = context["form"] = RunForm(definition, request.user, data)
-    for name, message in refused.items():
-        form.errors[name] = form.error_class([message])
+    form.refuse_uploads(refused)
     if not (run := _start(request, form, agent, debug)):
         return render(request, template, context, status=422)
     url = run.get_absolute_url()

@@ -4,3 +4,5 @@ export function element(tag, properties, ...children) {
   made.append(...children);
   return made;
 }
+
+export const byId = (id) => document.getElementById(id);

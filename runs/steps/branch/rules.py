@@ -1,7 +1,5 @@
 """Whether a path's rule holds, and why."""
 
-import operator
-import re
 import unicodedata
 from collections.abc import Callable, Mapping
 from decimal import Decimal
@@ -12,14 +10,9 @@ from designer.definition.values import TableRef, Value
 from designer.errors import UserError
 from designer.files.tables import parse_number
 from runs.engine.texts import plain_text
+from runs.steps.comparing import CODE, ORDER
 from runs.steps.typed_values import shown
 
-_ORDER: dict[str, Callable[[Any, Any], bool]] = {
-    ">": operator.gt,
-    ">=": operator.ge,
-    "<": operator.lt,
-    "<=": operator.le,
-}
 # What to say when the comparison holds, and when it doesn't.
 _WORDS = {
     "==": ("equals", "does not equal"),
@@ -32,7 +25,6 @@ _WORDS = {
     "empty": ("is empty", "is not empty"),
     "not_empty": ("is not empty", "is empty"),
 }
-_CODE = re.compile(r"0\d+")  # 007 is a code, and not the number 7
 
 
 class Verdict(NamedTuple):
@@ -69,9 +61,9 @@ def compare(left: Value, op: str, right: Value) -> bool:
         return _folded(right) in _folded(left)
     numbers = _number(left), _number(right)
     if None not in numbers:
-        return _ORDER[op](*numbers)
+        return ORDER[op](*numbers)
     if numbers == (None, None) and isinstance(left, str) and isinstance(right, str):
-        return _ORDER[op](_folded(left), _folded(right))  # which puts ISO dates in order too
+        return ORDER[op](_folded(left), _folded(right))  # which puts ISO dates in order too
     raise UserError(
         f"{shown(plain_text(left))} {op} {shown(plain_text(right))} can't be decided, because they are not both "
         "numbers or both text. Compare a number field, or a table's rows."
@@ -83,7 +75,7 @@ def _is_empty(value: Value) -> bool:
 
 
 def _equal(left: Value, right: Value) -> bool:
-    are_codes = isinstance(left, str) and isinstance(right, str) and any(map(_CODE.fullmatch, (left, right)))
+    are_codes = isinstance(left, str) and isinstance(right, str) and any(map(CODE.fullmatch, (left, right)))
     numbers = _number(left), _number(right)
     return _folded(left) == _folded(right) if are_codes or None in numbers else numbers[0] == numbers[1]
 

@@ -1,25 +1,15 @@
 """The `filter` operation."""
 
-import operator
-import re
 import unicodedata
 from collections.abc import Callable
 from datetime import datetime
 from decimal import Decimal
-from typing import Any
 
 from designer.definition.steps.table import Filter
 from designer.errors import UserError
+from runs.steps.comparing import CODE, ORDER
 from runs.steps.table.frame import Frame
 from runs.steps.table.values import DATE, EMPTY, NUMBER, TEXT, ColumnValues, Key, split_choices
-
-_ORDER: dict[str, Callable[[Any, Any], bool]] = {
-    ">": operator.gt,
-    ">=": operator.ge,
-    "<": operator.lt,
-    "<=": operator.le,
-}
-_CODE = re.compile(r"0\d+")  # 007 is a code, and not the number 7
 
 
 def filter_rows(operation: Filter, frame: Frame, notes: list[str]) -> Frame:
@@ -30,7 +20,7 @@ def filter_rows(operation: Filter, frame: Frame, notes: list[str]) -> Frame:
         holds: Callable[[str], bool] = _is_empty
     elif operation.test == "contains":
         holds = _contains(_as_text(operation.value))
-    elif operation.test in _ORDER:
+    elif operation.test in ORDER:
         holds = _in_order(operation, values, notes)
     else:
         holds = _equals(operation.value, values)
@@ -81,14 +71,14 @@ def _equals(value: object, values: ColumnValues) -> Callable[[str], bool]:
     if values.column.type == "multi_choice":
         return lambda cell: text in map(_folded, [cell.strip(), *split_choices(cell)])
     key = _key(value, values)
-    if key.kind in (TEXT, EMPTY) or _CODE.fullmatch(text):
+    if key.kind in (TEXT, EMPTY) or CODE.fullmatch(text):
         return lambda cell: _folded(cell.strip()) == text
     keys, as_written = values.keys, isinstance(value, str)
-    return lambda cell: _comparable(keys[cell], value) == key.value and not (as_written and _CODE.fullmatch(cell))
+    return lambda cell: _comparable(keys[cell], value) == key.value and not (as_written and CODE.fullmatch(cell))
 
 
 def _in_order(operation: Filter, values: ColumnValues, notes: list[str]) -> Callable[[str], bool]:
-    key, keys, compare = _key(operation.value, values), values.keys, _ORDER[operation.test]
+    key, keys, compare = _key(operation.value, values), values.keys, ORDER[operation.test]
     kinds = {other.kind for other in keys.values()} - {EMPTY}
     unlike = [cell for cell, other in keys.items() if other.kind not in (key.kind, EMPTY)]
     noun = {NUMBER: "a number", DATE: "a date"}.get(key.kind, "text")

@@ -1,4 +1,5 @@
 // The save state in the top bar, Save and Run, and what happens when another tab got there first.
+import { byId } from "../../js/elements.js";
 import { icon } from "../../js/icons.js";
 import { toast } from "../../js/toasts.js";
 import { element } from "../dom.js";
@@ -7,7 +8,6 @@ import { editor, request } from "./server.js";
 import { store } from "./store.js";
 
 const { autosave } = store;
-const byId = (id) => document.getElementById(id);
 const conflict = byId("conflict");
 
 function showStatus() {

@@ -5,9 +5,8 @@ import { saveOrSayWhy } from "../../designer/editor/saving.js";
 import { selection } from "../../designer/editor/selection.js";
 import { editor, graph } from "../../designer/editor/server.js";
 import { store } from "../../designer/editor/store.js";
-import { element } from "../../js/elements.js";
+import { byId, element } from "../../js/elements.js";
 
-const byId = (id) => document.getElementById(id);
 const [dock, opener] = [byId("debug"), byId("debug-button")];
 const NEWS = /^(run|step|tool|question)\./;
 let built;

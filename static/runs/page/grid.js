@@ -1,11 +1,11 @@
 // The row grid's own behaviour: searching, choosing rows, and the drawer of one row.
+import { byId } from "../../js/elements.js";
 import { toast } from "../../js/toasts.js";
 import { counted } from "../../js/formats.js";
 import { amend, parameter } from "./address.js";
 
 const TYPING_MS = 250;
 const drawer = document.getElementById("drawer");
-const byId = (id) => document.getElementById(id);
 const boxes = () => [...document.querySelectorAll("#row-table tbody [type=checkbox]")];
 const chosen = new Set();
 let chosenIn;

@@ -1,7 +1,7 @@
 // The run page: it follows the run, and fetches again whichever parts an event has made stale.
 import { icon } from "../../js/icons.js";
 import { toast } from "../../js/toasts.js";
-import { element } from "../../js/elements.js";
+import { byId, element } from "../../js/elements.js";
 import { followRun } from "../follow.js";
 import { showActivity } from "./activity.js";
 import { amend } from "./address.js";
@@ -10,7 +10,6 @@ import { dressGrid, setUpGrid } from "./grid.js";
 import { refresher } from "./parts.js";
 import "../trace/element.js";
 
-const byId = (id) => document.getElementById(id);
 const live = JSON.parse(byId("live").textContent);
 const partUrl = (name) => `${location.pathname}/parts/${name}`;
 
