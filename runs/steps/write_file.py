@@ -17,15 +17,15 @@ from designer.files.writers.text import write_markdown, write_text
 from runs.engine.context import StepContext
 from runs.engine.results import StepResult
 from runs.engine.texts import plain_text, text_of_file
+from runs.steps.file_settings import FILE_ID
 
 _TABLE_SUFFIXES = (".csv", ".tsv", ".xlsx")
 _WRAPPED_IN_A_FENCE = re.compile(r"\s*```(?:markdown|md)\n(.*)\n```\s*", re.DOTALL)
-_FILE_ID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 
 
 async def run(step: WriteFile, ctx: StepContext) -> StepResult:
     if "content" in ctx.agent.steps_by_id[step.id].missing():  # an agent step wrote it
-        ids = [found.name for found in references_in(step.content) if _FILE_ID.fullmatch(found.name)]
+        ids = [found.name for found in references_in(step.content) if FILE_ID.fullmatch(found.name)]
         content = await model_content(ctx, step.content, {file.id: file for file in await ctx.files(list(ids))})
     else:
         content = await _designed_content(ctx, step.content)
@@ -68,7 +68,7 @@ async def model_content(ctx: StepContext, text: str, tables: Mapping[str, FileRe
         named = piece[2:-2].strip().removesuffix(".table") if piece.startswith("{{") else ""
         if named in tables:
             content += await _embedded(ctx, tables[named])
-        elif _FILE_ID.fullmatch(named):
+        elif FILE_ID.fullmatch(named):
             raise UserError(f"{piece} is not the id of a table that you were given or have made.")
         else:
             content.append(piece)

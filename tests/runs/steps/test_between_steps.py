@@ -85,3 +85,9 @@ def test_a_table_that_goes_by_its_id_keeps_its_column_types(user, simulator):
     count = table("count", "", {"op": "group", "by": ["tags"], "values": [{"name": "n", "fn": "count"}]})
     run = run_agent(user, agent(writer(), count | {"tool_of": "write"}, outputs=[("write", "table")]))
     assert table_of(run)[1:] == [["a", "1"], ["b", "1"]]
+
+
+def test_a_step_that_saved_no_file_is_named_as_the_cause(user, simulator):
+    simulator(script=[says("Only words.")])
+    run = run_agent(user, agent(writer(), table("last", "{{write}}"), outputs=[("last", "table")]))
+    assert run.error.startswith("{{write}} gave text, but a file or a table is needed")
