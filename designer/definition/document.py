@@ -11,6 +11,7 @@ from pydantic import Field
 from designer.definition.base import Format, Identifier, Part, Position, Problem, Step, setting
 from designer.definition.graph import Graph
 from designer.definition.steps import AnyStep
+from designer.definition.steps.rag_search import RagSearch
 
 FORMAT = 1
 
@@ -93,6 +94,13 @@ class AgentDefinition(Part):
     @cached_property
     def graph(self) -> Graph:
         return Graph({step: [edge.source for edge in self.edges_into[step]] for step in self.steps_by_id})
+
+    @property
+    def searches_all_documents(self) -> bool:
+        """A search with nothing chosen takes all of the user's documents, and a reference may turn out empty."""
+        given = {f"{{{{{item.name}}}}}" for item in self.inputs if item.required}
+        searches = [step.document_ids for step in self.steps if isinstance(step, RagSearch)]
+        return any(all(not each.strip() or ("{{" in each and each not in given) for each in ids) for ids in searches)
 
     def tools_of(self, step_id: str) -> list[Step]:
         return [step for step in self.steps if step.tool_of == step_id]

@@ -7,6 +7,7 @@ from uuid import UUID
 from django.db import transaction
 from django.utils.timezone import now
 
+from designer.definition.parsing import parse
 from designer.definition.values import decode
 from designer.errors import UserError
 from designer.models import Agent
@@ -57,6 +58,13 @@ def start_agent_run(schedule: Schedule) -> str:
     agent = Agent.objects.visible_to(schedule.owner).filter(schedules=schedule).first()
     if agent is None or agent.revision is None:
         raise UserError("The schedule's owner may no longer run this agent.")
+    revision = agent.revision
+    unseen = revision.author != schedule.owner and revision.created_at > schedule.created_at
+    if unseen and parse(revision.definition).searches_all_documents:
+        raise UserError(
+            "Someone else has changed the agent, and it may search all your Documents, where its editors would see "
+            "what it finds. If you agree to that, delete this schedule and make it again."
+        )
     inputs, options = decode(schedule.arguments["inputs"]), RunOptions(**schedule.arguments["options"])
-    run = start_run(agent.revision, schedule.owner, inputs, origin=Run.Origin.SCHEDULE, options=options)
+    run = start_run(revision, schedule.owner, inputs, origin=Run.Origin.SCHEDULE, options=options)
     return run.get_absolute_url()

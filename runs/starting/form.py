@@ -11,7 +11,6 @@ from django.http import QueryDict
 from designer import limits
 from designer.definition.base import Problem
 from designer.definition.document import AgentDefinition, Input
-from designer.definition.steps.rag_search import RagSearch
 from designer.errors import UserError
 from designer.files.store import visible_files
 from designer.models import StoredFile
@@ -127,13 +126,6 @@ class RunForm(forms.Form):
     @property
     def can_rehearse(self) -> bool:
         return any(step.type == "batch_transform" for step in self.agent.steps)
-
-    @property
-    def searches_all_documents(self) -> bool:
-        """A search with nothing chosen takes all of the user's documents, and a reference may turn out empty."""
-        given = {f"{{{{{item.name}}}}}" for item in self.agent.inputs if item.required}
-        searches = [step.document_ids for step in self.agent.steps if isinstance(step, RagSearch)]
-        return any(all(not each.strip() or ("{{" in each and each not in given) for each in ids) for ids in searches)
 
     @property
     def file_limit(self) -> dict[str, Any]:

@@ -119,3 +119,13 @@ def test_a_pause_is_not_made_up_and_is_not_a_strangers_to_make(overdue, sent, si
     signed_in.force_login(stranger)
     assert signed_in.post(url).status_code == 404
     assert signed_in.post(reverse("schedule-delete", args=[overdue.pk])).status_code == 404
+
+
+def test_a_search_of_all_documents_that_someone_else_added_is_not_run_unattended(overdue, sent, stranger):
+    changed = example("triage")
+    changed["steps"].append({"id": "look", "type": "rag_search", "query": "salaries"})
+    overdue.agent.publish(changed, stranger)
+    firing.send_due()
+    start_scheduled_run(sent[0])
+    assert "may search all your Documents" in Schedule.objects.get().last_error
+    assert not Run.objects.exists()
