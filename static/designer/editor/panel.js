@@ -44,11 +44,15 @@ function showFailure() {
   root.replaceChildren(element("div", "empty", icon("wifi-off"), words, button("button", { onclick: () => refresh() }, "Try again"), close));
 }
 
+let pressing = false;
+root.addEventListener("pointerdown", ({ target, button: which }) => (pressing = !which && Boolean(target.closest("button, summary"))));
+for (const type of ["pointerup", "pointercancel", "blur"]) addEventListener(type, () => (pressing = false));
+
 let kept;
 root.addEventListener("htmx:beforeSwap", (event) => {
   if (event.detail.target !== root || !event.detail.shouldSwap) return;
-  if (asked.subject !== selection.subject || asked.document !== store.get()) {
-    // Drawing this reply would undo what was typed while it was on its way.
+  if (pressing || asked.subject !== selection.subject || asked.document !== store.get()) {
+    // Drawing this reply would lose the click that has begun, or undo what was typed while it was on its way.
     wanted = true;
     return event.preventDefault();
   }
