@@ -37,7 +37,8 @@ def test_both_paths_of_the_clause_review_with_a_restart_while_it_waits(serve, si
     assert (heading.text, heading.style.name) == ("Risks", "Heading 1")
     assert len(model.requests()) == 5
     assert "memo for Legal" in model.requests()[3]["messages"][-1]["content"]
-    console_errors[:] = [error for error in console_errors if "ERR_CONNECTION" not in error]  # while it was down
+    while_it_was_down = ("ERR_CONNECTION", "WebSocket connection")
+    console_errors[:] = [error for error in console_errors if not any(words in error for words in while_it_was_down)]
 
 
 def test_a_draft_is_sent_back_and_then_approved_from_the_inbox(server, page):

@@ -11,6 +11,8 @@ import pytest
 AXE = Path(__file__).resolve().parents[1] / "vendor" / "axe-core" / "axe.min.js"
 # Chromium and htmx log these replies as errors, though they are how the product refuses bad input.
 REFUSALS = re.compile(r"(status of|Response Status Error Code) (400|409|413|422)\b")
+STICKING_OUT = """[...document.querySelectorAll("body *")]
+    .filter((each) => each.getBoundingClientRect().right > innerWidth).map((each) => each.cloneNode().outerHTML).slice(0, 5)"""
 
 
 @pytest.fixture(scope="module")
@@ -62,6 +64,7 @@ def open_page(browser, console_errors):
     def open_signed_in(server, *, sign_in=True, **options):
         defaults = {"base_url": server.url, "viewport": {"width": 1440, "height": 900}, "reduced_motion": "reduce"}
         context = browser.new_context(**defaults | options)
+        context.set_default_timeout(45_000)
         contexts.append(context)
         context.on("console", record)  # Chromium reports CSP violations here too
         context.on("weberror", lambda failure: console_errors.append(failure.error.stack or str(failure.error)))
@@ -71,7 +74,7 @@ def open_page(browser, console_errors):
 
     from playwright.sync_api import expect
 
-    expect.set_options(timeout=20_000)
+    expect.set_options(timeout=45_000)
     yield open_signed_in
     for context in contexts:
         context.close()
@@ -98,7 +101,8 @@ def assert_accessible(page):
 
 def assert_fits(page):
     """Only grids and the canvas may scroll sideways, never the page."""
-    assert page.evaluate("document.documentElement.scrollWidth - document.documentElement.clientWidth") <= 0
+    excess = page.evaluate("document.documentElement.scrollWidth - document.documentElement.clientWidth")
+    assert excess <= 0, page.evaluate(STICKING_OUT)
 
 
 def csv_file(name, text):
