@@ -12,7 +12,8 @@ AXE = Path(__file__).resolve().parents[1] / "vendor" / "axe-core" / "axe.min.js"
 # Chromium and htmx log these replies as errors, though they are how the product refuses bad input.
 REFUSALS = re.compile(r"(status of|Response Status Error Code) (400|409|413|422)\b")
 STICKING_OUT = """[...document.querySelectorAll("body *")]
-    .filter((each) => each.getBoundingClientRect().right > innerWidth).map((each) => each.cloneNode().outerHTML).slice(0, 5)"""
+    .filter((each) => each.getBoundingClientRect().right > innerWidth)
+    .map((each) => each.cloneNode().outerHTML).slice(0, 5)"""
 
 
 @pytest.fixture(scope="module")
