@@ -1,9 +1,7 @@
 """How the engine's event loop reaches the database."""
 
-import threading
 import time
 from collections.abc import Callable, Sequence
-from contextlib import AbstractContextManager, nullcontext
 from itertools import chain
 from typing import Any, TypeVar
 
@@ -14,12 +12,6 @@ T = TypeVar("T")
 
 _OUTAGE_SECONDS = 60
 _SQLITE_VARIABLES = 999  # the most that every build allows in one statement
-_sqlite_writer = threading.Lock()
-
-
-def turn_to_write() -> AbstractContextManager[Any]:
-    """SQLite has one writer at a time, and makes the others sleep ever longer. Here they queue instead."""
-    return _sqlite_writer if connection.vendor == "sqlite" else nullcontext()
 
 
 def _patiently(work: Callable[[], T]) -> T:

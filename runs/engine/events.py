@@ -13,6 +13,8 @@ from designer.fields import dump_json
 from runs.engine.database import insert
 from runs.models import Event, Run
 
+EVENT_COLUMNS = ("run_id", "seq", "at", "type", "step", "data")
+
 
 @dataclass(frozen=True)
 class NewEvent:
@@ -26,19 +28,18 @@ def stored_id(run_id: UUID) -> Any:
     return Run._meta.get_field("id").get_db_prep_value(run_id, connection)
 
 
-def insert_events(run_id: UUID, after: int, events: Sequence[NewEvent]) -> None:
-    """The caller holds the run's row, and moves its `last_seq` in the same transaction."""
+def event_rows(run_id: UUID, after: int, events: Sequence[NewEvent]) -> list[tuple[Any, ...]]:
+    """The caller holds the run's row, and moves its `last_seq` in the transaction that inserts these."""
     run, moment = stored_id(run_id), connection.ops.adapt_datetimefield_value
-    rows = [
+    return [
         (run, seq, moment(event.at), event.type, event.step, dump_json(event.data))
         for seq, event in enumerate(events, after + 1)
     ]
-    insert(Event, ("run_id", "seq", "at", "type", "step", "data"), rows)
 
 
 @transaction.atomic
 def append_events(run_id: UUID, *events: NewEvent) -> None:
     runs = Run.objects.filter(pk=run_id)
     last = runs.select_for_update().values_list("last_seq", flat=True).get()
-    insert_events(run_id, last, events)
+    insert(Event, EVENT_COLUMNS, event_rows(run_id, last, events))
     runs.update(last_seq=last + len(events))

@@ -9,10 +9,10 @@ from asgiref.sync import async_to_sync
 from django.db import transaction
 
 from designer.definition.values import public
+from runs.engine.commits import Replaced
 from runs.engine.database import query
 from runs.engine.events import NewEvent
 from runs.engine.gate import Halt
-from runs.engine.journal import Replaced
 from runs.engine.leases import claim, holding
 from runs.engine.perform import explain
 from runs.engine.settle import close, settle

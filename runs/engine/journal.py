@@ -6,22 +6,17 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 from uuid import UUID
 
-from django.db import connection, transaction
-
 from designer.definition.values import fingerprint
 from designer.fields import dump_json
-from runs.engine.database import insert, query, turn_to_write
-from runs.engine.events import NewEvent, insert_events, stored_id
+from runs.engine.commits import Rows, Table, Writes, commit
+from runs.engine.database import query
+from runs.engine.events import NewEvent, stored_id
 from runs.engine.results import Row, Saved
-from runs.models import ModelRequest, PromptPart, RowRecord, Run, SavedAnswer, SavedResult
+from runs.models import ModelRequest, PromptPart, RowRecord, SavedAnswer, SavedResult
 
 # One commit a row costs about ten times the CPU of a group, and a crash loses no more than this much.
 _GROUP_SECONDS = 0.05
 _KEYS_A_QUERY = 900
-
-
-class Replaced(Exception):
-    """Another attempt has taken the run over, so this one may write nothing more."""
 
 
 class RequestRecord(NamedTuple):
@@ -36,6 +31,13 @@ class RequestRecord(NamedTuple):
     prompt_tokens: int
     completion_tokens: int
     cost: float | None
+
+
+_REQUESTS = Table(ModelRequest, ("run_id", *RequestRecord._fields))
+_PARTS = Table(PromptPart, ("run_id", "key", "content"), ("run_id", "key"))
+_ANSWERS = Table(SavedAnswer, ("key", "run_id", "request", "value"), ("key",))
+_RESULTS = Table(SavedResult, ("run_id", "key", "step", "value", "whole_step", "unfinished"), ("run_id", "key"))
+_ROWS = Table(RowRecord, ("run_id", "batch", *Row._fields), ("run_id", "batch", "number"))
 
 
 @dataclass
@@ -149,42 +151,15 @@ class Journal:
             (run, batch, row.number, dump_json(row.cells), dump_json(row.answer), _or_null(row.error), *row[4:])
             for batch, row in group.rows
         ]
-        progress = {"recoveries": 0} if answers or results else {}
-        with turn_to_write(), transaction.atomic():
-            last = self._fence(len(group.events), group.run_fields | progress)
-            insert_events(self.run_id, last, group.events)
-            insert(ModelRequest, ("run_id", *RequestRecord._fields), requests)
-            insert(PromptPart, ("run_id", "key", "content"), parts, replacing=("run_id", "key"))
-            insert(SavedAnswer, ("key", "run_id", "request", "value"), answers, replacing=("key",))
-            columns = ("run_id", "key", "step", "value", "whole_step", "unfinished")
-            insert(SavedResult, columns, results, replacing=("run_id", "key"))
-            insert(RowRecord, ("run_id", "batch", *Row._fields), rows, replacing=("run_id", "batch", "number"))
-            for question in group.questions:
-                self._open(question)
-
-    def _fence(self, events: int, fields: dict[str, Any]) -> int:
-        """Update the run if it is still this attempt's, and give the `seq` that the new events follow.
-
-        This is `Run.objects.held(...).update(...)`, which took longer to build than the whole group takes to write.
-        """
-        run, table = stored_id(self.run_id), Run._meta.db_table
-        changes = "".join(f", {name} = %s" for name in fields)
-        values = [getattr(Run, name).field.get_db_prep_value(value, connection) for name, value in fields.items()]
-        with connection.cursor() as cursor:
-            cursor.execute(
-                f"UPDATE {table} SET last_seq = last_seq + %s{changes} WHERE id = %s AND attempt = %s AND status = %s",
-                [events, *values, run, self.attempt, Run.Status.RUNNING.value],
-            )
-            if not cursor.rowcount:
-                raise Replaced
-            cursor.execute(f"SELECT last_seq FROM {table} WHERE id = %s", [run])
-            return int(cursor.fetchone()[0]) - events
-
-    def _open(self, question: dict[str, Any]) -> None:
-        # Read afresh: an answer may have closed another question since this attempt began.
-        run = Run.objects.filter(pk=self.run_id)
-        others = [other for other in run.get().questions if other["step"] != question["step"]]
-        run.update(questions=[*others, question])
+        fields = group.run_fields | ({"recoveries": 0} if answers or results else {})
+        tables: dict[Table, Rows] = {
+            _REQUESTS: requests,
+            _PARTS: parts,
+            _ANSWERS: answers,
+            _RESULTS: results,
+            _ROWS: rows,
+        }
+        commit(Writes(self.run_id, self.attempt, fields, group.events, group.questions, tables))
 
 
 def _or_null(value: Any) -> str | None:
