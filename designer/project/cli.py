@@ -3,6 +3,8 @@
 import os
 import sys
 
+_OPEN_FILES = 8_192
+
 HELP = """\
 usage: branchline COMMAND [options]
 
@@ -21,10 +23,21 @@ usage: branchline COMMAND [options]
 `branchline COMMAND --help` lists a command's options, and `branchline help` Django's own commands."""
 
 
+def _allow_open_files() -> None:
+    """Each run and each request in flight holds a few, and the usual allowance is 1,024, or 256 on macOS."""
+    if sys.platform != "win32":
+        import resource
+
+        soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+        if 0 < soft < _OPEN_FILES:
+            resource.setrlimit(resource.RLIMIT_NOFILE, (min(hard, _OPEN_FILES) if hard > 0 else _OPEN_FILES, hard))
+
+
 def main() -> None:
     if sys.argv[1:] in ([], ["--help"], ["-h"]):
         print(HELP)
         return
+    _allow_open_files()
     os.environ.setdefault("DJANGO_SETTINGS_MODULE", "designer.project.settings")
     from django.core.management import execute_from_command_line
 

@@ -14,7 +14,7 @@ from pathlib import Path
 
 import aiohttp
 
-from tests.support.engine import example, tickets_csv
+from tests.support.run_page import tickets
 from tests.support.server import Server, prepare_home
 from tests.support.services import all_services
 from tests.support.simulator import running_simulator
@@ -22,7 +22,7 @@ from tests.support.simulator import running_simulator
 
 async def start(http, agent_id, number, rows):
     form = aiohttp.FormData()
-    form.add_field("tickets", tickets_csv(rows, number * rows).encode(), filename="tickets.csv")
+    form.add_field("tickets", tickets(rows, first=100_000 + number * rows), filename="tickets.csv")
     async with http.post(f"/api/v1/agents/{agent_id}/runs", data=form) as response:
         return (await response.json())["run"]
 
@@ -53,8 +53,8 @@ async def time_pages(http, paths, done):
 
 
 async def measure(server, runs, rows):
-    agent_id = server.create_agent(example("triage"))
-    server.wait_for_run(first := server.start_run(agent_id, tickets=("tickets.csv", tickets_csv(1))))
+    agent_id = server.create_agent("triage")
+    server.wait_for_run(first := server.start_run(agent_id, tickets=("tickets.csv", tickets(1))))
     pages = ["/runs", f"/runs/{first}", f"/agents/{agent_id}", "/agents"]
     unlimited, cookies = aiohttp.TCPConnector(limit=0), aiohttp.CookieJar(unsafe=True)
     headers = {"Authorization": f"Bearer {server.token}"}

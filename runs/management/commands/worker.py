@@ -14,7 +14,7 @@ class Command(BaseCommand):
     requires_system_checks = []
 
     def add_arguments(self, parser: ArgumentParser) -> None:
-        parser.add_argument("--threads", type=int, default=64, help="How many runs it takes at once (default: 64)")
+        parser.add_argument("--threads", type=int, default=128, help="How many runs it takes at once (default: 128)")
         parser.add_argument("--supervised", action="store_true", help=SUPPRESS)
 
     def handle(self, *args: Any, threads: int, supervised: bool, **options: Any) -> None:
