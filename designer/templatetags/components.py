@@ -1,10 +1,14 @@
 """Icons, status pills and navigation. Every template has these tags without loading them."""
 
+from functools import cache
 from typing import Any, NamedTuple
 
 from django import template
+from django.conf import settings
+from django.templatetags.static import static
 from django.urls import reverse
-from django.utils.html import format_html, json_script
+from django.utils.html import format_html, format_html_join, json_script
+from django.utils.safestring import SafeString
 
 from designer.project import icons
 
@@ -72,3 +76,12 @@ def nav_link(context: template.Context, url_name: str, label: str, icon_name: st
     href, count_url = reverse(url_name), count and reverse(count)
     current = context["request"].path.startswith(href)
     return {"href": href, "current": current, "label": label, "icon_name": icon_name, "count_url": count_url}
+
+
+@register.simple_tag
+@cache
+def preload_modules(*patterns: str) -> SafeString:
+    """Name a page's modules up front. Otherwise the browser finds each only by reading its importer."""
+    root = settings.ASSETS / "static"
+    paths = [path.relative_to(root).as_posix() for pattern in patterns for path in sorted(root.glob(pattern))]
+    return format_html_join("\n", '<link rel="modulepreload" href="{}">', ([static(path)] for path in paths))
