@@ -21,7 +21,10 @@ def listen(host: str, port: int | None) -> socket.socket:
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
     for candidate in DEFAULT_PORTS if port is None else [port]:
         try:
-            return socket.create_server((host, candidate), family=family, backlog=2048)
+            listener = socket.create_server((host, candidate), family=family, backlog=2048)
+            # asyncio sets this only on sockets that it made. Without it, a reply's last piece waits 40 ms.
+            listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+            return listener
         except OverflowError:
             raise UserError(f"There is no port {candidate}. Choose one from 1 to 65535.") from None
         except OSError as error:

@@ -62,6 +62,13 @@ def test_an_impossible_port_is_explained():
         web.listen("127.0.0.1", 70_000)
 
 
+def test_accepted_connections_send_small_pieces_at_once():
+    with web.listen("127.0.0.1", 0) as listener, socket.create_connection(listener.getsockname()):
+        accepted, _ = listener.accept()
+        with accepted:
+            assert accepted.getsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY)
+
+
 def test_it_listens_on_loopback_and_serves_its_static_files(server):
     listening = [each for each in psutil.Process(server.process.pid).net_connections() if each.status == "LISTEN"]
     assert [each.laddr.ip for each in listening] == ["127.0.0.1"]
