@@ -63,10 +63,10 @@ async def measure(server, runs, rows):
         await time_pages(http, pages, lambda count: count >= 8)
         print("Pages, idle:      ", await time_pages(http, pages, lambda count: count >= 60))
 
-        began, followers = time.perf_counter(), []
-        for number in range(runs):
-            run_id = await start(http, agent_id, number + 1, rows)
-            followers += [asyncio.create_task(follow(http, run_id)) for _ in range(2)]
+        began = time.perf_counter()
+        started = await asyncio.gather(*(start(http, agent_id, number + 1, rows) for number in range(runs)))
+        followers = [asyncio.create_task(follow(http, run_id)) for run_id in started * 2]
+        await asyncio.sleep(3)
         async with http.get(f"/api/v1/agents/{agent_id}/runs?limit=1000") as response:
             statuses = [run["status"] for run in await response.json()]
         print(f"Running at once:    {statuses.count('running')} of {runs}; {len(followers)} sockets")
@@ -82,7 +82,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--services", action="store_true", help="On PostgreSQL, Redis and S3")
     parser.add_argument("--runs", type=int, default=100)
-    parser.add_argument("--rows", type=int, default=1_000)
+    parser.add_argument("--rows", type=int, default=500)
     options = parser.parse_args()
     with ExitStack() as stack:
         env = stack.enter_context(running_simulator(latency=0.4, speed=100)).env
