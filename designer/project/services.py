@@ -34,7 +34,7 @@ def database(url: str, home: Path) -> Settings:
     config: Settings = dict(dj_database_url.parse(url, conn_health_checks=True, disable_server_side_cursors=True))
     options = config.setdefault("OPTIONS", {})
     # Each run and each request has a thread of its own, and a server allows far fewer connections than that.
-    pool = {"min_size": 1, "max_size": int(options.pop("pool_size", 16)), "timeout": 15, "reconnect_timeout": 5}
+    pool = {"min_size": 1, "max_size": int(options.pop("pool_size", 16)), "timeout": 30, "reconnect_timeout": 5}
     config["OPTIONS"] = {"connect_timeout": 10, **options, "pool": pool}
     return config
 
@@ -49,7 +49,7 @@ def file_storage(url: str, home: Path) -> Settings:
         options |= {"access_key": unquote(parts.username), "secret_key": unquote(parts.password or "")}
     # Without a bound, django-storages holds the whole of each file that it opens in memory.
     bounded = {"max_memory_size": 8 * 2**20}
-    return {"BACKEND": "storages.backends.s3.S3Storage", "OPTIONS": options | dict(parse_qsl(parts.query)) | bounded}
+    return {"BACKEND": "designer.files.s3.SharedS3Storage", "OPTIONS": options | dict(parse_qsl(parts.query)) | bounded}
 
 
 def channel_layer(redis_url: str) -> Settings:

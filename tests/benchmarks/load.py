@@ -24,6 +24,7 @@ async def start(http, agent_id, number, rows):
     form = aiohttp.FormData()
     form.add_field("tickets", tickets(rows, first=100_000 + number * rows), filename="tickets.csv")
     async with http.post(f"/api/v1/agents/{agent_id}/runs", data=form) as response:
+        assert response.ok, await response.text()
         return (await response.json())["run"]
 
 
