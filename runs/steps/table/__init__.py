@@ -1,6 +1,7 @@
 """The `table` step: exact operations on rows, with no model. pandas is imported only once a table is loaded."""
 
 import asyncio
+import json
 from pathlib import PurePosixPath
 from typing import TYPE_CHECKING
 
@@ -37,6 +38,7 @@ def preflight(step: TableStep, ahead: "Preflight") -> None:
 async def run(step: TableStep, ctx: StepContext) -> StepResult:
     start, first = _first_table(step, ctx)
     source, frame = await _open(first, step, ctx)
+    _note_namesakes(step, frame, ctx)
     for number, operation in enumerate(step.operations[start:], start + 1):
         other = None
         if isinstance(operation, Append) and file_value(ctx, operation.table) is None:
@@ -58,6 +60,15 @@ async def run(step: TableStep, ctx: StepContext) -> StepResult:
     name = f"{PurePosixPath(source.name).stem}-{name_part(step.id)}.csv"
     table = await ctx.save_table(written, name, frame.types)
     return StepResult(text=f"The table has {counted(table.rows, 'row')}.", table=table, data={"rows": table.rows})
+
+
+def _note_namesakes(step: TableStep, frame: "Frame", ctx: StepContext) -> None:
+    """A batch writes NAME_2 beside an old NAME, so an operation written for its column gets the old one instead."""
+    settings = json.dumps(step.settings().get("operations")).casefold()
+    for new in frame.types:
+        old = new.removesuffix("_2")
+        if old != new and json.dumps(old).casefold() in settings and json.dumps(new).casefold() not in settings:
+            ctx.note(f"“{old}” is the file's own column. To use the one that the model filled, name “{new}”.")
 
 
 def _first_table(step: TableStep, ctx: StepContext) -> tuple[int, str]:
