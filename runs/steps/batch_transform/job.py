@@ -17,7 +17,7 @@ from runs.steps.batch_transform.source import Source, sent_columns
 if TYPE_CHECKING:
     from runs.steps.batch_transform.lookups import Lookup
 
-# Pipal et al. (arXiv 2604.03684): this many rows a prompt saves most of the tokens, and costs most models little.
+# Enough rows to share out the instructions, and few enough for a model to keep apart. A rehearsal can compare.
 AUTO_ROWS = 25
 
 
