@@ -1,15 +1,17 @@
+import os
 import threading
 import time
 from dataclasses import replace
 from datetime import timedelta
 
 import pytest
+from django.core.files.storage import default_storage
 from django.db import IntegrityError, connection, connections
 from django.utils.timezone import now
 
 from designer.definition.parsing import Invalid
 from designer.errors import Conflict
-from designer.files.store import local_path
+from designer.files.store import blob_name
 from designer.models import Agent, StoredFile
 from runs.engine import commits, sweeper
 from runs.engine.control import delete_run, resume_run, stop_run
@@ -206,6 +208,7 @@ def test_an_endpoint_that_is_not_there_fails_the_run_and_a_resume_goes_on(user, 
     assert (resume(run).status, run.error) == ("completed", None)
 
 
+@pytest.mark.skipif("TEST_BRANCHLINE_STORAGE_URL" in os.environ, reason="The files are not on a disk.")
 def test_a_full_disk_fails_the_run_clearly_and_loses_no_answer(user, simulator, monkeypatch):
     model = simulator()
     run = queue_agent(user, triage(), tickets(user, 37))
@@ -290,10 +293,10 @@ def test_deleting_a_run_removes_its_data_but_not_a_file_that_another_run_uses(us
     given = tickets(user, 41)
     first, second = run_agent(user, triage(), given), run_agent(user, triage(task="Other."), given)
     delete_run(first)
-    assert local_path(given["tickets"].sha256).exists()
+    assert default_storage.exists(blob_name(given["tickets"].sha256))
     assert references(second) == markers(41)
     delete_run(second)
-    assert not local_path(given["tickets"].sha256).exists()
+    assert not default_storage.exists(blob_name(given["tickets"].sha256))
     assert [model.objects.count() for model in (StoredFile, Event, SavedAnswer, ModelRequest)] == [0, 0, 0, 0]
 
 
