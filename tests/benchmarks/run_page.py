@@ -1,10 +1,9 @@
-"""The run page on a real server: how soon events arrive, how fast a huge run opens, and how its trace scrolls.
+"""The run page on a real server: how fast a huge run opens, and how its trace scrolls.
 
-uv run python -m tests.benchmarks.run_page [live] [pages] [--rows N] [--pack N]
+uv run python -m tests.benchmarks.run_page [--rows N] [--pack N]
 """
 
 import argparse
-import asyncio
 import json
 import re
 import shutil
@@ -13,19 +12,17 @@ import statistics
 import tempfile
 import time
 from contextlib import closing, contextmanager
-from datetime import datetime
 from pathlib import Path
 
 import psutil
 import requests
 from playwright.sync_api import sync_playwright
-from websockets.asyncio.client import connect
 
 from tests.support.run_page import tickets
 from tests.support.server import ROOT, Server, prepare_home
 from tests.support.simulator import running_simulator
 
-LIVE_RUNS, POLL_SECONDS, REPEATS = 20, 0.5, 5
+REPEATS = 5
 FRAMES = """async (pixels) => {
     const tree = document.querySelector("[role=tree]"), gaps = [];
     for (let last = await new Promise(requestAnimationFrame); gaps.length < 240; ) {
@@ -56,63 +53,6 @@ def triage(server, pack):
 
 def spread(values):
     return f"median {statistics.median(values):.0f} ms, p95 {statistics.quantiles(values, n=20)[-1]:.0f} ms"
-
-
-async def by_socket(server, run):
-    address = f"{server.url.replace('http', 'ws')}/ws/runs/{run}"
-    async with connect(address, additional_headers={"Authorization": f"Bearer {server.token}"}, proxy=None) as socket:
-        async for message in socket:
-            yield json.loads(message)
-
-
-async def by_polling(server, run):
-    after = 0
-    while True:
-        for event in (await asyncio.to_thread(server.api, "GET", f"/runs/{run}/events?after={after}")).json():
-            after = event["seq"]
-            yield event
-        await asyncio.sleep(POLL_SECONDS)
-
-
-async def note_commits(server, committed):
-    with closing(sqlite3.connect(server.home / "branchline.sqlite3")) as database:
-        last = 0
-        while True:
-            news = database.execute("SELECT id, run_id, seq FROM runs_event WHERE id > ?", [last]).fetchall()
-            committed |= {(run, seq): time.time() for _, run, seq in news}
-            last = max([last, *(row[0] for row in news)])
-            await asyncio.sleep(0.005)
-
-
-async def delays(server, agent, follow, first):
-    """When each event happened, was committed and arrived. Only those after the last run's start count."""
-    arrivals, committed = [], {}
-
-    async def watch(run):
-        async for event in follow(server, run):
-            happened = datetime.fromisoformat(event["at"]).timestamp()
-            arrivals.append(((run.replace("-", ""), event["seq"]), happened, time.time()))
-            if event["type"] == "run.finished":
-                return
-
-    noting = asyncio.create_task(note_commits(server, committed))
-    uploads = [("tickets.csv", tickets(600, first=first + 1_000 * number)) for number in range(LIVE_RUNS)]
-    runs = await asyncio.gather(*(asyncio.to_thread(server.start_run, agent, tickets=each) for each in uploads))
-    settled_in = time.time() + 1  # the time to connect
-    await asyncio.gather(*map(watch, runs))
-    noting.cancel()
-    return [(at, committed.get(key, arrived), arrived) for key, at, arrived in arrivals if at > settled_in]
-
-
-def live(options):
-    with serving(latency=0.4, speed=100, rpm=3_000) as server:
-        agent = triage(server, 10)
-        server.wait_for_run(server.start_run(agent, tickets=("first.csv", tickets(1))))  # the worker's imports
-        for name, follow, first in [("socket", by_socket, 200_000), ("polling the API", by_polling, 300_000)]:
-            found = asyncio.run(delays(server, agent, follow, first))
-            print(f"{LIVE_RUNS} live runs by {name}, {len(found):,} events")
-            for part, start, end in [("event to client", 0, 2), ("event to commit", 0, 1), ("commit to client", 1, 2)]:
-                print(f"  {part}: {spread([(times[end] - times[start]) * 1000 for times in found])}")
 
 
 def time_pages(server, browser, run, rows):
@@ -186,9 +126,6 @@ def pages(options):
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("cases", nargs="*", default=["live", "pages"])
     parser.add_argument("--rows", type=int, default=100_000)
     parser.add_argument("--pack", type=int, default=20, help="rows a request")
-    arguments = parser.parse_args()
-    for case in arguments.cases:
-        {"live": live, "pages": pages}[case](arguments)
+    pages(parser.parse_args())
