@@ -14,7 +14,7 @@ _OUTAGE_SECONDS = 60
 _SQLITE_VARIABLES = 999  # the most that every build allows in one statement
 
 
-def _patiently(work: Callable[[], T]) -> T:
+def patiently(work: Callable[[], T]) -> T:
     """Ride out a database server's restart: the work in hand has been paid for."""
     deadline = time.monotonic() + _OUTAGE_SECONDS
     while True:
@@ -31,7 +31,7 @@ def _patiently(work: Callable[[], T]) -> T:
 
 async def query(work: Callable[[], T]) -> T:
     """Run short database work. One run's calls happen in order, on the thread that claimed it."""
-    return await sync_to_async(_patiently)(work)
+    return await sync_to_async(patiently)(work)
 
 
 async def in_background(work: Callable[[], T]) -> T:
@@ -39,7 +39,7 @@ async def in_background(work: Callable[[], T]) -> T:
 
     def work_and_disconnect() -> T:
         try:
-            return _patiently(work)
+            return patiently(work)
         finally:
             connections.close_all()
 

@@ -56,11 +56,9 @@ async def _attempt(state: RunState) -> None:
         journal.emit(NewEvent("run.resumed", {"attempt": run.attempt}))
 
     with holding(run.pk, run.attempt, on_stop):
-        async with state.resources, asyncio.TaskGroup() as tasks:
-            writer = tasks.create_task(journal.keep_writing())
+        async with state.resources, journal.writing():
             while not await _walk_and_settle(state):
                 pass
-            writer.cancel()
 
 
 async def _walk_and_settle(state: RunState) -> bool:

@@ -9,7 +9,8 @@ from typing import Any
 from designer.fields import dump_json, storable
 from designer.llm.types import Attempt, Model, Observer, Request
 from runs.engine.gate import Gate, Reservation
-from runs.engine.journal import Journal, RequestRecord
+from runs.engine.groups import RequestRecord
+from runs.engine.journal import Journal
 
 _TEXT_SECONDS = 0.1
 _STATUS_SECONDS = 0.5
@@ -32,6 +33,7 @@ class Recorder(Observer):
         self.request_id = self._first_id = ""
 
     async def before_send(self, request: Request) -> None:
+        self._journal.give_way()
         self._reservation = await self._gate.enter(request, self._model)
         self._attempts += 1
         self.request_id = _request_id()

@@ -42,6 +42,10 @@ class RunConsumer(AsyncWebsocketConsumer):
         finally:
             unfollow(self.follower)
 
+    async def dispatch(self, message: dict[str, Any]) -> None:
+        # Channels closes old database connections before each message, on the thread where all sockets' queries queue.
+        await (self.run_events if message["type"] == "run.events" else super().dispatch)(message)
+
     async def connect(self) -> None:
         await self.accept()
         self.follower.channel = self.channel_name

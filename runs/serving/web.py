@@ -9,8 +9,10 @@ from collections.abc import Callable
 from types import FrameType
 
 import uvicorn
+from django.conf import settings
 
 from designer.errors import UserError
+from runs.serving.warm_up import warm_up
 
 DEFAULT_PORTS = range(8000, 8100)
 EVERY_ADDRESS = ("0.0.0.0", "::")
@@ -58,6 +60,7 @@ class Server(uvicorn.Server):
     async def startup(self, sockets: list[socket.socket] | None = None) -> None:
         await super().startup(sockets)
         self.on_ready()
+        warm_up(settings.ROOT_URLCONF)
 
     def handle_exit(self, sig: int, frame: FrameType | None) -> None:
         super().handle_exit(sig, frame)

@@ -1,6 +1,5 @@
 """A worker process: Celery's thread pool, a heartbeat for /healthz, and a prompt end."""
 
-import gc
 import logging
 import os
 import signal
@@ -8,7 +7,6 @@ import socket
 import sys
 import threading
 from contextlib import suppress
-from importlib import import_module
 from typing import Any
 
 from celery import bootsteps
@@ -17,6 +15,7 @@ from django.db import Error, connection
 from designer.models import Worker
 from designer.models.workers import BEAT_SECONDS
 from designer.project.celery import app
+from runs.serving.warm_up import warm_up
 
 logger = logging.getLogger(__name__)
 
@@ -62,9 +61,7 @@ def work(threads: int, *, supervised: bool) -> None:
         signal.signal(number, lambda *_: threading.Thread(target=_leave).start())
     if supervised:
         threading.Thread(target=_leave_with_parent, args=[_take_stdin()], name="lifeline", daemon=True).start()
-    # Each run is two threads. By default one that holds the write lock waits 5 ms behind every busy one, many times.
-    sys.setswitchinterval(0.001)
-    threading.Thread(target=_warm_up, name="warm-up", daemon=True).start()
+    warm_up("designer.llm.transport")
     app.steps["consumer"].add(Heartbeat)
     try:
         app.WorkController(
@@ -78,12 +75,6 @@ def work(threads: int, *, supervised: bool) -> None:
     except Exception:
         logger.exception("The worker failed.")
     _leave(status=1)
-
-
-def _warm_up() -> None:
-    """Load the model's client before a run needs it, and spare every run the collector's pauses over all that code."""
-    import_module("designer.llm.transport")
-    gc.freeze()
 
 
 def _take_stdin() -> int:

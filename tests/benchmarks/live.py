@@ -54,6 +54,10 @@ def one_round(server, page, agent, options, *, polling):
     return delays
 
 
+def report(name, delays):
+    print(f"{name:26} {len(delays):6,} events: {spread(delays)}, most {max(delays)} ms")
+
+
 def main(options):
     with serving(latency=0.4, speed=100, rpm=3_000) as server, sync_playwright() as playwright:
         agent = triage(server, 10)
@@ -62,16 +66,16 @@ def main(options):
         page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
         page.request.get(server.link)
         page.goto(f"{server.url}/runs/{first}")
-        for name in ["socket"] * options.rounds + ["polling"]:
-            delays = one_round(server, page, agent, options, polling=name == "polling")
-            print(
-                f"{options.runs} live runs by {name}, {len(delays):,} events: {spread(delays)}, most {max(delays)} ms"
-            )
+        rounds = [one_round(server, page, agent, options, polling=False) for _ in range(options.rounds)]
+        for number, delays in enumerate(rounds, 1):
+            report(f"by socket, round {number}", delays)
+        report("by socket, all rounds", [*itertools.chain(*rounds)])
+        report("by polling twice a second", one_round(server, page, agent, options, polling=True))
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rounds", type=int, default=3, help="how often the socket is measured")
+    parser.add_argument("--rounds", type=int, default=5, help="how often the socket is measured")
     parser.add_argument("--runs", type=int, default=20)
     parser.add_argument("--rows", type=int, default=600, help="rows a run, asked ten a request")
     main(parser.parse_args())

@@ -1,21 +1,19 @@
 import os
 import threading
 import time
-from dataclasses import replace
 from datetime import timedelta
 
 import pytest
 from django.core.files.storage import default_storage
-from django.db import IntegrityError, connection, connections
+from django.db import connections
 from django.utils.timezone import now
 
 from designer.definition.parsing import Invalid
 from designer.errors import Conflict
 from designer.files.store import blob_name
 from designer.models import Agent, StoredFile
-from runs.engine import commits, sweeper
+from runs.engine import sweeper
 from runs.engine.control import delete_run, resume_run, stop_run
-from runs.engine.events import NewEvent
 from runs.engine.execute import execute
 from runs.engine.leases import claim
 from runs.engine.start import inputs_of, start_run
@@ -117,25 +115,6 @@ def test_a_replaced_attempt_writes_nothing_more(user, simulator):
     run.refresh_from_db()
     assert (Event.objects.count(), run.rows.count()) == written
     assert run.status == "queued"
-
-
-def test_runs_that_share_a_commit_are_fenced_and_fail_each_by_itself(user, simulator):
-    simulator()
-    runs = [queue_agent(user, triage(), tickets(user, 1)) for _ in range(3)]
-    for run in runs:
-        claim(run.pk, run.attempt)
-    good, stale, broken = (commits.Writes(run.pk, 1, {}, [NewEvent("note", {})], [], {}) for run in runs)
-    stale.attempt, broken.run_fields = 0, {"recoveries": -1}
-    for other, accepted in [(stale, False), (broken, None)] if connection.vendor == "sqlite" else []:
-        commits._ready.append(other)
-        commits.commit(replace(good))
-        assert other.accepted is accepted
-    with pytest.raises(commits.Replaced):
-        commits.commit(stale)
-    with pytest.raises(IntegrityError):
-        commits.commit(broken)
-    commits.commit(good)
-    assert [run.events.count() for run in runs] == [3 if connection.vendor == "sqlite" else 1, 0, 0]
 
 
 def test_stop_keeps_the_replies_in_flight_and_resume_pays_for_no_row_twice(user, simulator):

@@ -1,6 +1,7 @@
 import asyncio
 import json
 from contextlib import asynccontextmanager
+from uuid import uuid4
 
 import pytest
 from asgiref.sync import async_to_sync, sync_to_async
@@ -62,6 +63,17 @@ def test_each_socket_catches_up_and_then_gets_every_event_once_in_order(run, use
         assert not poller._followers
 
     async_to_sync(scenario)()
+
+
+def test_more_cursors_than_fit_in_one_query_each_get_their_own_events(run):
+    async_to_sync(add_events)(run, 210)
+    gone = uuid4()
+    news, _ = poller._read([(gone, 0), *((run.pk, after) for after in range(212))])
+    assert news.pop((gone, 0)) is None
+    assert {after: [json.loads(text)["seq"] for text in texts] for (_, after), texts in news.items()} == {
+        after: list(range(after + 1, 211)) for after in range(212)
+    }
+    assert json.loads(news[run.pk, 209][0]) == run.events.get(seq=210).to_json()
 
 
 def test_a_slow_client_loses_nothing_and_holds_nobody_up(run, user):
