@@ -20,6 +20,7 @@ STATUSES = ("done", "failed", "reused", "corrected")
 _CHARACTERS = r'(?:[^"\\]|\\.)*'
 _CELL = f'"{_CHARACTERS}"'
 _EARLIER_LINES = rf"^\[(?:\[{_CELL}(?:,{_CELL})*\],)*"
+_INTO_A_CELL = rf'^(?:[^"]|{_CELL})*"(?:[^"\\]|\\[^u]|\\u....)*'
 _ROWS_A_QUERY = 2_000
 
 
@@ -95,7 +96,19 @@ class RowFilter:
     def _by_words(self) -> Q:
         if not self.q:
             return Q()
-        return Q(*(_Holds(F(name), _as_stored(self.q)) for name in ("cells", "answer", "error")), _connector=Q.OR)
+        return Q(*(_with_words(field, self.q) for field in ("cells", "answer", "error")), _connector=Q.OR)
+
+
+def _with_words(field: str, words: str) -> Q:
+    """A plain search of the stored JSON is quick. Only where it may have hit the JSON's own marks is it checked."""
+    stored = _as_stored(words)
+    found, in_a_cell = Q(_Holds(F(field), stored)), Q(**{f"{field}__iregex": _INTO_A_CELL + re.escape(stored)})
+    if stored.startswith("\\") or not words.strip("[],"):
+        return found & in_a_cell
+    # The n of a line break, \n, is no letter, and the rest of a code such as \u001f is no text.
+    first = words[0].lower()
+    escapes = ["\\" + stored] * (first in "bfnrt") + ["\\u"] * (first in "u0123456789abcdef")
+    return found & (Q(*(~Q(_Holds(F(field), escape)) for escape in escapes)) | in_a_cell) if escapes else found
 
 
 class _Holds(IContains):
