@@ -1,7 +1,7 @@
 """Changing a batch's rows: corrections by hand, and asking the model again."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from django.contrib.auth.models import User
 from django.db import transaction
@@ -18,7 +18,11 @@ from runs.engine.events import NewEvent
 from runs.grid.batches import Batch, batches_of
 from runs.grid.table import latest_corrections
 from runs.models import Correction, RowRecord, SavedAnswer
-from runs.steps.typed_values import Rejected, read_cell
+from runs.steps.batch_transform.replies import as_document, page_of
+from runs.steps.typed_values import Rejected, cell_text, read_cell
+
+if TYPE_CHECKING:
+    from designer.files.documents import Document
 
 
 @dataclass
@@ -64,10 +68,19 @@ def save_corrections(batch: Batch, record: RowRecord, fields: list[Field], typed
     changed = [field for field in fields if _one_way(typed.get(field.name, field.text)) != _one_way(field.text)]
     for field in changed:
         field.text = _one_way(typed[field.name])
+    quotes = [field for field in changed if field.column.type == "quote"]
+    source = _quoted_text(batch, record) if quotes else None
+    # A person can quote a scanned page that the code could not read.
+    checked = source if source and not any(page.unread for page in source.pages) else None
+    for field in changed:
         try:
-            field.text = read_cell(_with_master_list(batch, field.column), field.text, batch.decimal_comma)
+            field.text = read_cell(_with_master_list(batch, field.column), field.text, batch.decimal_comma, checked)
         except Rejected as reason:
             field.error = str(reason)
+    for quote in quotes if batch.document_of(record) else []:
+        if not quote.error and (page := fields[fields.index(quote) + 1]) not in changed:
+            page.text = cell_text(page_of(source, quote.text) if source and quote.text else None)
+            changed.append(page)
     by_hand = not record.answer and any(field.text for field in fields)
     if by_hand:
         for field in fields:
@@ -83,6 +96,17 @@ def save_corrections(batch: Batch, record: RowRecord, fields: list[Field], typed
             if field.text != field.in_file or (by_hand and not field.column.optional):
                 batch.run.corrections.create(**place, value=field.text, before=field.in_file, author=user, pending=True)
     return True
+
+
+def _quoted_text(batch: Batch, record: RowRecord) -> "Document | None":
+    if not (document := batch.document_of(record)):
+        return as_document(record.cells)
+    from designer.files.stored_documents import read_document
+
+    try:
+        return read_document(batch.run.files.get(pk=document["id"]))
+    except UserError:  # that is why its row failed, and is filled in by hand
+        return None
 
 
 def _with_master_list(batch: Batch, column: Column) -> Column:

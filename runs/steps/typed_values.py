@@ -123,12 +123,12 @@ def read_value(column: Column, value: Any, source: "Document | None" = None) -> 
     return _quote(column, text, source) if column.type == "quote" and source else text
 
 
-def read_cell(column: Column, text: str, decimal_comma: bool = False) -> str:
+def read_cell(column: Column, text: str, decimal_comma: bool = False, source: "Document | None" = None) -> str:
     """A cell that a person typed, as the batch would have written it. A person may leave any cell empty."""
     if not text.strip() or (column.type == "lookup" and not column.choices):
         return text.strip()
     number = parse_number(text, decimal_comma) if column.type in ("number", "integer") else None
-    return cell_text(read_value(column, text if number is None else f"{number:f}"), decimal_comma)
+    return cell_text(read_value(column, text if number is None else f"{number:f}", source), decimal_comma)
 
 
 def cell_text(value: Typed, decimal_comma: bool = False) -> str:

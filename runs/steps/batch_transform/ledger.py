@@ -7,7 +7,7 @@ from runs.engine.context import StepContext
 from runs.engine.results import Row
 from runs.steps.batch_transform.items import Outcome
 from runs.steps.batch_transform.job import Job
-from runs.steps.batch_transform.layout import has_companion, positions
+from runs.steps.batch_transform.layout import positions
 from runs.steps.batch_transform.source import Numbered
 from runs.steps.batch_transform.spool import Spool
 from runs.steps.typed_values import cell_text
@@ -55,17 +55,18 @@ class Ledger:
     def _corrected(self, number: int, given: list[list[str]]) -> Result:
         lines = [list(line) for line in given] or [[""] * len(self._job.new_columns)]
         corrections = self._corrections[number]
-        for (line, column), value in (self._companions(corrections) | corrections).items():
+        for (line, column), value in (self._matches(corrections) | corrections).items():
             if line < len(lines) and column < len(lines[line]):
                 lines[line][column] = value
         return lines, None
 
-    def _companions(self, corrections: dict[tuple[int, int], str]) -> dict[tuple[int, int], str]:
-        """NAME_match and NAME_page describe the model's answer, and don't hold for what a person put in its place."""
-        step, documents = self._job.step, self._job.of_documents
-        columns = dict(zip(positions(step, documents=documents), step.columns, strict=True))
+    def _matches(self, corrections: dict[tuple[int, int], str]) -> dict[tuple[int, int], str]:
+        """NAME_match describes the model's answer, and doesn't hold for what a person put in its place."""
+        step = self._job.step
+        places = zip(positions(step, documents=self._job.of_documents), step.columns, strict=True)
+        lookups = [place for place, column in places if column.type == "lookup"]
         return {
-            (line, place + 1): ("exact" if value else "none") if columns[place].type == "lookup" else ""
+            (line, place + 1): "exact" if value else "none"
             for (line, place), value in corrections.items()
-            if place in columns and has_companion(columns[place], documents)
+            if place in lookups
         }

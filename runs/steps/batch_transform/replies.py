@@ -77,25 +77,26 @@ def line_of(step: BatchTransform, item: Item, given: Any) -> list[Typed]:
         ]
         if isinstance(given, dict):
             given = given | {name: "".join(found.candidates) for name, found in lists.items() if found.settled}
-    quotable = _quotable(item) if any(column.type == "quote" for column in columns) else None
+    quotable = item.document or as_document(item.cells) if any(c.type == "quote" for c in columns) else None
     line: list[Typed] = []
     for column, value in zip(columns, read_object(columns, given, quotable).values(), strict=True):
         line.append(value)
         if column.type == "lookup":
             line.append("none" if value is None else "exact" if item.shortlists[column.name].exact else "likely")
         elif column.type == "quote" and item.document:
-            line.append(_page(item.document, str(value)) if value else None)
+            line.append(page_of(item.document, str(value)) if value else None)
     return [*line, "; ".join(item.addresses)] if step.web_search else line
 
 
-def _quotable(item: Item) -> "Document":
+def as_document(cells: list[str]) -> "Document":
+    """A row, as a text to look for quotes in."""
     from designer.files.documents.document import paged
 
     # The separator survives folding, so no quote can run from one cell into the next.
-    return item.document or paged("txt", [" ¦ ".join(item.cells)])
+    return paged("txt", [" ¦ ".join(cells)])
 
 
-def _page(document: "Document", quote: str) -> int | None:
+def page_of(document: "Document", quote: str) -> int | None:
     from designer.files.documents import find_quote
 
     found = find_quote(document, quote)

@@ -8,9 +8,11 @@ from django.test.utils import CaptureQueriesContext
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
+from designer.fields import dump_json
 from runs.grid.batches import batches_of
 from runs.grid.filters import RowFilter
 from tests.support.agents import agent, says
+from tests.support.documents import fact, pdf_bytes
 from tests.support.engine import csv_rows, events, example, finish, rows_of, run_agent, upload
 from tests.support.run_page import parsed, tickets, words
 
@@ -78,6 +80,24 @@ def test_a_value_filter_agrees_with_looking_at_every_cell(triaged, answers, inde
     value = data.draw(st.sampled_from([cell for answer in answers for line in answer for cell in line] or ["a"]))
     found = RowFilter(batch, column=batch.columns[index].name, value=value).rows.values_list("number", flat=True)
     assert list(found) == [n for n, answer in enumerate(answers, 1) if any(line[index] == value for line in answer)]
+
+
+TEXT = st.text('nNtu01fé"\\,[]\n\t\x1f%', max_size=4)
+
+
+@settings(suppress_health_check=[HealthCheck.function_scoped_fixture], max_examples=300)
+@given(st.lists(st.tuples(TEXT, TEXT, TEXT, st.none() | TEXT), min_size=1, max_size=4), TEXT.filter(bool), st.data())
+def test_a_search_finds_what_is_in_a_cell_and_nothing_of_how_cells_are_stored(triaged, rows, text, data):
+    batch = batches_of(triaged)[0]
+    batch.rows.filter(number__gt=4).delete()
+    batch.rows.update(cells=[], answer=[], error=None)
+    for number, (first, second, new, error) in enumerate(rows, 1):
+        batch.rows.filter(number=number).update(cells=[first, second], answer=[[new, ""], ["", new]], error=error)
+    stored = dump_json(rows)
+    start = data.draw(st.integers(0, len(stored) - 1))
+    for q in (text, stored[start], stored[start : start + 2], stored[start : start + 3]):
+        expected = [n for n, row in enumerate(rows, 1) if any(q.lower() in (cell or "").lower() for cell in row)]
+        assert list(RowFilter(batch, q=q).rows.values_list("number", flat=True)) == expected
 
 
 def test_several_choices_numbers_and_other_alphabets(signed_in, user, simulator):
@@ -211,6 +231,41 @@ def test_a_corrected_lookup_must_be_in_its_master_list(signed_in, user, simulato
     assert signed_in.post(batch_url(run, "rows/1"), {"cell-0-0": "Cog"}).status_code == 422
     signed_in.post(batch_url(run, "rows/1"), {"cell-0-0": "bolt"})
     assert run.corrections.get().value == "Bolt"
+
+
+def quoting(kind):
+    document = example("triage")
+    document["inputs"][0]["type"] = kind
+    document["steps"][0]["columns"] = [{"name": "clause", "type": "quote"}]
+    return document
+
+
+def test_a_corrected_quote_must_be_in_its_row(signed_in, user, simulator):
+    simulator(script=[says({"r1": {"clause": "My order"}})])
+    run = run_agent(user, quoting("file"), {"tickets": upload(user, "tickets.csv", tickets(1))})
+    refused = signed_in.post(batch_url(run, "rows/1"), {"cell-0-0": "is early"})
+    assert refused.status_code == 422 and "not in the text word for word" in words(parsed(refused))
+    signed_in.post(batch_url(run, "rows/1"), {"cell-0-0": "K100001 is late"})
+    assert run.corrections.get().value == "K100001 is late"
+
+
+def test_a_corrected_quote_of_a_document_gets_its_page(signed_in, user, simulator):
+    simulator()
+    pdf = pdf_bytes("Either side may cancel.", f"{fact(1)} Rent is due monthly.")
+    files = [upload(user, name, pdf) for name in ("a.pdf", "b.pdf", "c.pdf")]
+    run = run_agent(user, quoting("files"), {"tickets": [*files, upload(user, "broken.pdf", b"%PDF-1.4 nothing")]})
+    for number, text, status in [
+        (1, "Nobody may cancel.", 422),
+        (1, "Either side may cancel.", 204),
+        (2, "Rent is due monthly.", 204),
+        (3, "", 204),
+        (4, "Read from the paper copy.", 204),
+    ]:
+        assert signed_in.post(batch_url(run, f"rows/{number}"), {"cell-0-0": text}).status_code == status
+    signed_in.post(batch_url(run, "rebuild"))
+    assert [row[1:] for row in rows_of(settle(run).outputs[0]["files"][0])[1:]] == [
+        ["Either side may cancel.", "1"], ["Rent is due monthly.", "2"], ["", ""], ["Read from the paper copy.", ""]
+    ]  # fmt: skip
 
 
 def test_a_correction_reaches_the_file_that_an_agents_tool_made(signed_in, user, simulator):
