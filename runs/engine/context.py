@@ -7,7 +7,7 @@ is cancelled once those in flight have come back. It should save each reply befo
 import copy
 import os
 import time
-from collections.abc import Awaitable, Callable, Container, Iterator
+from collections.abc import Awaitable, Callable, Container, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -21,6 +21,7 @@ from designer.models import StoredFile
 from runs.engine import texts
 from runs.engine.answers import answer_to
 from runs.engine.assignees import assign
+from runs.engine.corrections import CorrectedRow, Corrections, corrected_in_other_versions, corrections_of, supersede
 from runs.engine.database import in_background, query
 from runs.engine.events import NewEvent
 from runs.engine.gate import Halt
@@ -195,13 +196,16 @@ class StepContext:
         if self._journal.backlog > _MOST_UNWRITTEN_ROWS:
             await self._journal.flush()
 
-    async def corrections(self) -> dict[int, dict[tuple[int, int], str]]:
-        """Cells that people changed in this batch: by row number, then by output line and new column."""
-        made = self._state.run.corrections.filter(batch=self.key[:16], pending=False).order_by("pk")
-        found: dict[int, dict[tuple[int, int], str]] = {}
-        for correction in await query(lambda: list(made)):
-            found.setdefault(correction.number, {})[correction.line, correction.column] = correction.value
-        return found
+    async def corrections(self) -> Corrections:
+        """Cells that people changed in this batch."""
+        return await query(lambda: corrections_of(self._state.run, self.key[:16]))
+
+    async def corrected_earlier(self) -> list[CorrectedRow]:
+        """Rows that people changed when this step ran on other inputs."""
+        return await query(lambda: corrected_in_other_versions(self._state.run, self._step.id, self.key[:16]))
+
+    async def supersede_earlier(self, places: Mapping[CorrectedRow, int]) -> None:
+        await query(lambda: supersede(self._state.run, self._step.id, self.key, places))
 
     # Files
 

@@ -13,6 +13,7 @@ from designer.definition.parsing import shape_problems
 from designer.definition.values import fingerprint, public
 from designer.errors import UserError
 from runs.engine.context import StepContext
+from runs.engine.database import query
 from runs.engine.events import NewEvent
 from runs.engine.outputs import mismatches
 from runs.engine.questions import SentBack, Waiting
@@ -86,7 +87,7 @@ async def _perform(state: RunState, step: Step, ctx: StepContext, kind: str, det
 
     saved = await state.journal.saved_result(ctx.key)
     before = state.run.steps.get(step.id)
-    if saved is not None and before == "completed":
+    if saved is not None and before == "completed" and (kind == "tool" or await _finished_last(state, step, ctx)):
         return StepResult.from_stored(saved)
 
     inputs = public(state.scope.used_by(step))
@@ -117,6 +118,13 @@ async def _perform(state: RunState, step: Step, ctx: StepContext, kind: str, det
     finish("completed", result=result.to_public(), reused=saved is not None)
     await state.journal.flush()
     return result
+
+
+async def _finished_last(state: RunState, step: Step, ctx: StepContext) -> bool:
+    """Not so where a correction was undone: an older result counts again, and the trace must say so."""
+    finished = state.run.events.filter(type="step.finished", step=step.id).order_by("-seq")
+    last = await query(finished.values_list("data", flat=True).first)
+    return last is None or last["span"] == ctx.span
 
 
 class StepCrashed(Exception):

@@ -173,7 +173,7 @@ def _check_current(batch: Batch) -> None:
 class LaterStep:
     step: Step
     used: dict[str, Any]  # its `requests`, `tokens` and `cost` in this run so far
-    corrections: int  # they belong to its present input, and stay behind with it
+    corrections: int
 
 
 def later_steps(batch: Batch) -> list[LaterStep]:

@@ -17,6 +17,7 @@ from designer.wording import counted
 from runs.engine.context import StepContext
 from runs.engine.preflight import Preflight
 from runs.engine.results import StepResult
+from runs.steps.batch_transform.carrying import carry_corrections
 from runs.steps.batch_transform.comparison import compare_packs
 from runs.steps.batch_transform.feeding import Feeder
 from runs.steps.batch_transform.job import Job, plan
@@ -59,6 +60,7 @@ async def run(step: BatchTransform, ctx: StepContext) -> StepResult:
         return source.rows() if sampled is None else iter(sampled)
 
     _announce(job, total, ctx)
+    await carry_corrections(job, rows(), ctx)
     with Spool(ctx.scratch_path()) as spool:
         ledger = Ledger(job, total, await ctx.corrections(), spool, ctx)
         feeder = Feeder(job, ctx, ledger)

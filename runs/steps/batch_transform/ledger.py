@@ -4,6 +4,7 @@ from array import array
 from typing import TypeAlias
 
 from runs.engine.context import StepContext
+from runs.engine.corrections import Corrections
 from runs.engine.results import Row
 from runs.steps.batch_transform.items import Outcome
 from runs.steps.batch_transform.job import Job
@@ -16,9 +17,7 @@ Result: TypeAlias = tuple[list[list[str]], str | None]  # a row's new cells, and
 
 
 class Ledger:
-    def __init__(
-        self, job: Job, total: int, corrections: dict[int, dict[tuple[int, int], str]], spool: Spool, ctx: StepContext
-    ) -> None:
+    def __init__(self, job: Job, total: int, corrections: Corrections, spool: Spool, ctx: StepContext) -> None:
         self._job, self._total, self._corrections, self._spool, self._ctx = job, total, corrections, spool, ctx
         self._places = array("q", [0]) * (job.source.info.rows + 1)
         self.done = self.failed = self.reused = 0

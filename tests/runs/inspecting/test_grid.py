@@ -9,7 +9,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from designer.fields import dump_json
-from runs.grid.batches import batches_of
+from runs.grid.batches import batches_of, choose_batch
 from runs.grid.filters import RowFilter
 from tests.support.agents import agent, says
 from tests.support.documents import fact, pdf_bytes
@@ -220,6 +220,67 @@ def test_later_steps_are_named_with_their_cost_before_they_are_redone(signed_in,
         ("check, version 1", True), ("triage", False), ("check, version 2", False)
     ]  # fmt: skip
     assert b"latest version" in signed_in.post(batch_url(run, "rows/1", 0), {"cell-0-0": "true"}, **HTMX).content
+
+
+def correct(client, run, step, cells, rebuild=True):
+    span = choose_batch(batches_of(run), step).span
+    for number, text in cells.items():
+        assert client.post(f"/runs/{run.pk}/batches/{span}/rows/{number}", {"cell-0-0": text}).status_code == 204
+    if rebuild:
+        client.post(f"/runs/{run.pk}/batches/{span}/rebuild")
+        return {row[0]: row[-1] for row in rows_of(settle(run).outputs[0]["files"][0])[1:]}
+
+
+def late(number):
+    """The simulator's own note on a ticket."""
+    return f"My order K{100_000 + number} is late."
+
+
+def triage_filter_and_note(user, source, **settings):
+    triage = example("triage")["steps"][0]
+    wanted = {"op": "filter", "column": "category", "test": "!=", "value": "other"}
+    keep = {"id": "keep", "type": "table", "source": "{{triage}}", "operations": [wanted]}
+    note = triage | {"id": "note", "source": "{{keep}}", "columns": [{"name": "note"}]} | settings
+    document = agent(triage, keep, note, inputs={"tickets": "file"}, outputs=[("note", "file")])
+    return run_agent(user, document, {"tickets": upload(user, "tickets.csv", source)})
+
+
+def test_a_later_batchs_corrections_follow_their_rows_and_come_back_with_them(signed_in, user, simulator):
+    simulator()
+    run = triage_filter_and_note(user, tickets(6))  # the filter drops T-4
+    correct(signed_in, run, "note", {1: "gone", 2: "changed", 4: "moved"})
+    correct(signed_in, run, "note", {5: "pending"}, rebuild=False)
+
+    notes = correct(signed_in, run, "triage", {1: "other", 2: "billing"})
+    assert notes == {"T-2": late(2), "T-3": late(3), "T-5": "moved", "T-6": late(6)}
+    assert [event["data"].get("kept") or event["data"]["left"] for event in events(run, "note")[-2:]] == [2, 2]
+    assert correct(signed_in, run, "note", {2: "made since"})["T-6"] == "pending"
+
+    paid = run.request_count
+    notes = correct(signed_in, run, "triage", {1: "delivery", 2: "returns"})
+    assert notes == {"T-1": "gone", "T-2": "changed", "T-3": "made since", "T-5": "moved", "T-6": "pending"}
+    assert run.request_count == paid
+    assert [row.answer[0][0] for row in choose_batch(batches_of(run), "note").rows.order_by("number")] == [
+        *notes.values()
+    ]
+    last = {event["step"]: event["data"] for event in events(run, "step.finished")}
+    assert (last["keep"]["result"]["data"]["rows"], last["keep"]["reused"]) == (5, True)
+
+
+def test_a_failed_row_that_was_filled_in_by_hand_stays_filled_in(signed_in, user, simulator):
+    simulator(poison="POISON")
+    run = triage_filter_and_note(user, tickets(3, poisoned=[3]))
+    assert correct(signed_in, run, "note", {3: "by hand"})["T-3"] == "by hand"
+    assert correct(signed_in, run, "triage", {1: "other"}) == {"T-2": late(2), "T-3": "by hand"}
+
+
+def test_a_correction_never_moves_to_another_row_that_the_model_saw_alike(signed_in, user, simulator):
+    simulator()
+    source = "id,message,shop\nT-1,K100001,K200001\nT-2,K100002,K200001\nT-3,K100003,K200002\n"
+    run = triage_filter_and_note(user, source, use_columns=["shop"])
+    correct(signed_in, run, "note", {1: "first", 3: "third"})
+    notes = correct(signed_in, run, "triage", {1: "other", 3: "billing"})
+    assert notes == {"T-2": "K200001", "T-3": "third"}
 
 
 def test_a_corrected_lookup_must_be_in_its_master_list(signed_in, user, simulator):
