@@ -16,6 +16,7 @@ from runs.access import controllable_run, may_control, run_changed, visible_run
 from runs.grid import changes
 from runs.grid.batches import Batch, batch_or_404
 from runs.grid.charts import MOST_ROWS, charts_of
+from runs.grid.excerpts import excerpt_of
 from runs.grid.filters import RowFilter
 from runs.grid.table import row_number, visible_requests
 from runs.inspecting.exchanges import exchange_context
@@ -68,7 +69,7 @@ def _drawer(
         "next": numbers.filter(number__gt=record.number).first(),
     }
     if exchange := visible_requests(request.user).filter(pk=record.request).first():
-        context |= exchange_context(exchange)
+        context |= exchange_context(exchange) | {"excerpt": excerpt_of(batch, record, exchange)}
     return render(request, "runs/grid/_row.html", context, status=status)
 
 

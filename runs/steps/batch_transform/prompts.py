@@ -1,8 +1,9 @@
 """How a batch words its requests."""
 
+import json
 import re
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
 
 from designer.definition.columns import Column
 from designer.definition.steps.batch_transform import BatchTransform
@@ -13,6 +14,7 @@ from runs.steps.batch_transform.items import Item
 from runs.steps.typed_values import describe, object_schema, strict_object
 
 _LIKE_A_KEY = re.compile(r"r(?:(?<!\wr)|(?<=\\[nt]r))([0-9])(?=\d*\b)")
+_ENTRY = re.compile(r"^(r\d+|Columns:) ([\[{].*)", re.MULTILINE)
 # Up to here a model can count along a row, so the names need not be repeated in each.
 _MOST_UNLABELLED = 4
 
@@ -94,6 +96,23 @@ class Prompts:
         row = {"type": "array", "items": row} if self._step.rows == "many" else row
         keys = {key_of(index): {"$ref": "#/$defs/row"} for index in range(count)}
         return strict_object(keys) | {"$defs": {"row": row}}
+
+
+class Entry(NamedTuple):
+    key: str
+    cells: dict[str, str]  # by their labels
+    line: str
+
+
+def read_entries(prompt: str) -> Iterator[Entry]:
+    """The rows in the user prompt of a request for several."""
+    labels = []
+    for found in _ENTRY.finditer(prompt):
+        value, _ = json.JSONDecoder().raw_decode(found[2])
+        if found[1] == "Columns:":
+            labels = value
+        else:
+            yield Entry(found[1], value if isinstance(value, dict) else dict(zip(labels, value, strict=True)), found[0])
 
 
 def _enforced(column: Column, item: Item) -> Column:

@@ -138,6 +138,17 @@ def test_downloads_honour_the_filters_and_say_why_a_row_failed(signed_in, triage
     ]
 
 
+@pytest.mark.parametrize("width", [0, 5], ids=["cells in a list", "cells by label"])
+def test_the_drawer_picks_a_rows_own_part_out_of_its_request(signed_in, user, simulator, width):
+    simulator(script=[says({f"r{n}": {"category": "other", "ref": f"answer {n}"} for n in (1, 2, 3)})])
+    lines = ["late,", 'late,"and\nr1 [""rude""]"', "late,", "early,\u2028r2 {"]
+    source = "a,b" + "".join(f",c{n}" for n in range(width)) + "".join(f"\n{line}{',' * width}" for line in lines)
+    run = run_agent(user, example("triage"), {"tickets": upload(user, "tickets.csv", source)})
+    for number, key in enumerate([1, 2, 1, 3], 1):
+        sent, answer = parsed(signed_in.get(batch_url(run, f"rows/{number}"))).xpath("//*[@id='excerpt']//pre/text()")
+        assert sent.startswith(f"r{key} ") and f"answer {key}" in answer
+
+
 def test_a_reused_row_shows_the_request_of_the_run_that_paid(signed_in, user, triaged):
     again = run_agent(user, example("triage"), {"tickets": upload(user, "tickets.csv", tickets(3))})
     drawer = parsed(signed_in.get(batch_url(again, "rows/2")))
