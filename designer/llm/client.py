@@ -17,7 +17,7 @@ from designer.llm.faults import Fault, from_error_value
 from designer.llm.habits import habits_of
 from designer.llm.pacing import Demand, Ticket, pacer_for
 from designer.llm.retries import Health, Retries
-from designer.llm.search import SearXNG, read_search, require_search, search_body
+from designer.llm.search import PAGE_TOKENS, SearXNG, read_search, require_search, search_body
 from designer.llm.target import Target, number_from_environment, searxng_url
 from designer.llm.tokens import estimate_request
 from designer.llm.types import Attempt, Json, ModelError, Observer, Reply, Request, SearchHit
@@ -130,7 +130,7 @@ class Client:
             return reply
 
     async def _search_by_model(self, query: str, observer: Observer, retries: Retries) -> list[SearchHit]:
-        request = Request([{"role": "user", "content": query}])
+        request = Request([{"role": "user", "content": query}], unseen_tokens=PAGE_TOKENS)
         async with self._attempt(request, estimate_request(request), observer, retries) as exchange:
             exchange.sent = request.messages
             try:

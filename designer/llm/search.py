@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     import aiohttp
 
 MOST_HITS = 6
+PAGE_TOKENS = 20_000  # our allowance for the pages that an endpoint's own search reads, which no setting caps
 _INSTRUCTIONS = "Search the web for this. Report what the pages say in a few short paragraphs, citing each page."
 
 

@@ -43,6 +43,7 @@ class Request:
     max_tokens: int | None = None  # None is the model's own limit
     stream: bool = False
     must_call: bool = False  # the reply has to be a tool call, where the endpoint can enforce that
+    unseen_tokens: int = 0  # what the endpoint may add to the prompt and charge for, such as the pages that it searches
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,7 @@ import os
 import time
 from collections.abc import Awaitable, Callable, Container, Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -135,6 +136,9 @@ class StepContext:
     async def exchange(self, request: Request, *, rows: int = 0) -> Exchange:
         """Like `ask`, for a caller that links rows or chunks to their request, and expects some to fail."""
         client = await self._client()
+        if self.options.has_budget and not request.max_tokens:
+            # The endpoint's own limit may be far above the one that the budget reserves.
+            request = replace(request, max_tokens=client.model.max_output_tokens)
         recorder = self._recorder(client.model, rows)
         outcome: Reply | RequestFailed
         try:

@@ -68,6 +68,8 @@ def resume_run(
     budget = {"max_tokens": max_tokens, "max_cost": max_cost}
     options = replace(RunOptions(**run.options), **{name: most for name, most in budget.items() if most is not None})  # type: ignore[arg-type]
     try:
+        if max_cost is not None and run.cost is None:
+            raise UserError("What this run has cost so far is not known, as it had no price. Set a budget in tokens.")
         for step in agent.steps if max_cost is not None else ():
             Preflight(agent, options, files, Scope({})).check_model(step)
     except UserError as error:

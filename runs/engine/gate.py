@@ -5,18 +5,10 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import NoReturn
 
-from designer.llm.tokens import estimate_request
 from designer.llm.types import Model, Request
+from runs.engine.budget import Budget, Reservation, Shortfall, price_needed
 from runs.engine.results import RunOptions
 from runs.models import Run
-
-# An estimate from characters can fall short of a real tokenizer's count.
-_PESSIMISM = 1.3
-_RAISE_THE_BUDGET = "Finished work is kept: resume with a higher budget to go on."
-
-
-def stopped_by_budget(run: Run) -> bool:
-    return run.status == Run.Status.STOPPED and (run.error or "").endswith(_RAISE_THE_BUDGET)
 
 
 @dataclass(frozen=True)
@@ -24,12 +16,7 @@ class Halt:
     status: Run.Status
     reason: str
     step: str = ""  # the one to blame
-
-
-@dataclass(frozen=True)
-class Reservation:
-    tokens: int = 0
-    cost: float = 0
+    shortfall: Shortfall | None = None
 
 
 @dataclass
@@ -48,6 +35,7 @@ class Gate:
 
     def __init__(self, usage: Usage, options: RunOptions) -> None:
         self.usage, self._options = usage, options
+        self._budget = Budget(options, usage.prompt_tokens + usage.completion_tokens, usage.cost or 0)
         self.halt: Halt | None = None
         self.halted = asyncio.Event()
         self._in_flight: list[Reservation] = []
@@ -63,10 +51,12 @@ class Gate:
             await asyncio.Event().wait()
 
     async def enter(self, request: Request, model: Model) -> Reservation:
-        wanted = self._worst_case(request, model)
-        while not self.halt and (reason := self._over_budget(wanted)):
+        if self._options.max_cost is not None and model.prices is None:  # it was known when the run started
+            self.close(Halt(Run.Status.FAILED, f"{price_needed(model)}, then resume the run."))
+        wanted = self._budget.reserve(request, model)
+        while not self.halt and (shortfall := self._budget.shortfall(wanted, self._in_flight)):
             if not self._in_flight:
-                self.close(Halt(Run.Status.STOPPED, reason))
+                self.close(Halt(Run.Status.STOPPED, shortfall.message, shortfall=shortfall))
             else:
                 await self._next_landing()
         if self.halt:
@@ -76,6 +66,7 @@ class Gate:
 
     def leave(self, reservation: Reservation, prompt_tokens: int, completion_tokens: int, cost: float | None) -> None:
         self._in_flight.remove(reservation)
+        self._budget.spend(reservation, prompt_tokens, completion_tokens, cost)
         usage = self.usage
         usage.request_count += 1
         usage.prompt_tokens += prompt_tokens
@@ -94,23 +85,3 @@ class Gate:
     async def _next_landing(self) -> None:
         self._landed.clear()
         await self._landed.wait()
-
-    def _worst_case(self, request: Request, model: Model) -> Reservation:
-        if self._options.max_tokens is None and self._options.max_cost is None:
-            return Reservation()
-        prompt, reply = int(estimate_request(request) * _PESSIMISM), request.max_tokens or model.max_output_tokens
-        return Reservation(prompt + reply, model.cost(prompt, reply) or 0)
-
-    def _over_budget(self, wanted: Reservation) -> str | None:
-        max_tokens, max_cost = self._options.max_tokens, self._options.max_cost
-        if max_tokens is not None:
-            used = self.usage.prompt_tokens + self.usage.completion_tokens
-            if used + sum(held.tokens for held in self._in_flight) + wanted.tokens > max_tokens:
-                need = f"{used:,} are used, and the next request may need {wanted.tokens:,}"
-                return f"The budget of {max_tokens:,} tokens has been reached: {need}. {_RAISE_THE_BUDGET}"
-        if max_cost is not None:
-            spent = self.usage.cost or 0
-            if spent + sum(held.cost for held in self._in_flight) + wanted.cost > max_cost:
-                need = f"{spent:.4f} is spent, and the next request may cost {wanted.cost:.4f}"
-                return f"The cost budget of {max_cost:g} has been reached: {need}. {_RAISE_THE_BUDGET}"
-        return None

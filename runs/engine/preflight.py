@@ -12,6 +12,7 @@ from designer.errors import UserError
 from designer.llm.connections import find_model
 from designer.llm.target import Target
 from runs.engine.assignees import check_assignee
+from runs.engine.budget import price_needed
 from runs.engine.files import FileAccess
 from runs.engine.results import RunOptions
 from runs.engine.scope import Scope
@@ -50,10 +51,9 @@ class Preflight:
         if step.uses_model:
             model = self.target(step).model
             if self.options.max_cost is not None and model.prices is None:
-                raise UserError(
-                    f"A cost budget needs the price of {model.name}, which is not known. "
-                    "Enter it on the Settings page, or set a budget in tokens."
-                )
+                its_own = self.options.max_cost == self.agent.budget.max_cost
+                instead = "take the money budget out of the agent's settings" if its_own else "set a budget in tokens"
+                raise UserError(f"{price_needed(model)}, or {instead}.")
 
     def check(self) -> None:
         problems: dict[str, Problem] = {}

@@ -8,7 +8,8 @@ from typing import Any
 
 from designer.fields import dump_json, storable
 from designer.llm.types import Attempt, Model, Observer, Request
-from runs.engine.gate import Gate, Reservation
+from runs.engine.budget import Reservation
+from runs.engine.gate import Gate
 from runs.engine.groups import RequestRecord
 from runs.engine.journal import Journal
 
@@ -27,7 +28,7 @@ class Recorder(Observer):
     ) -> None:
         self._journal, self._gate, self._emit = journal, gate, emit
         self._step, self._model, self._rows = step, model, rows
-        self._reservation = Reservation()
+        self._reservation = Reservation(model)
         self._attempts = 0
         self._text, self._status, self._last_emitted = "", "", 0.0
         self.request_id = self._first_id = ""

@@ -16,6 +16,10 @@ class RunOptions:
     max_cost: float | None = None
     model: str | None = None  # in place of every step's own
 
+    @property
+    def has_budget(self) -> bool:
+        return self.max_tokens is not None or self.max_cost is not None
+
 
 @dataclass(frozen=True)
 class StepResult:

@@ -1,5 +1,6 @@
 """Ending an attempt: the run's status, its outputs and its last event, in one transaction."""
 
+from dataclasses import asdict
 from typing import Any
 
 from django.db import transaction
@@ -7,6 +8,7 @@ from django.db.models import Sum
 from django.utils.timezone import now
 
 from designer.models import StoredFile
+from runs.engine.budget import REACHED, Shortfall
 from runs.engine.events import NewEvent, append_events
 from runs.engine.outputs import deliver
 from runs.engine.walk import Walk
@@ -17,7 +19,7 @@ from runs.signals import run_settled
 _SUMMED = ("rows", "tokens", "cost", "seconds", "sample_rows", "requests", "remaining_tokens", "remaining_cost")
 
 
-def close(run: Run, status: Run.Status, error: str | None = None) -> None:
+def close(run: Run, status: Run.Status, error: str | None = None, shortfall: Shortfall | None = None) -> None:
     """Save the run as settled. The caller holds its row."""
     run.status, run.error, run.lease_until, run.stop_requested = status, error, None, False
     if status == Run.Status.WAITING:
@@ -29,7 +31,8 @@ def close(run: Run, status: Run.Status, error: str | None = None) -> None:
             step: {"running": cut_short, "waiting": "stopped"}.get(was, was) for step, was in run.steps.items()
         }
     run.save()
-    append_events(run.pk, NewEvent(event, run_json(run)))
+    why = [NewEvent(REACHED, asdict(shortfall))] if shortfall else []
+    append_events(run.pk, *why, NewEvent(event, run_json(run)))
     transaction.on_commit(lambda: run_settled.send_robust(Run, run=run))
 
 
@@ -56,7 +59,7 @@ def settle(walk: Walk) -> bool:
         made.update(kind=StoredFile.Kind.DELIVERED)
 
     if halt:
-        close(run, halt.status, halt.reason)
+        close(run, halt.status, halt.reason, halt.shortfall)
     elif walk.questions:
         close(run, Run.Status.WAITING)
     else:

@@ -3,7 +3,6 @@
 from dataclasses import replace
 from uuid import UUID
 
-from django import forms
 from django.http import HttpResponse
 from django.views.decorators.http import require_POST
 
@@ -14,13 +13,7 @@ from runs.engine.control import resume_run, stop_run
 from runs.engine.results import RunOptions
 from runs.engine.start import inputs_of, start_run
 from runs.models import Correction, Run
-
-
-class BudgetForm(forms.Form):
-    max_tokens = forms.IntegerField(
-        label="Token budget", label_suffix="", required=False, min_value=1, max_value=10**15
-    )
-    max_cost = forms.FloatField(label="Money budget", label_suffix="", required=False, min_value=0.000001)
+from runs.starting.budget import BudgetForm
 
 
 def _budget(request: Request) -> dict[str, int]:

@@ -10,14 +10,14 @@ from django.views.decorators.http import require_GET
 
 from designer.project.http import Request
 from runs.access import may_control, visible_run
-from runs.engine.gate import stopped_by_budget
+from runs.engine.budget import shortfall_of
 from runs.engine.results import RunOptions
 from runs.grid.batches import batches_of, choose_batch
 from runs.grid.table import grid_context
 from runs.inspecting.attempts import working_time
-from runs.inspecting.controls import BudgetForm
 from runs.inspecting.results import results_context
 from runs.models import Run
+from runs.starting.budget import offered_budget
 
 _RESUMABLE = (Run.Status.STOPPED, Run.Status.FAILED)
 # How many of each kind of event the page needs, to show what a run is in the middle of.
@@ -54,20 +54,14 @@ def _common(request: Request, run: Run) -> dict[str, Any]:
 
 
 def _summary(run: Run) -> dict[str, Any]:
-    budget = {name: most for name in BudgetForm.base_fields if (most := run.options.get(name))}
-    over_budget = stopped_by_budget(run)
-    quoted = {"max_tokens": run.estimate["tokens"], "max_cost": run.estimate["cost"]} if run.estimate else {}
-    too_low = any((quoted.get(name) or 0) > most for name, most in budget.items())
-    higher = {name: round(max(most * 2, (quoted.get(name) or 0) * 1.5), 6) for name, most in budget.items()}
-    form = BudgetForm(initial={name: int(most) if name == "max_tokens" else most for name, most in higher.items()})
+    shortfall = shortfall_of(run)
     steps = run.definition.steps_by_id
     return {
         "working_time": working_time(run),
         "tokens": run.prompt_tokens + run.completion_tokens,
-        "resumable": run.status in _RESUMABLE and not over_budget,
-        "over_budget": over_budget,
-        "budget_too_low": too_low,
-        "budget_fields": [form[name] for name in budget],
+        "resumable": run.status in _RESUMABLE and not shortfall,
+        "over_budget": shortfall,
+        "budget": offered_budget(run, shortfall),
         "failed_steps": [steps[step].label for step, status in run.steps.items() if status == "failed"],
         "undelivered": [output for output in run.outputs if not output["delivered"]],
         "retryable": run.status == Run.Status.COMPLETED_WITH_WARNINGS and run.results.filter(unfinished=True).exists(),

@@ -16,6 +16,7 @@ from designer.files.store import visible_files
 from designer.models import StoredFile
 from runs.engine.results import RunOptions
 from runs.engine.scalars import read_number
+from runs.starting.budget import BudgetForm
 from runs.starting.uploads import Preview, preview
 
 MISSING = {"file": "Choose a file.", "files": "Choose at least one file.", "number": "Enter a number."}
@@ -93,14 +94,7 @@ def _field_for(item: Input) -> forms.Field:
     return TextField(widget=forms.Textarea({"rows": 3}), **common)
 
 
-class RunForm(forms.Form):
-    max_tokens = forms.IntegerField(label="Token budget", required=False, min_value=1, max_value=10**15)
-    max_cost = forms.FloatField(
-        label="Money budget, in dollars",
-        required=False,
-        min_value=0.000001,
-        error_messages={"min_value": "Enter more than 0."},
-    )
+class RunForm(BudgetForm):
     fresh = forms.BooleanField(
         label="Ask afresh",
         required=False,

@@ -10,6 +10,7 @@ from typing import Any
 
 from designer.templatetags.formats import cost
 from designer.wording import counted
+from runs.engine.budget import shortfall_of
 from runs.engine.execute import execute
 from runs.engine.leases import stop_all_held
 from runs.models import Run
@@ -55,11 +56,11 @@ def report(command: TerminalCommand, run: Run, out: Path) -> int:
     if command.as_json:
         command.say_json(result)
     else:
-        command.say("\n".join(_in_words(result)))
+        command.say("\n".join(_in_words(run, result)))
     return EXIT_STATUS.get(result["status"], 1)
 
 
-def _in_words(result: dict[str, Any]) -> Iterator[str]:
+def _in_words(run: Run, result: dict[str, Any]) -> Iterator[str]:
     for output in result["outputs"]:
         yield f"{output['name']}: {output['text']}" if output["delivered"] else f"{output['name']}: not delivered."
         yield from (f"  {file['path']}" for file in output["files"] if "path" in file)
@@ -78,7 +79,9 @@ def _in_words(result: dict[str, Any]) -> Iterator[str]:
     yield f"{Run.Status(result['status']).label}: {used}."
     resume = f"branchline resume {result['run']}"
     if result["error"]:
-        yield f"{result['error']}\nTo go on: {resume}"
+        shortfall = shortfall_of(run)
+        higher = _budget_flags({shortfall.budget: shortfall.higher}) if shortfall else ""
+        yield f"{result['error']}\nTo go on: {resume}{higher}"
     elif question := result["question"]:
         yield question["prompt"]
         if draft := question.get("draft"):
@@ -86,6 +89,10 @@ def _in_words(result: dict[str, Any]) -> Iterator[str]:
         allowed = {"approval": "approve|reject|COMMENT", "file": "@FILE", "boolean": "true|false"}
         hint = "|".join(question["choices"]) or allowed.get(question["answer"], "VALUE")
         yield f"To answer: {resume} --answer {question['step']}=<{hint}>"
+
+
+def _budget_flags(budgets: dict[str, float]) -> str:
+    return "".join(f" --{name.replace('_', '-')} {most}" for name, most in budgets.items())
 
 
 def _agreement_in_words(agreement: dict[str, Any]) -> Iterator[str]:

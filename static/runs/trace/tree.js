@@ -7,6 +7,7 @@ const MARKS = {
   note: ({ message }) => ({ icon: "info", name: message }),
   notice: ({ message }) => ({ icon: "info", name: message }),
   "file.saved": ({ name }) => ({ icon: "file", name: `Saved ${name}` }),
+  "budget.reached": () => ({ icon: "coins", name: "The budget was reached" }),
   "check.failed": () => ({ icon: "shield-check", name: "Output check", status: "failed" }),
   "rows.corrected": ({ by, changes }) => ({ icon: "pencil", name: `${by} corrected ${counted(changes.length, "cell")}` }),
   "rows.retried": ({ by, count }) => ({ icon: "refresh-cw", name: `${by} asked ${counted(count, "row")} again` }),

@@ -1,0 +1,118 @@
+"""A run's hard budget: the worst that the requests in flight may take, and whether that still fits."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+from designer.llm.tokens import estimate_request
+from designer.llm.types import Model, Request
+from designer.templatetags.formats import cost
+from runs.engine.results import RunOptions
+from runs.models import Run
+
+REACHED = "budget.reached"
+
+# An estimate from characters can fall short of a real tokenizer's count: usually by a little, and at worst by a lot.
+_PESSIMISM, _WORST_PESSIMISM = 1.3, 3
+
+
+@dataclass(frozen=True)
+class Shortfall:
+    """Why a budget stopped the run. It is the data of the event `budget.reached`."""
+
+    budget: Literal["max_tokens", "max_cost"]
+    most: float
+    used: float
+    needed: float  # by the next request, at worst
+
+    @property
+    def message(self) -> str:
+        if self.budget == "max_tokens":
+            size, need = (
+                f"{self.most:,} tokens",
+                f"{self.used:,} are used, and the next request may need {self.needed:,}",
+            )
+        else:
+            size, need = (
+                cost(self.most),
+                f"{cost(self.used)} is spent, and the next request may cost {cost(self.needed)}",
+            )
+        kept = "Finished work is kept: resume with a higher budget to go on."
+        return f"The budget of {size} has been reached: {need}. {kept}"
+
+    @property
+    def higher(self) -> float:
+        """A budget to offer: twice this one, unless even that would buy nothing."""
+        return _round_up(self.budget, max(2 * self.most, self.used + 2 * self.needed))
+
+
+def _round_up(budget: str, amount: float) -> float:
+    """To whole tokens or cents."""
+    return math.ceil(amount) if budget == "max_tokens" else math.ceil(round(amount * 100, 6)) / 100
+
+
+def shortfall_of(run: Run) -> Shortfall | None:
+    """None unless it is a budget that stopped the run this time."""
+    if run.status != Run.Status.STOPPED:
+        return None
+    event = run.events.filter(type=REACHED, seq=run.last_seq - 1).first()
+    return Shortfall(**event.data) if event else None
+
+
+def enough_for_the_quote(rehearsal: Run) -> dict[str, float]:
+    """A higher figure for each of a rehearsal's budgets that the whole job would run into."""
+    quote = rehearsal.estimate or {}
+    quoted = {"max_tokens": quote.get("tokens") or 0, "max_cost": quote.get("cost") or 0}
+    budgets = {name: most for name in quoted if (most := rehearsal.options.get(name))}
+    return {name: _round_up(name, quoted[name] * 1.5) for name, most in budgets.items() if quoted[name] > most}
+
+
+class Reservation(NamedTuple):
+    model: Model
+    searches: bool = False
+    prompt: int = 0  # as we estimate it
+    reply: int = 0
+
+
+class Budget:
+    def __init__(self, options: RunOptions, tokens: int, cost: float) -> None:
+        self._options, self._tokens, self._cost = options, tokens, cost
+        # How far each model's own count has been above ours: as a factor, and what even the worst factor left over.
+        self._undercounts: dict[tuple[Model, bool], tuple[float, int]] = {}
+
+    def reserve(self, request: Request, model: Model) -> Reservation:
+        if not self._options.has_budget:
+            return Reservation(model)
+        prompt = estimate_request(request) + request.unseen_tokens
+        return Reservation(model, request.unseen_tokens > 0, prompt, request.max_tokens or model.max_output_tokens)
+
+    def spend(self, held: Reservation, prompt_tokens: int, completion_tokens: int, cost: float | None) -> None:
+        self._tokens += prompt_tokens + completion_tokens
+        self._cost += cost or 0
+        if prompt_tokens and held.prompt:
+            factor, extra = self._undercounts.get((held.model, held.searches), (_PESSIMISM, 0))
+            seen = 1.1 * prompt_tokens
+            factor = min(_WORST_PESSIMISM, max(factor, seen / held.prompt))
+            self._undercounts[held.model, held.searches] = factor, max(extra, round(seen - factor * held.prompt))
+
+    def shortfall(self, wanted: Reservation, in_flight: Sequence[Reservation]) -> Shortfall | None:
+        if not self._options.has_budget:
+            return None
+        # Until a model has shown how it counts, requests go side by side only if the very worst would fit.
+        unproven = _WORST_PESSIMISM if in_flight else _PESSIMISM
+        tokens, money = 0, 0.0
+        for held in (wanted, *in_flight):
+            factor, extra = self._undercounts.get((held.model, held.searches), (unproven, 0))
+            prompt = int(held.prompt * factor) + extra
+            tokens += prompt + held.reply
+            money += held.model.cost(prompt, held.reply) or 0
+        if (most := self._options.max_tokens) is not None and self._tokens + tokens > most:
+            return Shortfall("max_tokens", most, self._tokens, tokens)
+        if (dearest := self._options.max_cost) is not None and self._cost + money > dearest:
+            return Shortfall("max_cost", dearest, self._cost, money)
+        return None
+
+
+def price_needed(model: Model) -> str:
+    return f"A money budget needs the price of {model.name}, which is not known. Enter it on the Settings page"
