@@ -1,5 +1,7 @@
 """Drive the editor in a browser as a person would."""
 
+from contextlib import contextmanager
+
 from playwright.sync_api import expect
 
 
@@ -69,6 +71,20 @@ class Editor:
         self.page.mouse.down()
         self.page.mouse.move(x + by[0], y + by[1], steps=3)
         self.page.mouse.up()
+
+    @contextmanager
+    def holding(self, name):
+        """Requests to `edit/NAME` wait until the block ends, as on a slow server."""
+        held, holding = [], True
+        self.page.route(f"**/edit/{name}", lambda route: held.append(route) if holding else route.fallback())
+        yield
+        holding = False
+        for route in held:
+            route.fallback()
+
+    def drawn(self):
+        """Waits until the panel has caught up with the draft."""
+        expect(self.panel).not_to_have_attribute("aria-busy", "true")
 
     def draft(self):
         """The server's draft, once the editor says that it is saved."""

@@ -1,15 +1,16 @@
 // The panel's buttons (`data-action`): rows of a list, a branch's rules, tools and what comes next.
 import { edgeKey } from "../graph/scene.js";
+import { panel, pathOf } from "./drawn.js";
 import { addInput, connect, editCanvas, unusedName } from "./edits.js";
-import { editSubject, placeOf, setAt, valueAt } from "./fields.js";
+import { editSetting, setAt } from "./fields.js";
+import { valueAt } from "./identity.js";
 import { below, pickStep } from "./palette.js";
-import { panel, refresh } from "./panel.js";
+import { refresh } from "./panel.js";
 import { selection } from "./selection.js";
 import { graph } from "./server.js";
 
 const blankRule = () => structuredClone(graph.kinds.branch.starter.paths[0].when);
 const node = () => graph.scene.nodes.get(panel.subject);
-const pathOf = (source) => source.closest("[data-exit]").dataset.exit || undefined;
 const edgeKeyOf = (source) => edgeKey({ from: panel.subject, to: source.dataset.step, path: pathOf(source) });
 
 function append(subject, place, item) {
@@ -33,11 +34,12 @@ const RESHAPING = {
     else delete holder[key];
   },
   move(subject, place, { by }) {
-    const [list, to] = [valueAt(subject, place.slice(0, -1)), place.at(-1) + Number(by)];
+    const list = valueAt(subject, place.slice(0, -1));
+    // A branch's last path is Otherwise, and stays there.
+    const to = Math.max(0, Math.min(place.at(-1) + Number(by), list.length - (place[0] === "paths" ? 2 : 1)));
     list.splice(to, 0, ...list.splice(place.at(-1), 1));
-    return `#setting-${[...place.slice(0, -1), to].join("-")}-${by < 0 ? "up" : "down"}`;
   },
-  "remove-sample": (subject, place, { file }) => setAt(subject, place, valueAt(subject, place).filter((id) => id !== file)),
+  "remove-sample": (subject, place, { file }) => setAt(subject, place, valueAt(subject, place)?.filter((id) => id !== file)),
   "add-path"(step) {
     const paths = (step.paths = Array.isArray(step.paths) ? step.paths : []);
     const taken = new Set(paths.map((path) => path.name));
@@ -52,12 +54,15 @@ const RESHAPING = {
   },
   "add-condition"(step, place, options) {
     const rule = valueAt(step, place);
+    if (!rule) return;
     if (!(rule.all ?? rule.any)) setAt(step, place, { all: [rule] });
     const joint = rule.any ? "any" : "all";
     return append(step, [...place, joint], "groupOfRules" in options ? { [rule.any ? "all" : "any"]: [blankRule(), blankRule()] } : blankRule());
   },
   "remove-condition"(step, place) {
     const rules = valueAt(step, place.slice(0, -1));
+    // The others may have gone since the panel was drawn.
+    if (!Array.isArray(rules)) return setAt(step, place, blankRule());
     rules.splice(place.at(-1), 1);
     if (rules.length <= 1) setAt(step, place.slice(0, -2), rules[0] ?? blankRule());
   },
@@ -79,11 +84,7 @@ const OTHERS = {
 };
 
 function reshape(source, change) {
-  if (panel.outdated) return;
-  const focus = editSubject((subject, agent) => change(subject, placeOf(source), source.dataset, agent));
-  // Until it is drawn again, the panel's rows point at the wrong places.
-  panel.outdated = !["add", "add-input"].includes(source.dataset.action);
-  refresh(focus);
+  refresh(editSetting(source, (subject, place, agent) => change(subject, place, source.dataset, agent)));
 }
 
 panel.root.addEventListener("click", ({ target }) => {
@@ -97,6 +98,9 @@ panel.root.addEventListener("change", ({ target }) => {
   if (!target.matches("[data-joint]")) return;
   reshape(target, (step, place) => {
     const rule = valueAt(step, place);
-    setAt(step, place, { [target.value]: rule.all ?? rule.any });
+    const other = target.value === "all" ? "any" : "all";
+    if (!rule?.[other]) return;
+    rule[target.value] = rule[other];
+    delete rule[other];
   });
 });

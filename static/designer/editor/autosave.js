@@ -21,8 +21,9 @@ export class Autosave {
     Object.assign(this, { store, state, base });
   }
 
+  /** After a save that got no reply, even a document that was undone back to `base` may not be the server's. */
   get dirty() {
-    return this.store.get() !== this.base;
+    return this.store.get() !== this.base || this.#unanswered.length > 0;
   }
 
   /** Takes up what a reload or a crash left unsaved. Returns whether there was any. */
@@ -53,6 +54,7 @@ export class Autosave {
   /** Goes on from the server's draft, as given in a reply, with `document` in the editor. */
   rebase({ document: theirs, ...state }, document = theirs) {
     Object.assign(this, { state, base: theirs, status: "saved" });
+    this.#unanswered = [];
     this.store.replace(document);
     return this.save();
   }
@@ -61,15 +63,19 @@ export class Autosave {
   async catchUp() {
     const latest = !this.dirty && (await request("draft").catch(() => null));
     if (!latest || this.dirty || latest.version <= this.state.version) return false;
-    const differs = !same(latest.document, this.base);
-    if (differs) await this.rebase(latest);
-    else this.#report("saved", latest);
-    return differs;
+    if (same(latest.document, this.base)) {
+      this.#report("saved", latest);
+      return false;
+    }
+    const saved = this.rebase(latest);
+    this.store.forgetHistory();
+    await saved;
+    return true;
   }
 
   async #send(publish) {
     if (this.status === "stale") return false;
-    if (!this.dirty && !publish && !this.#unanswered.length) return this.#report("saved");
+    if (!this.dirty && !publish) return this.#report("saved");
     const document = this.store.get();
     // Only the first can have reached the server before the line dropped, and only the last since it came back.
     this.#unanswered = [...new Set([...this.#unanswered.slice(0, 1), ...this.#unanswered.slice(-1), document])];

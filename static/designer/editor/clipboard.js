@@ -16,7 +16,10 @@ function selectedPart() {
   return { steps: itemsOf("step"), outputs: itemsOf("output"), edges: objects(store.get().edges).filter((edge) => keys.has(edge.from) && keys.has(edge.to)) };
 }
 
-async function paste(copied) {
+// In turn, since the names that are free depend on the paste before.
+const paste = (copied) => store.inTurn(() => addPart(copied));
+
+async function addPart(copied) {
   const taken = namesIn(store.get());
   const names = {};
   let part = { steps: objects(copied.steps).filter((step) => text(step.id)), edges: objects(copied.edges), outputs: objects(copied.outputs) };

@@ -87,7 +87,7 @@ function showHistory() {
   document.querySelector('[data-command="undo"]').disabled = !store.canUndo;
   document.querySelector('[data-command="redo"]').disabled = !store.canRedo;
 }
-store.addEventListener("change", showHistory);
+for (const type of ["change", "status"]) store.addEventListener(type, showHistory);
 showHistory();
 
 if (/Mac|iPhone|iPad/.test(navigator.platform)) for (const key of document.querySelectorAll("#shortcuts kbd")) key.textContent = key.textContent.replace("Ctrl", "⌘");

@@ -3,6 +3,7 @@ import { toast } from "../../js/toasts.js";
 import { GAP, arrange, freeSpot, gapAfter, spotAfter } from "../graph/layout.js";
 import { HEAD, INPUTS, WIDTH, downstream, edgeKey, outputKey } from "../graph/scene.js";
 import { objects } from "../graph/words.js";
+import { counterpart, isSame, itemOf } from "./identity.js";
 import { selection } from "./selection.js";
 import { graph } from "./server.js";
 import { store } from "./store.js";
@@ -16,8 +17,6 @@ export function unusedName(wanted, taken, joint = "_") {
   return name;
 }
 
-/** The step or output of `agent` that a node's key stands for. */
-export const itemOf = (agent, key) => (key.startsWith(":output:") ? objects(agent.outputs)[key.slice(8)] : objects(agent.steps).find((step) => step.id === key));
 const edge = (from, to, path) => ({ from, to, ...(path !== undefined && path !== null && { path }) });
 const standing = () => [...graph.scene.nodes.values()].filter((node) => !node.owner && node.key !== INPUTS);
 
@@ -38,8 +37,18 @@ export function tidy() {
   graph.viewport.fit();
 }
 
-/** `where` is `{owner}`, `{link}`, `{after, path}` or `{}`, and may hold the point `at`. */
-export function addStep(type, where) {
+const nodeNow = (old) => old && [...graph.scene.nodes.values()].find((node) => (old.key === INPUTS ? node.key === INPUTS : isSame(node.step ?? node.output, old.step ?? old.output)));
+const pathNow = (old, name) => counterpart(store.get(), objects(old?.step?.paths).find((path) => path.name === name))?.name ?? name;
+
+/** A rename may have arrived while the picker was open. */
+function whereNow({ owner, link, after, path, at }) {
+  const isLink = (each) => each.role === link.role && each.to === nodeNow(link.to) && each.edge?.path === pathNow(link.from, link.edge?.path);
+  return { owner: nodeNow(owner), link: nodeNow(link?.from)?.out.find(isLink), after: nodeNow(after), path: pathNow(after, path), at };
+}
+
+/** `chosen` is `{owner}`, `{link}`, `{after, path}` or `{}`, and may hold the point `at`. */
+export function addStep(type, chosen) {
+  const where = whereNow(chosen);
   if (type === "output") return addOutput(where);
   const kind = graph.kinds[type];
   const step = { id: unusedName(slug(kind.title).toLowerCase(), namesIn(store.get())), type, ...structuredClone(kind.starter) };

@@ -1,18 +1,15 @@
 // From the panel's fields into the document. A field's `data-place` says where, and its `data-reads` how.
 import { element } from "../../js/elements.js";
 import { toast } from "../../js/toasts.js";
-import { INPUTS } from "../graph/scene.js";
-import { objects } from "../graph/words.js";
-import { addInput, attach, editCanvas, itemOf, namesIn, slug, unusedName } from "./edits.js";
-import { panel, refresh } from "./panel.js";
-import { AGENT } from "./selection.js";
+import { objects, text } from "../graph/words.js";
+import { drawnPlaceOf, finderOf, panel, placeOf, subjectIn } from "./drawn.js";
+import { addInput, attach, editCanvas, namesIn, slug, unusedName } from "./edits.js";
+import { counterpart, valueAt } from "./identity.js";
+import { refresh } from "./panel.js";
 import { request } from "./server.js";
 import { store } from "./store.js";
 
 const { root } = panel;
-export const placeOf = (target) => JSON.parse(target.closest("[data-place]").dataset.place);
-const subjectIn = (agent) => (panel.subject === INPUTS || panel.subject === AGENT ? agent : itemOf(agent, panel.subject));
-export const valueAt = (subject, place) => place.reduce((value, key) => value?.[key], subject);
 
 /** An empty value is left out, so that the setting's default applies. */
 export function setAt(subject, place, value) {
@@ -24,9 +21,10 @@ export function setAt(subject, place, value) {
 /** Marks an edit as made in the panel as it is now drawn, which then needs no redrawing. */
 const fromPanel = (group) => ({ from: root.firstElementChild, group: group && `${panel.subject} ${group}` });
 
-/** Calls `change(subject, agent)` with copies to alter. */
-export function editSubject(change, group) {
-  return store.edit((agent) => subjectIn(agent) && change(subjectIn(agent), agent), fromPanel(group));
+/** Calls `change(subject, place, agent)` with copies to alter, and the place that the control's setting has in them. */
+export function editSetting(control, change, group) {
+  if (!panel.drawn || !placeOf(control)) return;
+  return store.edit((agent) => change(subjectIn(agent), placeOf(control, subjectIn(agent)), agent), fromPanel(group));
 }
 
 // Only what would be written back the same is a number: 007 and 1.50 stay text.
@@ -42,56 +40,62 @@ const READERS = {
   number: ({ value }) => (value.trim() && Number.isFinite(Number(value)) ? Number(value) : value.trim()),
   lines: (field) => field.value.split("\n").map((line) => line.trim()).filter(Boolean),
   "list-of-one": (field) => field.value && [field.value],
-  checked: ticked,
+  // What was added since the panel was drawn has no box yet.
+  checked: (field, held) => [...ticked(field), ...[held ?? []].flat().filter((value) => ![...field.querySelectorAll("input")].some((box) => box.value === value))],
   "checked-one": (field) => ticked(field)[0],
   pairs: (field) => Object.fromEntries([...field.querySelectorAll(".row")].map((row) => [...row.querySelectorAll("input")].map((input) => input.value)).filter(([old]) => old)),
 };
 
 // Other things refer to these names, so they count only once they are finished.
+// Each waits its turn, and only then looks up the old names, which an earlier rename may have changed.
 const COMMITTERS = {
-  name: (field) => store.rename({ [field.defaultValue]: (field.value = slug(field.value)) }, fromPanel()),
-  "field-name": (field) => store.rename({ [`${panel.subject}.${field.defaultValue}`]: `${panel.subject}.${field.value.trim()}` }, fromPanel()),
+  name(field) {
+    const [find, key, name] = [finderOf(field), drawnPlaceOf(field).at(-1), (field.value = slug(field.value))];
+    return store.rename(() => find() && { [text(find()[key])]: name }, fromPanel());
+  },
+  "field-name"(field) {
+    const [find, drawn, name] = [finderOf(field), panel.drawn, field.value.trim()];
+    const names = ({ id }) => ({ [`${id}.${find().name}`]: `${id}.${name}` });
+    return store.rename(() => find() && names(counterpart(store.get(), drawn)), fromPanel());
+  },
   "path-name"(field) {
-    const [name, old] = [field.value.trim(), field.defaultValue];
-    if (!name || objects(subjectIn(store.get()).paths).some((path) => path.name === name)) throw new Error("Each path needs a name of its own.");
-    editSubject((step, agent) => {
-      setAt(step, placeOf(field), name);
-      for (const edge of agent.edges) if (edge.from === step.id && edge.path === old) edge.path = name;
-    });
-    for (const exit of root.querySelectorAll("[data-exit]")) {
-      if (exit.dataset.exit !== old) continue;
-      Object.assign(exit, { ariaLabel: `After path ${name}` }).dataset.exit = exit.querySelector("strong").textContent = name;
-    }
+    const [find, drawn, name, options] = [finderOf(field), panel.drawn, field.value.trim(), fromPanel()];
+    const rename = (agent) => {
+      const [step, path] = [counterpart(agent, drawn), find(agent)];
+      if (!name || objects(step.paths).some((other) => other !== path && other.name === name)) throw new Error("Each path needs a name of its own.");
+      for (const edge of agent.edges) if (edge.from === step.id && edge.path === path.name) edge.path = name;
+      path.name = name;
+    };
+    return store.inTurn(() => find() && store.edit(rename, options));
   },
   /** A step's reference name follows its title, unless someone chose another. */
-  async title(field) {
+  title(field) {
     // Any step may become a tool, and models take only short ASCII names for those.
     const plain = (words) => slug(words.normalize("NFKD").replace(/\p{M}/gu, "").replace(/[^\w-]/g, " ")).toLowerCase().slice(0, 56);
     const stem = (words) => plain(words).replaceAll("-", "_").replace(/_\d+$/, "");
-    const [id, wanted] = [panel.subject, plain(field.value)];
-    if (!wanted || wanted === id || stem(id) !== stem(field.defaultValue)) return;
-    const [name, idField] = [unusedName(wanted, namesIn(store.get())), document.getElementById("setting-id")];
+    const [find, old, wanted] = [finderOf(field), field.defaultValue, plain(field.value)];
+    const names = ({ id }) => wanted && wanted !== id && stem(id) === stem(old) && { [id]: unusedName(wanted, namesIn(store.get())) };
     // Offline, the title has changed all the same, and the old reference name still works.
-    await store.rename({ [id]: name }, fromPanel(field.id)).then(() => (idField.value = idField.defaultValue = name), () => {});
+    return store.rename(() => find() && names(find()), fromPanel(field.id)).catch(() => {});
   },
 };
 
 function readsOf(field) {
-  const place = placeOf(field);
+  const place = drawnPlaceOf(field);
   const isFieldName = place[0] === "fields" && place[2] === "name" && field.defaultValue;
   return isFieldName ? "field-name" : field.dataset.reads;
 }
 
 root.addEventListener("input", ({ target }) => {
   const field = target.closest("[data-reads]");
-  if (!field || panel.outdated || target.matches("select, [type=checkbox], [type=radio]")) return;
+  if (!field || target.matches("select, [type=checkbox], [type=radio]")) return;
   const reads = readsOf(field);
   if (reads in COMMITTERS) field.dataset.uncommitted = "yes";
-  if (reads in READERS) editSubject((subject) => setAt(subject, placeOf(field), READERS[reads](field)), field.id);
+  if (reads in READERS) editSetting(field, (subject, place) => setAt(subject, place, READERS[reads](field)), field.id);
 });
 
 async function commit(field) {
-  if (panel.swapping || !field.matches("input[type=text][data-reads]")) return;
+  if (panel.swapping || !panel.drawn || !field.matches("input[type=text][data-reads]")) return;
   const [before, committer] = [field.defaultValue, field.dataset.uncommitted && COMMITTERS[readsOf(field)]];
   delete field.dataset.uncommitted;
   try {
@@ -107,16 +111,16 @@ root.addEventListener("focusout", ({ target }) => commit(target));
 root.addEventListener("keydown", ({ key, target }) => key === "Enter" && commit(target));
 
 root.addEventListener("change", ({ target }) => {
-  if (target.matches("[data-sample-for]")) return attachSamples(target);
+  if (target.matches("[data-sample-for]")) return store.expect(attachSamples(target));
   const field = target.closest("[data-reads]");
-  if (!field || panel.outdated || !target.matches("select, [type=checkbox], [type=radio]")) return;
-  const place = placeOf(field);
-  if (target.value === "new-input") editSubject((subject, agent) => setAt(subject, place, `{{${addInput(agent, "file")}}}`));
-  else if (place.join() === "tool_of") attach(panel.subject, READERS.json(field));
-  else if (place.join() === "from") editCanvas((agent) => delete Object.assign(subjectIn(agent), { from: READERS.json(field) }).position);
+  if (!field || !target.matches("select, [type=checkbox], [type=radio]")) return;
+  const setting = drawnPlaceOf(field).join();
+  if (target.value === "new-input") editSetting(field, (subject, place, agent) => setAt(subject, place, `{{${addInput(agent, "file")}}}`));
+  else if (setting === "tool_of") attach(panel.subject, READERS.json(field));
+  else if (setting === "from") editCanvas((agent) => delete Object.assign(subjectIn(agent), { from: READERS.json(field) }).position);
   else {
-    editSubject((subject) => {
-      setAt(subject, place, READERS[field.dataset.reads](field));
+    editSetting(field, (subject, place) => {
+      setAt(subject, place, READERS[field.dataset.reads](field, valueAt(subject, place)));
       dropUnfitting(valueAt(subject, place.slice(0, -1)), place);
     });
   }
@@ -129,15 +133,16 @@ function dropUnfitting(holder, place) {
 }
 
 async function attachSamples(field) {
-  const place = placeOf(field);
-  const name = place[0] === "inputs" ? valueAt(store.get(), place.slice(0, 2)).name : field.dataset.sampleFor;
+  const isOwn = drawnPlaceOf(field)[0] === "inputs";
+  const meant = isOwn ? finderOf(field)() : objects(store.get().inputs).find((each) => each.name === field.dataset.sampleFor);
   const files = new FormData();
   for (const file of field.files) files.append("files", file);
   field.parentElement.after(element("progress", { ariaLabel: "Uploading" }));
   try {
     const { ids } = await request("samples", files);
     store.edit((agent) => {
-      const input = agent.inputs.find((each) => each.name === name) ?? {};
+      const input = counterpart(agent, meant);
+      if (!input) throw new Error("The sample was not attached, because its input is gone.");
       input.sample = input.type === "files" ? [...(input.sample ?? []), ...ids] : ids;
     });
   } catch (error) {

@@ -1,20 +1,23 @@
 // The right-hand panel. The server draws it from the document; it is drawn again only when its shape may have changed.
 import { icon } from "../../js/icons.js";
 import { button, element, makeResizable, makeTabs } from "../dom.js";
-import { elementAt, showProblemsIn } from "./problems.js";
+import { disableGone, panel, subjectIn, updateExits, updateTexts } from "./drawn.js";
+import { aimAt, dropAims, isAiming, isWaiting, keepFocus, reachAims } from "./focus.js";
+import { followKey } from "./identity.js";
+import { released } from "./pressing.js";
+import { showProblemsIn } from "./problems.js";
 import { selection } from "./selection.js";
 import { editor, graph } from "./server.js";
 import { store } from "./store.js";
 
-const aside = document.getElementById("panel");
-const root = document.getElementById("panel-content");
+export { panel };
 
-/** `subject` is what the panel now shows. `outdated` is set while its rows no longer match the document's. */
-export const panel = { root, subject: null, outdated: false, swapping: false };
-let asked = null;
+const aside = document.getElementById("panel");
+const { root } = panel;
+let asking = false;
 let wanted = false;
 let failed = false;
-let nextFocus;
+let reply;
 let tab = "tab-settings";
 
 export const coversCanvas = () => getComputedStyle(aside).position === "absolute";
@@ -22,80 +25,94 @@ const revealSubject = () => selection.subject && graph.reveal(selection.subject,
 
 /** Draws the panel again, and then moves to `focus`: a selector or a place. */
 export async function refresh(focus) {
-  nextFocus = focus ?? nextFocus;
+  if (focus) aimAt(focus);
   wanted = true;
-  if (asked) return;
+  if (asking) return;
+  aside.ariaBusy = asking = true;
   while (wanted && selection.subject) {
     wanted = false;
-    asked = { subject: selection.subject, document: store.get(), drawn: false };
-    const values = { subject: asked.subject, document: JSON.stringify(asked.document) };
-    await htmx.ajax("POST", editor.dataset.panelUrl, { source: aside, target: root, swap: "innerHTML settle:0ms", values }).catch(() => {});
-    failed = !asked.drawn && !wanted;
-    if (failed) showFailure();
+    const [subject, agent] = [selection.subject, store.get()];
+    const html = await fetchPanel(subject, agent);
+    // Drawn before a rename has arrived, it would show the old name again.
+    await released(() => store.renaming || isInUse());
+    failed = !html;
+    if (subject !== selection.subject || (html && agent !== store.get())) wanted = true;
+    else if (html) draw(html);
+    else if (!wanted) showFailure();
   }
-  asked = null;
+  asking = false;
+  aside.ariaBusy = null;
+}
+
+async function fetchPanel(subject, agent) {
+  reply = null;
+  const values = { subject, document: JSON.stringify(agent) };
+  await htmx.ajax("POST", editor.dataset.panelUrl, { source: aside, target: root, values }).catch(() => {});
+  return reply;
+}
+
+root.addEventListener("htmx:beforeSwap", ({ detail }) => {
+  if (detail.target !== root || !detail.shouldSwap) return;
+  reply = detail.serverResponse;
+  detail.shouldSwap = false;
+});
+
+// Drawing would close a menu, a list or the file chooser under the user's hand, or cut off a half-composed character.
+const OPENED = `:popover-open, [aria-activedescendant]${CSS.supports("selector(:open)") ? ", :is(select, input[list]):open" : ""}`;
+let choosingFile = false;
+let composing = false;
+const isInUse = () => Boolean(panel.drawn && (choosingFile || composing || root.querySelector(OPENED))) || (composing && isWaiting());
+root.addEventListener("click", ({ target }) => target.matches("[type=file]") && (choosingFile = true));
+for (const type of ["change", "cancel", "pointerdown", "keydown"]) addEventListener(type, () => (choosingFile = false), true);
+for (const type of ["compositionstart", "compositionend", "focusout"]) aside.addEventListener(type, () => (composing = type === "compositionstart"));
+
+function draw(html) {
+  const scroll = root.querySelector("#panel-settings")?.scrollTop ?? 0;
+  const open = [...root.querySelectorAll("details[open][id]")].map((each) => each.id);
+  const [waiting, restoreFocus] = [isWaiting(), keepFocus()];
+  panel.swapping = true;
+  // Left to htmx, the focus would go to whichever row now has the same id.
+  if (root.contains(document.activeElement)) root.focus({ preventScroll: true });
+  htmx.swap(root, html, { swapStyle: "innerHTML", settleDelay: 0 });
+  Object.assign(panel, { drawn: subjectIn(store.get()), swapping: false });
+  const tabs = root.querySelector(":scope > .tabs");
+  if (tabs) makeTabs(tabs, rememberTab)(isAiming() ? "tab-settings" : tab);
+  showProblemsIn(root, panel.subject);
+  for (const id of open) document.getElementById(id)?.toggleAttribute("open", true);
+  root.querySelector("#panel-settings").scrollTop = scroll;
+  reachAims(waiting);
+  if (!waiting) restoreFocus();
 }
 
 function showFailure() {
-  if (panel.subject === selection.subject && !panel.outdated) return;
-  panel.subject = null;
-  const words = element("p", "", "These settings can't be shown until Branchline answers again. Your changes are kept.");
-  const close = button("button quiet", { onclick: () => selection.closePanel() }, "Close");
-  root.replaceChildren(element("div", "empty", icon("wifi-off"), words, button("button", { onclick: () => refresh() }, "Try again"), close));
-}
-
-let pressing = false;
-root.addEventListener("pointerdown", ({ target, button: which }) => (pressing = !which && Boolean(target.closest("button, summary"))));
-for (const type of ["pointerup", "pointercancel", "blur"]) addEventListener(type, () => (pressing = false));
-
-let kept;
-root.addEventListener("htmx:beforeSwap", (event) => {
-  if (event.detail.target !== root || !event.detail.shouldSwap) return;
-  if (pressing || asked.subject !== selection.subject || asked.document !== store.get()) {
-    // Drawing this reply would lose the click that has begun, or undo what was typed while it was on its way.
-    wanted = true;
-    return event.preventDefault();
+  dropAims();
+  const again = button("button", { onclick: () => refresh() }, "Try again");
+  root.querySelector(".panel-failure, .panel-placeholder")?.remove();
+  if (panel.drawn) {
+    const words = element("p", "", "Some settings may be missing until Branchline answers again. Your changes are kept.");
+    root.append(element("div", "panel-failure notice tone-waiting", icon("wifi-off"), element("div", "stack gap-2", words, again)));
+  } else {
+    const words = element("p", "", "These settings can't be shown until Branchline answers again. Your changes are kept.");
+    root.append(element("div", "panel-failure empty", icon("wifi-off"), words, again));
   }
-  const field = root.contains(document.activeElement) && document.activeElement;
-  kept = panel.subject === asked.subject && {
-    scroll: root.querySelector("#panel-settings")?.scrollTop,
-    open: [...root.querySelectorAll("details[open][id]")].map((each) => each.id),
-    hadFocus: Boolean(field),
-    typed: field?.dataset?.uncommitted && [field.id, field.value],
-  };
-  panel.swapping = true;
-});
-
-root.addEventListener("htmx:afterSwap", (event) => {
-  if (event.detail.target !== root) return;
-  asked.drawn = true;
-  Object.assign(panel, { subject: asked.subject, outdated: false, swapping: false });
-  const tabs = root.querySelector(":scope > .tabs");
-  if (tabs) makeTabs(tabs, rememberTab)(nextFocus ? "tab-settings" : tab);
-  showProblemsIn(root, panel.subject);
-  if (kept) restore(kept);
-  takeFocus();
-});
-
-function restore({ scroll, open, hadFocus, typed }) {
-  for (const id of open) document.getElementById(id)?.toggleAttribute("open", true);
-  root.querySelector("#panel-settings").scrollTop = scroll;
-  const field = typed && document.getElementById(typed[0]);
-  if (field) Object.assign(field, { value: typed[1] }).dataset.uncommitted = "yes";
-  if (hadFocus && !root.contains(document.activeElement)) root.focus();
 }
 
-function takeFocus() {
-  const focus = nextFocus;
-  nextFocus = undefined;
-  if (!focus) return;
-  const holder = typeof focus === "string" ? root.querySelector(focus) : elementAt(root, focus);
-  const fields = "input:not([type=search], [hidden]), select, textarea";
-  const field = holder?.matches(`${fields}, button`) ? holder : (holder?.querySelector(fields) ?? holder?.querySelector("button"));
-  field?.closest("details")?.toggleAttribute("open", true);
-  (field && !field.disabled ? field : root).focus();
-  if (field?.matches('[data-reads="title"], [data-reads="name"], [data-reads="path-name"]')) field.select();
-  (holder?.closest(".setting-card") ?? field)?.scrollIntoView({ block: "nearest" });
+/** Takes the last subject's settings away at once, so that nothing meant for the new one can land in them. */
+function turnTo(subject) {
+  // Leaving a field finishes the name in it.
+  if (root.contains(document.activeElement)) root.focus();
+  dropAims();
+  Object.assign(panel, { subject, drawn: null });
+  root.replaceChildren(...(subject ? placeholder(graph.scene.nodes.get(subject)) : []));
+}
+
+function placeholder(node) {
+  const close = button("button quiet icon-only", { ariaLabel: "Close the panel" }, icon("x"));
+  const names = node?.step ? [element("p", "node-kind", node.kind), element("strong", "panel-title truncate", node.title)] : [];
+  const header = element("header", "panel-header", element("span", "node-tile", node?.step && icon(node.icon)), element("div", "grow", ...names), close);
+  close.dataset.command = "close-panel";
+  header.dataset.group = node?.group ?? "";
+  return [header, element("div", "panel-placeholder panel-body", element("div", "skeleton block"), element("div", "skeleton"))];
 }
 
 function rememberTab(id) {
@@ -103,32 +120,42 @@ function rememberTab(id) {
   editor.dispatchEvent(new Event("editor:panel"));
 }
 
-root.addEventListener("keydown", (event) => {
+aside.addEventListener("keydown", (event) => {
   if (event.key !== "Escape" || event.defaultPrevented || document.querySelector(":popover-open")) return;
   if (coversCanvas()) selection.closePanel();
   graph.focus();
 });
 
-store.addEventListener("change", ({ detail }) => {
-  if (detail.names && Object.hasOwn(detail.names, panel.subject)) panel.subject = detail.names[panel.subject];
-  if (!detail.movesOnly && (detail.from !== root.firstElementChild || panel.subject !== selection.subject)) refresh();
+store.addEventListener("change", ({ detail: { before, from, group, names, movesOnly } }) => {
+  const was = subjectIn(before);
+  panel.subject = followKey(before, panel.subject, store.get());
+  if (movesOnly || !panel.subject) return;
+  const isOwn = from === root.firstElementChild;
+  const isKeystroke = isOwn && group && !names;
+  if (panel.drawn && !isKeystroke) {
+    disableGone();
+    updateExits();
+    updateTexts(was);
+  }
+  if (!isOwn) refresh();
 });
 
-selection.addEventListener("change", ({ detail: { focus } }) => {
+selection.addEventListener("change", ({ detail: { focus, followed } }) => {
   aside.hidden = !selection.subject;
-  if (!selection.subject) {
-    panel.subject = null;
-    return root.replaceChildren();
-  }
-  // A rename reaches the selection before it reaches the panel, and is no reason to draw again.
-  queueMicrotask(() => (focus || selection.subject !== panel.subject) && refresh(focus));
+  // A subject that was only renamed or renumbered keeps its panel.
+  const turned = !selection.subject || (!followed && selection.subject !== panel.subject);
+  if (turned) turnTo(selection.subject);
+  if (!selection.subject) return;
+  if (turned || focus || failed) refresh(focus);
   graph.viewport.untouched = false;
   revealSubject();
 });
 
-store.addEventListener("status", () => {
-  if (panel.subject) showProblemsIn(root, panel.subject);
-  if (failed && store.autosave.status === "saved") refresh();
+store.addEventListener("status", async () => {
+  if (failed && !asking && store.autosave.status === "saved") refresh();
+  // A problem's words push the controls below them down.
+  await released();
+  if (panel.drawn) showProblemsIn(root, panel.subject);
 });
 graph.root.addEventListener("graph:resize", revealSubject);
 

@@ -10,8 +10,10 @@ import { store } from "./store.js";
 const { autosave } = store;
 const conflict = byId("conflict");
 
+const statusNow = () => (autosave.status === "saved" && store.expecting ? "saving" : autosave.status);
+
 function showStatus() {
-  const { status, state, backedUp, reason } = autosave;
+  const [status, { state, backedUp, reason }] = [statusNow(), autosave];
   const [iconName, words, tone] = {
     saved: ["check", state.published ? `Saved as revision ${state.revision}` : "Draft saved", "neutral"],
     saving: ["cloud", "Saving the draft…", "neutral"],
@@ -31,17 +33,21 @@ function showStatus() {
 
 /** Asks what the other side did, which also puts both drafts into History. Then takes the `choice`, if there is one. */
 async function settleConflict(choice) {
+  const mine = store.get();
   let reply;
   try {
-    reply = await request("reconcile", { base: autosave.base, document: store.get() });
+    reply = await request("reconcile", { base: autosave.base, document: mine });
   } catch (error) {
     return toast(error.message, { level: "error" });
   }
+  if (autosave.status !== "stale") return;
+  // What was typed meanwhile is in neither the combined draft nor History.
+  if (choice && mine !== store.get()) return settleConflict(choice);
   const { merged, changes, ...theirs } = reply;
   const shown = changes.length > 3 ? [...changes.slice(0, 3), `And ${changes.length - 3} more.`] : changes;
   conflict.querySelector("ul").replaceChildren(...shown.map((words) => element("li", "", words)));
   conflict.querySelector('[data-keep="both"]').hidden = !merged;
-  const kept = { both: merged, mine: { ...store.get() }, theirs: theirs.document }[choice];
+  const kept = { both: merged, mine: { ...mine }, theirs: theirs.document }[choice];
   if (kept && (await autosave.rebase(theirs, kept))) toast("Done. Both earlier drafts are in History.", { level: "success" });
 }
 
@@ -80,17 +86,26 @@ store.addEventListener("change", () => (byId("agent-name").textContent = text(st
 // History, Export and Duplicate read the server's draft, so it has to be up to date before they go.
 document.addEventListener("click", async (event) => {
   const source = event.target.closest("#agent-menu :is(a, form button)");
-  if (!source || !autosave.dirty) return;
+  if (!source || !store.unsaved) return;
   event.preventDefault();
   if (await saveOrSayWhy()) source.click();
+});
+
+// Any other link waits only for a save that is under way. If that fails, the browser keeps the edits.
+addEventListener("click", async (event) => {
+  const link = event.target.closest("a[href]:not([target])");
+  if (!link || event.defaultPrevented || event.ctrlKey || event.metaKey || event.shiftKey || statusNow() !== "saving") return;
+  event.preventDefault();
+  await store.flush();
+  link.click();
 });
 
 addEventListener("online", () => store.flush());
 addEventListener("beforeunload", (event) => {
   finishTyping();
-  if (autosave.dirty && !autosave.backedUp) event.preventDefault();
+  if (store.expecting || (autosave.dirty && !autosave.backedUp)) event.preventDefault();
 });
-document.addEventListener("visibilitychange", () => document.hidden && store.flush());
+document.addEventListener("visibilitychange", () => document.hidden && autosave.save());
 addEventListener("focus", async () => (await autosave.catchUp()) && toast("This agent was changed elsewhere. You are now looking at the latest draft."));
 
 showStatus();

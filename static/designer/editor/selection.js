@@ -1,5 +1,6 @@
 // What is selected on the canvas, and what the panel is about. Sends `change`; the address keeps the subject.
 import { INPUTS } from "../graph/scene.js";
+import { followKey } from "./identity.js";
 import { graph } from "./server.js";
 import { store } from "./store.js";
 
@@ -29,26 +30,27 @@ class Selection extends EventTarget {
 
   /** `focus` is a selector or a place in the subject's settings. */
   open(key, focus) {
-    if (exists(key)) this.#update([key], key, focus);
+    if (exists(key)) this.#update([key], key, { focus });
   }
 
   closePanel() {
     this.#update(this.keys, null);
   }
 
-  follow(names = {}) {
-    const renamed = (key) => (Object.hasOwn(names, key) ? names[key] : key);
-    const [keys, subject] = [this.keys.map(renamed).filter(exists), renamed(this.subject)];
-    if (subject !== this.subject || keys.join() !== this.keys.join()) this.#update(keys, exists(subject) ? subject : null);
+  /** Stays with the same items when an edit renames or renumbers them. */
+  follow(before) {
+    const moved = (key) => followKey(before, key, store.get());
+    const [keys, subject] = [this.keys.map(moved).filter(exists), moved(this.subject)];
+    if (subject !== this.subject || keys.join() !== this.keys.join()) this.#update(keys, exists(subject) ? subject : null, { followed: true });
   }
 
-  #update(keys, subject, focus) {
+  #update(keys, subject, detail = {}) {
     if (subject !== this.subject) history.replaceState(history.state, "", subject ? `#${encodeURIComponent(subject)}` : location.pathname + location.search);
     Object.assign(this, { keys, subject });
     graph.select(...keys);
-    this.dispatchEvent(new CustomEvent("change", { detail: { focus } }));
+    this.dispatchEvent(new CustomEvent("change", { detail }));
   }
 }
 
 export const selection = new Selection();
-store.addEventListener("change", ({ detail }) => selection.follow(detail.names));
+store.addEventListener("change", ({ detail }) => selection.follow(detail.before));

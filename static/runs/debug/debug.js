@@ -112,7 +112,7 @@ document.addEventListener("htmx:beforeSwap", ({ detail: { xhr, target } }) => xh
 
 // A run is made from the server's draft, so that has to be up to date first.
 editor.addEventListener("htmx:confirm", async (event) => {
-  if (!event.target.matches("#run-form, [data-needs-draft]") || !store.autosave.dirty) return;
+  if (!event.target.matches("#run-form, [data-needs-draft]") || !store.unsaved) return;
   event.preventDefault();
   if (await saveOrSayWhy()) event.detail.issueRequest(true);
 });
