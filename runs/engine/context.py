@@ -29,6 +29,7 @@ from runs.engine.gate import Halt
 from runs.engine.questions import Question, Waiting
 from runs.engine.recorder import Recorder
 from runs.engine.results import Exchange, Feedback, Row, Saved, StepResult
+from runs.engine.samples import Sample, samples_of
 from runs.engine.state import RunState
 from runs.models import Run
 
@@ -86,6 +87,10 @@ class StepContext:
 
     def result_of(self, step_id: str) -> StepResult | None:
         return self._state.scope.results.get(step_id)
+
+    async def samples(self) -> dict[str, Sample]:
+        """By id, the files that hold only a rehearsal's rows."""
+        return await query(lambda: samples_of(self._state.run)) if self.options.rehearse else {}
 
     # The trace
 
@@ -181,9 +186,9 @@ class StepContext:
         self._journal.save_result(fingerprint(self.key, *name), self._step.id, value, unfinished=unfinished)
 
     async def answer_key(self, *parts: Any, reusable: bool = True) -> str:
-        """A key for the model's answer to `parts`. Unless it is `reusable`, only this run will find it."""
+        """A key for the model's answer to `parts`. Unless it is `reusable`, only this run and its whole job find it."""
         model = await self.model()
-        scope = self.run_id if self.options.fresh or not reusable else ""
+        scope = (self.options.rehearsal or self.run_id) if self.options.fresh or not reusable else ""
         return fingerprint(self._state.run.owner_id, model.endpoint, model.name, scope, *parts)
 
     async def saved_answers(self, keys: list[str]) -> dict[str, Saved]:

@@ -12,6 +12,7 @@ class RunOptions:
     fresh: bool = False  # reuse no earlier run's answers
     rehearse: bool = False  # batches do a sample, and estimate the whole
     compare_packs: bool = False  # a rehearsal also asks its sample one row a request
+    rehearsal: str | None = None  # the id of the rehearsal whose whole job this is
     max_tokens: int | None = None
     max_cost: float | None = None
     model: str | None = None  # in place of every step's own
@@ -33,6 +34,7 @@ class StepResult:
     unfinished: bool = False  # a resume should run the step again, to retry what failed
     excused: bool = False  # the step said what it could not deliver, so its outputs are not checked
     estimate: dict[str, Any] | None = None  # a rehearsal's rows, tokens, cost and seconds for the whole job
+    sample: dict[str, Any] | None = None  # the fields of a Sample, if its table and files are of a rehearsal's rows
 
     def _values(self) -> dict[str, Any]:
         return {item.name: getattr(self, item.name) for item in fields(self)}

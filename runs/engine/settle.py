@@ -1,22 +1,19 @@
 """Ending an attempt: the run's status, its outputs and its last event, in one transaction."""
 
 from dataclasses import asdict
-from typing import Any
 
 from django.db import transaction
-from django.db.models import Sum
 from django.utils.timezone import now
 
 from designer.models import StoredFile
 from runs.engine.budget import REACHED, Shortfall
 from runs.engine.events import NewEvent, append_events
 from runs.engine.outputs import deliver
+from runs.engine.quote import quote_for
 from runs.engine.walk import Walk
 from runs.models import Run
 from runs.report import run_json
 from runs.signals import run_settled
-
-_SUMMED = ("rows", "tokens", "cost", "seconds", "sample_rows", "requests", "remaining_tokens", "remaining_cost")
 
 
 def close(run: Run, status: Run.Status, error: str | None = None, shortfall: Shortfall | None = None) -> None:
@@ -54,7 +51,7 @@ def settle(walk: Walk) -> bool:
     delivered = [file["id"] for output in run.outputs for file in output["files"]]
     made = StoredFile.objects.filter(pk__in=delivered, kind=StoredFile.Kind.WORKING)
     if state.options.rehearse:
-        run.estimate = None if halt else _estimate(run)
+        run.estimate = None if halt else quote_for(run, state)
     elif run.origin != Run.Origin.EVALUATION:
         made.update(kind=StoredFile.Kind.DELIVERED)
 
@@ -67,24 +64,3 @@ def settle(walk: Walk) -> bool:
         run.steps = {step: "skipped" if was == "pending" else was for step, was in run.steps.items()}
         close(run, Run.Status.COMPLETED_WITH_WARNINGS if run.warnings else Run.Status.COMPLETED)
     return True
-
-
-def _estimate(run: Run) -> dict[str, Any]:
-    """The batches' own estimates, tool calls included, plus the requests that answered no rows."""
-    events = run.events.filter(type="batch.estimate").order_by("seq")
-    quotes = {event.data["parent"]: event.data for event in events}.values()
-    totals = {name: sum(quote[name] or 0 for quote in quotes) for name in _SUMMED}
-    growth = {event.step: event.data["growth"] for event in events}
-    sums = {"tokens": Sum("prompt_tokens") + Sum("completion_tokens"), "paid": Sum("cost"), "time": Sum("seconds")}
-    for used in run.requests.filter(rows=0).values("step").annotate(**sums):
-        # A batch's searches and its reading of long documents grow with its rows. Other steps ran in full.
-        times = growth.get(used["step"], 1)
-        totals["tokens"] += round(used["tokens"] * times)
-        totals["cost"] += (used["paid"] or 0) * times
-        totals["remaining_tokens"] += round(used["tokens"] * (times - 1))
-        totals["remaining_cost"] += (used["paid"] or 0) * (times - 1)
-        totals["seconds"] = round(totals["seconds"] + used["time"], 1)
-    if run.cost is None or any(quote["cost"] is None for quote in quotes):
-        totals |= {"cost": None, "remaining_cost": None}
-    agreements = [quote["agreement"] for quote in quotes if "agreement" in quote]
-    return totals | ({"agreement": agreements[0]} if agreements else {})

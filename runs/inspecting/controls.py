@@ -1,6 +1,5 @@
 """The run page's buttons."""
 
-from dataclasses import replace
 from uuid import UUID
 
 from django.http import HttpResponse
@@ -10,9 +9,8 @@ from designer.errors import UserError
 from designer.project.http import Request, go_to
 from runs.access import controllable_run, run_changed
 from runs.engine.control import resume_run, stop_run
-from runs.engine.results import RunOptions
-from runs.engine.start import inputs_of, start_run
-from runs.models import Correction, Run
+from runs.engine.whole_job import start_whole_job
+from runs.models import Run
 from runs.starting.budget import BudgetForm
 
 
@@ -38,15 +36,9 @@ def resume(request: Request, run_id: UUID) -> HttpResponse:
 
 @require_POST
 def whole_job(request: Request, run_id: UUID) -> HttpResponse:
-    """What a rehearsal quoted: the same revision and inputs, so that its sample's answers are reused."""
-    rehearsal = controllable_run(request, run_id)
-    options = replace(RunOptions(**rehearsal.options), rehearse=False, compare_packs=False, **_budget(request))  # type: ignore[arg-type]
+    rehearsal, budget = controllable_run(request, run_id), _budget(request)
     origin = Run.Origin.DEBUG if rehearsal.origin == Run.Origin.DEBUG else Run.Origin.WEB
-    run = start_run(rehearsal.revision, request.user, inputs_of(rehearsal), origin=origin, options=options)
-    # What was corrected in the sample waits in the new grid, and enters the trace when the file is rebuilt.
-    made = rehearsal.corrections.order_by("pk").values(
-        "batch", "number", "line", "column", "value", "before", "author_id"
+    run = start_whole_job(
+        rehearsal, request.user, origin=origin, max_tokens=budget.get("max_tokens"), max_cost=budget.get("max_cost")
     )
-    latest = {(each["batch"], each["number"], each["line"], each["column"]): each for each in made}
-    Correction.objects.bulk_create(Correction(run=run, pending=True, **each) for each in latest.values())
     return go_to(request, run.get_absolute_url())

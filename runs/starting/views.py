@@ -1,3 +1,4 @@
+from dataclasses import replace
 from typing import Any
 from uuid import UUID
 
@@ -79,10 +80,9 @@ def run_again(request: Request, run_id: UUID) -> HttpResponse:
     debug = earlier.origin == Run.Origin.DEBUG
     revision = earlier.revision if debug else earlier.agent.revision or earlier.revision
     origin = Run.Origin.DEBUG if debug else Run.Origin.WEB
+    options = replace(RunOptions(**earlier.options), rehearsal=None)  # or a fresh run would find all its answers saved
     try:
-        run = start_run(
-            revision, request.user, inputs_of(earlier), origin=origin, options=RunOptions(**earlier.options)
-        )
+        run = start_run(revision, request.user, inputs_of(earlier), origin=origin, options=options)
     except Invalid as invalid:
         messages.error(request, f"It can't run again as it was. {invalid}")
         return go_to(request, f"{reverse('run-form', args=[earlier.agent_id])}?from={earlier.pk}")

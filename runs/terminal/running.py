@@ -10,7 +10,7 @@ from typing import Any
 
 from designer.templatetags.formats import cost
 from designer.wording import counted
-from runs.engine.budget import shortfall_of
+from runs.engine.budget import enough_for_the_quote, shortfall_of
 from runs.engine.execute import execute
 from runs.engine.leases import stop_all_held
 from runs.models import Run
@@ -18,6 +18,7 @@ from runs.report import run_json
 from runs.terminal.command import EXIT_STATUS, TerminalCommand
 from runs.terminal.delivery import write_files
 from runs.terminal.progress import showing_progress
+from runs.terminal.quote import quote_in_words
 
 
 @contextmanager
@@ -66,12 +67,8 @@ def _in_words(run: Run, result: dict[str, Any]) -> Iterator[str]:
         yield from (f"  {file['path']}" for file in output["files"] if "path" in file)
     yield from (f"Warning: {warning}" for warning in result["warnings"])
     yield from (f"Note: {notice}" for notice in result["notices"])
-    if estimate := result.get("estimate"):
-        size = f"{estimate['rows']:,} rows, about {estimate['tokens']:,} tokens and {estimate['seconds']:,.0f} s"
-        yield f"The whole job: {size}, cost {cost(estimate['cost'])}."
-
-        if agreement := estimate.get("agreement"):
-            yield from _agreement_in_words(agreement)
+    if run.estimate and not run.error:
+        yield from quote_in_words(run.estimate)
     usage = result["usage"]
     tokens = usage["prompt_tokens"] + usage["completion_tokens"]
     requests = counted(usage["requests"], "request")
@@ -89,14 +86,9 @@ def _in_words(run: Run, result: dict[str, Any]) -> Iterator[str]:
         allowed = {"approval": "approve|reject|COMMENT", "file": "@FILE", "boolean": "true|false"}
         hint = "|".join(question["choices"]) or allowed.get(question["answer"], "VALUE")
         yield f"To answer: {resume} --answer {question['step']}=<{hint}>"
+    elif run.estimate:
+        yield f"To run the whole job: {resume} --whole-job{_budget_flags(enough_for_the_quote(run))}"
 
 
 def _budget_flags(budgets: dict[str, float]) -> str:
     return "".join(f" --{name.replace('_', '-')} {most}" for name, most in budgets.items())
-
-
-def _agreement_in_words(agreement: dict[str, Any]) -> Iterator[str]:
-    rows, pack = counted(agreement["rows"], "row"), counted(agreement["pack"], "row")
-    yield f"{agreement['agreed']:,} of {rows} got the same answer alone as with {pack} a request."
-    yield from (f"  {column['name']}: {column['agreed']:,} of {rows}" for column in agreement["columns"])
-    yield f"Alone they took {agreement['tokens_alone']:,} tokens, and packed {agreement['tokens_packed']:,}."

@@ -11,11 +11,11 @@ from runs.engine.control import resume_run, stop_run
 from tests.support.agents import agent, calls, says, writer
 from tests.support.endpoint import Raw, completion, running_endpoint
 from tests.support.engine import events, queue_agent, resume, run_agent, tickets_csv, triage, upload
+from tests.support.jobs import TRIAGE, used
 
 pytestmark = pytest.mark.django_db(transaction=True)
 
 ANSWER = json.dumps({"r1": {"category": "other", "ref": "A"}})
-TRIAGE = triage()["steps"][0]
 
 
 def tickets(user, count):
@@ -25,10 +25,6 @@ def tickets(user, count):
 def billed(model):
     stats = model.stats()
     return stats.get("prompt_tokens", 0) + stats.get("completion_tokens", 0)
-
-
-def used(run):
-    return run.prompt_tokens + run.completion_tokens
 
 
 def test_a_stop_by_the_budget_is_an_event_and_a_later_stop_is_not_taken_for_one(user, simulator):

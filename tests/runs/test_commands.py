@@ -1,5 +1,7 @@
 import csv
 import json
+import math
+import re
 import signal
 import subprocess
 import sys
@@ -48,6 +50,32 @@ def test_comparing_packs_says_how_often_the_answers_agree(branchline, simulator)
     status, said = branchline("run", TRIAGE, "--input", "tickets=@tickets.csv", "--compare-packs")
     assert status == 0
     assert "30 of 30 rows got the same answer alone as with 25 rows a request.\n  category: 30 of 30 rows" in said
+
+
+def test_a_rehearsal_and_a_budget_stop_each_print_a_command_that_goes_on(branchline, simulator):
+    model = simulator()
+    Path("tickets.csv").write_text(tickets_csv(400))
+    options = "--rehearse", "--fresh", "--max-tokens", "8000"
+    _, said = branchline("run", TRIAGE, "--input", "tickets=@tickets.csv", *options)
+    quote = Run.objects.get().estimate
+    assert f"The whole job: 400 rows, about {quote['tokens']:,} tokens" in said
+    assert f"Still to pay for: {quote['remaining_tokens']:,} tokens, cost unknown." in said
+    *whole_job, enough = re.search("To run the whole job: branchline (.*)", said)[1].split()
+    assert (whole_job[2:], int(enough)) == (["--whole-job", "--max-tokens"], math.ceil(quote["tokens"] * 1.5))
+
+    status, said = branchline(*whole_job, "8000")
+    go_on = re.search("To go on: branchline (.*)", said)[1].split()
+    assert (status, go_on[2:]) == (1, ["--max-tokens", "16000"])
+    assert [branchline(*go_on, *more)[0] for more in (["--whole-job"], [])] == [2, 0]
+    assert (len(read("out/tickets-triage.csv")), model.stats()["markers_repeated"]) == (400, 0)
+
+
+def test_the_command_says_what_its_quote_could_not_do(branchline, simulator):
+    simulator()
+    Path("letters.json").write_text(json.dumps(example("triage") | {"inputs": [{"name": "tickets", "type": "files"}]}))
+    Path("a.txt").write_text("Order K100001 is late.")
+    _, said = branchline("run", "letters.json", "--input", "tickets=@a.txt", "--compare-packs")
+    assert "Note: “triage” has no pack sizes to compare" in said
 
 
 def test_run_prints_its_json_and_writes_the_file(branchline, simulator):

@@ -185,3 +185,10 @@ def test_a_stranger_finds_nothing(client, agent, stranger):
     assert submit(client, agent, {"input-tickets": csv_file()}).status_code == 404
     assert client.post(reverse("run-form-input", args=[agent.pk, "tickets"])).status_code == 404
     assert not StoredFile.objects.exists()
+
+
+@pytest.mark.parametrize(("kind", "offered"), [("file", True), ("files", False)])
+def test_comparing_packs_is_not_offered_for_documents(signed_in, user, kind, offered):
+    saved = Agent.objects.create_from(example("triage") | {"inputs": [{"name": "tickets", "type": kind}]}, user)
+    form = signed_in.get(reverse("run-form", args=[saved.pk])).text
+    assert ('value="rehearse"' in form, 'value="compare"' in form) == (True, offered)

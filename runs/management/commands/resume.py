@@ -1,6 +1,7 @@
 from argparse import ArgumentParser
 from typing import Any
 
+from designer.errors import UserError
 from runs.terminal.arguments import add_run_arguments, find_run, uploading
 from runs.terminal.command import TerminalCommand
 
@@ -10,20 +11,29 @@ class Command(TerminalCommand):
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("run_id", metavar="RUN_ID")
+        parser.add_argument("--whole-job", action="store_true", help="Start the job that this rehearsal quoted")
         add_run_arguments(parser)
         super().add_arguments(parser)
 
     def perform(self, **options: Any) -> int:
         from designer.project.setup import prepare
         from runs.engine.control import resume_run
+        from runs.engine.whole_job import start_whole_job
+        from runs.models import Run
         from runs.terminal.delivery import check_folder
         from runs.terminal.running import carry_out, report
 
         user = prepare()
         check_folder(options["out"])
         run = find_run(options["run_id"], user)
+        if options["whole_job"] and not run.options.get("rehearse"):
+            raise UserError("This run is no rehearsal. To go on with it, leave out --whole-job.")
         budget = {"max_tokens": options["max_tokens"], "max_cost": options["max_cost"]}
         with uploading(user) as uploads:
-            resume_run(run, user, answers=uploads.read_pairs(options["answer"], "answers"), on_worker=False, **budget)
+            answers = uploads.read_pairs(options["answer"], "answers")
+            if options["whole_job"]:
+                run = start_whole_job(run, user, origin=Run.Origin.COMMAND, answers=answers, on_worker=False, **budget)
+            else:
+                resume_run(run, user, answers=answers, on_worker=False, **budget)
         carry_out(run)
         return report(self, run, options["out"])

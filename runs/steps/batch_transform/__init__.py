@@ -6,7 +6,7 @@ settles, and `output` writes the files.
 
 import asyncio
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import asdict, replace
 from typing import Any
 
 from designer.definition.steps.batch_transform import BatchTransform
@@ -75,12 +75,14 @@ async def run(step: BatchTransform, ctx: StepContext) -> StepResult:
         result = await output.write(rows(), ledger)
     if sampled is None:
         return result
-    quote = await estimate(job, sampled, feeder.asker, ledger.reused, ctx)
-    if ctx.options.compare_packs and not job.of_documents:
+    quote, handed_on = await estimate(job, sampled, feeder.asker, ledger.reused, ctx)
+    if ctx.options.compare_packs and job.of_documents:
+        quote["caveats"].append(f"“{step.label}” has no pack sizes to compare: each document is a request of its own.")
+    elif ctx.options.compare_packs and sampled:
         quote["agreement"] = await compare_packs(job, sampled, ctx)
     ctx.emit("batch.estimate", **quote)
     sampling = f" This was a rehearsal, on {total:,} of {counted(quote['rows'], 'row')}."
-    return replace(result, text=result.text + sampling, estimate=quote)
+    return replace(result, text=result.text + sampling, estimate=quote, sample=asdict(handed_on))
 
 
 def _announce(job: Job, total: int, ctx: StepContext) -> None:

@@ -47,7 +47,6 @@ class Asker:
         step, lists = self._job.step, item.shortlists
         if len(lists) < len(step.columns) or step.web_search or not all(found.settled for found in lists.values()):
             return False
-        self.usage.settled_by_code += 1
         self._accept(item, [line_of(step, item, {})])
         return True
 

@@ -47,6 +47,7 @@ async def compare_packs(job: Job, rows: list[Numbered], ctx: StepContext) -> dic
                 differences.append({"row": number, "column": job.new_columns[place].name, "alone": one, "packed": many})
     return {
         "pack": size,
+        "quoted_pack": job.rows_per_request,
         "rows": len(rows),
         "agreed": len(rows) - len({difference["row"] for difference in differences}),
         "tokens_alone": alone.tokens,
@@ -59,7 +60,8 @@ async def compare_packs(job: Job, rows: list[Numbered], ctx: StepContext) -> dic
 async def _ask(job: Job, rows: list[Numbered], size: int, ctx: StepContext) -> _Side:
     key = await ctx.answer_key(job.key, "comparison", size, reusable=False)
     side = _Side()
-    with ctx.stage("The sample, one row a request" if size == 1 else f"The sample, {size} rows a request") as stage:
+    name = "The sample, one row a request" if size == 1 else f"The sample, {size} rows a request"
+    with ctx.stage(name, comparing=True) as stage:
         feeder = Feeder(replace(job, key=key, rows_per_request=size), stage, side)
         feeder.asker.doubts.clear()  # a side that fails is a finding, not a reason to stop
         await feeder.feed(iter(rows))

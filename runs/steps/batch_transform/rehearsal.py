@@ -1,25 +1,27 @@
-"""A rehearsal: a sample spread over the file, and from it a quote for the whole job."""
+"""A rehearsal: a sample spread over the file, and from it a quote for this batch in the whole job."""
 
-import asyncio
 import math
 import random
-from collections.abc import Iterator
+from collections.abc import Iterable
 from dataclasses import asdict, dataclass
 from itertools import pairwise
 from typing import Any
 
-from designer.definition.references import sole_reference
 from designer.definition.steps.batch_transform import BatchTransform
-from designer.definition.steps.table import TableStep
+from designer.definition.values import FileRef, fingerprint
+from designer.wording import counted
 from runs.engine.context import StepContext
+from runs.engine.samples import Sample, unseen_kinds
 from runs.steps.batch_transform.asking import Asker
-from runs.steps.batch_transform.items import Item
+from runs.steps.batch_transform.census import Census, take_census
 from runs.steps.batch_transform.job import Job, derived_key
+from runs.steps.batch_transform.packing import Packer
 from runs.steps.batch_transform.source import Numbered, Source
 from runs.steps.batch_transform.usage import Usage
 
 SAMPLE_ROWS = 100
-_MOST_KEYS = 40_000
+_MANY_RETRIES = 1.25
+_READING = 1.1  # tokens for each one of a document that is read in parts, each with its instructions and its notes
 
 
 def sample(source: Source) -> list[Numbered]:
@@ -32,111 +34,160 @@ def sample(source: Source) -> list[Numbered]:
 
 
 @dataclass
-class _Census:
-    """Counts of the file's distinct rows."""
+class _Work:
+    """The rows of the whole job."""
 
+    rows: int
     distinct: float
-    single: float  # those that occur once
-    unsaved: float
-    tokens: float  # of one that is unsaved, on average
+    unsaved: float  # of those that are distinct
+    asked: float  # of those that are unsaved: the ones that code can't settle
+    rough: bool = False
 
 
-async def estimate(job: Job, rows: list[Numbered], asker: Asker, reused: int, ctx: StepContext) -> dict[str, Any]:
-    paid, usage = asker.usage, await _best_known(job, asker.usage, ctx)
-    census = await _take_census(job, ctx)
-    total, distinct, unsaved, row_tokens = job.source.info.rows, census.distinct, census.unsaved, census.tokens
-    if usage.rows and (job.lookups or job.of_documents or job.step.web_search):
-        row_tokens = usage.row_tokens / usage.rows  # these gain their text only as they are asked
-    if earlier := _sampled_by(job.step.source, ctx):
-        step, before = earlier
-        growth = before["rows"] / before["sample_rows"]
-        if job.of_documents:  # the same parts, each longer
-            unsaved, row_tokens = total * (growth > 1), row_tokens * growth
-        else:
-            # Rows seen once tell how often a new one turns up (Good and Turing).
-            unseen = census.single * (growth - 1)
-            if _sees_no_more(job.step, step):
-                unseen = min(unseen, distinct * (before["distinct_rows"] / before["sample_distinct_rows"] - 1))
-            known = 1 - before["remaining_rows"] / max(1, before["distinct_rows"] - before["sample_distinct_rows"])
-            unsaved += unseen * (1 - max(0, known) * reused / max(1, len(rows)))
-            total, distinct = round(total * growth), distinct + unseen
+async def estimate(
+    job: Job, rows: list[Numbered], asker: Asker, reused: int, ctx: StepContext
+) -> tuple[dict[str, Any], Sample]:
+    """The quote, and what later steps need to know of the sample that this batch hands them."""
+    paid, usage, packer = asker.usage, await _best_known(job, asker.usage, ctx), asker.packer
+    census, samples = await take_census(job, rows, ctx), await ctx.samples()
+    files = [job.source.file] if job.source.file else job.source.documents
+    fed = next((samples[file.id] for file in files if file.id in samples), None)
+    if fed and job.of_documents:
+        _lengthen_parts(census, files, samples)
+    work = _count(job, census)
+    if fed and not job.of_documents:
+        _scale_up(work, census, fed, reused / max(1, len(rows)), job.step, ctx.agent.steps_by_id[fed.batch])
 
-    asked = unsaved * usage.share_asked
-    guess, size = asker.packer.guess(round(row_tokens)), 1
-    while size < asked and asker.packer.fits(size + 1, round((size + 1) * row_tokens), (size + 1) * guess):
+    sizes, reading = _sizes(job, census, {number for number, _ in rows}, usage, packer)
+    row_tokens, guess, size = _mean(sizes), _mean(packer.guess(round(tokens)) for tokens in sizes), 1
+    while size < work.asked and packer.fits(size + 1, round((size + 1) * row_tokens), (size + 1) * guess):
         size += 1
-    requests = math.ceil(asked / size)
-    prompt = (requests * job.prompts.fixed_tokens + asked * row_tokens) * usage.prompt_scale * usage.retry_scale
-    reply = asked * guess * usage.reply_scale * usage.retry_scale
-    requests = paid.requests + round(requests * usage.retry_scale)
-    tokens = paid.prompt_tokens + paid.reply_tokens + round(prompt + reply)
-    seconds = await ctx.seconds_for(requests, tokens, usage.seconds_for(size if asked else None))
-    return {
-        "rows": total,
+    packs = math.ceil(work.asked / size)
+    prompt = (packs * job.prompts.fixed_tokens + work.asked * row_tokens) * usage.retry_scale + reading * _READING
+    prompt, reply = (
+        round(prompt * usage.prompt_scale),
+        round(work.asked * guess * usage.reply_scale * usage.retry_scale),
+    )
+    requests = round(packs * usage.retry_scale) + math.ceil(reading / max(1, packer.prepared_room))
+    tokens = paid.prompt_tokens + paid.reply_tokens + prompt + reply
+    seconds = await ctx.seconds_for(paid.requests + requests, tokens, usage.seconds_for(size if work.asked else None))
+
+    in_sample = len({job.row_key(number, job.sent_cells(cells)) for number, cells in rows})
+    quote = {
+        "rows": work.rows,
         "tokens": tokens,
-        "cost": job.model.cost(paid.prompt_tokens + round(prompt), paid.reply_tokens + round(reply)),
+        "cost": job.model.cost(paid.prompt_tokens + prompt, paid.reply_tokens + reply),
         "seconds": math.ceil(seconds * 10) / 10,
-        "requests": requests,
-        "distinct_rows": round(distinct),
+        "requests": paid.requests + requests,
+        "distinct_rows": round(work.distinct),
         "sample_rows": len(rows),
-        "sample_distinct_rows": len({job.row_key(number, job.sent_cells(cells)) for number, cells in rows}),
-        "remaining_rows": round(unsaved),
-        "remaining_tokens": round(prompt + reply),
-        "remaining_cost": job.model.cost(round(prompt), round(reply)),
-        # Searches and the reading of long documents are requests of their own, which the engine scales by this.
-        "growth": 1 + asked / paid.rows if paid.rows else 1,
+        "sample_distinct_rows": in_sample,
+        "remaining_rows": round(work.unsaved),
+        "remaining_requests": requests,
+        "remaining_tokens": prompt + reply,
+        "remaining_cost": job.model.cost(prompt, reply),
+        # A search is a request of its own, which the engine scales by this.
+        "growth": 1 + work.asked / max(1, in_sample),
+        # Batches that go through the same rows count them once.
+        "source": None if fed else fingerprint(files),
+        "caveats": _caveats(job.step, work, len(rows), fed, usage),
     }
+    handed_on = Sample(
+        batch=job.step.id,
+        growth=work.rows / len(rows) if rows else fed.growth if fed else 1,
+        kept=1 if fed is None else float(not fed.will_change) if job.of_documents else fed.kept,
+        rough=bool(fed and fed.rough),
+        distinct_growth=work.distinct / in_sample if in_sample else 1,
+        answered=max(0, 1 - work.unsaved / max(1, work.distinct - in_sample)),
+    )
+    return quote, handed_on
+
+
+def _mean(values: Iterable[float]) -> float:
+    listed = list(values)
+    return sum(listed) / max(1, len(listed))
 
 
 async def _best_known(job: Job, usage: Usage, ctx: StepContext) -> Usage:
     """A second rehearsal reuses its sample, and so has only the first one's measurements to go by."""
     key = derived_key(job.key, f"usage {job.rows_per_request}")
     if (saved := (await ctx.saved_answers([key])).get(key)) and saved.value["rows"] > usage.rows:
-        return Usage(**saved.value)
+        return Usage(**{name: saved.value[name] for name in asdict(usage)})
     ctx.save_answer(key, asdict(usage))
     return usage
 
 
-async def _take_census(job: Job, ctx: StepContext) -> _Census:
-    found, stride = await asyncio.to_thread(_distinct_rows, job, job.source.rows())
-    keys, unsaved = list(found), []
-    for start in range(0, len(keys), 2_000):
-        saved = await ctx.saved_answers(some := keys[start : start + 2_000])
-        unsaved += [key for key in some if key not in saved]
-    tokens = [found[key][0] for key in unsaved or keys]
-    single = sum(count == 1 for _, count in found.values())
-    return _Census(len(keys) * stride, single * stride, len(unsaved) * stride, sum(tokens) / max(1, len(tokens)))
+def _count(job: Job, census: Census) -> _Work:
+    unsaved = [kind for kind in census.kinds if not kind.saved]
+    counts = len(census.kinds), len(unsaved), sum(kind.for_model for kind in unsaved)
+    distinct, left, asked = (count * census.stride for count in counts)
+    return _Work(job.source.info.rows, distinct, left, asked)
 
 
-def _distinct_rows(job: Job, rows: Iterator[Numbered]) -> tuple[dict[str, list[int]], int]:
-    """Tokens and count by key, for one in every `stride` keys. Keys are hashes, so that is a fair sample."""
-    found: dict[str, list[int]] = {}
-    stride = 1
-    for number, cells in rows:
-        key = job.row_key(number, sent := job.sent_cells(cells))
-        if key in found:
-            found[key][1] += 1
-        elif int(key[:8], 16) % stride == 0:
-            job.prompts.write_entry(item := Item(key, sent, []))
-            found[key] = [item.tokens, 1]
-            if len(found) > _MOST_KEYS:
-                stride *= 2
-                found = {key: value for key, value in found.items() if int(key[:8], 16) % stride == 0}
-    return found, stride
+def _lengthen_parts(census: Census, files: list[FileRef], samples: dict[str, Sample]) -> None:
+    """The files of a split sample will be the same files, each longer, and so each a new question."""
+    for kind in census.kinds:
+        if (part := samples.get(files[kind.number - 1].id)) and part.will_change:
+            kind.saved, kind.text = False, kind.text * part.growth
 
 
-def _sampled_by(source: str | list[str], ctx: StepContext) -> tuple[BatchTransform, dict[str, Any]] | None:
-    """The earlier batch whose sample this source is made of, with its estimate."""
-    reference = sole_reference(source) if isinstance(source, str) else None
-    step = ctx.agent.steps_by_id.get(reference.name) if reference else None
-    if isinstance(step, TableStep) and not any(operation.op in ("group", "top") for operation in step.operations):
-        return _sampled_by(step.source, ctx)
-    if isinstance(step, BatchTransform) and (result := ctx.result_of(step.id)) and result.estimate:
-        return (step, result.estimate) if result.estimate["sample_rows"] else None
-    return None
+def _scale_up(work: _Work, census: Census, fed: Sample, reused: float, step: BatchTransform, earlier: object) -> None:
+    """From a table that is made of an earlier batch's sample to the one that the whole job will make."""
+    counts = [kind.count for kind in census.kinds]
+    single = counts.count(1) * census.stride
+    # Rows seen once tell how often a new one turns up (Good and Turing), which is the most that can be expected.
+    unseen = single * (fed.growth - 1)
+    if step.use_columns:
+        unseen = unseen_kinds(counts, fed.growth) * census.stride
+    work.rough = fed.rough or (unseen >= 1 and bool(step.use_columns))
+    if isinstance(earlier, BatchTransform) and _sees_no_more(step, earlier):
+        most = work.distinct * (fed.distinct_growth - 1)
+        if _sees_no_more(earlier, step):
+            unseen, work.rough = min(most, single * (fed.growth - 1)), fed.rough
+        unseen = min(unseen, most)
+    replaced = min(single, work.distinct - work.unsaved) * (1 - fed.kept)
+    more = (unseen + replaced) * (1 - fed.answered * reused)
+    work.rows, work.distinct = round(work.rows * fed.growth), work.distinct + unseen
+    work.unsaved += more
+    work.asked += more * _mean(kind.for_model for kind in census.kinds)
 
 
-def _sees_no_more(step: BatchTransform, earlier: BatchTransform) -> bool:
-    """Then rows that were identical to the earlier batch are identical to this one."""
-    seen = {*earlier.use_columns, *(column.name for column in earlier.columns)}
-    return not earlier.use_columns or (bool(step.use_columns) and set(step.use_columns) <= seen)
+def _sees_no_more(step: BatchTransform, other: BatchTransform) -> bool:
+    """Then rows that are identical to the other batch are identical to this one."""
+    seen = {*other.use_columns, *(column.name for column in other.columns)}
+    return not other.use_columns or (bool(step.use_columns) and set(step.use_columns) <= seen)
+
+
+def _sizes(job: Job, census: Census, sampled: set[int], usage: Usage, packer: Packer) -> tuple[list[float], float]:
+    """The tokens in a prompt of each row still to be asked, and those of all the documents to be read in parts."""
+    kinds = [kind for kind in census.kinds if kind.for_model]
+    long = {kind.number for kind in kinds if kind.text > packer.prepared_room}
+    sizes = {kind.number: kind.tokens + kind.text * (kind.number not in long) for kind in kinds}
+    found = 0.0
+    if usage.rows and (job.lookups or job.step.web_search):  # these gain candidates or results as they are asked
+        bare = [size for number, size in sizes.items() if number in sampled] or list(sizes.values())
+        found = max(0, usage.row_tokens / usage.rows - _mean(bare))
+    left = [kind for kind in kinds if not kind.saved]
+    reading = sum(kind.text for kind in left if kind.number in long) * census.stride
+    return [sizes[kind.number] + found for kind in left or kinds], reading
+
+
+def _caveats(step: BatchTransform, work: _Work, rows: int, fed: Sample | None, usage: Usage) -> list[str]:
+    name, caveats = f"“{step.label}”", []
+    if fed and fed.will_change and not rows:
+        caveats.append(f"No row of the sample reached {name}, so the quote has nothing for it. Other rows may.")
+    elif work.rough:
+        caveats.append(f"How many rows {name} will ask is judged from {counted(rows, 'row')}, so its part is rough.")
+    if work.asked and not usage.requests:
+        caveats.append(
+            f"The sample needed no request from {name}, so its tokens are a guess, and its time is left out."
+        )
+    elif work.asked and usage.retry_scale > _MANY_RETRIES:
+        caveats.append(
+            f"{name} spent {1 - 1 / usage.retry_scale:.0%} of its sample's tokens on asking again. The quote assumes "
+            "as much for the rest, but requests that keep failing are made smaller, so it may take less."
+        )
+    if step.web_search and work.asked:
+        searches = f"{round(work.asked):,} more web search{'es' * (round(work.asked) != 1)}"
+        caveats.append(f"{name} will make {searches}. Their time, and any fee for a search, are left out.")
+    return caveats

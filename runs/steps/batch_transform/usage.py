@@ -10,7 +10,6 @@ class Usage:
     reply_tokens: int = 0
     counted_prompt: int = 0
     retry_tokens: int = 0
-    settled_by_code: int = 0
 
     # Of each row's first request
     rows: int = 0
@@ -35,10 +34,6 @@ class Usage:
     def retry_scale(self) -> float:
         first = self.prompt_tokens + self.reply_tokens - self.retry_tokens
         return 1 + self.retry_tokens / first if first else 1
-
-    @property
-    def share_asked(self) -> float:
-        return self.rows / (self.rows + self.settled_by_code) if self.settled_by_code else 1
 
     def seconds_for(self, rows: int | None) -> float:
         """For one request. Most of its time goes into writing the reply, which grows with the rows."""

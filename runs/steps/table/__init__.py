@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+from dataclasses import asdict
 from pathlib import PurePosixPath
 from typing import TYPE_CHECKING
 
@@ -13,6 +14,7 @@ from designer.files.tables import Table
 from designer.wording import counted
 from runs.engine.context import StepContext
 from runs.engine.results import StepResult
+from runs.engine.samples import Sample
 from runs.steps.file_settings import file_value
 
 if TYPE_CHECKING:
@@ -36,21 +38,24 @@ def preflight(step: TableStep, ahead: "Preflight") -> None:
 
 
 async def run(step: TableStep, ctx: StepContext) -> StepResult:
+    from runs.steps.table.growth import sample_after
+
     start, first = _first_table(step, ctx)
-    source, frame = await _open(first, step, ctx)
+    source, frame, sample = await _open(first, step, ctx)
     _note_namesakes(step, frame, ctx)
     for number, operation in enumerate(step.operations[start:], start + 1):
-        other = None
+        other = other_sample = None
         if isinstance(operation, Append) and file_value(ctx, operation.table) is None:
             ctx.note(f"Append: {operation.table} is empty, so no rows were added.")
             continue
         if isinstance(operation, Append | Join):
-            _, other = await _open(operation.table, step, ctx)
+            _, other, other_sample = await _open(operation.table, step, ctx)
         elif isinstance(operation, Filter):
             operation = operation.model_copy(update={"value": ctx.value(operation.value)})
-        rows_in = len(frame.cells)
+        before, rows_in = frame, len(frame.cells)
         frame, notes = await asyncio.to_thread(_apply, number, operation, frame, other)
         rows_out = len(frame.cells)
+        sample = sample_after(operation, before, rows_out, sample, other_sample)
         summary = f"{operation.op.capitalize()}: {counted(rows_in, 'row')} in, {rows_out:,} out."
         ctx.note(" ".join([summary, *notes]), op=operation.op, rows_in=rows_in, rows_out=rows_out)
 
@@ -59,7 +64,8 @@ async def run(step: TableStep, ctx: StepContext) -> StepResult:
         ctx.note(f"Cells that a spreadsheet would run as formulas got a leading ': {written.guarded:,}.")
     name = f"{PurePosixPath(source.name).stem}-{name_part(step.id)}.csv"
     table = await ctx.save_table(written, name, frame.types)
-    return StepResult(text=f"The table has {counted(table.rows, 'row')}.", table=table, data={"rows": table.rows})
+    text = f"The table has {counted(table.rows, 'row')}."
+    return StepResult(text=text, table=table, data={"rows": table.rows}, sample=asdict(sample) if sample else None)
 
 
 def _note_namesakes(step: TableStep, frame: "Frame", ctx: StepContext) -> None:
@@ -86,14 +92,15 @@ def _first_table(step: TableStep, ctx: StepContext) -> tuple[int, str]:
     return 0, step.source
 
 
-async def _open(template: str, step: TableStep, ctx: StepContext) -> tuple[Table, "Frame"]:
+async def _open(template: str, step: TableStep, ctx: StepContext) -> tuple[Table, "Frame", Sample | None]:
     files = await ctx.files(file_value(ctx, template))
     if not files:
         raise UserError(f"{template} holds no table. Its input may be empty, or its step skipped.")
     table = await ctx.open_table(_only(files))
     for note in table.info.notes:
         ctx.note(f"{table.name}: {note}")
-    return table, await asyncio.to_thread(_load, table, step, table.info.types)
+    sample = (await ctx.samples()).get(files[0].id)
+    return table, await asyncio.to_thread(_load, table, step, table.info.types), sample
 
 
 def _only(files: list[FileRef]) -> FileRef:

@@ -7,12 +7,14 @@ from datetime import timedelta
 import openpyxl
 import pytest
 from django.db.models import F
+from django.urls import reverse
 
 from runs.grid.batches import batches_of
 from runs.inspecting.attempts import working_time
 from runs.models import Run
 from tests.support.agents import agent, calls, question, saves, says, writer
 from tests.support.engine import content_of, csv_rows, events, example, finish, queue_agent, resume, run_agent, upload
+from tests.support.jobs import JOBS, rehearse
 from tests.support.run_page import parsed, tickets, words
 
 pytestmark = pytest.mark.django_db(transaction=True)
@@ -140,6 +142,30 @@ def test_the_whole_job_reuses_a_rehearsals_answers_and_keeps_its_corrections(sig
     signed_in.post(f"/runs/{rehearsal.pk}/whole-job")
     whole = batches_of(finish(Run.objects.exclude(pk=rehearsal.pk).get()))[0]
     assert (whole.counts["all"], whole.counts["reused"], whole.counts["pending"]) == (300, 100, 1)
+
+
+def test_a_quote_shows_each_step_and_its_caveats_and_takes_a_budget(signed_in, user, simulator):
+    simulator()
+    rehearsal = rehearse(user, *JOBS["filter between"](), fresh=True)
+    page, (first, second) = page_of(signed_in, rehearsal), rehearsal.estimate["steps"]
+    lines = f"triage 1,000 {first['tokens']:,} unknown again 150 {second['tokens']:,} unknown"
+    assert words(page.get_element_by_id("quote-steps")).endswith(lines)
+    assert "judged from 15 rows" in words(page.get_element_by_id("quote-caveats"))
+    assert page.get_element_by_id("id_max_tokens").value is None
+
+    signed_in.post(f"/runs/{rehearsal.pk}/whole-job", {"max_tokens": "90000"})
+    whole = finish(Run.objects.latest("created_at"))
+    assert (whole.options["max_tokens"], batches_of(whole)[0].counts["reused"]) == (90_000, 100)
+    signed_in.post(reverse("run-again", args=[whole.pk]))
+    assert batches_of(finish(Run.objects.latest("created_at")))[0].counts["reused"] == 0
+
+
+def test_only_the_budget_that_was_reached_is_raised(signed_in, user, simulator, monkeypatch):
+    simulator()
+    monkeypatch.setenv("BRANCHLINE_PRICES", "1,4")
+    inputs = {"tickets": upload(user, "t.csv", tickets(300))}
+    page = page_of(signed_in, run_agent(user, example("triage"), inputs, max_tokens=6_000, max_cost=2.5))
+    assert [page.get_element_by_id(f"id_max_{name}").value for name in ("tokens", "cost")] == ["12000", "2.5"]
 
 
 def test_working_time_leaves_out_a_wait_for_a_person(user):

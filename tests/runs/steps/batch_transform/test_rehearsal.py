@@ -1,6 +1,6 @@
 import pytest
 
-from runs.steps.batch_transform import rehearsal
+from runs.steps.batch_transform import census
 from tests.support.batch import keyed, right_answer, table_of
 from tests.support.engine import example, run_agent, tickets_csv, upload
 
@@ -34,7 +34,7 @@ def test_the_sample_is_spread_over_the_file_and_reused(simulator, batch):
 
 @pytest.mark.parametrize(("distinct", "size"), [(1_500, "auto"), (400, "auto"), (150, 1)])
 def test_the_quote_holds_for_uneven_and_repeated_rows(simulator, batch, distinct, size, monkeypatch):
-    monkeypatch.setattr(rehearsal, "_MOST_KEYS", 800)
+    monkeypatch.setattr(census, "_MOST_KEYS", 800)
     model = simulator()
     quote = batch(uneven_csv(1_500, distinct), REHEARSE, rows_per_request=size).estimate
     batch(uneven_csv(1_500, distinct), rows_per_request=size)

@@ -1,0 +1,70 @@
+"""Starting the job that a rehearsal quoted, with all of the rehearsal's work that still holds."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+from django.contrib.auth.models import User
+from django.db import transaction
+
+from designer.definition.values import decode, files_in
+from runs.engine.results import RunOptions
+from runs.engine.start import inputs_of, start_run
+from runs.models import Correction, Run, SavedResult
+
+
+@transaction.atomic
+def start_whole_job(
+    rehearsal: Run,
+    user: User,
+    *,
+    origin: Run.Origin,
+    answers: Mapping[str, Any] | None = None,
+    max_tokens: int | None = None,
+    max_cost: float | None = None,
+    on_worker: bool = True,
+) -> Run:
+    """The same revision, inputs and options. A budget that is not given stays as it was."""
+    before = RunOptions(**rehearsal.options)
+    options = replace(
+        before,
+        rehearse=False,
+        compare_packs=False,
+        rehearsal=str(rehearsal.pk),
+        max_tokens=max_tokens or before.max_tokens,
+        max_cost=max_cost or before.max_cost,
+    )
+    inputs = inputs_of(rehearsal)
+    run = start_run(
+        rehearsal.revision, user, inputs, origin=origin, options=options, answers=answers, on_worker=on_worker
+    )
+    if user.pk == rehearsal.owner_id:  # like saved answers, results are their owner's
+        _take_over_results(run, rehearsal)
+    _take_over_corrections(run, rehearsal)
+    return run
+
+
+def _take_over_results(run: Run, rehearsal: Run) -> None:
+    """A step that ran again would be paid for twice, and might give a batch other words, for which no answer is saved.
+
+    A result is found by its inputs, so one that came of a sample is not. People are asked again.
+    """
+    steps = rehearsal.definition.steps
+    sampling = {step.tool_of or step.id for step in steps if step.type == "batch_transform"}
+    kept = [step.id for step in steps if step.uses_model and not {step.id, step.tool_of} & sampling]
+    results = list(
+        rehearsal.results.filter(step__in=kept, whole_step=True, unfinished=False).values("key", "step", "value")
+    )
+    SavedResult.objects.bulk_create(SavedResult(run=run, whole_step=True, unfinished=False, **each) for each in results)
+    run.files.add(
+        *rehearsal.files.filter(pk__in=[file.id for each in results for file in files_in(decode(each["value"]))])
+    )
+
+
+def _take_over_corrections(run: Run, rehearsal: Run) -> None:
+    """They wait in the new grid, and enter the trace when the file is rebuilt."""
+    made = rehearsal.corrections.order_by("pk").values(
+        "batch", "number", "line", "column", "value", "before", "author_id"
+    )
+    latest = {(each["batch"], each["number"], each["line"], each["column"]): each for each in made}
+    Correction.objects.bulk_create(Correction(run=run, pending=True, **each) for each in latest.values())
