@@ -97,6 +97,11 @@ class StepContext:
     def emit(self, type: str, /, **data: Any) -> None:
         self._journal.emit(NewEvent(type, {"parent": self.span, **data}, self._step.id))
 
+    async def emitted(self, type: str) -> list[tuple[int, dict[str, Any]]]:
+        """The `seq` and data of this step's stored events of one type, oldest first."""
+        events = self._state.run.events.filter(type=type, step=self._step.id).order_by("seq")
+        return await query(lambda: list(events.values_list("seq", "data")))
+
     def note(self, message: str, **data: Any) -> None:
         self.emit("note", message=message, **data)
 

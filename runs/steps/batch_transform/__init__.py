@@ -7,7 +7,6 @@ settles, and `output` writes the files.
 import asyncio
 from collections.abc import Iterator
 from dataclasses import asdict, replace
-from typing import Any
 
 from designer.definition.steps.batch_transform import BatchTransform
 from designer.errors import UserError
@@ -17,11 +16,12 @@ from designer.wording import counted
 from runs.engine.context import StepContext
 from runs.engine.preflight import Preflight
 from runs.engine.results import StepResult
+from runs.steps.batch_transform.announcing import announce
 from runs.steps.batch_transform.carrying import carry_corrections
 from runs.steps.batch_transform.comparison import compare_packs
 from runs.steps.batch_transform.feeding import Feeder
-from runs.steps.batch_transform.job import Job, plan
-from runs.steps.batch_transform.layout import positions, split_column
+from runs.steps.batch_transform.job import plan
+from runs.steps.batch_transform.layout import split_column
 from runs.steps.batch_transform.ledger import Ledger
 from runs.steps.batch_transform.output import Output
 from runs.steps.batch_transform.rehearsal import estimate, sample
@@ -59,7 +59,7 @@ async def run(step: BatchTransform, ctx: StepContext) -> StepResult:
     def rows() -> Iterator[Numbered]:
         return source.rows() if sampled is None else iter(sampled)
 
-    _announce(job, total, ctx)
+    await announce(job, total, ctx)
     await carry_corrections(job, rows(), ctx)
     with Spool(ctx.scratch_path()) as spool:
         ledger = Ledger(job, total, await ctx.corrections(), spool, ctx)
@@ -83,33 +83,3 @@ async def run(step: BatchTransform, ctx: StepContext) -> StepResult:
     ctx.emit("batch.estimate", **quote)
     sampling = f" This was a rehearsal, on {total:,} of {counted(quote['rows'], 'row')}."
     return replace(result, text=result.text + sampling, estimate=quote, sample=asdict(handed_on))
-
-
-def _announce(job: Job, total: int, ctx: StepContext) -> None:
-    source = job.source
-    columns: list[dict[str, Any]] = [
-        column.model_dump(include={"name", "type", "choices", "optional", "description"}) for column in job.new_columns
-    ]
-    places = positions(job.step, documents=job.of_documents)
-    masters = {lookup.name: lookup for lookup in job.lookups}
-    for column, place in zip(job.step.columns, places, strict=True):
-        if lookup := masters.get(column.name):
-            columns[place] |= {"table": lookup.file.id, "column": column.column}
-    ctx.emit(
-        "batch.started",
-        instructions=job.prompts.instructions,
-        source=source.public(),
-        header=source.info.header,
-        columns=columns,
-        total=total,
-        rows_per_request=job.rows_per_request,
-        many=job.step.rows == "many",
-        decimal_comma=source.info.decimal_comma,
-        documents=[file.public() for file in source.documents],
-    )
-    for note in source.info.notes:
-        ctx.note(note)
-    for column, place in zip(job.step.columns, places, strict=True):
-        if (written := job.new_columns[place].name) != column.name:
-            message = f"{source.name} already has a column “{column.name}”, so the new one is written as “{written}”."
-            ctx.note(message, column=column.name, written_as=written)
