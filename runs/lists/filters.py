@@ -25,8 +25,8 @@ class RunFilter(forms.Form):
     agent = forms.ChoiceField(label="Agent", required=False)
     by = forms.ChoiceField(label="Started by", required=False)
     origin = forms.ChoiceField(label="Started from", required=False, choices=[("", "Anywhere"), *Run.Origin.choices])
-    since = DayField(label="From", required=False)
-    until = DayField(label="To", required=False)
+    since = DayField(label="Since", required=False)
+    until = DayField(label="Until", required=False)
     status = forms.ChoiceField(label="Status", required=False, choices=Run.Status.choices)
 
     def __init__(self, query: Any, visible: RunQuerySet) -> None:

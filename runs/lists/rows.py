@@ -6,7 +6,6 @@ from datetime import timedelta
 from uuid import UUID
 
 from django.utils.text import Truncator
-from django.utils.timezone import now
 
 from designer.definition.values import files_in
 from runs.engine.start import inputs_of
@@ -27,6 +26,7 @@ def unfinished(runs: Iterable[Run]) -> list[UUID]:
 @dataclass(frozen=True)
 class Row:
     run: Run
+    took: timedelta | None = None  # its working time
 
     @property
     def subject(self) -> str:
@@ -36,11 +36,6 @@ class Row:
             return files[0].name + (f" and {len(files) - 1:,} more" if files[1:] else "")
         texts = [str(value)[:200] for value in values if value not in (None, "") and not isinstance(value, bool)]
         return Truncator(", ".join(texts)).chars(80) or f"Run {str(self.run.pk)[:8]}"
-
-    @property
-    def took(self) -> timedelta | None:
-        end = now() if self.run.status == Run.Status.RUNNING else self.run.finished_at
-        return end - self.run.started_at if end and self.run.started_at else None
 
     @property
     def tokens(self) -> int:

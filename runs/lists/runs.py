@@ -17,6 +17,7 @@ from designer.access import visible_agent
 from designer.project.http import Request, go_back, go_to, wants_fragment
 from runs.access import controllable_run
 from runs.engine.control import delete_run
+from runs.inspecting.attempts import working_times
 from runs.lists.filters import RunFilter
 from runs.lists.rows import Row, for_listing, unfinished
 from runs.models import Run
@@ -26,7 +27,8 @@ RECENT = 6
 
 
 def _listing(runs: Iterable[Run]) -> dict[str, Any]:
-    return {"rows": [Row(run) for run in runs], "unfinished": unfinished(runs)}
+    times = working_times(runs)
+    return {"rows": [Row(run, times.get(run.pk)) for run in runs], "unfinished": unfinished(runs)}
 
 
 @require_GET

@@ -1,4 +1,4 @@
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 
 import pytest
 from django.db import connection
@@ -83,6 +83,30 @@ def test_the_number_of_queries_is_fixed(signed_in, user, name):
 def test_an_unknown_cost_is_not_shown_as_free(signed_in, user):
     run = make_run(make_agent(user), cost=None)
     assert f'id="cost-{run.pk}">unknown' in signed_in.get("/runs").text
+
+
+def test_a_run_that_has_asked_nothing_has_no_price(signed_in, user):
+    run = make_run(make_agent(user), "queued")
+    assert f'id="cost-{run.pk}">none<' in signed_in.get("/runs").text
+
+
+def test_a_failed_run_says_why(signed_in, user):
+    make_run(make_agent(user), "failed", error="The key <b>was</b> refused.")
+    assert ">The key &lt;b&gt;was&lt;/b&gt; refused.<" in signed_in.get("/runs").text
+
+
+def test_the_time_of_a_run_leaves_out_waits_and_crashes(signed_in, user):
+    agent, start = make_agent(user), datetime(2026, 3, 1, tzinfo=UTC)
+    waited = [(0, "run.started"), (2, "step.waiting"), (2, "run.waiting"), (9_000, "run.resumed")]
+    crashed = [(0, "run.started"), (5, "progress"), (9_000, "run.resumed")]
+    runs = []
+    for moments in (waited, crashed):
+        runs.append(run := make_run(agent))
+        for seq, (second, kind) in enumerate([*moments, (9_001, "step.finished"), (9_001, "run.finished")], 1):
+            run.events.create(seq=seq, type=kind, at=start + timedelta(seconds=second), data={})
+    runs.append(make_run(agent, "queued"))
+    took = {row.run: row.took for row in signed_in.get("/runs").context["rows"]}
+    assert [took[run] for run in runs] == [timedelta(seconds=3), timedelta(seconds=6), None]
 
 
 def test_polling_ends_when_the_runs_have_settled(signed_in, user, stranger):
