@@ -75,6 +75,10 @@ def _read_known_tag(state: StateInline, silent: bool) -> bool:
 
 def _render_citation(_: Any, tokens: Sequence[Token], index: int, *rest: Any) -> str:
     [cited] = tokens[index].meta["citations"]
+    return citation_html(cited)
+
+
+def citation_html(cited: Citation) -> str:
     shared = f'class="citation" title="{html.escape(cited.name)}">[{cited.rank}]'
     try:
         document = uuid.UUID(cited.id)

@@ -89,6 +89,11 @@ def _items(value: Any, place: Place) -> list[tuple[Place, Any]]:
     return [(place, value)]
 
 
+def name_from_id(step_id: str) -> str:
+    words = " ".join(step_id.replace("_", " ").replace("-", " ").split())
+    return words[:1].upper() + words[1:]
+
+
 class Position(Part):
     x: float
     y: float
@@ -112,6 +117,11 @@ class Step(Part):
     @property
     def label(self) -> str:
         return self.name or self.id
+
+    @property
+    def shown_name(self) -> str:
+        """As its node shows it."""
+        return self.name or name_from_id(self.id)
 
     @property
     def uses_model(self) -> bool:

@@ -5,7 +5,7 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from designer.definition.base import Step
+from designer.definition.base import Step, name_from_id
 from designer.definition.steps import STEP_TYPES
 from designer.models.agents import Document
 
@@ -29,8 +29,7 @@ def steps_of(document: Document) -> dict[str, Document]:
 
 def title_of(step: Document) -> str:
     """As its node shows it."""
-    readable = " ".join(text(step.get("id")).replace("_", " ").replace("-", " ").split())
-    return text(step.get("name")) or readable[:1].upper() + readable[1:]
+    return text(step.get("name")) or name_from_id(text(step.get("id")))
 
 
 def typed(step: Document) -> Step | None:

@@ -7,7 +7,6 @@ from designer.definition.document import AgentDefinition
 from designer.definition.parsing import parse
 from designer.definition.steps.branch import Branch
 from designer.definition.values import fingerprint
-from designer.editor.drafts import title_of
 from designer.models import Revision
 from runs.models import Event, Run
 from runs.models.run import RunQuerySet
@@ -59,7 +58,6 @@ def path_tests(draft: AgentDefinition, runs: RunQuerySet) -> list[PathTest]:
 
     tests = []
     for branch in branches:
-        title = title_of({"id": branch.id, "name": branch.name})
         for path in branch.paths:
             took = takers.get((branch.id, path.name), [])
             key = path_key(draft, branch.id, path.name) if took else None
@@ -67,7 +65,7 @@ def path_tests(draft: AgentDefinition, runs: RunQuerySet) -> list[PathTest]:
             telling = sorted(took, key=lambda run: run.status not in _VERDICTS)
             run = next((run for run in telling if ran_the_same(run, branch.id, path.name, key)), None)
             verdict = _VERDICTS.get(run.status, "unfinished") if run else "changed" if took else "untested"
-            tests.append(PathTest(branch.id, title, path.name, verdict, run or next(iter(took), None)))
+            tests.append(PathTest(branch.id, branch.shown_name, path.name, verdict, run or next(iter(took), None)))
     return tests
 
 

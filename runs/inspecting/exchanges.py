@@ -2,6 +2,8 @@
 
 from typing import Any, NamedTuple
 
+from django.utils.crypto import get_random_string
+
 from designer.json_text import indented_json
 from runs.models import ModelRequest
 
@@ -29,6 +31,7 @@ def exchange_context(exchange: ModelRequest) -> dict[str, Any]:
         "reply": exchange.reply and _message("Reply", exchange.reply),
         "schema": sent["schema"] and indented_json(sent["schema"]),
         "tools": sent["tools"] and indented_json(sent["tools"]),
+        "raw_id": get_random_string(8),  # a page may show one request twice
         "raw": indented_json(exchange_json(exchange, sent)),
     }
 

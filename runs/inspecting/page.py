@@ -62,7 +62,8 @@ def _summary(run: Run) -> dict[str, Any]:
         "resumable": run.status in _RESUMABLE and not shortfall,
         "over_budget": shortfall,
         "budget": offered_budget(run, shortfall),
-        "failed_steps": [steps[step].label for step, status in run.steps.items() if status == "failed"],
+        "went_wrong": run.status in (Run.Status.FAILED, Run.Status.COMPLETED_WITH_WARNINGS),
+        "failed_steps": [steps[step].shown_name for step, status in run.steps.items() if status == "failed"],
         "undelivered": [output for output in run.outputs if not output["delivered"]],
         "retryable": run.status == Run.Status.COMPLETED_WITH_WARNINGS and run.results.filter(unfinished=True).exists(),
     }

@@ -49,4 +49,5 @@ def _readings(run: Run, outputs: list[dict[str, Any]]) -> list[tuple[str, dict[s
         return []
     finished = run.events.filter(type__in=("step.finished", "tool.finished"), step__in=readers).order_by("seq")
     data = {(event.step, event.data["span"]): (event.data.get("result") or {}).get("data", {}) for event in finished}
-    return [(run.definition.steps_by_id[step].label, each) for (step, _), each in data.items() if each.get("sources")]
+    steps = run.definition.steps_by_id
+    return [(steps[step].shown_name, each) for (step, _), each in data.items() if each.get("sources")]

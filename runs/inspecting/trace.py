@@ -14,15 +14,17 @@ from designer.project.http import Request
 from runs.access import visible_run
 from runs.inspecting.attempts import moments_before
 from runs.inspecting.exchanges import exchange_context
-from runs.inspecting.values import add_notes, shown_values
+from runs.inspecting.sections import sections_of
 from runs.models import Event, Run
 
 CALLS = ("model.request", "model.wait", "model.rejected")
 _PASSING = ("model.text", "model.status", "progress")  # of interest only while they happen
 _CALLS_A_PAGE = 5_000
 _MOST_DETAILED = 60
-_SHOWN_AS_SOURCES = ("sources", "sources_used", "evidence", "coverage", "passages", "quotes_by_citation", "receipt")
-_PLACE = ("span", "parent")
+_OF_A_STEP = [
+    f"{kind}.{what}" for kind in ("step", "tool") for what in ("started", "resumed", "waiting", "finished", "skipped")
+]
+_ATTACHED = ("batch.started", "batch.estimate", "question.asked", "question.answered")
 
 
 @require_GET
@@ -37,6 +39,7 @@ def outline(request: Request, run_id: UUID) -> JsonResponse:
             "last_at": events.filter(seq=run.last_seq).values_list("at", flat=True).first(),
             "events": [event.to_json() for event in listed],
             "before": moments_before(run, listed),
+            "step_names": {step.id: step.shown_name for step in run.definition.steps},
             "step_types": {name: {"title": kind.title, "icon": kind.icon} for name, kind in STEP_TYPES.items()},
         }
     )
@@ -61,11 +64,15 @@ def detail(request: Request, run_id: UUID) -> HttpResponse:
 
 @require_GET
 def step_detail(request: Request, run_id: UUID, step_id: str) -> HttpResponse:
-    """The latest time that a step ran: its resolved inputs and its result."""
+    """The latest time that a step ran: what its entry in the tree shows."""
     run = visible_run(request, run_id)
-    kinds = [f"{kind}.{what}" for kind in ("step", "tool") for what in ("started", "resumed", "finished", "skipped")]
-    events = list(run.events.filter(type__in=kinds, step=step_id).order_by("-seq")[:2])[::-1]
-    return _detail(request, run, events if events and events[-1].type.endswith("finished") else events[-1:])
+    events = list(run.events.filter(type__in=(*_OF_A_STEP, *_ATTACHED), step=step_id).order_by("seq"))
+    last = next((event for event in reversed(events) if event.type in _OF_A_STEP), None)
+    if last is None or last.type == "step.skipped":
+        return _detail(request, run, [last] if last else [])
+    own = [event for event in events if event.data.get("span", event.data["parent"]) == last.data["span"]]
+    asked = run.events.filter(type="model.request", step=step_id, seq__gt=own[0].seq).order_by("-seq")[:1]
+    return _detail(request, run, [*own, *asked])
 
 
 def _seq(text: str) -> int:
@@ -75,54 +82,17 @@ def _seq(text: str) -> int:
 
 
 def _detail(request: Request, run: Run, events: list[Event]) -> HttpResponse:
-    raw = indented_json([event.to_json() for event in events])
-    context: dict[str, Any] = {"run": run, "raw": raw, "raw_id": get_random_string(8)}  # a page may show two
-    if events and events[0].type == "model.request":
-        if exchange := run.requests.filter(pk=events[0].data["request"]).first():
-            context |= exchange_context(exchange) | {"rejections": [event.data for event in events[1:]]}
-    else:
-        add_notes(run, [event.data for event in events])
-        context["sections"] = _sections(events)
+    """A request on its own, or an entry's events with the last request that was made inside it."""
+    asked = [event for event in events if event.type == "model.request"]
+    rejections = [event.data for event in events if event.type == "model.rejected"]
+    own = [event for event in events if event.type not in ("model.request", "model.rejected")]
+    context: dict[str, Any] = {
+        "run": run,
+        "entry_raw": indented_json([event.to_json() for event in own]),
+        "entry_id": get_random_string(8),  # a page may show two
+        "sections": sections_of(run, own),
+        "is_stage": bool(own) and own[0].type.startswith("stage."),
+    }
+    if asked and (exchange := run.requests.filter(pk=asked[-1].data["request"]).first()):
+        context |= exchange_context(exchange) | {"rejections": rejections}
     return render(request, "runs/trace/_detail.html", context)
-
-
-def _sections(events: list[Event]) -> list[dict[str, Any]]:
-    """An entry that started again shows how it last went. What it gave before stays within reach."""
-    latest = {event.type.replace("resumed", "started") if event.step else event.type: event for event in events}
-    last_start = max((event.seq for event in events if event.type.endswith((".started", ".resumed"))), default=0)
-    sections = []
-    for event in events:
-        if event.type.endswith(".finished") and event.seq < last_start:
-            if event.data.get("error") or event.data.get("result"):
-                sections.append(_section(event) | {"earlier": True})
-        elif event in latest.values():
-            sections.append(_section(event))
-    return sorted(sections, key=lambda section: ("earlier" in section, not section["data"].get("error")))
-
-
-def _section(event: Event) -> dict[str, Any]:
-    data = {name: value for name, value in event.data.items() if name not in _PLACE}
-    kind = event.type.replace("tool.", "step.").replace("step.resumed", "step.started")
-    values: dict[str, Any]
-    match kind:
-        case "run.started" | "step.started":
-            values = data["inputs"] | data.get("arguments", {})
-        case "run.finished":
-            values = {output["name"]: output["files"] or output["text"] for output in data["outputs"]}
-        case "step.finished":
-            result = data.get("result") or {}
-            files = {file["id"]: file for file in [*result.get("files", []), result.get("table")] if file}
-            values = {"files": list(files.values()), "answer": result.get("answer"), **result.get("data", {})}
-            told = _SHOWN_AS_SOURCES if values.get("sources") else ()
-            values = {name: value for name, value in values.items() if name not in told}
-            values = {name: value for name, value in values.items() if value not in (None, [], result.get("text"))}
-        case "question.answered":
-            values = {"answer": data["value"]}
-        case "run.resumed" | "run.waiting" | "step.waiting" | "stage.finished":
-            values = {}
-        case "file.saved":
-            values = {"file": data}
-        case _:
-            values = {name.replace("_", " "): value for name, value in data.items() if name not in ("message", "name")}
-    warnings = (data.get("result") or data).get("warnings", [])
-    return {"kind": kind, "event": event, "data": data, "values": shown_values(values), "warnings": warnings}

@@ -9,6 +9,7 @@ from runs.models import Run
 
 # Describing a PDF opens it, and a run may have a thousand.
 _MOST_DESCRIBED = 30
+_MOST_TABLE_ROWS, _MOST_TABLE_COLUMNS = 100, 6
 
 
 class Shown(NamedTuple):
@@ -16,6 +17,9 @@ class Shown(NamedTuple):
     files: list[dict[str, Any]]
     text: str = ""
     is_json: bool = False
+    table: tuple[list[str], list[list[str]]] | None = None  # its header and rows
+    reference: str = ""  # as the designer wrote it
+    step: str = ""  # the one that gave it
 
 
 def _is_file(value: Any) -> bool:
@@ -43,14 +47,28 @@ def add_notes(run: Run, value: Any) -> None:
 
 
 def shown_values(values: Mapping[str, Any]) -> list[Shown]:
-    shown = []
-    for name, value in values.items():
-        items = value if isinstance(value, list) else [value]
-        if items and all(map(_is_file, items)):
-            shown.append(Shown(name, items))
-        elif any(isinstance(item, dict | list) for item in items):
-            shown.append(Shown(name, [], indented_json(value), is_json=True))
-        else:
-            words = ["" if item is None else item if isinstance(item, str) else indented_json(item) for item in items]
-            shown.append(Shown(name, [], "; ".join(words)))
-    return shown
+    return [shown_value(name, value) for name, value in values.items()]
+
+
+def shown_value(name: str, value: Any) -> Shown:
+    items = value if isinstance(value, list) else [value]
+    if items and all(map(_is_file, items)):
+        return Shown(name, items)
+    if _is_flat(items):
+        return Shown(name, [], _words(items))
+    if len(items) <= _MOST_TABLE_ROWS and all(isinstance(item, dict) for item in items):
+        header = list(dict.fromkeys(key for item in items for key in item))
+        rows = [[item.get(key) for key in header] for item in items]
+        if 0 < len(header) <= _MOST_TABLE_COLUMNS and all(_is_flat(cell) for row in rows for cell in row):
+            return Shown(name, [], table=(header, [list(map(_words, row)) for row in rows]))
+    return Shown(name, [], indented_json(value), is_json=True)
+
+
+def _is_flat(value: Any) -> bool:
+    return not any(isinstance(item, dict | list) for item in (value if isinstance(value, list) else [value]))
+
+
+def _words(value: Any) -> str:
+    if isinstance(value, list):
+        return "; ".join(map(_words, value))
+    return "" if value is None else value if isinstance(value, str) else indented_json(value)

@@ -1,6 +1,10 @@
 from typing import Any
 
 from django import template
+from django.utils.html import format_html_join
+from django.utils.safestring import SafeString, mark_safe
+
+from designer.citations import Citation, split_citations
 
 register = template.Library()
 
@@ -30,3 +34,16 @@ def linked_part(quote: str) -> str:
     if len(quote) <= _LONGEST_LINKED_QUOTE:
         return quote
     return quote[:_LONGEST_LINKED_QUOTE].rpartition(" ")[0] or quote[:_LONGEST_LINKED_QUOTE]
+
+
+@register.filter
+def with_citations(text: str) -> SafeString:
+    """Text as it is, except that each citation is the numbered link that it is in an answer."""
+    parts = split_citations(text)
+    return format_html_join("", "{}", ((part if isinstance(part, str) else _link(part),) for part in parts))
+
+
+def _link(cited: Citation) -> SafeString:
+    from designer.markdown import citation_html
+
+    return mark_safe(citation_html(cited))

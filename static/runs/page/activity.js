@@ -1,4 +1,5 @@
 // What a run is doing at this moment: each step's progress, the model's download, a wait, and text as it is written.
+import { titleOf } from "../../designer/graph/words.js";
 import { icon } from "../../js/icons.js";
 import { element } from "../../js/elements.js";
 import { duration, number } from "../../js/formats.js";
@@ -71,7 +72,7 @@ export function showActivity(root) {
     const shown = steps.get(step);
     if (/^(step|tool)\.(started|resumed)$/.test(type)) {
       shown?.root.remove();
-      steps.set(step, new StepActivity(data.name));
+      steps.set(step, new StepActivity(titleOf({ id: step, name: data.name === step ? "" : data.name })));
       root.append(steps.get(step).root);
     } else if (/^(step|tool)\.(finished|waiting)$/.test(type)) {
       shown?.root.remove();

@@ -4,6 +4,8 @@ import { element } from "../../js/elements.js";
 import { cost, duration, number } from "../../js/formats.js";
 
 const MOST_EVENTS = 60;
+const FIRST_EVENTS = 5; // they say what the entry is
+const SPANS = ["step", "tool", "stage"];
 const KINDS = { run: "The whole run", tool: "Tool call", request: "Model request", tries: "Model request, as last tried" };
 
 export class Detail {
@@ -14,19 +16,24 @@ export class Detail {
   #node;
   #loading = new AbortController();
 
-  constructor(runId) {
-    this.runId = runId;
+  /** `actionFor(node)` may give a button to stand under the entry's figures. */
+  constructor(runId, actionFor) {
+    Object.assign(this, { runId, actionFor });
   }
 
   show(node, now) {
     if (node !== this.#node) this.root.scrollTop = 0;
     this.#node = node;
     const title = element("h2", { className: "grow" }, node.kind === "mark" && node.icon === "info" ? "Note" : node.name);
-    const about = [KINDS[node.kind], node.about].filter(Boolean).join(" · ");
+    const about = [KINDS[node.kind], node.about, node.replaced && "Replaced by a later pass"].filter(Boolean).join(" · ");
     this.head.replaceChildren(element("div", { className: "row" }, element("span", { className: "tile" }, icon(node.icon)), element("div", { className: "grow" }, title, element("p", { className: "help" }, about)), node.status ? statusPill(node.status) : ""));
-    if (["run", "step", "tool", "stage"].includes(node.kind) && node.bars.length) this.head.append(figures(node, now));
+    if (["run", ...SPANS].includes(node.kind) && node.bars.length) this.head.append(figures(node, now));
+    this.head.append(this.actionFor(node) ?? "");
 
-    const seqs = node.seqs.length > MOST_EVENTS ? [node.seqs[0], ...node.seqs.slice(1 - MOST_EVENTS)] : node.seqs;
+    // While it runs, its last request keeps changing.
+    const asked = SPANS.includes(node.kind) && node.status !== "running" && node.lastRequest;
+    const all = asked ? [...node.seqs, asked] : node.seqs;
+    const seqs = all.length > MOST_EVENTS ? [...all.slice(0, FIRST_EVENTS), ...all.slice(FIRST_EVENTS - MOST_EVENTS)] : all;
     const url = `/runs/${this.runId}/trace/detail?${new URLSearchParams(seqs.map((seq) => ["seq", seq]))}`;
     if (url !== this.#url) this.#load((this.#url = url));
   }

@@ -1,5 +1,6 @@
 // <run-trace run="UUID" span="ID">: a run's trace, live or afterwards. It sends `trace-select` with {id, step} when
 // someone picks an entry, and `trace-events` with the events that it has taken in, model calls aside.
+// `span` may also be a step's id. A page may set `actionFor(node)`, which gives a button for an entry's detail.
 import { icon } from "../../js/icons.js";
 import { element } from "../../js/elements.js";
 import { followRun } from "../follow.js";
@@ -12,6 +13,7 @@ import { Tree } from "./tree.js";
 const REDRAW_MS = 100;
 const CLOCK_MS = 500;
 const RETRY_MS = 2000;
+const CONNECTION = { reconnecting: "Reconnecting…", deleted: "This run has been deleted." };
 const isCall = ({ type }) => ["model.request", "model.wait", "model.rejected"].includes(type);
 
 class RunTrace extends HTMLElement {
@@ -28,7 +30,7 @@ class RunTrace extends HTMLElement {
   connectedCallback() {
     this.#life = new AbortController();
     const id = this.getAttribute("span");
-    if (id) this.#wanted = () => this.#tree.nodes.get(id);
+    if (id) this.#wanted = () => this.#tree.nodes.get(id) ?? this.#tree.entryOf(id);
     this.replaceChildren(element("div", { className: "skeleton block" }));
     this.#open(this.getAttribute("run"), this.#life.signal);
   }
@@ -38,14 +40,18 @@ class RunTrace extends HTMLElement {
   }
 
   selectStep(stepId) {
-    this.#wanted = () => [...this.#tree.root.ordered, ...this.#tree.spans].findLast((node) => node.step === stepId && ["step", "tool"].includes(node.kind));
+    this.#wanted = () => this.#tree.entryOf(stepId);
+    this.refresh();
+  }
+
+  refresh() {
     if (this.#rows) this.#redraw();
   }
 
   async #open(runId, signal) {
     const outline = await this.#get(`/runs/${runId}/trace/outline`, signal);
     if (!outline) return;
-    const tree = (this.#tree = new Tree(outline.step_types));
+    const tree = (this.#tree = new Tree(outline.step_types, outline.step_names));
     for (const event of outline.events) tree.add(event, outline.before[event.seq] && Date.parse(outline.before[event.seq]));
     this.#build(runId);
     this.#tell("trace-events", outline.events);
@@ -55,7 +61,7 @@ class RunTrace extends HTMLElement {
     let before = Date.parse(outline.last_at);
     const stop = followRun(runId, {
       after: outline.last_seq,
-      onState: (state) => (this.#state.textContent = state === "reconnecting" ? "Reconnecting…" : ""),
+      onState: (state) => (this.#state.textContent = CONNECTION[state] ?? ""),
       onEvent: (event) => {
         if (held && isCall(event)) held.push(event);
         else tree.add(event, before);
@@ -86,10 +92,11 @@ class RunTrace extends HTMLElement {
     while (!signal.aborted) {
       try {
         const response = await fetch(url, { signal, redirect: "error" });
+        this.#state.textContent = "";
         if (response.ok) return await response.json();
         if (response.status === 404) return this.replaceChildren(element("p", { className: "empty" }, "This run is no longer there."));
       } catch {
-        this.#state.textContent = "Reconnecting…";
+        this.#state.textContent = CONNECTION.reconnecting;
       }
       await new Promise((resolve) => setTimeout(resolve, RETRY_MS));
     }
@@ -97,7 +104,8 @@ class RunTrace extends HTMLElement {
 
   #build(runId) {
     const rows = (this.#rows = new TreeRows(this.#tree, (node) => this.#choose(node)));
-    this.#detail = new Detail(runId);
+    this.#detail = new Detail(runId, (node) => this.actionFor?.(node));
+    this.#detail.root.addEventListener("click", (event) => this.#followValue(event));
     this.troubleChip = element("button", { type: "button", className: "chip", ariaPressed: "false" }, icon("triangle-alert"), "Only problems");
     this.troubleChip.onclick = () => {
       this.troubleChip.ariaPressed = rows.onlyTrouble = !rows.onlyTrouble;
@@ -109,10 +117,21 @@ class RunTrace extends HTMLElement {
     this.#redraw();
   }
 
+  /** From an input to the pass of the step that gave it. */
+  #followValue(event) {
+    const link = event.target.closest("a[data-from-step]");
+    const source = link && this.#tree.entryOf(link.dataset.fromStep, this.#rows.selected);
+    if (!source || event.ctrlKey || event.metaKey || event.shiftKey) return;
+    event.preventDefault();
+    this.#choose(source);
+    this.#rows.scroller.focus({ preventScroll: true });
+  }
+
   #choose(node) {
     this.#chosen = true;
     this.#wanted = undefined;
     this.#rows.reveal(node);
+    this.troubleChip.ariaPressed = this.#rows.onlyTrouble;
     this.#detail.show(node, Date.now());
     this.#tell("trace-select", { id: node.id, step: node.step });
   }
@@ -125,7 +144,7 @@ class RunTrace extends HTMLElement {
   }
 
   #redraw() {
-    const { root, focus, spans } = this.#tree;
+    const { root, focus, steps } = this.#tree;
     const now = Date.now();
     this.#rows.update(new Axis(root.bars, now, root.status === "waiting"), now);
     const asked = this.#wanted?.();
@@ -133,8 +152,9 @@ class RunTrace extends HTMLElement {
     const node = asked ?? (this.#chosen ? this.#rows.selected : focus);
     if (node !== this.#rows.selected) this.#rows.reveal(node);
     this.#detail.show(node, now);
-    const steps = spans.filter((span) => span.kind === "step").length;
-    this.#count.textContent = `${counted(steps, "step")}, ${counted(root.requests, "model request")}${this.ariaBusy === "true" ? ", loading…" : ""}`;
+    const ran = [...steps.values()].filter((entries) => entries.some((entry) => entry.kind === "step" && entry.status !== "skipped"));
+    this.#count.textContent = `${counted(ran.length, "step")}, ${counted(root.requests, "model request")}${this.ariaBusy === "true" ? ", loading…" : ""}`;
+    this.troubleChip.ariaPressed = this.#rows.onlyTrouble;
     this.troubleChip.hidden = !root.troubled;
   }
 

@@ -1,13 +1,11 @@
 // The tree with its waterfall. Only the rows in sight are in the page, however many there are.
-import { icon, statuses } from "../../js/icons.js";
 import { element } from "../../js/elements.js";
-import { duration, number } from "../../js/formats.js";
+import { duration } from "../../js/formats.js";
+import { percent, Row } from "./row.js";
 
 const ROW_HEIGHT = matchMedia("(max-width: 720px)").matches ? 44 : 32;
 const SPARE_ROWS = 8;
 const MOST_SHOWN_UNASKED = 30;
-const BAR_TONES = { failed: "failure", stopped: "neutral" };
-const percent = (share) => `${(share * 100).toFixed(3)}%`;
 
 export class TreeRows {
   onlyTrouble = false;
@@ -25,7 +23,7 @@ export class TreeRows {
     this.header = element("div", { className: "trace-row trace-titles", ariaHidden: "true" }, ...titles, this.ruler);
     this.scroller.addEventListener("scroll", () => this.#draw(), { passive: true });
     this.scroller.addEventListener("keydown", (event) => this.#press(event));
-    // Rows are redrawn while a run goes on, so one may be gone before a click on it ends.
+    // Rows are redrawn while a run goes on, so one may show another entry before a click on it ends.
     this.scroller.addEventListener("mousedown", ({ target }) => {
       const node = tree.nodes.get(target.closest("[data-node]")?.dataset.node);
       if (node && target.closest(".trace-toggle")) this.#setOpen(node, !this.#isOpen(node));
@@ -50,13 +48,12 @@ export class TreeRows {
     this.sheet.style.height = `${this.#visible.length * ROW_HEIGHT}px`;
     this.#selectedIndex = this.#visible.indexOf(this.selected);
     this.#drawRuler();
-    this.#drawn.clear();
-    this.sheet.replaceChildren();
-    this.#draw();
+    this.#draw(true);
   }
 
   reveal(node) {
     this.selected = node;
+    this.onlyTrouble &&= node.troubled;
     for (let above = node.parent; above; above = above.parent) if (!this.#isOpen(above)) this.#toggled.set(above, true);
     this.update();
     const top = this.#selectedIndex * ROW_HEIGHT;
@@ -92,66 +89,34 @@ export class TreeRows {
     event.preventDefault();
   }
 
-  #draw() {
+  #draw(changed = false) {
     const first = Math.max(0, Math.floor(this.scroller.scrollTop / ROW_HEIGHT) - SPARE_ROWS);
     const end = Math.min(this.#visible.length, first + Math.ceil(this.scroller.clientHeight / ROW_HEIGHT) + 2 * SPARE_ROWS);
     const wanted = new Set(Array.from({ length: Math.max(0, end - first) }, (_, offset) => first + offset));
     if (this.#selectedIndex >= 0) wanted.add(this.#selectedIndex); // a screen reader is still on it
+    const free = [];
     for (const [index, row] of this.#drawn) {
-      if (wanted.has(index)) continue;
-      row.remove();
+      if (wanted.has(index) && !changed) continue;
+      free.push(row);
       this.#drawn.delete(index);
     }
-    for (const index of wanted) {
-      if (!this.#drawn.has(index)) this.#drawn.set(index, this.sheet.appendChild(this.#row(this.#visible[index], index)));
-    }
-    if (this.#selectedIndex >= 0) this.scroller.setAttribute("aria-activedescendant", this.#drawn.get(this.#selectedIndex).id);
+    const missing = [...wanted].filter((index) => !this.#drawn.has(index)).sort((a, b) => a - b);
+    // So that the page's order, which scrolling shuffles, is the tree's again.
+    if (changed) free.sort((a, b) => (a.root.compareDocumentPosition(b.root) & Node.DOCUMENT_POSITION_FOLLOWING ? -1 : 1));
+    for (const index of missing) this.#fill(free.shift() ?? new Row(), index);
+    for (const row of free) row.root.remove();
+    if (this.#selectedIndex >= 0) this.scroller.setAttribute("aria-activedescendant", this.#drawn.get(this.#selectedIndex).root.id);
     else this.scroller.removeAttribute("aria-activedescendant");
   }
 
-  #row(node, index) {
-    const look = statuses[node.status];
+  #fill(row, index) {
+    const node = this.#visible[index];
     const open = node.children.length ? this.#isOpen(node) : null;
-    const toggle = element("span", { className: open === null ? "trace-indent" : "trace-toggle" });
-    if (open !== null) toggle.append(icon(open ? "chevron-down" : "chevron-right"));
-    const label = element("span", { className: "trace-label" }, toggle, icon(node.icon, "trace-kind"), element("span", { className: "trace-name", title: node.name }, node.name));
-    label.style.setProperty("--depth", node.depth);
-    if (look && node.status !== "completed") {
-      const word = node.status === "completed_with_warnings" ? "Warnings" : look.label;
-      label.append(element("span", { className: `status plain tone-${look.tone}` }, icon(look.icon), word));
-    }
-    const hint = [node.hint, open === false && node.requests > 1 && node.kind !== "tries" && `${number(node.requests)} requests`];
-    label.append(element("span", { className: "trace-hint" }, hint.filter(Boolean).join(", ")));
-
-    const timed = node.kind !== "mark" && node.bars.length;
-    const row = element(
-      "div",
-      {
-        id: `${this.prefix}-${node.id}`,
-        className: `trace-row kind-${node.kind} tone-${BAR_TONES[node.status] ?? (look ? "accent" : "neutral")}`,
-        role: "treeitem",
-        ariaLevel: node.depth + 1,
-        ariaPosInSet: node.position,
-        ariaSetSize: node.siblings,
-        ariaSelected: node === this.selected,
-        ariaExpanded: open,
-      },
-      label,
-      element("span", { className: "trace-figure" }, timed ? duration(node.seconds(this.now)) : ""),
-      element("span", { className: "trace-figure trace-tokens" }, node.tokens ? number(node.tokens) : ""),
-      element("span", { className: "trace-lane" }, ...node.bars.map((bar) => this.#bar(bar))),
-    );
-    row.dataset.node = node.id;
-    Object.assign(row.style, { top: `${index * ROW_HEIGHT}px`, height: `${ROW_HEIGHT}px` });
-    return row;
-  }
-
-  #bar({ from, to, waiting }) {
-    const left = this.axis.place(from);
-    const bar = element("span", { className: `trace-bar${waiting ? " hatched" : ""}` });
-    if (waiting) bar.title = to ? `Waited ${duration((to - from) / 1000)} for a person` : "Waiting for a person";
-    Object.assign(bar.style, { left: percent(left), width: percent(this.axis.place(to) - left) });
-    return bar;
+    row.show(node, { open, selected: node === this.selected, axis: this.axis, now: this.now });
+    row.root.id = `${this.prefix}-${node.id}`;
+    Object.assign(row.root.style, { top: `${index * ROW_HEIGHT}px`, height: `${ROW_HEIGHT}px` });
+    if (!row.root.parentNode) this.sheet.append(row.root);
+    this.#drawn.set(index, row);
   }
 
   #drawRuler() {

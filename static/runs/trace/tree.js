@@ -3,6 +3,13 @@ import { counted, duration } from "../../js/formats.js";
 
 const PASSING = new Set(["model.text", "model.status", "progress"]);
 const OF_THEIR_PARENT = new Set(["batch.started", "batch.estimate", "question.asked", "question.answered"]);
+// By the status that the run had. Going on after an answer needs no mark, since the Question shows it.
+const RESUMED = {
+  failed: "Resumed after it failed",
+  stopped: "Resumed after it stopped",
+  running: "Recovered after an interruption",
+  completed_with_warnings: "Resumed after it ended with warnings",
+};
 const MARKS = {
   note: ({ message }) => ({ icon: "info", name: message }),
   notice: ({ message }) => ({ icon: "info", name: message }),
@@ -23,6 +30,7 @@ class Node {
   sorted = true;
   position = 1; // among its `siblings`, as last drawn
   siblings = 1;
+  lastRequest; // the `seq` of the last request inside it
   troubled = false; // it, or something inside it, failed
 
   constructor(fields) {
@@ -58,9 +66,10 @@ export class Tree {
   root = new Node({ id: "run", kind: "run", name: "Run", icon: "workflow", seq: 0, depth: 0, status: "queued" });
   nodes = new Map([["run", this.root]]);
   spans = [];
+  steps = new Map(); // by step id, an entry for each time that it ran or was skipped
 
-  constructor(stepTypes) {
-    this.stepTypes = stepTypes;
+  constructor(stepTypes, stepNames) {
+    Object.assign(this, { stepTypes, stepNames });
   }
 
   /** `before` is the time of the event before this one: when an attempt that crashed was last heard of. */
@@ -84,6 +93,12 @@ export class Tree {
     return this.spans.findLast((node) => node.kind === "step" && node.status === wanted) ?? this.root;
   }
 
+  /** The entry of a step's last pass, or of its last one before `later` began. */
+  entryOf(stepId, later) {
+    const entries = this.steps.get(stepId) ?? [];
+    return entries.findLast((node) => node.seq < later?.seq) ?? entries.at(-1);
+  }
+
   #parentOf({ data }) {
     return this.nodes.get(data.parent) ?? this.root;
   }
@@ -97,8 +112,13 @@ export class Tree {
     return node;
   }
 
-  #run(what, { seq, data }, at, before) {
+  #run(what, event, at, before) {
     const { root } = this;
+    const { seq, data } = event;
+    if (what === "resumed" && root.status in RESUMED) {
+      const seqs = root.status === "running" ? [seq] : root.seqs.slice(-1);
+      this.#insert(root, event, { kind: "mark", icon: "play", name: RESUMED[root.status], seqs, bars: [{ from: at, to: at }] });
+    }
     const starting = what === "started" || what === "resumed";
     root.seqs.push(seq);
     root.name = data.agent ?? root.name;
@@ -117,10 +137,14 @@ export class Tree {
     let node = this.nodes.get(data.span);
     if (!node) {
       const type = this.stepTypes[data.step_type];
-      const look = { name: data.name, icon: kind === "tool" ? "wrench" : (type?.icon ?? "layers"), about: type?.title };
-      node = this.#insert(this.#parentOf(event), event, { id: data.span, kind, ...look });
+      const look = type ? { kind, name: this.stepNames[event.step], icon: type.icon, about: type.title } : { kind, name: data.name, icon: "layers" };
+      // An agent step's own tools, such as save_file, are recorded as stages.
+      if (data.tool) Object.assign(look, { kind: "tool", name: data.tool, own: true });
+      if (look.kind === "tool") look.icon = "wrench";
+      node = this.#insert(this.#parentOf(event), event, { id: data.span, type: data.step_type, ...look });
       this.spans.push(node);
     }
+    if (node.type) this.#enter(node);
     node.seqs.push(event.seq);
     if (what === "started" || what === "resumed") {
       node.start(at);
@@ -132,13 +156,22 @@ export class Tree {
     // A Question that ends its turn after its answer has sent a draft back, and waits for nobody.
     if (what === "waiting" && node.answered) node.status = "completed";
     if (node.status === "waiting") node.start(at, true);
-    if (data.result?.data.path) node.hint = `took “${data.result.data.path}”`;
-    if (data.reused) node.hint = "saved result";
+    if (node.type === "branch" && data.result) node.hint = `took “${data.result.data.path}”`;
+    node.reused = data.reused;
     if (node.status === "failed" || node.status === "completed_with_warnings") trouble(node);
   }
 
   #skipped(event) {
-    this.#insert(this.root, event, { kind: "step", name: event.data.name, icon: "circle-dashed", status: "skipped", seqs: [event.seq] });
+    const look = { kind: "step", name: this.stepNames[event.step], icon: "circle-dashed", status: "skipped" };
+    this.#enter(this.#insert(this.root, event, { ...look, seqs: [event.seq] }));
+  }
+
+  /** A step that runs again on other inputs gets another entry, and only the last one counts. A tool's calls all do. */
+  #enter(node) {
+    const others = (this.steps.get(node.step) ?? []).filter((other) => other !== node);
+    this.steps.set(node.step, [...others, node]);
+    for (const other of others) other.replaced = other.kind === "step";
+    node.replaced = false;
   }
 
   #attach(event, at) {
@@ -146,14 +179,21 @@ export class Tree {
     node.seqs.push(event.seq);
     if (event.type === "batch.started") node.hint = counted(event.data.total, "row");
     if (event.type === "question.answered") {
+      const { value } = event.data;
       node.answered = true;
+      node.hint = `answered “${value?.name ?? value}”`;
       if (node.openBar?.waiting) node.end(at);
     }
   }
 
   #mark(event, at) {
     const look = MARKS[event.type]?.(event.data) ?? { icon: "circle", name: event.type };
-    this.#insert(this.#parentOf(event), event, { kind: "mark", seqs: [event.seq], bars: [{ from: at, to: at }], ...look });
+    const parent = this.#parentOf(event);
+    if (parent.type === "branch" && event.data.path) return; // its entry says which path it took, and why
+    // A stage has no result of its own: its notes and files are what it gave.
+    if (parent.kind === "stage" || parent.own) parent.seqs.push(event.seq);
+    if (parent.own && event.type === "note") return void (parent.hint = event.data.message);
+    this.#insert(parent, event, { kind: "mark", seqs: [event.seq], bars: [{ from: at, to: at }], ...look });
   }
 
   #request(event, at) {
@@ -177,6 +217,7 @@ export class Tree {
     }
     for (let each = node; each; each = each.parent) {
       each.requests += 1;
+      if (each.step === event.step) each.lastRequest = event.seq;
       each.tokens += data.prompt_tokens + data.completion_tokens;
       each.cost = each.cost === null || data.cost === null ? null : each.cost + data.cost;
     }

@@ -141,7 +141,7 @@ def test_the_trace_is_the_same_live_across_a_restart_and_afterwards(page, server
     steps = [question(), writer(prompt="Write to {{ask}}: K100089 is due.")]
     run = server.start_run(server.create_agent(agent(*steps)))
     page.goto(f"/runs/{run}?tab=canvas")
-    expect(page.get_by_role("treeitem", selected=True)).to_contain_text("askNeeds an answer")
+    expect(page.get_by_role("treeitem", selected=True)).to_contain_text("AskNeeds an answer")
 
     server.stop()
     expect(page.locator("#connection")).to_have_text("Reconnecting…")
@@ -172,8 +172,8 @@ def test_a_failed_run_opens_on_its_failing_step_on_a_phone(open_page, server):
     server.wait_for_run(run)
     page = open_page(server, color_scheme="dark", viewport={"width": 320, "height": 700})
     page.goto(f"/runs/{run}")
-    expect(page.locator("#outcome")).to_contain_text("“second” failed")
-    expect(page.get_by_role("treeitem", selected=True)).to_contain_text("secondFailed")
+    expect(page.locator("#outcome")).to_contain_text("“Second” failed")
+    expect(page.get_by_role("treeitem", selected=True)).to_contain_text("SecondFailed")
     expect(page.get_by_role("region", name="Detail")).to_contain_text("content filter")
     assert_fits(page)
     assert_accessible(page)

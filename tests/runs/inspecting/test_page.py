@@ -75,7 +75,7 @@ def test_every_event_of_every_kind_of_step_has_a_detail(signed_in, user, simulat
         for event in events(run)
     }
     assert "All <b>risk</b>." in shown["step.started", "assess"]
-    assert "{{assess.risky}}" in shown["step.finished", "route"]
+    assert "“Assess: risky” (true) equals true" in shown["step.finished", "route"]
     assert "must be a file" in shown["check.failed", "memo"]
     assert "Answered by admin" in shown["question.answered", "reader"]
     file = review.outputs[0]["files"][0]
