@@ -1,6 +1,8 @@
 """Debug: what joins the editor to runs of its draft."""
 
 from contextlib import suppress
+from dataclasses import replace
+from typing import Any
 from uuid import UUID
 
 from django.http import HttpResponse
@@ -15,6 +17,7 @@ from designer.definition.parsing import Invalid, parse
 from designer.models import Agent
 from designer.project.http import Request
 from runs.debug.tested import path_tests
+from runs.engine.budget import shortfall_of
 from runs.engine.results import RunOptions
 from runs.engine.start import inputs_of, start_run
 from runs.models import Run
@@ -45,7 +48,9 @@ def state(request: Request, agent_id: UUID) -> HttpResponse:
     with suppress(Invalid):
         paths = path_tests(parse(agent.draft), _runs_of(request, agent))
     tested = sum(path.verdict == "tested" for path in paths)
-    context = {"run": _last_run(request, agent), "paths": paths, "tested": tested}
+    run = _last_run(request, agent)
+    resumable = run and run.status == Run.Status.STOPPED and not shortfall_of(run)
+    context = {"agent": agent, "run": run, "paths": paths, "tested": tested, "resumable": resumable}
     return render(request, "runs/debug/state.html", context)
 
 
@@ -54,7 +59,11 @@ def state(request: Request, agent_id: UUID) -> HttpResponse:
 def last_run_of_step(request: Request, agent_id: UUID) -> HttpResponse:
     agent, step = editable_agent(request, agent_id), request.GET.get("step", "")
     run = _last_run(request, agent)
-    context = {"agent": agent, "run": run, "step": step, "status": run and run.steps.get(step)}
+    context: dict[str, Any] = {"agent": agent, "run": run, "step": step, "status": run and run.steps.get(step)}
+    if run and (ran := run.definition.steps_by_id.get(step)):
+        with suppress(Invalid):
+            drafted = parse(agent.draft).steps_by_id.get(step)
+            context["changed"] = drafted and drafted.settings() != ran.settings()
     return render(request, "runs/debug/last_run.html", context)
 
 
@@ -69,7 +78,17 @@ def run_again_from(request: Request, agent_id: UUID, run_id: UUID) -> HttpRespon
         request.user,
         {name: value for name, value in inputs_of(earlier).items() if name in wanted},
         origin=Run.Origin.DEBUG,
-        options=RunOptions(rehearse=RunOptions(**earlier.options).rehearse),
+        options=_chosen_options(earlier),
         earlier=(earlier, request.POST.get("step", "")),
     )
     return trigger_client_event(HttpResponse(status=204), "run-started", {"run": run.pk, "url": run.get_absolute_url()})
+
+
+def _chosen_options(earlier: Run) -> RunOptions:
+    """A budget that was typed in still holds. One that was the agent's own gives way to the draft's."""
+    options, default = RunOptions(**earlier.options), earlier.definition.budget
+    return replace(
+        options,
+        max_tokens=None if options.max_tokens == default.max_tokens else options.max_tokens,
+        max_cost=None if options.max_cost == default.max_cost else options.max_cost,
+    )

@@ -8,7 +8,7 @@ export class RunMarks {
   /** Returns words for a screen reader if a step's status changed. */
   apply({ type, step, at, data }) {
     if (type === "run.finished") {
-      for (const mark of this.steps.values()) if (mark.status === "running") Object.assign(mark, { status: "stopped", note: "" });
+      for (const mark of this.steps.values()) if (["running", "waiting"].includes(mark.status)) Object.assign(mark, { status: "stopped", note: "" });
     }
     if (!step) return "";
     const mark = this.steps.get(step) ?? {};

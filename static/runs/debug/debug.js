@@ -6,6 +6,7 @@ import { selection } from "../../designer/editor/selection.js";
 import { editor, graph } from "../../designer/editor/server.js";
 import { store } from "../../designer/editor/store.js";
 import { byId, element } from "../../js/elements.js";
+import { icon } from "../../js/icons.js";
 
 const [dock, opener] = [byId("debug"), byId("debug-button")];
 const NEWS = /^(run|step|tool|question)\./;
@@ -65,6 +66,7 @@ dock.addEventListener("htmx:afterSwap", ({ target }) => {
   const present = { trace: now.run, results: now.run, question: now.questions, paths: Number(now.paths) };
   for (const [name, wanted] of Object.entries(present)) byId(`debug-tab-${name}`).hidden = !wanted;
   if (isNew) follow(now.run);
+  else if (now.againUrl !== before.againUrl) dock.querySelector("run-trace")?.refresh();
   if (now.run && (isNew || now.status !== before.status)) load(now.resultsUrl, byId("debug-results"));
   if (now.questions && (isNew || now.questions !== before.questions)) {
     load(now.questionUrl, byId("debug-question"));
@@ -78,7 +80,21 @@ function follow(run) {
   if (!run) return;
   const trace = element("run-trace");
   trace.setAttribute("run", run);
+  trace.actionFor = againButton;
   byId("debug-trace").append(trace);
+}
+
+function againButton({ step, kind }) {
+  if (!["step", "tool"].includes(kind) || !shown.againUrl || !graph.scene.nodes.has(step)) return undefined;
+  const url = shown.againUrl;
+  const title = "Runs the draft. Earlier steps keep their results, unless you changed them.";
+  const button = element("button", { type: "button", className: "button small", title }, icon("repeat"), "Run again from here");
+  button.onclick = async () => {
+    button.disabled = true;
+    if (await saveOrSayWhy()) await htmx.ajax("POST", url, { source: byId("debug-trace"), swap: "none", values: { step } }).catch(() => {});
+    button.disabled = false;
+  };
+  return button;
 }
 
 async function runDraft() {
@@ -121,6 +137,14 @@ editor.addEventListener("click", async ({ target }) => {
   const source = target.closest("[data-debug]");
   const actions = { open, close, run: runDraft, answer: () => open().then(() => show("question")), show: () => selection.open(source.dataset.step) };
   actions[source?.dataset.debug]?.();
+});
+
+// In the panel, an input leads to the step that gave it.
+editor.addEventListener("click", (event) => {
+  const step = event.target.closest("#panel-last-run a[data-from-step]")?.dataset.fromStep;
+  if (!graph.scene.nodes.has(step) || event.ctrlKey || event.metaKey || event.shiftKey) return;
+  event.preventDefault();
+  selection.open(step);
 });
 
 let stateIsFor;
