@@ -228,9 +228,9 @@ def test_later_steps_are_named_with_their_cost_before_they_are_redone(signed_in,
     signed_in.post(batch_url(run, "rebuild"))
     assert rows_of(settle(run).outputs[0]["files"][0])[1][2] == "other"
     assert [(batch.label, batch.replaced) for batch in batches_of(run)] == [
-        ("check, version 1", True), ("triage", False), ("check, version 2", False)
+        ("triage", False), ("check, version 1", True), ("check, version 2", False)
     ]  # fmt: skip
-    assert b"latest version" in signed_in.post(batch_url(run, "rows/1", 0), {"cell-0-0": "true"}, **HTMX).content
+    assert b"latest version" in signed_in.post(batch_url(run, "rows/1", 1), {"cell-0-0": "true"}, **HTMX).content
 
 
 def correct(client, run, step, cells, rebuild=True):
