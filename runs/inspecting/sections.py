@@ -3,6 +3,7 @@
 from typing import Any
 
 from designer.definition.base import Step
+from runs.engine.budget import Shortfall
 from runs.inspecting.step_inputs import in_names, step_inputs
 from runs.inspecting.values import add_notes, shown_value, shown_values
 from runs.models import Event, Run
@@ -67,6 +68,8 @@ def _section(run: Run, event: Event) -> Section:
             section["instructions"] = holder["instructions"]
         case "question.answered":
             section["values"] = [shown_value("Answer", data["value"])]
+        case "budget.reached":
+            data["message"] = Shortfall(**data).message
         case "file.saved":
             section["values"] = [shown_value("File", data)]
         case _:

@@ -16,7 +16,7 @@ export class Detail {
   #node;
   #loading = new AbortController();
 
-  /** `actionFor(node)` may give a button to stand under the entry's figures. */
+  /** `actionFor(node)` may give a button to stand beside the entry's figures. */
   constructor(runId, actionFor) {
     Object.assign(this, { runId, actionFor });
   }
@@ -27,8 +27,9 @@ export class Detail {
     const title = element("h2", { className: "grow" }, node.kind === "mark" && node.icon === "info" ? "Note" : node.name);
     const about = [KINDS[node.kind], node.about, node.replaced && "Replaced by a later pass"].filter(Boolean).join(" · ");
     this.head.replaceChildren(element("div", { className: "row" }, element("span", { className: "tile" }, icon(node.icon)), element("div", { className: "grow" }, title, element("p", { className: "help" }, about)), node.status ? statusPill(node.status) : ""));
-    if (["run", ...SPANS].includes(node.kind) && node.bars.length) this.head.append(figures(node, now));
-    this.head.append(this.actionFor(node) ?? "");
+    const timed = ["run", ...SPANS].includes(node.kind) && node.bars.length;
+    const below = [timed && figures(node, now), this.actionFor(node)].filter(Boolean);
+    if (below.length) this.head.append(element("div", { className: "cluster spread" }, ...below));
 
     // While it runs, its last request keeps changing.
     const asked = SPANS.includes(node.kind) && node.status !== "running" && node.lastRequest;

@@ -11,7 +11,7 @@ export class TreeRows {
   onlyTrouble = false;
   #toggled = new Map();
   #visible = [];
-  #drawn = new Map();
+  #drawn = new Map(); // rows, by the entry that they show
   #selectedIndex = -1;
 
   constructor(tree, onSelect) {
@@ -23,7 +23,7 @@ export class TreeRows {
     this.header = element("div", { className: "trace-row trace-titles", ariaHidden: "true" }, ...titles, this.ruler);
     this.scroller.addEventListener("scroll", () => this.#draw(), { passive: true });
     this.scroller.addEventListener("keydown", (event) => this.#press(event));
-    // Rows are redrawn while a run goes on, so one may show another entry before a click on it ends.
+    // Rows are redrawn while a run goes on, so one may have moved before a click on it ends.
     this.scroller.addEventListener("mousedown", ({ target }) => {
       const node = tree.nodes.get(target.closest("[data-node]")?.dataset.node);
       if (node && target.closest(".trace-toggle")) this.#setOpen(node, !this.#isOpen(node));
@@ -92,31 +92,41 @@ export class TreeRows {
   #draw(changed = false) {
     const first = Math.max(0, Math.floor(this.scroller.scrollTop / ROW_HEIGHT) - SPARE_ROWS);
     const end = Math.min(this.#visible.length, first + Math.ceil(this.scroller.clientHeight / ROW_HEIGHT) + 2 * SPARE_ROWS);
-    const wanted = new Set(Array.from({ length: Math.max(0, end - first) }, (_, offset) => first + offset));
-    if (this.#selectedIndex >= 0) wanted.add(this.#selectedIndex); // a screen reader is still on it
+    const wanted = new Map(this.#visible.slice(first, end).map((node, offset) => [node, first + offset]));
+    if (this.#selectedIndex >= 0) wanted.set(this.selected, this.#selectedIndex); // a screen reader is still on it
+    // An entry keeps its row while it is in sight, so that what the pointer is on stays what it was.
     const free = [];
-    for (const [index, row] of this.#drawn) {
-      if (wanted.has(index) && !changed) continue;
+    for (const [node, row] of this.#drawn) {
+      if (wanted.has(node)) continue;
       free.push(row);
-      this.#drawn.delete(index);
+      this.#drawn.delete(node);
     }
-    const missing = [...wanted].filter((index) => !this.#drawn.has(index)).sort((a, b) => a - b);
-    // So that the page's order, which scrolling shuffles, is the tree's again.
-    if (changed) free.sort((a, b) => (a.root.compareDocumentPosition(b.root) & Node.DOCUMENT_POSITION_FOLLOWING ? -1 : 1));
-    for (const index of missing) this.#fill(free.shift() ?? new Row(), index);
+    for (const [node, index] of wanted) {
+      if (changed || !this.#drawn.has(node)) this.#fill(this.#drawn.get(node) ?? free.pop() ?? new Row(), node, index);
+    }
     for (const row of free) row.root.remove();
-    if (this.#selectedIndex >= 0) this.scroller.setAttribute("aria-activedescendant", this.#drawn.get(this.#selectedIndex).root.id);
+    if (changed) this.#putInOrder(wanted);
+    if (this.#selectedIndex >= 0) this.scroller.setAttribute("aria-activedescendant", this.#drawn.get(this.selected).root.id);
     else this.scroller.removeAttribute("aria-activedescendant");
   }
 
-  #fill(row, index) {
-    const node = this.#visible[index];
+  /** Scrolling shuffles the rows in the page, which only a reader of the page's order notices. */
+  #putInOrder(indexes) {
+    let next = this.sheet.firstChild;
+    for (const [node] of [...indexes].sort((a, b) => a[1] - b[1])) {
+      const { root } = this.#drawn.get(node);
+      if (root === next) next = next.nextSibling;
+      else this.sheet.insertBefore(root, next);
+    }
+  }
+
+  #fill(row, node, index) {
     const open = node.children.length ? this.#isOpen(node) : null;
     row.show(node, { open, selected: node === this.selected, axis: this.axis, now: this.now });
     row.root.id = `${this.prefix}-${node.id}`;
     Object.assign(row.root.style, { top: `${index * ROW_HEIGHT}px`, height: `${ROW_HEIGHT}px` });
     if (!row.root.parentNode) this.sheet.append(row.root);
-    this.#drawn.set(index, row);
+    this.#drawn.set(node, row);
   }
 
   #drawRuler() {

@@ -192,7 +192,10 @@ export class Tree {
     if (parent.type === "branch" && event.data.path) return; // its entry says which path it took, and why
     // A stage has no result of its own: its notes and files are what it gave.
     if (parent.kind === "stage" || parent.own) parent.seqs.push(event.seq);
-    if (parent.own && event.type === "note") return void (parent.hint = event.data.message);
+    if (parent.own && event.type === "note") {
+      if (!parent.children.length) parent.hint = event.data.message; // else it only names the file that was saved
+      return;
+    }
     this.#insert(parent, event, { kind: "mark", seqs: [event.seq], bars: [{ from: at, to: at }], ...look });
   }
 

@@ -100,6 +100,25 @@ def test_a_resumed_run_keeps_its_failure_within_reach(signed_in, user, simulator
     assert words(earlier.find("summary")).endswith("Failed") and "content filter" in words(earlier)
 
 
+def test_a_budget_stop_is_said_in_words(signed_in, user, simulator):
+    simulator()
+    run = run_agent(user, example("triage"), {"tickets": upload(user, "t.csv", tickets(300))}, max_tokens=6_000)
+    shown = entry(signed_in, run, *events(run, "budget.reached"))
+    assert words(shown).startswith("The budget of 6,000 tokens has been reached") and not values(shown)
+
+
+def test_arguments_that_are_a_list_of_settings_are_a_table(signed_in, user, simulator):
+    simulator(
+        script=[calls("cut", operations=[{"op": "sort", "by": ["n", "id"]}, {"op": "top", "count": 1}]), says("Ok")]
+    )
+    tool = {"id": "cut", "type": "table", "tool_of": "write", "source": "{{data}}"}
+    run = run_agent(
+        user, agent(writer(), tool, inputs={"data": "file"}), {"data": upload(user, "t.csv", "id,n\n1,5\n")}
+    )
+    rows = [[words(cell) for cell in row] for row in last_run(signed_in, run, "cut").iter("tr")]
+    assert rows == [["op", "by", "count"], ["sort", "n; id", ""], ["top", "", "1"]]
+
+
 def test_a_batchs_instructions_are_stored_once_however_often_it_runs(signed_in, user, simulator):
     simulator(poison="POISON")
     triage = example("triage")["steps"][0]
