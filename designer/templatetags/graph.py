@@ -9,6 +9,12 @@ register = template.Library()
 
 
 @register.inclusion_tag("designer/_graph.html")
-def agent_graph(document: Document, element_id: str = "graph", *, editable: bool = False) -> dict[str, Any]:
-    """The canvas of an agent document. `static/designer/graph/graph.js` draws it."""
-    return {"data": {"agent": document, "kinds": catalogue()}, "element_id": element_id, "editable": editable}
+def agent_graph(
+    document: Document, element_id: str = "graph", *, editable: bool = False, overview: bool = False
+) -> dict[str, Any]:
+    """The canvas of an agent document. `static/designer/graph/graph.js` draws it.
+
+    An `overview` opens with every step in view: smaller if need be, or else as the outline.
+    """
+    data = {"agent": document, "kinds": catalogue()}
+    return {"data": data, "element_id": element_id, "editable": editable, "overview": overview}

@@ -21,6 +21,8 @@ addEventListener("keydown", ({ key, target }) => key === " " && press(target.mat
 addEventListener("keyup", (event) => event.key === " " && lift(event), true);
 for (const type of ["pointerup", "pointercancel", "contextmenu"]) addEventListener(type, lift, true);
 addEventListener("blur", lift);
+// Some browsers report no release after a scroll bar was dragged.
+addEventListener("pointermove", (event) => pressing && !event.buttons && event.pointerType === "mouse" && lift(event), true);
 
 /** Resolves once nothing is pressed, and `isBusy()` is false. */
 export async function released(isBusy = () => false) {

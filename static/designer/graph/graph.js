@@ -34,6 +34,7 @@ class Graph {
     this.showOutline(narrow.matches);
     this.draw(agent);
     this.viewport.frameAll();
+    if (root.hasAttribute("data-overview") && this.viewport.cropped) this.showOutline(true);
   }
 
   draw(agent) {

@@ -1,9 +1,11 @@
 // Panning, zooming and the minimap.
 import { trackPointer } from "../dom.js";
 import { boundsOf } from "./layout.js";
+import { listenForPinch } from "./pinch.js";
 
 const [SMALLEST, LARGEST] = [0.05, 2];
-const [READABLE, DETAILED] = [0.42, 0.62];
+// The smallest scales at which titles alone, then paths and labels, then small print can be read.
+const [TITLED, READABLE, DETAILED] = [0.3, 0.42, 0.62];
 const MARGIN = 32;
 const clamp = (value, low, high) => Math.max(low, Math.min(high, value));
 
@@ -17,6 +19,7 @@ export class Viewport {
   constructor(root, nodes, { wheelPans }) {
     Object.assign(this, { root, nodes, frame: root.querySelector(".graph-frame"), world: root.querySelector(".graph-world"), minimap: root.querySelector(".graph-minimap") });
     this.frame.addEventListener("wheel", (event) => this.#wheel(event, wheelPans), { passive: false });
+    listenForPinch(this);
     this.minimap.addEventListener("pointerdown", (press) => {
       this.#centreOnMinimap(press);
       trackPointer(press, { move: (event) => this.#centreOnMinimap(event) });
@@ -72,10 +75,11 @@ export class Viewport {
     this.moveTo(Math.max(MARGIN, (this.width - box.width * scale) / 2) - box.x * scale, top, scale);
   }
 
-  /** All of the graph if it stays readable, else its start. */
+  /** All of the graph if it stays readable, else its start. An overview needs only its titles to be readable. */
   frameAll() {
     this.fit();
-    if (this.scale < READABLE) this.fit(0.75);
+    this.cropped = this.scale < (this.root.hasAttribute("data-overview") ? TITLED : READABLE);
+    if (this.cropped) this.fit(0.75);
     this.untouched = true;
   }
 
@@ -97,6 +101,7 @@ export class Viewport {
   #show() {
     this.world.style.transform = `translate(${Math.round(this.x)}px, ${Math.round(this.y)}px) scale(${this.scale})`;
     this.root.classList.toggle("from-afar", this.scale < DETAILED);
+    this.root.classList.toggle("titles-only", this.scale < READABLE);
     const grid = 24 * this.scale * 2 ** Math.max(0, Math.ceil(Math.log2(0.7 / this.scale)));
     Object.assign(this.frame.style, { backgroundPosition: `${this.x}px ${this.y}px`, backgroundSize: `${grid}px ${grid}px` });
     this.root.querySelector('[data-zoom="actual"]').textContent = `${Math.round(this.scale * 100)}%`;

@@ -1,8 +1,11 @@
 """The editor in a browser: gestures, keys, the panel, and that no work is lost."""
 
+from itertools import pairwise
+
 import pytest
 from playwright.sync_api import expect
 
+from tests.support.agents import agent, writer
 from tests.support.browser import assert_accessible, assert_fits
 from tests.support.editor import Editor
 from tests.support.engine import example
@@ -201,6 +204,39 @@ def test_markup_shows_as_text_on_accessible_pages(server, page):
     expect(Editor(page).field("Prompt")).to_have_value(markup)
     page.goto("/agents/new")
     assert_accessible(page)
+
+
+def test_an_agents_page_shows_every_step(server, open_page, agent_id):
+    page = open_page(server, viewport={"width": 1280, "height": 720})
+    page.goto(f"/agents/{agent_id}")
+    expect(page.locator(".node")).to_have_count(8)
+    expect(page.get_by_role("button", name="Outline")).to_have_attribute("aria-pressed", "false")
+    for node in page.locator(".node").all():
+        expect(node).to_be_in_viewport(ratio=0.99)
+
+    ids = [f"step{number}" for number in range(12)]
+    page.goto(f"/agents/{server.create_agent(agent(*map(writer, ids), edges=list(pairwise(ids))))}")
+    expect(page.get_by_role("button", name="Outline")).to_have_attribute("aria-pressed", "true")
+    assert_accessible(page)
+
+
+@pytest.mark.parametrize("path", ["", "/edit"])
+def test_two_fingers_zoom_around_their_middle_and_move_no_step(server, open_page, agent_id, path):
+    page = open_page(server, has_touch=True)
+    page.goto(f"/agents/{agent_id}{path}")
+    node, touch = page.locator('.node[data-key="assess"]'), page.context.new_cdp_session(page)
+    if path:
+        Editor(page).ready()
+    before = node.bounding_box()
+    x, y = before["x"] + before["width"] / 2, before["y"] + before["height"] / 2
+    for kind, reach in (("touchStart", 30), ("touchMove", 45), ("touchMove", 60)):
+        fingers = [{"id": 0, "x": x - reach, "y": y}, {"id": 1, "x": x + reach, "y": y}]
+        touch.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": fingers})
+    touch.send("Input.dispatchTouchEvent", {"type": "touchEnd", "touchPoints": []})
+    after = node.bounding_box()
+    assert after["width"] == pytest.approx(2 * before["width"], abs=2)
+    assert after["x"] + after["width"] / 2 == pytest.approx(x, abs=2)
+    assert "position" not in page.request.get(f"/agents/{agent_id}/edit/draft").text()
 
 
 def test_a_phone_edits_through_the_outline(server, open_page, agent_id):

@@ -183,6 +183,17 @@ def test_a_redraw_waits_for_an_open_menu(editor, page):
     editor.drawn()
 
 
+def test_a_redraw_waits_for_an_open_list_of_choices(inputs, page):
+    with answered(page), inputs.holding("panel"):
+        inputs.press("Remove input 1")
+        inputs.field("Type").last.click()
+    inputs.draft()
+    assert page.locator("#panel select:open").count() == 1
+    inputs.keys("ArrowDown", "Enter")
+    expect(inputs.field("Name")).to_have_count(2)
+    assert [each["type"] for each in inputs.draft()["inputs"]] == ["text", "number"]
+
+
 def test_a_redraw_waits_for_a_file_to_be_chosen(inputs, page):
     inputs.press("Add file input")
     expect(inputs.field("Name")).to_have_count(4)
