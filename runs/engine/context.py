@@ -277,6 +277,11 @@ class StepContext:
 
         return await perform_tool(self._state, tool, arguments, caller=self)
 
+    async def tool_has_run(self, tool: Step, arguments: dict[str, Any]) -> bool:
+        from runs.engine.perform import tool_has_run
+
+        return await tool_has_run(self._state, tool, arguments)
+
     async def ask_person(self, question: Question) -> Value:
         """The answer, if there is one. Otherwise the step ends here, and starts again when the answer comes."""
         asked = question.to_json(self._step.id, self.key)

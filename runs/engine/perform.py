@@ -70,6 +70,12 @@ def filled_in(tool: Step, arguments: dict[str, Any]) -> tuple[Step, dict[str, An
     return step, allowed
 
 
+async def tool_has_run(state: RunState, tool: Step, arguments: dict[str, Any]) -> bool:
+    """If so, `perform_tool` gives its saved result and adds nothing to the trace."""
+    key = step_key(state, filled_in(tool, arguments)[0], [])
+    return state.run.steps.get(tool.id) == "completed" and await state.journal.saved_result(key) is not None
+
+
 async def perform_tool(state: RunState, tool: Step, arguments: dict[str, Any], caller: StepContext) -> StepResult:
     step, allowed = filled_in(tool, arguments)
     ctx = StepContext(state, step, step_key(state, step, []), [])

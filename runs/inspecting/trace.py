@@ -71,7 +71,8 @@ def step_detail(request: Request, run_id: UUID, step_id: str) -> HttpResponse:
     if last is None or last.type == "step.skipped":
         return _detail(request, run, [last] if last else [])
     own = [event for event in events if event.data.get("span", event.data["parent"]) == last.data["span"]]
-    asked = run.events.filter(type="model.request", step=step_id, seq__gt=own[0].seq).order_by("-seq")[:1]
+    since = max(event.seq for event in own if event.type.endswith((".started", ".resumed")))
+    asked = run.events.filter(type="model.request", step=step_id, seq__gt=since).order_by("-seq")[:1]
     return _detail(request, run, [*own, *asked])
 
 

@@ -31,6 +31,7 @@ class Toolbox:
         except UserError as error:
             arguments = error
         if call.name in self.nodes and isinstance(arguments, dict):
+            await self._show_if_repeated(self.nodes[call.name], arguments, title, key)
             outcome = await self._run_node(self.nodes[call.name], arguments, key)
         else:
             if (outcome := await self._ctx.recall(key)) is None:
@@ -69,6 +70,15 @@ class Toolbox:
         work, name = self._work, given.strip("{} ")
         named = [file.id for file in files_in(list(work.handles.values())) if file.name == name]
         return named if len(named) == 1 else work.groups.get(name) or [work.aliases.get(name, name)]
+
+    async def _show_if_repeated(self, tool: Step, arguments: Json, title: str, key: str) -> None:
+        """A call that the model makes again belongs in the trace. One that a resume only replays does not."""
+        ctx = self._ctx
+        if await ctx.recall(key, "made") is None:
+            ctx.remember(True, key, "made")
+            if await ctx.tool_has_run(tool, arguments):
+                with ctx.stage(title, tool=tool.id, arguments=arguments) as stage:
+                    stage.note("The same call was made before, so its result was reused.")
 
     async def _run_node(self, tool: Step, arguments: Json, key: str) -> Json:
         """The engine saves a result. A failure is saved here, until a resume asks for another try."""

@@ -69,7 +69,7 @@ export class Tree {
   steps = new Map(); // by step id, an entry for each time that it ran or was skipped
 
   constructor(stepTypes, stepNames) {
-    Object.assign(this, { stepTypes, stepNames });
+    Object.assign(this, { stepTypes, stepNames: new Map(Object.entries(stepNames)) });
   }
 
   /** `before` is the time of the event before this one: when an attempt that crashed was last heard of. */
@@ -137,9 +137,9 @@ export class Tree {
     let node = this.nodes.get(data.span);
     if (!node) {
       const type = this.stepTypes[data.step_type];
-      const look = type ? { kind, name: this.stepNames[event.step], icon: type.icon, about: type.title } : { kind, name: data.name, icon: "layers" };
-      // An agent step's own tools, such as save_file, are recorded as stages.
-      if (data.tool) Object.assign(look, { kind: "tool", name: data.tool, own: true });
+      const look = type ? { kind, name: this.stepNames.get(event.step), icon: type.icon, about: type.title } : { kind, name: data.name, icon: "layers" };
+      // An agent step's own tools, such as save_file, and calls that it repeats are recorded as stages.
+      if (data.tool) Object.assign(look, { kind: "tool", name: this.stepNames.get(data.tool) ?? data.tool, own: true });
       if (look.kind === "tool") look.icon = "wrench";
       node = this.#insert(this.#parentOf(event), event, { id: data.span, type: data.step_type, ...look });
       this.spans.push(node);
@@ -162,7 +162,7 @@ export class Tree {
   }
 
   #skipped(event) {
-    const look = { kind: "step", name: this.stepNames[event.step], icon: "circle-dashed", status: "skipped" };
+    const look = { kind: "step", name: this.stepNames.get(event.step), icon: "circle-dashed", status: "skipped" };
     this.#enter(this.#insert(this.root, event, { ...look, seqs: [event.seq] }));
   }
 

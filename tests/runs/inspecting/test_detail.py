@@ -89,6 +89,17 @@ def test_an_agents_own_tool_shows_its_arguments_and_its_file(signed_in, user, si
     assert file.endswith(f"{run.outputs[0]['files'][0]['id']} · text/markdown")
 
 
+def test_a_repeated_call_is_in_the_trace_and_a_replayed_one_is_not(user, simulator):
+    simulator(script=[calls("cut")] * 2 + [says("Done.")])
+    tool = {"id": "cut", "type": "table", "tool_of": "write", "source": "{{data}}"}
+    document = agent(writer(), tool | {"operations": [{"op": "top", "count": 1}]}, inputs={"data": "file"})
+    run = run_agent(user, document, {"data": upload(user, "t.csv", "id\n1\n")})
+    resume(run, redo=["write"])
+    started = [event["data"] for event in events(run) if event["type"] in ("tool.started", "stage.started")]
+    assert [data["name"] for data in started] == ["Turn 1", "cut", "Turn 2", "Turn 2: cut", "Turn 3"]
+    assert len(events(run, "step.finished")) == 2
+
+
 def test_a_resumed_run_keeps_its_failure_within_reach(signed_in, user, simulator):
     simulator(poison="Write")
     run = run_agent(user, agent(writer()))
