@@ -2,11 +2,12 @@
 
 from collections.abc import Mapping
 from typing import NamedTuple
+from uuid import UUID
 
 from django.db import transaction
 from django.db.models import Count
 
-from runs.models import Run, SavedAnswer
+from runs.models import Event, RowRecord, Run, SavedAnswer
 
 # By row number, then by output line and new column.
 Corrections = dict[int, dict[tuple[int, int], str]]
@@ -30,10 +31,14 @@ def corrections_of(run: Run, span: str) -> Corrections:
 def corrected_in_other_versions(run: Run, step_id: str, span: str) -> list[CorrectedRow]:
     if not (others := set(run.corrections.exclude(batch=span).values_list("batch", flat=True))):
         return []
-    started = run.events.filter(type="batch.started", step=step_id).values_list("data", flat=True)
+    holders: dict[str, UUID | str] = {}
+    # A whole job starts with its rehearsal's corrections, and the rows that they were made in are still there.
+    for holder in filter(None, [run.options.get("rehearsal"), run.pk]):
+        started = Event.objects.filter(run=holder, type="batch.started", step=step_id).values_list("data", flat=True)
+        holders |= {data["parent"]: holder for data in started}
     found = []
-    for other in sorted(others & {data["parent"] for data in started}):
-        rows = run.rows.filter(batch=other)
+    for other in sorted(others & holders.keys()):
+        rows = RowRecord.objects.filter(run=holders[other], batch=other)
         corrected = rows.filter(number__in=run.corrections.filter(batch=other).values("number")).order_by("number")
         uses = rows.filter(key__in=corrected.values("key")).values("key").annotate(rows=Count("pk"))
         shared = {each["key"] for each in uses if each["rows"] > 1}

@@ -75,7 +75,7 @@ def batches_of(run: Run) -> list[Batch]:
         spans = [other for other, (its_step, _) in latest.items() if its_step is step]
         replaced = not step.tool_of and span != spans[-1]
         kind = "call" if step.tool_of else "version"
-        label = f"{step.label}, {kind} {spans.index(span) + 1}" if len(spans) > 1 else step.label
+        label = f"{step.shown_name}, {kind} {spans.index(span) + 1}" if len(spans) > 1 else step.shown_name
         batches.append(Batch(run, step, span, data, label, replaced))
     return batches
 

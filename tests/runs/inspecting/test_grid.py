@@ -9,6 +9,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from designer.fields import dump_json
+from runs.engine.whole_job import start_whole_job
 from runs.grid.batches import batches_of, choose_batch
 from runs.grid.filters import RowFilter
 from tests.support.agents import agent, says
@@ -223,12 +224,12 @@ def test_later_steps_are_named_with_their_cost_before_they_are_redone(signed_in,
     run = run_agent(user, document, {"tickets": upload(user, "tickets.csv", tickets(5))})
     signed_in.post(batch_url(run, "rows/1"), {"cell-0-0": "other"})
     dialog = words(parsed(signed_in.get(batch_url(run, "rebuild"))))
-    assert "This also uses the model" in dialog and "“check” runs again" in dialog and "made 1 request" in dialog
+    assert "This also uses the model" in dialog and "“Check” runs again" in dialog and "made 1 request" in dialog
 
     signed_in.post(batch_url(run, "rebuild"))
     assert rows_of(settle(run).outputs[0]["files"][0])[1][2] == "other"
     assert [(batch.label, batch.replaced) for batch in batches_of(run)] == [
-        ("triage", False), ("check, version 1", True), ("check, version 2", False)
+        ("Triage", False), ("Check, version 1", True), ("Check, version 2", False)
     ]  # fmt: skip
     assert b"latest version" in signed_in.post(batch_url(run, "rows/1", 1), {"cell-0-0": "true"}, **HTMX).content
 
@@ -247,13 +248,13 @@ def late(number):
     return f"My order K{100_000 + number} is late."
 
 
-def triage_filter_and_note(user, source, **settings):
+def triage_filter_and_note(user, source, options=None, **settings):
     triage = example("triage")["steps"][0]
     wanted = {"op": "filter", "column": "category", "test": "!=", "value": "other"}
     keep = {"id": "keep", "type": "table", "source": "{{triage}}", "operations": [wanted]}
     note = triage | {"id": "note", "source": "{{keep}}", "columns": [{"name": "note"}]} | settings
     document = agent(triage, keep, note, inputs={"tickets": "file"}, outputs=[("note", "file")])
-    return run_agent(user, document, {"tickets": upload(user, "tickets.csv", source)})
+    return run_agent(user, document, {"tickets": upload(user, "tickets.csv", source)}, **(options or {}))
 
 
 def test_a_later_batchs_corrections_follow_their_rows_and_come_back_with_them(signed_in, user, simulator):
@@ -283,6 +284,16 @@ def test_a_failed_row_that_was_filled_in_by_hand_stays_filled_in(signed_in, user
     run = triage_filter_and_note(user, tickets(3, poisoned=[3]))
     assert correct(signed_in, run, "note", {3: "by hand"})["T-3"] == "by hand"
     assert correct(signed_in, run, "triage", {1: "other"}) == {"T-2": late(2), "T-3": "by hand"}
+
+
+def test_a_rehearsals_corrections_of_a_later_batch_find_their_rows_in_the_whole_job(signed_in, user, simulator):
+    simulator()
+    rehearsal = triage_filter_and_note(user, tickets(300), {"rehearse": True})
+    ticket = choose_batch(batches_of(rehearsal), "note").rows.get(number=30).cells[0]
+    correct(signed_in, rehearsal, "note", {30: "seen in the sample"})
+    run = finish(start_whole_job(rehearsal, user, origin="web", on_worker=False))
+    notes = correct(signed_in, run, "note", {})
+    assert [each for each, note in notes.items() if note == "seen in the sample"] == [ticket]
 
 
 def test_a_correction_never_moves_to_another_row_that_the_model_saw_alike(signed_in, user, simulator):
@@ -344,7 +355,7 @@ def test_a_correction_reaches_the_file_that_an_agents_tool_made(signed_in, user,
     simulator()
     run = run_agent(user, example("agent-with-tool"), {"input-csv": upload(user, "leads.csv", tickets(2))})
     signed_in.post(batch_url(run, "rows/2"), {"cell-0-0": "77"})
-    assert "“assistant” runs again" in words(parsed(signed_in.get(batch_url(run, "rebuild"))))
+    assert "“Assistant” runs again" in words(parsed(signed_in.get(batch_url(run, "rebuild"))))
     signed_in.post(batch_url(run, "rebuild"))
     assert [row[2] for row in rows_of(settle(run).outputs[0]["files"][0])] == ["score", "1", "77"]
 
