@@ -46,7 +46,7 @@ async def compare_packs(job: Job, rows: list[Numbered], ctx: StepContext) -> dic
             else:
                 differences.append({"row": number, "column": job.new_columns[place].name, "alone": one, "packed": many})
     return {
-        "pack": size,
+        "pack": min(size, len(rows)),
         "quoted_pack": job.rows_per_request,
         "rows": len(rows),
         "agreed": len(rows) - len({difference["row"] for difference in differences}),

@@ -65,6 +65,6 @@ def test_pack_sizes_are_compared_on_the_sample(simulator, batch):
     same, other = {"category": "billing", "ref": "A"}, {"category": "other", "ref": "a"}
     simulator(script=[keyed(same, same), keyed(same), keyed(same), keyed(same, other)])
     agreement = batch(tickets_csv(2), REHEARSE | {"compare_packs": True}).estimate["agreement"]
-    assert (agreement["pack"], agreement["rows"], agreement["agreed"]) == (25, 2, 1)
+    assert (agreement["pack"], agreement["rows"], agreement["agreed"]) == (2, 2, 1)
     assert agreement["columns"] == [{"name": "category", "agreed": 1}, {"name": "ref", "agreed": 2}]
     assert agreement["differences"] == [{"row": 2, "column": "category", "alone": "billing", "packed": "other"}]
