@@ -89,6 +89,7 @@ def _chosen_options(earlier: Run) -> RunOptions:
     options, default = RunOptions(**earlier.options), earlier.definition.budget
     return replace(
         options,
+        rehearsal=None,
         max_tokens=None if options.max_tokens == default.max_tokens else options.max_tokens,
         max_cost=None if options.max_cost == default.max_cost else options.max_cost,
     )
