@@ -14,10 +14,13 @@ export class RunMarks {
     const mark = this.steps.get(step) ?? {};
     const before = mark.status;
     const what = /^(?:step|tool)\.(\w+)$/.exec(type)?.[1];
+    // A step that waited or was stopped goes on in another pass.
+    if (what === "started") mark.worked = 0;
+    else if (what === "waiting" || what === "finished") mark.worked = (mark.worked ?? 0) + Date.parse(at) - mark.since;
     if (what === "started" || what === "resumed") Object.assign(mark, { status: "running", since: Date.parse(at), note: "" });
     else if (what === "skipped" || what === "waiting") Object.assign(mark, { status: what, note: "" });
     else if (what === "finished") {
-      const note = data.reused ? "reused" : duration((Date.parse(at) - mark.since) / 1000);
+      const note = data.reused ? "reused" : duration(mark.worked / 1000);
       Object.assign(mark, { status: data.status, note, result: data.result });
     } else if (type === "progress") mark.note = `${number(data.done)} of ${number(data.total)}`;
     else return "";
