@@ -31,7 +31,7 @@ def corrections_of(run: Run, span: str) -> Corrections:
 def corrected_in_other_versions(run: Run, step_id: str, span: str) -> list[CorrectedRow]:
     if not (others := set(run.corrections.exclude(batch=span).values_list("batch", flat=True))):
         return []
-    holders: dict[str, UUID | str] = {}
+    holders: dict[str, UUID] = {}
     # A whole job starts with its rehearsal's corrections, and the rows that they were made in are still there.
     for holder in filter(None, [run.options.get("rehearsal"), run.pk]):
         started = Event.objects.filter(run=holder, type="batch.started", step=step_id).values_list("data", flat=True)
