@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from typing import Any
 from uuid import UUID
 
-from django.db import connection, transaction
+from django.db import connection
 
-from runs.engine.database import insert
+from runs.engine.database import atomic_without_backing_off, insert
 from runs.engine.events import EVENT_COLUMNS, event_rows, stored_id
 from runs.engine.groups import Group, Rows, Table
 from runs.models import Event, Run
@@ -23,7 +23,7 @@ def commit(groups: Sequence[Group]) -> list[bool]:
     """Give one group an attempt. Says for each whether it was accepted: its run is still that attempt's."""
     tables = [group.tables() for group in groups]  # made ready first, since other processes wait while this one writes
     merged: defaultdict[Table, Rows] = defaultdict(list)
-    with transaction.atomic():
+    with atomic_without_backing_off():
         held = _lock_running([group.run_id for group in groups])
         for group, rows_by_table in zip(groups, tables, strict=True):
             if (last_seq := held.get((group.run_id, group.attempt))) is None:

@@ -1,12 +1,13 @@
 """How the engine's event loop reaches the database."""
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from itertools import chain
 from typing import Any, TypeVar
 
 from asgiref.sync import sync_to_async
-from django.db import InterfaceError, OperationalError, connection, connections, models
+from django.db import InterfaceError, OperationalError, connection, connections, models, transaction
 
 T = TypeVar("T")
 
@@ -44,6 +45,30 @@ async def in_background(work: Callable[[], T]) -> T:
             connections.close_all()
 
     return await sync_to_async(work_and_disconnect, thread_sensitive=False)()
+
+
+@contextmanager
+def atomic_without_backing_off() -> Iterator[None]:
+    """SQLite asks for its write lock ever more seldom, so whoever has waited longest is the least likely to get it."""
+    with ExitStack() as stack:
+        if connection.vendor == "sqlite":
+            patience = connection.settings_dict["OPTIONS"]["timeout"]
+            deadline = time.monotonic() + patience
+            _wait_for_locks(0.003)
+            stack.callback(_wait_for_locks, patience)
+        while True:
+            try:
+                stack.enter_context(transaction.atomic())
+                break
+            except OperationalError as error:
+                if connection.vendor != "sqlite" or "locked" not in str(error) or time.monotonic() > deadline:
+                    raise
+        yield
+
+
+def _wait_for_locks(seconds: float) -> None:
+    with connection.cursor() as cursor:
+        cursor.execute(f"PRAGMA busy_timeout = {seconds * 1000:.0f}")
 
 
 def insert(

@@ -1,10 +1,12 @@
 import asyncio
+import sqlite3
 import threading
 from concurrent.futures import Future
+from contextlib import closing
 
 import pytest
 from asgiref.sync import async_to_sync
-from django.db import IntegrityError
+from django.db import IntegrityError, OperationalError, connection
 
 from runs.engine import writer
 from runs.engine.commits import Replaced, commit
@@ -59,6 +61,19 @@ def test_a_replaced_attempt_may_share_a_commit_with_its_successor(claimed):
     run = claimed()
     assert commit([Group(run.pk, 0, [note("old")]), Group(run.pk, 1, [note("new")])]) == [False, True]
     assert notes(run) == [(1, "new")]
+
+
+@pytest.mark.skipif(connection.vendor != "sqlite", reason="Only SQLite has one lock for all writers.")
+def test_a_commit_waits_for_another_process_to_finish_writing_but_not_for_ever(claimed, monkeypatch):
+    run = claimed()
+    with closing(sqlite3.connect(connection.settings_dict["NAME"], check_same_thread=False)) as other:
+        other.execute("BEGIN IMMEDIATE")
+        with monkeypatch.context() as patch, pytest.raises(OperationalError, match="locked"):
+            patch.setitem(connection.settings_dict["OPTIONS"], "timeout", 0.05)
+            commit([Group(run.pk, 1, [note("given up")])])
+        threading.Timer(0.2, other.rollback).start()
+        assert commit([Group(run.pk, 1, [note("waited")])]) == [True]
+    assert notes(run) == [(1, "waited")]
 
 
 def test_an_answer_is_found_while_its_commit_is_still_under_way(claimed, monkeypatch):
