@@ -26,7 +26,10 @@ export const isAiming = () => aims.length > 0;
 
 /** The fields that were asked for won't come. */
 export function dropAims() {
-  aims.splice(0).forEach(({ typed }) => sayNotEntered(typed));
+  for (const aim of aims.splice(0)) {
+    sayNotEntered(aim.typed);
+    aim.settle?.();
+  }
   if (document.activeElement === standIn) root.focus();
 }
 
@@ -35,7 +38,13 @@ function sayNotEntered(typed) {
   if (words) toast(`“${words}” was not entered, because its field was not open.`, { level: "warning" });
 }
 
-standIn.addEventListener("input", () => aims.length && (aims.at(-1).typed.at(-1).words = standIn.value));
+standIn.addEventListener("input", () => {
+  const aim = aims.at(-1);
+  if (!aim) return;
+  aim.typed.at(-1).words = standIn.value;
+  // Until they are in their field, these words are unsaved work.
+  if (!aim.settle) store.expect(new Promise((resolve) => (aim.settle = resolve)));
+});
 standIn.addEventListener("keydown", (event) => {
   if (!aims.length || !["Enter", "Tab"].includes(event.key) || event.isComposing || event.ctrlKey || event.metaKey) return;
   event.preventDefault();
@@ -48,6 +57,7 @@ standIn.addEventListener("keydown", (event) => {
 export function reachAims(stay) {
   const due = aims.splice(0);
   for (const aim of due) {
+    aim.settle?.();
     if (!(stay && aim === due.at(-1)) && !aim.typed.some(({ words }) => words)) continue;
     goTo(aim);
     enter(aim.typed);

@@ -6,8 +6,10 @@ from playwright.sync_api import expect
 from tests.support.browser import csv_file
 from tests.support.editor import Editor
 from tests.support.engine import example
+from tests.support.server import wait_until
 
 pytestmark = pytest.mark.browser
+STEP_IS_SAVED = "async () => !(await import('/static/designer/editor/store.js')).store.autosave.dirty"
 RISKY = {"left": "{{assess.risky}}", "op": "==", "right": True}
 
 
@@ -120,6 +122,8 @@ def test_typing_ahead_of_a_new_steps_panel_names_it(editor, page):
         editor.pick("Agent")
         page.keyboard.type("Join inn")
         editor.keys("Backspace", "Enter")
+        wait_until(lambda: page.evaluate(STEP_IS_SAVED))
+        expect(page.locator("#save-state")).not_to_have_attribute("data-status", "saved")
     assert editor.steps()["join_in"]["name"] == "Join in"
 
 
