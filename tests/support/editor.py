@@ -72,6 +72,14 @@ class Editor:
         self.page.mouse.move(x + by[0], y + by[1], steps=3)
         self.page.mouse.up()
 
+    def fall_behind(self, other):
+        """The `other` tab saves "Theirs" as memo's prompt, and then this one types "Mine" as assess's."""
+        other.select("memo")
+        self.select("assess")
+        other.field("Prompt").fill("Theirs")
+        other.draft()
+        self.field("Prompt").fill("Mine")
+
     @contextmanager
     def holding(self, name):
         """Requests to `edit/NAME` wait until the block ends, as on a slow server."""

@@ -176,12 +176,7 @@ def test_edits_survive_a_dropped_network_and_a_reload(editor, page, console_erro
 
 
 def test_a_stale_tab_is_told_and_both_tabs_work_is_kept(editor, page, server, open_page, agent_id):
-    other = Editor(open_page(server)).open(agent_id)
-    other.select("memo")
-    editor.select("assess")
-    other.field("Prompt").fill("Theirs")
-    other.draft()
-    editor.field("Prompt").fill("Mine")
+    editor.fall_behind(Editor(open_page(server)).open(agent_id))
     expect(page.locator("#conflict")).to_contain_text("Changed Prompt of the Agent step “Memo”.")
     assert_accessible(page)
     editor.press("Combine both")

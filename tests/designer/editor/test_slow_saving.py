@@ -115,12 +115,7 @@ def test_an_undo_survives_a_reload_when_the_save_before_it_got_no_reply(editor, 
 
 
 def test_typing_while_two_drafts_are_combined_is_kept(editor, page, server, open_page, agent_id):
-    other = Editor(open_page(server)).open(agent_id)
-    other.select("memo")
-    editor.select("assess")
-    other.field("Prompt").fill("Theirs")
-    other.draft()
-    editor.field("Prompt").fill("Mine")
+    editor.fall_behind(Editor(open_page(server)).open(agent_id))
     expect(page.locator("#conflict")).to_contain_text("Changed Prompt")
     with editor.holding("reconcile"):
         editor.press("Combine both")
