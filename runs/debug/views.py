@@ -86,10 +86,9 @@ def run_again_from(request: Request, agent_id: UUID, run_id: UUID) -> HttpRespon
 
 def _chosen_options(earlier: Run) -> RunOptions:
     """A budget that was typed in still holds. One that was the agent's own gives way to the draft's."""
-    options, default = RunOptions(**earlier.options), earlier.definition.budget
+    options, default = RunOptions(**earlier.options).for_another_run(), earlier.definition.budget
     return replace(
         options,
-        rehearsal=None,
         max_tokens=None if options.max_tokens == default.max_tokens else options.max_tokens,
         max_cost=None if options.max_cost == default.max_cost else options.max_cost,
     )

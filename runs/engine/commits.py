@@ -20,7 +20,7 @@ class Replaced(Exception):
 
 
 def commit(groups: Sequence[Group]) -> list[bool]:
-    """Give one group an attempt. Says for each whether it was accepted: its run is still that attempt's."""
+    """Takes at most one group of each attempt. Says whether each was accepted: its run is still that attempt's."""
     tables = [group.tables() for group in groups]  # made ready first, since other processes wait while this one writes
     merged: defaultdict[Table, Rows] = defaultdict(list)
     with atomic_without_backing_off():

@@ -1,6 +1,6 @@
 """The small values that pass between the engine and a step's runner."""
 
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from typing import Any, NamedTuple
 
 from designer.definition.values import FileRef, TableRef, Value, decode, encode, public
@@ -16,6 +16,10 @@ class RunOptions:
     max_tokens: int | None = None
     max_cost: float | None = None
     model: str | None = None  # in place of every step's own
+
+    def for_another_run(self) -> "RunOptions":
+        """Only a whole job shares its rehearsal's answers, or a fresh run would find all its answers saved."""
+        return replace(self, rehearsal=None)
 
     @property
     def has_budget(self) -> bool:

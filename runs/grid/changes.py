@@ -68,19 +68,7 @@ def save_corrections(batch: Batch, record: RowRecord, fields: list[Field], typed
     changed = [field for field in fields if _one_way(typed.get(field.name, field.text)) != _one_way(field.text)]
     for field in changed:
         field.text = _one_way(typed[field.name])
-    quotes = [field for field in changed if field.column.type == "quote"]
-    source = _quoted_text(batch, record) if quotes else None
-    # A person can quote a scanned page that the code could not read.
-    checked = source if source and not any(page.unread for page in source.pages) else None
-    for field in changed:
-        try:
-            field.text = read_cell(_with_master_list(batch, field.column), field.text, batch.decimal_comma, checked)
-        except Rejected as reason:
-            field.error = str(reason)
-    for quote in quotes if batch.document_of(record) else []:
-        if not quote.error and (page := fields[fields.index(quote) + 1]) not in changed:
-            page.text = cell_text(page_of(source, quote.text) if source and quote.text else None)
-            changed.append(page)
+    _read_changed(batch, record, fields, changed)
     by_hand = not record.answer and any(field.text for field in fields)
     if by_hand:
         for field in fields:
@@ -96,6 +84,23 @@ def save_corrections(batch: Batch, record: RowRecord, fields: list[Field], typed
             if field.text != field.in_file or (by_hand and not field.column.optional):
                 batch.run.corrections.create(**place, value=field.text, before=field.in_file, author=user, pending=True)
     return True
+
+
+def _read_changed(batch: Batch, record: RowRecord, fields: list[Field], changed: list[Field]) -> None:
+    """Give each changed field its text as the batch would write it, or its error. A quote's page changes with it."""
+    quotes = [field for field in changed if field.column.type == "quote"]
+    source = _quoted_text(batch, record) if quotes else None
+    # A person can quote a scanned page that the code could not read.
+    checked = source if source and not any(page.unread for page in source.pages) else None
+    for field in changed:
+        try:
+            field.text = read_cell(_with_master_list(batch, field.column), field.text, batch.decimal_comma, checked)
+        except Rejected as reason:
+            field.error = str(reason)
+    for quote in quotes if batch.document_of(record) else []:
+        if not quote.error and (page := fields[fields.index(quote) + 1]) not in changed:
+            page.text = cell_text(page_of(source, quote.text) if source and quote.text else None)
+            changed.append(page)
 
 
 def _quoted_text(batch: Batch, record: RowRecord) -> "Document | None":

@@ -15,13 +15,11 @@ class Excerpt(NamedTuple):
     answer: str  # empty if the reply has nothing under the key
 
 
-def excerpt_of(batch: Batch, record: RowRecord, exchange: ModelRequest) -> Excerpt | None:
+def excerpt_of(batch: Batch, record: RowRecord, exchange: ModelRequest, prompt: str) -> Excerpt | None:
     if exchange.rows < 2:
         return None
     own = dict(zip(batch.labels, record.cells, strict=False)).items()
-    entries = [
-        entry for entry in read_entries(exchange.as_sent()["messages"][-1]["content"]) if entry.cells.items() <= own
-    ]
+    entries = [entry for entry in read_entries(prompt) if entry.cells.items() <= own]
     if not entries:
         return None
     # Empty cells may have been left out, so another row can look like a part of this one.

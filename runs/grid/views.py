@@ -69,7 +69,8 @@ def _drawer(
         "next": numbers.filter(number__gt=record.number).first(),
     }
     if exchange := visible_requests(request.user).filter(pk=record.request).first():
-        context |= exchange_context(exchange) | {"excerpt": excerpt_of(batch, record, exchange)}
+        context |= exchange_context(exchange)
+        context["excerpt"] = excerpt_of(batch, record, exchange, context["prompts"][-1].text)
     return render(request, "runs/grid/_row.html", context, status=status)
 
 

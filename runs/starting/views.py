@@ -1,4 +1,3 @@
-from dataclasses import replace
 from typing import Any
 from uuid import UUID
 
@@ -80,7 +79,7 @@ def run_again(request: Request, run_id: UUID) -> HttpResponse:
     debug = earlier.origin == Run.Origin.DEBUG
     revision = earlier.revision if debug else earlier.agent.revision or earlier.revision
     origin = Run.Origin.DEBUG if debug else Run.Origin.WEB
-    options = replace(RunOptions(**earlier.options), rehearsal=None)  # or a fresh run would find all its answers saved
+    options = RunOptions(**earlier.options).for_another_run()
     try:
         run = start_run(revision, request.user, inputs_of(earlier), origin=origin, options=options)
     except Invalid as invalid:
