@@ -13,7 +13,7 @@ from designer.citations import replace_citations
 from designer.errors import UserError
 from designer.files.describe import is_table
 from designer.files.documents import Document, Found, Page, find_quote
-from designer.files.stored_documents import read_document
+from designer.files.stored_documents import earlier_documents, read_document
 from designer.files.stored_tables import open_table
 from designer.models import StoredFile
 from designer.wording import clipped
@@ -40,7 +40,11 @@ def preview(file: StoredFile, *, rows_page: str = "", page: str = "", quote: str
         except UserError as error:
             context["problem"] = str(error)
     try:
-        return context | _page(read_document(file), page, quote)
+        shown = _page(read_document(file), page, quote, file.name)
+        if quote and page and not shown["found"]:
+            earlier = (_page(document, page, quote, file.name) for document in earlier_documents(file))
+            shown = next((each | {"earlier_reading": True} for each in earlier if each["found"]), shown)
+        return context | shown
     except UserError as error:
         return {"problem": str(error)} | context
 
@@ -58,7 +62,7 @@ def _rows(file: StoredFile, number: str, count: int) -> dict[str, Any]:
     return {"table": table, "labels": labels, "rows": list(enumerate(shown, start + 1)), "window": window}
 
 
-def _page(document: Document, number: str, quote: str) -> dict[str, Any]:
+def _page(document: Document, number: str, quote: str, name: str) -> dict[str, Any]:
     pages = Paginator(document.pages, 1)
     window = pages.get_page(number)
     found = _find_from(document, window.number, quote) if quote else None
@@ -67,7 +71,10 @@ def _page(document: Document, number: str, quote: str) -> dict[str, Any]:
     page = document.pages[window.number - 1]
     marked = [range(span.start, span.end) for span in (found.spans if found else ()) if span.page == page.number]
     blocks = _blocks(page, marked, structured=document.file_type in _STRUCTURED)
-    return {"document": document, "page": page, "window": window, "blocks": blocks, "quote": quote, "found": found}
+    alone = Document(document.file_type, [page])
+    omissions = [sentence for minor in (False, True) for sentence in alone.omission_sentences(name, minor=minor)]
+    shown = {"document": document, "page": page, "window": window, "blocks": blocks, "omissions": omissions}
+    return shown | {"quote": quote, "found": found}
 
 
 def _find_from(document: Document, number: int, quote: str) -> Found | None:

@@ -3,15 +3,17 @@
 import gzip
 import json
 import threading
+from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import astuple
+from dataclasses import asdict
+from typing import Any
 from weakref import WeakValueDictionary
 
 from django.core.files.base import ContentFile
 from django.core.files.storage import default_storage
 
 from designer import limits
-from designer.files.documents import Document, Page, extract, ocr, reader_key
+from designer.files.documents import Document, Omission, Page, extract, ocr, page_picture, reader_key
 from designer.files.store import local_path
 from designer.models import StoredFile
 
@@ -29,19 +31,28 @@ def read_document(file: StoredFile) -> Document:
             limits.PAGES.check(len(document.pages), file.name)
             return document
         document = extract(local_path(content.sha256), file.name)
-        if not any(page.unread.startswith(ocr.FAILED) for page in document.pages):  # that may go better next time
-            stored = [document.file_type, document.own_pages, [astuple(page) for page in document.pages]]
+        if not any(map(_ocr_failed, document.pages)):  # that may go better next time
+            stored = [document.file_type, document.own_pages, [asdict(page) for page in document.pages]]
             default_storage.save(_text_name(file), ContentFile(gzip.compress(json.dumps(stored).encode(), 1)))
         return document
 
 
 def kept_document(file: StoredFile) -> Document | None:
     """The text, if it has been extracted before."""
-    if not default_storage.exists(_text_name(file)):
-        return None
-    with default_storage.open(_text_name(file)) as stream:
-        file_type, own_pages, pages = json.loads(gzip.decompress(stream.read()))
-    return Document(file_type, [Page(*page) for page in pages], own_pages)
+    return _load(_text_name(file)) if default_storage.exists(_text_name(file)) else None
+
+
+def earlier_documents(file: StoredFile) -> Iterator[Document]:
+    """The text as earlier readers extracted it, which old runs quote. No new run reads it."""
+    folder, _, current = _text_name(file).rpartition("/")
+    with suppress(FileNotFoundError):
+        for name in sorted(set(default_storage.listdir(folder)[1]) - {current}, reverse=True):
+            yield _load(f"{folder}/{name}")
+
+
+def read_page_picture(file: StoredFile, page: Page) -> bytes:
+    """One of the document's `picture_pages`, as a PNG file."""
+    return page_picture(local_path((file.unguarded or file).sha256), file.name, page)
 
 
 def forget_text(sha256: str) -> None:
@@ -53,3 +64,20 @@ def forget_text(sha256: str) -> None:
 
 def _text_name(file: StoredFile) -> str:
     return f"text/{(file.unguarded or file).sha256}/{reader_key(file.name)}.json.gz"
+
+
+def _ocr_failed(page: Page) -> bool:
+    return any(ocr.FAILURE in reason for reason in (page.unread, *(each.reason for each in page.omissions)))
+
+
+def _load(name: str) -> Document:
+    with default_storage.open(name) as stream:
+        file_type, own_pages, pages = json.loads(gzip.decompress(stream.read()))
+    return Document(file_type, list(map(_page, pages)), own_pages)
+
+
+def _page(stored: dict[str, Any] | list[Any]) -> Page:
+    if isinstance(stored, list):  # as readers up to version 4 kept it
+        return Page(*stored[:4])
+    omissions = tuple(Omission(**each) for each in stored.pop("omissions"))
+    return Page(omissions=omissions, picture=tuple(stored.pop("picture")), **stored)

@@ -5,8 +5,10 @@ from functools import cached_property
 
 from designer.errors import UserError
 from designer.files.documents.folding import FoldedPages
+from designer.wording import counted
 
 PAGE_CHARACTERS = 4_000
+_NAMES_LISTED = 10
 # Best first: before a heading, between paragraphs, between lines, after a sentence, after a clause, at a space.
 _BOUNDARIES = [
     re.compile(pattern)
@@ -24,13 +26,26 @@ _BOUNDARIES = [
 
 
 @dataclass(frozen=True)
+class Omission:
+    """Something on a page that is not in the page's text."""
+
+    kind: str  # a noun such as "picture", "embedded object" or "attachment"
+    reason: str = ""
+    name: str = ""
+    minor: bool = False  # a logo, or what the author hid: the receipt lists it, and the run gives no warning
+
+
+@dataclass(frozen=True)
 class Page:
     number: int
     text: str
     unread: str = ""  # why it could not be read
     scanned: bool = False  # some text was read from a picture, so it may hold misread letters
-    unseen_figure: bool = False  # its text was read, but a large picture beside it was not
-    heading: str = ""  # the header of a table that began on an earlier page
+    heading: str = ""  # the header of a table, or the name of an attachment, that began on an earlier page
+    omissions: tuple[Omission, ...] = ()
+    # Set when the page has no usable text of its own: `text` is then Tesseract's reading, or `unread` says why not.
+    # It tells `page_picture` where to look: the index of each attachment on the way, then the page's number there.
+    picture: tuple[int, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -51,20 +66,43 @@ class Document:
     def unread_pages(self) -> list[int]:
         return [page.number for page in self.pages if page.unread]
 
+    @property
+    def picture_pages(self) -> list[Page]:
+        """The pages with no usable text of their own, which a model that can see reads better than Tesseract."""
+        return [page for page in self.pages if page.picture]
+
     @cached_property
     def folded(self) -> FoldedPages:
         return FoldedPages([page.text for page in self.pages])
 
     def unread_warning(self, name: str) -> str:
-        """Which pages could not be read and why, or nothing."""
+        """Which pages, and which things on the others, were not read and why. Empty if only minor things were not."""
         reasons: dict[str, list[int]] = {}
         for page in self.pages:
             if page.unread:
                 reasons.setdefault(page.unread, []).append(page.number)
-        return " ".join(
+        pages = [
             f"{page_ranges(numbers).capitalize()} of {name} could not be read: {reason}."
             for reason, numbers in reasons.items()
-        )
+        ]
+        return " ".join([*pages, *self.omission_sentences(name, minor=False)])
+
+    def omission_sentences(self, name: str, *, minor: bool) -> list[str]:
+        """As in "2 pictures on pages 3, 5 of a.docx were not read: no legible text was found"."""
+        groups: dict[tuple[str, str], list[tuple[int, str]]] = {}
+        for page in self.pages:
+            for each in page.omissions:
+                if each.minor == minor:
+                    groups.setdefault((each.kind, each.reason), []).append((page.number, each.name))
+        sentences = []
+        for (kind, reason), found in groups.items():
+            names = list(dict.fromkeys(called for _, called in found if called))
+            listed = ", ".join(names[:_NAMES_LISTED]) + (", …" if len(names) > _NAMES_LISTED else "")
+            what = counted(len(found), kind) + (f" ({listed})" if listed else "")
+            where = f"on {page_ranges(number for number, _ in found)} of {name}"
+            verb = "was" if len(found) == 1 else "were"
+            sentences.append(f"{what} {where} {verb} not read{': ' if reason else ''}{reason}.")
+        return sentences
 
 
 class NothingRead(UserError):

@@ -8,7 +8,8 @@ import subprocess
 from designer.errors import UserError
 
 NOT_INSTALLED = "it is scanned, and Tesseract is not installed. Install Tesseract to have scans read"
-FAILED = "it is scanned, and Tesseract failed on it"
+FAILURE = "Tesseract failed"
+FAILED = f"it is scanned, and {FAILURE} on it"
 ILLEGIBLE = "it is a picture with no legible text"
 DOTS_PER_INCH = 300
 _SECONDS_A_PAGE = 300

@@ -17,7 +17,7 @@ from rapidfuzz import fuzz
 from designer import limits
 from designer.errors import UserError
 from designer.files.documents import ocr
-from designer.files.documents.document import Document, Page
+from designer.files.documents.document import Document, Omission, Page
 from designer.files.documents.folding import fold
 from designer.files.documents.pdf_words import page_text
 
@@ -107,10 +107,12 @@ def _scan(pdf: pdfium.PdfDocument, known: Page) -> Page:
     except pdfium.PdfiumError:
         text, reason = "", "it is damaged"
     if not known.text:
-        return Page(known.number, text, unread=reason, scanned=bool(text))
+        return Page(known.number, text, unread=reason, scanned=bool(text), picture=(known.number,))
+    is_scan = len(known.text) < _STAMP_CHARACTERS
+    known = replace(known, picture=(known.number,) if is_scan else ())
     if reason and reason != ocr.ILLEGIBLE:
-        is_scan = len(known.text) < _STAMP_CHARACTERS
-        return replace(known, unread=reason) if is_scan else replace(known, unseen_figure=True)
+        unseen = (Omission("picture", "that needs Tesseract"),)
+        return replace(known, unread=reason) if is_scan else replace(known, omissions=unseen)
     # The page's own text is exact, so only what the picture adds is taken from Tesseract.
     own = fold(known.text)
     added = "\n".join(line for line in text.splitlines() if not line or not _is_known(fold(line), own))

@@ -3,13 +3,14 @@
 import importlib
 import zipfile
 from pathlib import Path, PurePosixPath
+from types import ModuleType
 
 from designer import limits
 from designer.errors import UserError
 from designer.files.documents import ocr
-from designer.files.documents.document import Document, NothingRead
+from designer.files.documents.document import Document, NothingRead, Page
 
-_VERSION = 4  # raise it when a reader's output changes, so that kept text is extracted again
+_VERSION = 5  # raise it when a reader's output changes, so that kept text is extracted again
 _READERS = {"pdf": "pdf", "docx": "word", "pptx": "slides", "html": "html", "csv": "sheets", "xlsx": "sheets"}
 _ALIASES = {"htm": "html", "xhtml": "html", "markdown": "md", "tsv": "csv", "xlsm": "xlsx", "ndjson": "jsonl"}
 _OFFICE_FOLDERS = {"word/": "docx", "ppt/": "pptx", "xl/": "xlsx"}
@@ -31,13 +32,25 @@ def reader_key(name: str) -> str:
 def extract(path: Path, name: str) -> Document:
     """Raises UserError if nothing can be read. Pages that can't be read among others say why in `unread`."""
     limits.FILE_BYTES.check(path.stat().st_size, name)
-    file_type = _real_type(path, name)
-    reader = importlib.import_module(f"{__package__}.{_READERS.get(file_type, 'plain')}")
-    document: Document = reader.read(path, name)
+    document: Document = _reader(path, name).read(path, name)
     limits.PAGES.check(len(document.pages), name)
     if not any(page.text.strip() for page in document.pages):
         raise NothingRead(document, name)
     return document
+
+
+def page_picture(path: Path, name: str, page: Page) -> bytes:
+    """One of a document's `picture_pages` as a PNG file, upright and at most 1,600 pixels on its longer side."""
+    return picture_at(path, name, page.picture)
+
+
+def picture_at(path: Path, name: str, place: tuple[int, ...]) -> bytes:
+    picture: bytes = _reader(path, name).page_image(path, name, *place)
+    return picture
+
+
+def _reader(path: Path, name: str) -> ModuleType:
+    return importlib.import_module(f"{__package__}.{_READERS.get(_real_type(path, name), 'plain')}")
 
 
 def _real_type(path: Path, name: str) -> str:

@@ -1,7 +1,7 @@
 """The account of what was read, and what was not."""
 
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from typing import Any
 
 from designer.files.documents import page_ranges
@@ -26,13 +26,17 @@ class Account:
     def remarks(self, rank: int) -> dict[str, Any]:
         pages = self.source.document.pages
         scanned = [page.number for page in pages if page.scanned]
-        unseen = [page.number for page in pages if page.unseen_figure]
         remarks = [
             scanned and f"Pictures on {page_ranges(scanned)} were read by Tesseract, which may misread letters.",
-            unseen and f"Large pictures on {page_ranges(unseen)} were not read: that needs Tesseract.",
+            *self.source.document.omission_sentences(self.source.name, minor=True),
         ]
         problems = [self.source.problem, *self.failures]
-        return {"rank": rank, "problems": list(filter(None, problems)), "remarks": list(filter(None, remarks))}
+        return {
+            "rank": rank,
+            "problems": list(filter(None, problems)),
+            "remarks": list(filter(None, remarks)),
+            "not_read": [{"page": page.number, **asdict(each)} for page in pages for each in page.omissions],
+        }
 
 
 def accounts(sources: list[Source], reading: Reading) -> list[Account]:
