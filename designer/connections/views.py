@@ -12,6 +12,7 @@ from django.views.decorators.debug import sensitive_post_parameters
 from django.views.decorators.http import require_GET, require_http_methods, require_POST
 
 from designer.connections.forms import ConnectionForm, ModelForm
+from designer.connections.removal import consequences_of_removing
 from designer.errors import UserError
 from designer.llm.connections import describe, environment_model, environment_target, find_model, has_environment
 from designer.llm.local.catalog import local_state
@@ -77,7 +78,7 @@ def edit_connection(request: Request, pk: int) -> HttpResponse:
 def remove_connection(request: Request, pk: int) -> HttpResponse:
     connection = get_object_or_404(Connection, pk=pk)
     if request.method == "GET":
-        return _dialog(request, "remove", f"Remove {connection.name}?")
+        return _ask_before_removing(request, connection, "connection")
     connection.delete()
     return _done(request, f"Removed {connection.name} and its key.")
 
@@ -106,10 +107,12 @@ def make_default(request: Request, pk: int) -> HttpResponse:
     return _done(request, f"{entry.name} is now the default.")
 
 
-@require_POST
+@require_http_methods(["GET", "POST"])
 @admins_only
 def remove_model(request: Request, pk: int) -> HttpResponse:
     entry = get_object_or_404(ConnectedModel, pk=pk)
+    if request.method == "GET":
+        return _ask_before_removing(request, entry, "model")
     entry.delete()
     return _done(request, f"Removed {entry.name}.")
 
@@ -155,6 +158,11 @@ def _model_form(request: Request, entry: ConnectedModel, title: str) -> HttpResp
     if form.is_valid():
         return _done(request, f"Saved {form.save().name}.")
     return _dialog(request, "model_form", title, model_form=form)
+
+
+def _ask_before_removing(request: Request, removed: Connection | ConnectedModel, kind: str) -> HttpResponse:
+    effects = consequences_of_removing(removed, request.user)
+    return _dialog(request, "remove", f"Remove {removed.name}?", kind=kind, effects=effects)
 
 
 def _or_problem(name: str, find: Callable[[], object]) -> dict[str, Any]:

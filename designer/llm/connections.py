@@ -9,6 +9,9 @@ from designer.llm.presets import PRESETS, known_sizes, recognise
 from designer.llm.target import ENVIRONMENT, LOCAL, Limits, Target, number_from_environment
 from designer.llm.types import Model
 from designer.models import ConnectedModel, Connection
+from designer.models.names import connection_in, model_named
+
+_NO_COLONS = ("openai", "azure", "anthropic", "gemini")  # in the names of their models, fine-tuned ones apart
 
 
 def find_model(spec: str | None = None) -> Target:
@@ -23,16 +26,16 @@ def find_model(spec: str | None = None) -> Target:
         return environment_target(name)
     if has_environment() and spec == environment_model() and not colon:
         return environment_target(spec)
-    if colon and (connection := Connection.objects.filter(name=prefix).first()):
+    if connection := connection_in(spec):
         if not name:
             raise UserError(f"“{spec}” names no model. Write it as {prefix}:MODEL.")
-        return saved_target(connection.offered.filter(name=name).first() or _unlisted(connection, name))
-    if listed := ConnectedModel.objects.filter(name=spec).first():
+        return saved_target(model_named(name, connection) or _unlisted(connection, name))
+    if listed := model_named(spec):
         return saved_target(listed)
     if has_environment():
-        return environment_target(spec)
+        return _if_plausible(environment_target(spec))
     if default := ConnectedModel.objects.first():
-        return saved_target(_unlisted(default.connection, spec))
+        return _if_plausible(saved_target(_unlisted(default.connection, spec)))
     if spec == (local := local_target()).model.name:
         return local
     raise UserError(
@@ -140,6 +143,17 @@ def _default() -> Target:
     if default := ConnectedModel.objects.first():
         return saved_target(default)
     return environment_target() if has_environment() else local_target()
+
+
+def _if_plausible(target: Target) -> Target:
+    """A mistyped connection, or one from another installation, must not send its rows to the default provider."""
+    prefix, colon, _ = target.model.name.partition(":")
+    if colon and prefix != "ft" and recognise(target.model.endpoint) in _NO_COLONS:
+        raise UserError(
+            f"There is no connection named “{prefix}”. Add it on the Settings page, or choose another model than "
+            f"“{target.model.name}”."
+        )
+    return target
 
 
 def _unlisted(connection: Connection, name: str) -> ConnectedModel:
