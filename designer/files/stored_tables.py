@@ -1,22 +1,56 @@
 """Tables in the file store."""
 
+import json
 from dataclasses import replace
 
 from django.contrib.auth.models import User
 
 from designer.files.store import local_path, store
-from designer.files.tables import Table, TableInfo, WrittenTable, scan_table
+from designer.files.tables import Reading, Table, TableInfo, WrittenTable, scan_table
 from designer.models import StoredFile
 
+_LAYOUTS_KEPT = 4  # a preview tries one reading after another
 
-def open_table(file: StoredFile) -> Table:
-    """The table without the formula guard. The first call checks the whole file, and may raise UserError."""
+
+def open_table(file: StoredFile, reading: Reading | None = None) -> Table:
+    """The table without the formula guard. The first call checks the whole file, and may raise UserError.
+
+    With no `reading`, the file is laid out as when it was first opened, so the rows of earlier runs keep their numbers.
+    """
     source = file.unguarded or file
     path = local_path(source.sha256)
-    if "table" not in source.metadata:
-        source.metadata = source.metadata | {"table": scan_table(path, file.name).to_json()}
-        source.save(update_fields=["metadata"])
-    return Table(path, file.name, TableInfo.from_json(source.metadata["table"]))
+    if reading is None and "table" in source.metadata:
+        return Table(path, file.name, TableInfo.from_json(source.metadata["table"]))
+    return Table(path, file.name, _layout(source, file.name, reading or Reading()))
+
+
+def read_as(file: StoredFile, reading: Reading) -> StoredFile:
+    """`file` if it opens that way already, else a new run input with the same name, owner and content."""
+    info = open_table(file, reading).info
+    source = file.unguarded or file
+    if "table" in source.metadata and TableInfo.from_json(source.metadata["table"]) == info:
+        return file
+    return StoredFile.objects.create(
+        owner=file.owner,
+        kind=StoredFile.Kind.INPUT,
+        name=file.name,
+        mime_type=file.mime_type,
+        size=source.size,
+        sha256=source.sha256,
+        metadata={"table": info.to_json(), "reading": reading.to_json()},
+    )
+
+
+def _layout(file: StoredFile, name: str, reading: Reading) -> TableInfo:
+    key = json.dumps(reading.to_json(), sort_keys=True)
+    layouts = file.metadata.get("layouts", {})
+    if key not in layouts:
+        layout = scan_table(local_path(file.sha256), name, reading).to_json()
+        layouts = dict([*layouts.items(), (key, layout)][-_LAYOUTS_KEPT:])
+        first = {"table": layout} if reading == Reading() else {}
+        file.metadata = first | file.metadata | {"layouts": layouts}
+        file.save(update_fields=["metadata"])
+    return TableInfo.from_json(layouts[key])
 
 
 def store_table(

@@ -28,6 +28,7 @@ def _style(header: Sequence[str], like: TableInfo | None) -> TableInfo:
         delimiter=like.delimiter,
         newline=like.newline,
         decimal_comma=like.decimal_comma,
+        date_order=like.date_order,
         bom=like.bom or like.encoding != "utf-8" or like.kind == "xlsx",
     )
 

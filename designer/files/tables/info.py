@@ -2,6 +2,8 @@ from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
 from typing import Any, Literal, Self, TypeAlias
 
+from designer.files.tables.reading import DateOrder, Doubt, EncodingGuess
+
 # A line or row number, and the cells found there.
 Record: TypeAlias = tuple[int, list[str]]
 
@@ -20,6 +22,12 @@ class TableInfo:
     decimal_comma: bool = False
     notes: list[str] = field(default_factory=list)
     types: dict[str, str] = field(default_factory=dict)  # of the columns that a step made, by label
+    doubts: list[Doubt] = field(default_factory=list)
+    sheets: list[str] = field(default_factory=list)
+    header_row: int = 1
+    encoding_guess: EncodingGuess | None = None
+    date_order: DateOrder = ""
+    stored_types: dict[str, str] = field(default_factory=dict)  # "number", "date" or "time", by label
 
     skip: int = 1  # records above the first row, the header included
     regular: bool = False  # plain CSV in which every later record is a row of the header's width
@@ -34,4 +42,9 @@ class TableInfo:
 
     @classmethod
     def from_json(cls, stored: Mapping[str, Any]) -> Self:
-        return cls(**stored)
+        guess = stored.get("encoding_guess")
+        typed: dict[str, Any] = {
+            "doubts": [Doubt.from_json(doubt) for doubt in stored.get("doubts", ())],
+            "encoding_guess": guess and EncodingGuess(**guess),
+        }
+        return cls(**{**stored, **typed})

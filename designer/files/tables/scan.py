@@ -17,6 +17,7 @@ from designer.files.tables.encodings import detect_encoding
 from designer.files.tables.info import Record, TableInfo
 from designer.files.tables.layout import extent, filled, find_header, is_units_row, margin
 from designer.files.tables.numbers import uses_decimal_comma
+from designer.files.tables.reading import Reading
 from designer.files.tables.signatures import refuse_binary, refuse_other_formats
 from designer.files.tables.table import read_records
 from designer.wording import clipped, counted
@@ -26,10 +27,10 @@ _JSON_OBJECT = re.compile(r'\{\s*"(?:[^"\\]|\\.)*+"\s*:')
 _TOTAL = re.compile(r"(grand |sub)?(totals?|sum|summe|gesamt|totale|合计|合計|итого):?", re.IGNORECASE)
 
 
-def scan_table(path: Path, name: str) -> TableInfo:
+def scan_table(path: Path, name: str, reading: Reading | None = None) -> TableInfo:
     """The content decides how the file is read. Raises UserError for anything that would lose or shift a cell."""
     limits.FILE_BYTES.check(path.stat().st_size, name)
-    info = _identify(path, name)
+    info = replace(_identify(path, name), date_order=(reading or Reading()).date_order)
     with closing(read_records(path, name, info)) as records:
         sample = _take_sample(records, name)
         if info.kind != "jsonl":
