@@ -31,7 +31,9 @@ def running_simulator(log=None, **options):
     """Options are the simulator's flags, as in `faults=0.2` or `script=[{"text": "Hi"}]`. It is instant by default."""
     command = [sys.executable, "-S", str(Path(__file__).with_name("model_sim.py"))]
     for name, value in ({"latency": 0, "speed": 0, "log": log} | options).items():
-        if value is not None:
+        if value is True:
+            command.append(f"--{name.replace('_', '-')}")
+        elif value is not None:
             command += [f"--{name.replace('_', '-')}", json.dumps(value) if name == "script" else str(value)]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
         try:
