@@ -9,7 +9,8 @@ from functools import partial
 from time import monotonic
 from typing import TYPE_CHECKING, TypeVar
 
-from designer.llm import schema_tools
+from designer.llm import pictures, schema_tools
+from designer.llm.caps import Cap
 from designer.llm.completions import read_reply, tokens_kept
 from designer.llm.dialects import reply_cap, write_body
 from designer.llm.exchange import LEAST_PATIENCE, Exchange
@@ -20,7 +21,7 @@ from designer.llm.retries import Health, Retries
 from designer.llm.search import PAGE_TOKENS, SearXNG, read_search, require_search, search_body
 from designer.llm.target import Target, number_from_environment, searxng_url
 from designer.llm.tokens import estimate_request
-from designer.llm.types import Attempt, Json, ModelError, Observer, Reply, Request, SearchHit
+from designer.llm.types import Attempt, Json, ModelError, Observer, PicturesRefused, Reply, Request, SearchHit
 
 if TYPE_CHECKING:
     from designer.llm.local.server import LocalServer
@@ -63,7 +64,12 @@ class Client:
     async def ask(self, request: Request, observer: Observer | None = None) -> Reply:
         """Start as many as you like at once. A cut-off, refused or empty reply is returned for you to judge."""
         observer = observer or _SILENT
-        return await self._persist(partial(self._complete, request, observer), observer, self._health)
+        cap = Cap(request, self.model, estimate_request(request))
+        while True:
+            sized = replace(request, max_tokens=cap.answer)
+            reply = await self._persist(partial(self._complete, sized, observer), observer, self._health)
+            if not cap.grow_after(reply):
+                return reply
 
     async def search(self, query: str, observer: Observer | None = None) -> list[SearchHit]:
         observer = observer or _SILENT
@@ -105,10 +111,12 @@ class Client:
         async with self._attempt(request, estimate, observer, retries) as exchange:
             dialect = self._habits.dialect
             body = write_body(request, self.model, dialect)
-            exchange.sent = body["messages"]
+            exchange.sent = [*map(pictures.in_words, body["messages"])]
             try:
                 completion = await exchange.post("/chat/completions", body)
             except Fault as fault:
+                if _refuses_pictures(request, fault):
+                    raise PicturesRefused(f"{self.model.name} did not take the pictures. {fault}") from None
                 if self._habits.learn_from_fault(dialect, body, fault):
                     raise _Adapted(f"{fault} Asking in another way.") from None
                 raise
@@ -211,6 +219,11 @@ class Client:
     def _raise_failure(self) -> None:
         if self._failure:
             raise ModelError(self._failure)
+
+
+def _refuses_pictures(request: Request, fault: Fault) -> bool:
+    blamed = fault.kind in ("refused", "error") and pictures.REFUSAL.search(fault.said)
+    return bool(blamed) and any(map(pictures.pictures_in, request.messages))
 
 
 class _Adapted(Exception):

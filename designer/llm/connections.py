@@ -1,11 +1,13 @@
 """Settle which model a step means, and how to reach it. Nothing here touches the network."""
 
 import os
+from dataclasses import replace
 from urllib.parse import urlsplit
 
 from designer.errors import UserError
+from designer.llm.known_models import family_of
 from designer.llm.local.catalog import local_target
-from designer.llm.presets import PRESETS, known_sizes, recognise
+from designer.llm.presets import PRESETS, recognise
 from designer.llm.target import ENVIRONMENT, LOCAL, Limits, Target, number_from_environment
 from designer.llm.types import Model
 from designer.models import ConnectedModel, Connection
@@ -81,7 +83,9 @@ def environment_target(name: str = "") -> Target:
     entry = _unlisted(connection, name)
     entry.context_tokens = number_from_environment("BRANCHLINE_CONTEXT_TOKENS")
     entry.prompt_price, entry.completion_price = _environment_prices()
-    return _target(entry, check_key(_variable("OPENAI_API_KEY"), "OPENAI_API_KEY"))
+    target = _target(entry, check_key(_variable("OPENAI_API_KEY"), "OPENAI_API_KEY"))
+    sees = _environment_sees()
+    return target if sees is None else replace(target, model=replace(target.model, sees=sees))
 
 
 def saved_target(entry: ConnectedModel) -> Target:
@@ -98,7 +102,8 @@ def saved_target(entry: ConnectedModel) -> Target:
 def describe(entry: ConnectedModel) -> Model:
     connection = entry.connection
     preset = PRESETS[connection.provider]
-    known_context, known_reply = known_sizes(entry.name)
+    family = family_of(entry.name)
+    known_context, known_reply = (family.context_tokens, family.reply_tokens) if family else (None, None)
     context = (
         entry.context_tokens
         or preset.context_tokens
@@ -115,6 +120,8 @@ def describe(entry: ConnectedModel) -> Model:
         max_output_tokens=entry.max_output_tokens or min(known_reply or Model.max_output_tokens, context // 3),
         slots=connection.requests_at_once or preset.slots,
         prices=None if prompt is None or completion is None else (prompt, completion),
+        sees=bool(family and family.sees),
+        knows_output_limit=bool(entry.max_output_tokens or family),
     )
 
 
@@ -176,6 +183,13 @@ def _environment_prices() -> tuple[float, float] | tuple[None, None]:
     except ValueError:
         pass
     raise UserError(f"BRANCHLINE_PRICES must be two prices per million tokens, such as 0.40,1.60, not “{written}”.")
+
+
+def _environment_sees() -> bool | None:
+    answers = {"": None, "yes": True, "true": True, "1": True, "no": False, "false": False, "0": False}
+    if (written := _variable("BRANCHLINE_MODEL_SEES").lower()) not in answers:
+        raise UserError(f"BRANCHLINE_MODEL_SEES must be yes or no, not “{written}”.")
+    return answers[written]
 
 
 def _variable(name: str) -> str:

@@ -91,25 +91,8 @@ PRESETS = {
     "other": Preset("Other", hint="Any server that speaks OpenAI’s chat completions API.", needs_key=False),
 }
 
-# The first pattern that a hosted model's name starts with gives its context and its longest reply, in tokens.
-_SIZES = (
-    (r"gpt-5.*chat|gpt-4o", 128_000, 16_384),
-    (r"gpt-[56]", 272_000, 128_000),
-    (r"gpt-4\.1", 1_000_000, 32_768),
-    (r"o[34]\b", 200_000, 100_000),
-    (r"claude-3", 200_000, 4_096),
-    (r"claude-", 200_000, 32_000),
-    (r"gemini-(1\.5|2\.0)", 1_000_000, 8_192),
-    (r"gemini-", 1_000_000, 65_536),
-)
-
 
 def recognise(base_url: str) -> str:
     address = urlsplit(base_url)
     place = f"{address.hostname}:{address.port}"
     return next((name for name, preset in PRESETS.items() if re.fullmatch(preset.address, place)), "other")
-
-
-def known_sizes(model: str) -> tuple[int, int] | tuple[None, None]:
-    name = model.rpartition("/")[2].lower()
-    return next(((context, reply) for pattern, context, reply in _SIZES if re.match(pattern, name)), (None, None))

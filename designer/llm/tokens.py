@@ -3,6 +3,7 @@
 import json
 
 from designer.json_text import compact_json
+from designer.llm.pictures import picture_tokens, pictures_in
 from designer.llm.types import Json, Request
 
 _DIGITS = b"0123456789"
@@ -26,7 +27,8 @@ def message_text(message: Json) -> str:
 
 def estimate_message(message: Json) -> int:
     calls = message.get("tool_calls")
-    return estimate_tokens(message_text(message) + (json.dumps(calls) if calls else ""))
+    words = estimate_tokens(message_text(message) + (json.dumps(calls) if calls else ""))
+    return words + sum(map(picture_tokens, pictures_in(message)))
 
 
 def estimate_request(request: Request) -> int:

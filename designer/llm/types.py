@@ -6,6 +6,7 @@ from typing import Any, Literal
 from designer.errors import UserError
 
 Json = dict[str, Any]
+Thinking = Literal["off", "low", "high"]
 
 
 @dataclass(frozen=True)
@@ -21,6 +22,12 @@ class Model:
     small: bool = False  # best asked one simple thing at a time
     notice: str = ""  # shown on every run that uses it
     prices: tuple[float, float] | None = None  # per million prompt and completion tokens
+    sees: bool = False  # takes pictures
+    knows_output_limit: bool = False  # else `max_output_tokens` is only a cautious figure to plan with
+
+    def longest_reply(self, prompt_tokens: int) -> int:
+        left = self.context_tokens - prompt_tokens * 23 // 20  # the prompt's size is an estimate
+        return min(left, self.max_output_tokens) if self.knows_output_limit else left
 
     def cost(self, prompt_tokens: int, completion_tokens: int) -> float | None:
         if self.prices is None:
@@ -44,6 +51,8 @@ class Request:
     stream: bool = False
     must_call: bool = False  # the reply has to be a tool call, where the endpoint can enforce that
     unseen_tokens: int = 0  # what the endpoint may add to the prompt and charge for, such as the pages that it searches
+    grow_to: int | None = None  # a reply that `max_tokens` cuts is asked for again with a larger cap, up to this
+    thinking: Thinking | None = None  # None leaves it to the model
 
 
 @dataclass(frozen=True)
@@ -81,6 +90,13 @@ class RequestFailed(UserError):
     def __init__(self, message: str, kind: Literal["too_long", "filtered", "unavailable"]) -> None:
         super().__init__(message)
         self.kind = kind
+
+
+class PicturesRefused(RequestFailed):
+    """The endpoint takes no pictures, or not these."""
+
+    def __init__(self, message: str) -> None:
+        super().__init__(message, "unavailable")
 
 
 @dataclass(frozen=True)

@@ -1,9 +1,10 @@
 """What the steps that hold a conversation with a model have in common."""
 
+from dataclasses import replace
 from typing import Any
 
 from designer.llm.replies import read_json
-from designer.llm.types import Model, Reply
+from designer.llm.types import Model, Reply, Request
 from runs.steps.typed_values import Rejected, shown
 
 MOST_UNUSABLE_REPLIES = 6
@@ -12,6 +13,11 @@ MOST_UNUSABLE_REPLIES = 6
 def prompt_room(model: Model) -> int:
     """The tokens that a request may take, leaving space for the reply."""
     return model.context_tokens - min(model.max_output_tokens, model.context_tokens // 4)
+
+
+def sized(request: Request, expected: int, most: int) -> Request:
+    """With a cap for a reply of the `expected` size, which grows as far as `most` if the reply is cut."""
+    return replace(request, max_tokens=min(expected, most), grow_to=most)
 
 
 def whole_text_of(reply: Reply) -> str:

@@ -8,11 +8,12 @@ from typing import Any
 
 from designer.citations import Checked, cite_notes, replace_note_numbers, split_citations, without_citations
 from designer.errors import UserError
+from designer.llm.tokens import estimate_tokens
 from designer.llm.types import Json, Model, Reply, Request
 from designer.wording import counted
 from runs.engine.context import StepContext
 from runs.engine.results import StepResult
-from runs.steps.asking import prompt_room
+from runs.steps.asking import prompt_room, sized
 from runs.steps.sources import Source
 from runs.steps.terms import COMMON_WORDS, terms
 
@@ -80,7 +81,8 @@ async def write_answer(
     best: Reply | None = None
     fault = ""
     for _ in range(_TRIES):
-        reply = await ctx.ask(Request(messages(system, f"{prompt}\n\n{fault}".strip()), max_tokens=limit, stream=True))
+        request = Request(messages(system, f"{prompt}\n\n{fault}".strip()), stream=True)
+        reply = await ctx.ask(sized(request, 2_000 + min(estimate_tokens(prompt) // 2, 4_000), limit))
         checked, told = cite_notes(reply.text.strip(), targets), fault
         if reply.finish == "refusal" or not checked.text.strip():
             fault = _EMPTY

@@ -45,6 +45,7 @@ class Source:
             slots=SLOTS,
             small=self.small,
             notice=self.notice,
+            knows_output_limit=True,
         )
 
 

@@ -11,6 +11,7 @@ from designer.llm.tokens import estimate_tokens
 from designer.llm.types import Request, RequestFailed
 from designer.wording import counted
 from runs.engine.context import StepContext
+from runs.steps.asking import sized
 from runs.steps.cited_answer import Evidence, messages, numbers_in, one_line, reply_tokens
 from runs.steps.information_analysis import prompts
 from runs.steps.information_analysis.chunks import chunk_tokens
@@ -115,8 +116,10 @@ async def _shorten(ctx: StepContext, intent: str, lines: list[Line], share: int)
     key = await ctx.answer_key("combined notes", system, prompt)
     if saved := (await ctx.saved_answers([key])).get(key):
         return min(lines, _read_lines(saved.value, lines), key=_size)
+    request = Request(messages(system, prompt), thinking="off")
+    request = sized(request, 200 + estimate_tokens(prompt) * 5 // 4, reply_tokens(await ctx.model()))
     for _ in range(_TRIES):
-        exchange = await ctx.exchange(Request(messages(system, prompt), max_tokens=reply_tokens(await ctx.model())))
+        exchange = await ctx.exchange(request)
         if isinstance(reply := exchange.outcome, RequestFailed):
             break
         if reply.finish == "stop" and (shorter := _read_lines(reply.text, lines)):

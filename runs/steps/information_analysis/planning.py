@@ -22,7 +22,7 @@ async def write_instructions(ctx: StepContext, intent: str, sources: list[Source
     key = await ctx.answer_key("instructions", prompts.PLAN, prompt)
     if saved := (await ctx.saved_answers([key])).get(key):
         return str(saved.value)
-    request = Request(messages(prompts.PLAN, prompt), max_tokens=instruction_tokens(model))
+    request = Request(messages(prompts.PLAN, prompt), max_tokens=instruction_tokens(model), thinking="off")
     exchange = await ctx.exchange(request)
     if isinstance(reply := exchange.outcome, RequestFailed) or reply.finish == "refusal":
         return ""

@@ -7,8 +7,10 @@ from typing import Any
 
 from designer.files.documents import find_quote
 from designer.llm.replies import read_json
+from designer.llm.tokens import estimate_tokens
 from designer.llm.types import Reply, Request, RequestFailed
 from runs.engine.context import StepContext
+from runs.steps.asking import sized
 from runs.steps.cited_answer import Evidence, messages, one_line, reply_tokens
 from runs.steps.information_analysis import prompts
 from runs.steps.information_analysis.chunks import Chunk
@@ -72,12 +74,14 @@ class Reader:
         system = "\n\n".join(filter(None, [prompts.READ, f"The request: {self.intent}", self.instructions]))
         # A small model can't copy a sentence, but it can be made to choose one.
         schema = prompts.notes_schema(_longest_sentences(chunk) if model.small else None)
+        # Notes can be longer than a short text, since each has a quote too. Of a long one they are a part.
+        size = estimate_tokens(chunk.prompt)
+        expected = min(1_000 + size, 2_000 + size // 3)
         fault, quoted_badly = "", False
         for _ in range(_TRIES):
             prompt = f"{chunk.prompt}\n\nYour last reply was no use: {fault}." if fault else chunk.prompt
-            exchange = await self.ctx.exchange(
-                Request(messages(system, prompt), schema, max_tokens=reply_tokens(model))
-            )
+            request = Request(messages(system, prompt), schema, thinking="off")
+            exchange = await self.ctx.exchange(sized(request, expected, min(reply_tokens(model), 4 * expected)))
             outcome = exchange.outcome
             if _less_might_work(outcome) and len(chunk.part.text) >= _SHORTEST_TO_HALVE:
                 self.ctx.save_answer(key, _HALVED, exchange.id)
