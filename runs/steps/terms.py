@@ -6,6 +6,8 @@ from functools import lru_cache
 
 import regex
 
+from designer.formats.values import parse_number
+
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}ー\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}"
 # Where words have no spaces between them, each character is a term, and pairs of them do the work of words.
 _TERM = regex.compile(rf"[{_UNSPACED}]|\d+(?:[.,]\d+)+|[[\p{{L}}\p{{M}}\p{{N}}]--[{_UNSPACED}]]+", regex.V1)
@@ -29,4 +31,13 @@ def terms(text: str) -> list[str]:
 
 @lru_cache(maxsize=2**16)
 def _stem(word: str) -> str:
-    return word.replace(",", "") if word[0].isdigit() else _ENDING.sub("", word)
+    return _number(word) if word[0].isdigit() else _ENDING.sub("", word)
+
+
+def _number(word: str) -> str:
+    """One spelling for 1,500.5 and 1.500,5, in which 1,5 is not 15."""
+    if "," not in word and word.count(".") < 2:
+        return word
+    number = parse_number(word)
+    number = parse_number(word, decimal_comma=True) if number is None else number
+    return word if number is None else f"{number:f}"
