@@ -7,6 +7,7 @@ from django.core.exceptions import ValidationError
 from django.http import HttpRequest
 
 from designer.accounts.throttle import throttled
+from designer.accounts.usernames import person_named
 
 _MAIL_HELP = "Told when a run needs an answer, fails or ends with warnings. Leave it empty for no e-mail."
 
@@ -20,7 +21,7 @@ class SignInForm(auth_forms.AuthenticationForm):
 
     def clean_username(self) -> str:
         typed: str = self.cleaned_data["username"]
-        return User.objects.filter(username__iexact=typed).values_list("username", flat=True).first() or typed
+        return person.username if (person := person_named(typed)) else typed
 
     def clean(self) -> dict[str, Any]:
         if self.errors:  # no password is checked, so the earlier wrong ones must not be forgiven
@@ -78,6 +79,6 @@ class InvitationForm(forms.ModelForm):  # type: ignore[type-arg]
 
     def clean_username(self) -> str:
         name: str = self.cleaned_data["username"]
-        if User.objects.filter(username__iexact=name).exists():
+        if person_named(name):
             raise ValidationError("Someone already has this user name. Choose another.")
         return name

@@ -124,3 +124,16 @@ def test_a_token_is_shown_once_notes_its_use_and_can_be_revoked(signed_in, user)
     assert "Never" not in signed_in.get("/tokens").text
     signed_in.post(reverse("token-revoke", args=[user.api_tokens.get().pk]))
     assert script.get("/api/v1/agents").status_code == 401
+
+
+@pytest.mark.parametrize(("name", "alike"), [("Ärger", "ärger"), ("Ольга", "ОЛЬГА"), ("Straße", "STRASSE")])
+def test_case_is_ignored_in_every_script(signed_in, name, alike):
+    User.objects.create_user(name, password=PASSWORD)
+    assert "already has this user name" in signed_in.post("/people/invite", {"username": alike}).text
+    assert sign_in(alike, PASSWORD).status_code == 302
+
+
+def test_two_older_accounts_that_differ_only_in_case_both_still_sign_in(user):
+    for name in ("Ärger", "ärger"):
+        User.objects.create_user(name, password=name + PASSWORD)
+        assert sign_in(name, name + PASSWORD).status_code == 302
