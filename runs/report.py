@@ -19,7 +19,7 @@ def run_json(run: Run) -> dict[str, Any]:
             "requests": run.request_count,
             "prompt_tokens": run.prompt_tokens,
             "completion_tokens": run.completion_tokens,
-            "cost": run.cost if run.request_count else None,
+            "cost": run.cost,
         },
     }
     return report | {"estimate": run.estimate} if run.estimate else report

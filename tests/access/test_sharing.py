@@ -10,6 +10,7 @@ from designer.files.store import store
 from designer.models import Agent, StoredFile
 from runs.engine.start import start_run
 from runs.models import Run, Schedule
+from runs.report import run_json
 from runs.schedules.firing import fire, start_agent_run
 from tests.support.agents import agent, question
 from tests.support.engine import example, finish, tickets_csv, upload
@@ -105,6 +106,7 @@ def test_saved_answers_never_cross_between_people(simulator, user, colleague):
     model, saved = simulator(), shared(example("triage"), user)
     runs = [run_as(who, saved, tickets=upload(who, "a.csv", tickets_csv(3))) for who in (user, colleague, colleague)]
     assert [run.request_count for run in runs] == [1, 1, 0] and len(model.requests()) == 2
+    assert run_json(runs[2])["usage"]["cost"] == 0
     assert {row.request for row in runs[2].rows.all()} == {runs[1].requests.get().pk}
 
 
