@@ -4,16 +4,24 @@ from typing import Any
 
 from django.contrib.auth.models import User
 
+from designer.accounts.usernames import person_named
+from designer.definition.document import AgentDefinition
 from designer.errors import UserError
-from designer.fields import storable
+from runs.engine.permission import may_spend
 from runs.models import Run
 
 # The person who tries a draft or scores it answers its Questions, so that nobody else is shown the draft.
-_TRIALS = (Run.Origin.DEBUG, Run.Origin.EVALUATION)
+TRIALS = (Run.Origin.DEBUG, Run.Origin.EVALUATION)
 
 
 def _person(name: str) -> User | None:
-    return User.objects.filter(username__iexact=storable(name.strip()), is_active=True).first() if name else None
+    person = person_named(name)
+    return person if person and person.is_active else None
+
+
+def assignees_of(definition: AgentDefinition) -> list[User]:
+    people = (_person(getattr(step, "assignee", "")) for step in definition.steps)
+    return list(dict.fromkeys(filter(None, people)))
 
 
 def check_assignee(name: str) -> None:
@@ -24,8 +32,12 @@ def check_assignee(name: str) -> None:
         )
 
 
+def _assignee(run: Run, question: dict[str, Any]) -> User | None:
+    return None if run.origin in TRIALS else _person(question.get("assignee", ""))
+
+
 def asked_person(run: Run, question: dict[str, Any]) -> User:
-    return (run.origin not in _TRIALS and _person(question.get("assignee", ""))) or run.owner
+    return _assignee(run, question) or run.owner
 
 
 def assign(run: Run, question: dict[str, Any]) -> None:
@@ -35,7 +47,10 @@ def assign(run: Run, question: dict[str, Any]) -> None:
 
 
 def answerable_by(run: Run, user: User) -> list[dict[str, Any]]:
-    """All of the open questions for someone who controls the run; for anyone else, those put to them."""
-    if run.owner_id == user.pk or Run.objects.controllable_by(user).filter(pk=run.pk).exists():
+    """All of the open questions for someone who may set the run going; for anyone else, those assigned to them."""
+    if not run.questions:
+        return []
+    controls = run.owner_id == user.pk or Run.objects.controllable_by(user).filter(pk=run.pk).exists()
+    if controls and may_spend(run.revision, user):
         return list(run.questions)
-    return [question for question in run.questions if asked_person(run, question) == user]
+    return [question for question in run.questions if _assignee(run, question) == user]

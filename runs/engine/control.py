@@ -21,6 +21,7 @@ from runs.engine.execute import STOPPED
 from runs.engine.files import FileAccess
 from runs.engine.inputs import read_planned_answers
 from runs.engine.leases import has_lapsed
+from runs.engine.permission import check_may_spend
 from runs.engine.preflight import Preflight
 from runs.engine.questions import read_answer
 from runs.engine.queue import enqueue
@@ -60,6 +61,7 @@ def resume_run(
 
     A completed run with nothing to redo is left as it is. Raises Conflict while someone is running it.
     """
+    check_may_spend(run.revision, user)
     if _locked(run).is_active and not has_lapsed(run):
         raise Conflict("This run is still going. Wait for it, or stop it first.")
     if run.status == Run.Status.COMPLETED and not redo:
@@ -116,6 +118,8 @@ def answer_question(run: Run, user: User, step: str, given: Any, *, key: str = "
             raise UserError(f"The agent has no Question “{step}”.")
         raise Conflict(f"The run is not waiting for an answer to “{step}”.")
     if question not in answerable_by(run, user):
+        if user == run.owner:
+            check_may_spend(run.revision, user)
         raise PermissionDenied("This question is for someone else.")
     if question["answer"] == "file" and isinstance(given, str):
         given = next(iter(FileAccess(user).find(given)), None)

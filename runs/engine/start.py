@@ -7,14 +7,13 @@ from typing import Any
 from django.contrib.auth.models import User
 from django.db import IntegrityError, transaction
 
-from designer.definition.base import Problem
 from designer.definition.checker import runnable
 from designer.definition.document import AgentDefinition
-from designer.definition.parsing import Invalid
 from designer.definition.values import decode, encode, files_in, fingerprint
-from designer.models import Agent, Revision
+from designer.models import Revision
 from runs.engine.files import FileAccess
 from runs.engine.inputs import read_inputs, read_planned_answers
+from runs.engine.permission import check_may_spend
 from runs.engine.preflight import Preflight
 from runs.engine.queue import enqueue
 from runs.engine.results import RunOptions
@@ -38,7 +37,7 @@ def start_run(
 
     `earlier` is a run and a step to go again from: that run's results for all other work are taken over.
     """
-    _check_access(revision, user)
+    check_may_spend(revision, user)
     key = idempotency_key and fingerprint(idempotency_key)
     same_call = Run.objects.filter(owner=user, agent=revision.agent, idempotency_key=key)
     if key and (run := same_call.first()):
@@ -76,15 +75,6 @@ def start_run(
 def inputs_of(run: Run) -> dict[str, Any]:
     """A run's inputs, as `start_run` takes them."""
     return {name: decode(value) for name, value in run.inputs.items()}
-
-
-def _check_access(revision: Revision, user: User) -> None:
-    """A schedule or an old run's page can outlive the access of the person whom it runs as."""
-    if not user.is_active:
-        raise Invalid(Problem((), f"The account of {user.get_username()} is deactivated, so nothing runs as them."))
-    agents = Agent.objects.visible_to(user) if revision.number else Agent.objects.editable_by(user)
-    if not agents.filter(pk=revision.agent_id).exists():
-        raise Invalid(Problem((), f"This agent is not shared with {user.get_username()}. Ask its owner for access."))
 
 
 def _with_default_budget(options: RunOptions, agent: AgentDefinition) -> RunOptions:

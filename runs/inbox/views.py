@@ -23,7 +23,7 @@ from runs.models import Run
 from runs.starting.uploads import discard_unused, stage
 
 _RUNS_A_PAGE = 10
-_ENOUGH_TO_ASK = ("owner", "origin", "questions")
+_ENOUGH_TO_ASK = ("owner", "origin", "questions", "revision")
 
 
 @require_GET
@@ -70,12 +70,12 @@ def question(request: Request, run_id: UUID) -> HttpResponse:
 def _asking(user: User) -> QuerySet[Run]:
     """The user's own runs and those that ask them. A run may ask while its other steps are still at work."""
     asking = Run.objects.filter(status__in=[Run.Status.WAITING, *Run.ACTIVE]).exclude(questions=[])
-    assigned = [
-        run.pk
-        for run in asking.filter(assignees=user).only(*_ENOUGH_TO_ASK)
-        if any(asked_person(run, question) == user for question in run.questions)
-    ]
-    return asking.filter(Q(owner=user) | Q(pk__in=assigned))
+    theirs = asking.filter(Q(owner=user) | Q(pk__in=Run.objects.filter(assignees=user))).only(*_ENOUGH_TO_ASK)
+    return asking.filter(pk__in=[run.pk for run in theirs if _is_for(run, user)])
+
+
+def _is_for(run: Run, user: User) -> bool:
+    return any(user in (run.owner, asked_person(run, question)) for question in answerable_by(run, user))
 
 
 def _answer(request: Request, run: Run) -> None:

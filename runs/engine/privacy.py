@@ -1,0 +1,72 @@
+"""Who else sees a run, and which of its starter's files that opens to them."""
+
+from dataclasses import dataclass
+
+from django.contrib.auth.models import User
+
+from designer.definition.document import AgentDefinition
+from designer.definition.values import FileRef, Value, files_in
+from designer.errors import UserError
+from designer.fields import dump_json
+from designer.models import Agent, Share, StoredFile
+from runs.engine.assignees import TRIALS, assignees_of
+from runs.engine.files import FileAccess
+from runs.models import Run
+
+
+@dataclass(frozen=True)
+class Audience:
+    """The people other than its starter who see a run."""
+
+    editors: list[str]  # the agent's owner first
+    everyone: bool
+    assignees: list[str]
+
+    def __bool__(self) -> bool:
+        return bool(self.editors or self.everyone or self.assignees)
+
+
+def audience_of(agent: Agent, definition: AgentDefinition, starter: User, *, trial: bool = False) -> Audience:
+    shares = list(agent.shares.filter(role=Share.Role.EDIT).select_related("user").order_by("user__username"))
+    editors = [agent.owner, *(share.user for share in shares if share.user)]
+    return Audience(
+        editors=[person.username for person in editors if person != starter and person.is_active],
+        everyone=any(share.user is None for share in shares),
+        assignees=[] if trial else [person.username for person in assignees_of(definition) if person != starter],
+    )
+
+
+def take_files(run: Run, value: Value) -> list[FileRef]:
+    """The files that a step's setting stands for. Whoever sees the run can then open them.
+
+    A step can also come by the id of a document that nobody gave to the run, from a search or from its designer.
+    Reading that puts its whole text in the trace, so it is allowed only in a run that nobody else sees.
+    """
+    found = FileAccess(run.owner).find(value)
+    passed_on = set(files_in(value))
+    private = _not_given(run, [file for file in found if file not in passed_on])
+    if private and audience_of(run.agent, run.definition, run.owner, trial=run.origin in TRIALS):
+        raise UserError(
+            f"{private[0].name} is private: it was not given to this run, which other people can see. "
+            "To have all of it read, choose it as an input or as one of the step's documents."
+        )
+    run.files.add(*StoredFile.objects.filter(pk__in=[file.id for file in found if file not in private]))
+    keep_privately(run, [file.id for file in private])
+    return found
+
+
+def keep_privately(run: Run, file_ids: list[str]) -> None:
+    run.files.add(*StoredFile.objects.filter(pk__in=file_ids))
+
+
+def _not_given(run: Run, files: list[FileRef]) -> list[FileRef]:
+    """A file is given by being the run's or the agent's, or by its id being typed as an input or an answer."""
+    if not files:
+        return []
+    ids = [file.id for file in files]
+    held = {
+        str(pk) for holder in (run, run.agent) for pk in holder.files.filter(pk__in=ids).values_list("pk", flat=True)
+    }
+    own_answers = run.answers.filter(author=run.owner).values_list("value", flat=True)
+    typed = dump_json([run.inputs, *own_answers]).lower()
+    return [file for file in files if file.id not in held and file.id not in typed]
