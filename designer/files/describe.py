@@ -3,8 +3,10 @@
 from typing import Any
 
 from designer.errors import UserError
+from designer.files.archives import is_archive
 from designer.files.documents import file_type_of
 from designer.files.store import local_path
+from designer.files.stored_archives import member_names
 from designer.files.stored_documents import kept_document
 from designer.files.stored_tables import open_table
 from designer.models import StoredFile
@@ -19,12 +21,16 @@ def is_table(file: StoredFile) -> bool:
 
 
 def describe(file: StoredFile) -> dict[str, Any]:
-    """`type` and `summary`; then `rows`, `columns` and `encoding`, or `pages`, or a `problem`, where quickly known."""
+    """`type`, `summary` and, if quickly known, `rows`, `columns`, `encoding`, `pages`, `files` or a `problem`."""
     try:
-        facts = _table_facts(file) if is_table(file) else _page_facts(file)
+        if is_archive(file.name):
+            facts: dict[str, Any] = {"files": len(member_names(file))}
+        else:
+            facts = _table_facts(file) if is_table(file) else _page_facts(file)
     except (UserError, FileNotFoundError) as error:
         facts = {"problem": str(error) if isinstance(error, UserError) else f"The contents of {file.name} are missing."}
     counts = {"row": facts.get("rows"), "column": len(facts.get("columns", ())) or None, "page": facts.get("pages")}
+    counts["file"] = facts.get("files")
     summary = ", ".join(counted(count, noun) for noun, count in counts.items() if count is not None)
     return {"type": file_type_of(file.name), "summary": summary} | facts
 

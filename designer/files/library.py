@@ -9,7 +9,9 @@ from django.core.files.storage import default_storage
 from django.db import models, transaction
 
 from designer.errors import UserError
+from designer.files.archives import is_archive
 from designer.files.store import blob_name, cache_folder, store
+from designer.files.stored_archives import member_ids, opened
 from designer.files.stored_documents import forget_text
 from designer.models import StoredFile
 
@@ -42,6 +44,25 @@ def keep(content: IO[bytes], name: str, user: User) -> StoredFile:
     return earlier or file
 
 
+def keep_unzipped(content: IO[bytes], name: str, user: User) -> tuple[list[StoredFile], list[str]]:
+    """Like `keep`, but a zip is kept as the files in it. Also returns why any of those was left out."""
+    if not is_archive(name):
+        return [keep(content, name, user)], []
+    archive = store(content, name, owner=user, kind=Kind.INPUT)
+    kept, problems = [], []
+    try:
+        with opened(archive) as members:
+            for member in members:
+                try:
+                    with member.path.open("rb") as stream:
+                        kept.append(keep(stream, member.name, user))
+                except UserError as error:
+                    problems.append(str(error))
+    finally:
+        discard(archive)
+    return kept, problems
+
+
 @transaction.atomic
 def discard(file: StoredFile) -> bool:
     """Take a file off the list. False if its contents stay, because a run, an agent or a test case still uses them."""
@@ -50,7 +71,7 @@ def discard(file: StoredFile) -> bool:
         file.kind = _WHEN_UNLISTED.get(Kind(file.kind), file.kind)
         this.update(kind=file.kind)
         return False
-    twin = file.unguarded
+    twin, members = file.unguarded, member_ids(file, file.owner_id)
     file.delete()
     if not StoredFile.objects.filter(sha256=file.sha256).exists():
         forget_text(file.sha256)
@@ -58,6 +79,8 @@ def discard(file: StoredFile) -> bool:
         (cache_folder() / blob_name(file.sha256)).unlink(missing_ok=True)
     if twin:
         discard(twin)
+    for member in StoredFile.objects.in_bulk(members).values():
+        discard(member)
     return True
 
 

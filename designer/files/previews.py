@@ -11,8 +11,10 @@ from django.core.paginator import Paginator
 
 from designer.citations import replace_citations
 from designer.errors import UserError
+from designer.files.archives import is_archive
 from designer.files.describe import is_table
 from designer.files.documents import Document, Found, Page, find_quote
+from designer.files.stored_archives import member_names
 from designer.files.stored_documents import earlier_documents, read_document
 from designer.files.stored_tables import open_table
 from designer.models import StoredFile
@@ -40,6 +42,8 @@ def preview(file: StoredFile, *, rows_page: str = "", page: str = "", quote: str
         except UserError as error:
             context["problem"] = str(error)
     try:
+        if is_archive(file.name):
+            return context | {"members": member_names(file)}
         shown = _page(read_document(file), page, quote, file.name)
         if quote and page and not shown["found"]:
             earlier = (_page(document, page, quote, file.name) for document in earlier_documents(file))

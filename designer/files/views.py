@@ -15,13 +15,15 @@ from django.views.decorators.vary import vary_on_headers
 from designer.errors import UserError
 from designer.files.describe import describe
 from designer.files.downloads import download_response
-from designer.files.library import discard, keep, kept_files, matching
+from designer.files.library import discard, keep_unzipped, kept_files, matching
 from designer.files.previews import preview
 from designer.files.store import local_path, visible_files
 from designer.models import StoredFile
 from designer.project.http import Request, go_to, wants_fragment
+from designer.wording import counted
 
 _FILES_A_PAGE, _FILES_TO_PICK_FROM = 25, 50
+_PROBLEMS_SHOWN = 5
 
 
 def _file(request: Request, file_id: uuid.UUID) -> StoredFile:
@@ -41,12 +43,18 @@ def documents(request: Request) -> HttpResponse:
 
 @require_POST
 def upload(request: Request) -> HttpResponse:
-    kept = []
+    kept, problems = [], []
     for content in request.FILES.getlist("files"):
         try:
-            kept.append(keep(content, content.name or "file", request.user))
+            files, left_out = keep_unzipped(content, content.name or "file", request.user)
         except UserError as error:  # one bad file doesn't cost the others
-            messages.error(request, str(error))
+            files, left_out = [], [str(error)]
+        kept += files
+        problems += left_out
+    for problem in problems[:_PROBLEMS_SHOWN]:
+        messages.error(request, problem)
+    if more := len(problems[_PROBLEMS_SHOWN:]):
+        messages.error(request, f"{counted(more, 'more file')} could not be kept.")
     if kept:
         messages.success(request, f"Uploaded {kept[0].name if len(kept) == 1 else f'{len(kept)} files'}.")
     elif not request.FILES:

@@ -14,6 +14,7 @@ from designer.definition.document import AgentDefinition
 from designer.definition.references import references_in
 from designer.definition.values import FileRef, files_in
 from designer.errors import UserError
+from designer.files.archives import is_archive
 from designer.files.stored_tables import store_table
 from designer.files.tables import Table, TableInfo, TableWriter
 from designer.models import StoredFile
@@ -21,6 +22,7 @@ from evaluations.evaluators.base import Evaluator
 from evaluations.models.sets import CaseContent
 from evaluations.scoring.columns import batches_in, compared_columns, folded, has_column, made_columns, place_of
 from evaluations.scoring.tables import expected_table, table_in
+from runs.engine.files import FileAccess, stored
 
 
 @dataclass(frozen=True)
@@ -44,7 +46,7 @@ def columns_to_hide(case: CaseContent, evaluators: list[Evaluator], agent: Agent
     master_lists = {reference.name for text in background for reference in references_in(text)}
     found = {}
     for name, value in case.inputs.items():
-        for file in files_in(value) if answers else ():
+        for file in _unzipped(files_in(value)) if answers else ():
             same = file.sha256 in expected
             if (name in master_lists and not same) or not (table := table_in(file)):
                 continue
@@ -55,6 +57,14 @@ def columns_to_hide(case: CaseContent, evaluators: list[Evaluator], agent: Agent
                 raise UserError(f"{file.name} holds only the expected columns, so the agent would be given nothing.")
             if places:
                 found[file] = Hidden(table, places)
+    return found
+
+
+def _unzipped(files: list[FileRef]) -> list[FileRef]:
+    """A table in a zip gives its answers away like any other."""
+    found = []
+    for file in files:
+        found += FileAccess(stored(file).owner).find_unzipped(file) if is_archive(file.name) else [file]
     return found
 
 
@@ -74,7 +84,9 @@ def _answer_columns(case: CaseContent, evaluators: list[Evaluator], agent: Agent
 def without_hidden(inputs: dict[str, Any], hidden: dict[FileRef, Hidden], owner: User) -> dict[str, Any]:
     def shown(value: Any) -> Any:
         if isinstance(value, list):
-            return [shown(item) for item in value]
+            return [shown(item) for item in (_unzipped(value) if hidden and files_in(value) == value else value)]
+        if isinstance(value, FileRef) and is_archive(value.name) and not hidden.keys().isdisjoint(_unzipped([value])):
+            return shown([value])
         if not (isinstance(value, FileRef) and value in hidden):
             return value
         table = hidden[value].table

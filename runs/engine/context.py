@@ -233,8 +233,12 @@ class StepContext:
 
         return await query(find)
 
-    async def kept_documents(self) -> list[FileRef]:
-        return await query(self._state.files.kept_documents)
+    async def unzipped_files(self, value: Value) -> list[FileRef]:
+        """Like `files`, where a list of them is taken: a zip stands for the files in it."""
+        return await self.files(list(await in_background(lambda: self._state.files.find_unzipped(value))))
+
+    async def kept_documents(self, *, made_by_agents: bool = True) -> list[FileRef]:
+        return await in_background(lambda: self._state.files.kept_documents(made_by_agents=made_by_agents))
 
     async def open_table(self, file: FileRef) -> "Table":
         return await in_background(lambda: self._state.files.open_table(file))

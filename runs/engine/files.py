@@ -7,8 +7,10 @@ from django.contrib.auth.models import User
 
 from designer.definition.values import FileRef, TableRef, Value
 from designer.errors import UserError
+from designer.files.archives import is_archive
 from designer.files.library import kept_files
 from designer.files.store import visible_files
+from designer.files.stored_archives import members_of
 from designer.models import StoredFile
 
 if TYPE_CHECKING:
@@ -23,6 +25,13 @@ class FileAccess:
     def find(self, value: Value) -> list[FileRef]:
         """The files that a setting's value stands for: handles as they are, and text as the id of one."""
         return list(dict.fromkeys(self._resolved(value, visible_files(_texts_in(value), self.user))))
+
+    def find_unzipped(self, value: Value) -> list[FileRef]:
+        """Like `find`, where a list of files is taken: a zip stands for the files in it."""
+        return list(dict.fromkeys(member for file in self.find(value) for member in self._unzipped(file)))
+
+    def _unzipped(self, file: FileRef) -> list[FileRef]:
+        return [member.ref for member in members_of(stored(file), self.user)] if is_archive(file.name) else [file]
 
     def _resolved(self, value: Value, visible: dict[str, StoredFile]) -> list[FileRef]:
         match value:
@@ -40,9 +49,16 @@ class FileAccess:
                 raise UserError(f"There is no file with the id “{value}”. The Documents page lists your files.")
         raise UserError(f"A file is needed here, but the value is “{str(value)[:60]}”. Refer to a file or a table.")
 
-    def kept_documents(self) -> list[FileRef]:
-        """Oldest first."""
-        return [file.ref for file in kept_files(self.user).reverse()]
+    def kept_documents(self, *, made_by_agents: bool = True) -> list[FileRef]:
+        """Oldest first. A zip stands for the files in it, unless it can't be unpacked."""
+        kept = kept_files(self.user).reverse()
+        found = []
+        for file in kept if made_by_agents else kept.exclude(kind=StoredFile.Kind.DELIVERED):
+            try:
+                found += self._unzipped(file.ref)
+            except UserError:  # whoever reads it warns of it, and the other documents are still of use
+                found.append(file.ref)
+        return found
 
     def open_table(self, file: FileRef) -> "Table":
         from designer.files.stored_tables import open_table

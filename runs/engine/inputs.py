@@ -43,7 +43,7 @@ def _read_input(item: Input, given: list[Any], files: FileAccess) -> Value:
             raise UserError(f"The input “{item.name}” is missing. Give it {wanted}.")
         return None
     if item.type == "files":
-        return list(files.find(given))
+        return list(files.find_unzipped(given))
     if len(given) > 1:
         raise UserError(f"The input “{item.name}” takes one {item.type}, but was given {len(given)}.")
     if item.type == "file":

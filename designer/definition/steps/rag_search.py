@@ -13,9 +13,15 @@ class RagSearch(ModelStep):
     type: Literal["rag_search"]
     query: str = setting("", "Question", "The fact to look for.", needed=True, references=True, editor="prompt")
     document_ids: list[str] = setting(
-        [], "Documents", "The files to search. Empty searches all your Documents.", references=True, editor="documents"
+        [], "Documents", "The files to search. Empty searches all your uploads.", references=True, editor="documents"
     )
     top_k: int = setting(5, "Passages", "How many passages to keep.", advanced=True, ge=1, le=100)
+    include_agent_files: bool = setting(
+        False,
+        "Include files that agents made",
+        "With no documents chosen, also search what agents delivered. An answer may then cite an earlier answer.",
+        advanced=True,
+    )
 
     def optional_arguments(self) -> list[str]:
         return [] if self.document_ids else ["document_ids"]

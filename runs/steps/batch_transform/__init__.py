@@ -36,7 +36,7 @@ def preflight(step: BatchTransform, ahead: Preflight) -> None:
         for file in ahead.files.find(ahead.value(column.table)) if column.type == "lookup" else ():
             find_column(ahead.files.open_table(file).info.header, column.column, file.name)
     value = ahead.value(step.source)
-    files = ahead.files.find(value)
+    files = ahead.files.find_unzipped(value)
     # A tool node's agent may still bring the column that `split_by` names.
     splits = bool(step.columns)
     if is_documents(value, files):

@@ -36,9 +36,17 @@ class Source:
 def is_documents(value: Value, files: list[FileRef]) -> bool:
     """A model that calls the step as a tool may well wrap one table's id in a list."""
     match value:
+        case [str()] | str() | FileRef() if len(files) > 1:  # a zip
+            return True
         case [str()] if files:
-            return PurePosixPath(files[0].name).suffix.lower() not in (".csv", ".tsv", ".xlsx")
+            return not _is_table(files[0])
+        case str() | FileRef() if files and files[0] != value and files[0].id != str(value).strip().lower():
+            return not _is_table(files[0])  # the only file in a zip
     return isinstance(value, list)
+
+
+def _is_table(file: FileRef) -> bool:
+    return PurePosixPath(file.name).suffix.lower() in (".csv", ".tsv", ".xlsx")
 
 
 def sent_columns(step: BatchTransform, header: list[str], name: str) -> list[int]:
@@ -49,7 +57,7 @@ def sent_columns(step: BatchTransform, header: list[str], name: str) -> list[int
 
 async def open_source(step: BatchTransform, ctx: StepContext) -> Source:
     value = file_value(ctx, step.source)
-    files = await ctx.files(value)
+    files = await ctx.unzipped_files(value)
     if is_documents(value, files):
         return Source("documents", TableInfo(DOCUMENT_HEADER, len(files), bom=True, newline="\r\n"), documents=files)
     if not files:

@@ -29,7 +29,7 @@ _PROMPT_FRAME_TOKENS = 100
 
 
 def preflight(step: InformationAnalysis, ahead: Preflight) -> None:
-    files = ahead.files.find(ahead.value(step.document_ids))
+    files = ahead.files.find_unzipped(ahead.value(step.document_ids))
     left_open = step.missing() if step.tool_of else []
     if "intent" not in left_open and ahead.knows(step.intent):
         if _is_blank(intent := ahead.value(step.intent)):
@@ -85,7 +85,7 @@ async def run(step: InformationAnalysis, ctx: StepContext) -> StepResult:
 
 
 async def _sources(step: InformationAnalysis, ctx: StepContext) -> list[Source]:
-    sources = await open_sources(ctx, await ctx.files(file_value(ctx, step.document_ids)))
+    sources = await open_sources(ctx, await ctx.unzipped_files(file_value(ctx, step.document_ids)))
     if text := without_citations(await ctx.text(step.text)).strip():
         sources.append(Source("the text", unpaged("txt", text)))
     if not sources:

@@ -105,7 +105,16 @@ def test_no_match_asks_no_model(simulator, user):
 
 
 @in_a_run
-def test_what_an_agent_delivered_is_among_the_documents(simulator, user):
+def test_a_search_of_everything_leaves_out_what_agents_made_unless_asked(simulator, user):
     simulator()
-    store(b"The depot K000001 is new.", "memo.txt", owner=user, kind=StoredFile.Kind.DELIVERED)
-    assert [source["name"] for source in search(user, "depot")["outputs"][0]["data"]["sources"]] == ["memo.txt"]
+    made = store(b"The depot opened in June.", "brief.md", owner=user, kind=StoredFile.Kind.DELIVERED)
+    with pytest.raises(Invalid, match="Include files that agents made"):
+        search(user, "depot")
+    keep(user, "report.txt", b"The depot opened in May.")
+
+    def found(**settings):
+        return {each["name"] for each in search(user, "depot", **settings)["outputs"][0]["data"]["passages"]}
+
+    assert found() == {"report.txt"}
+    assert found(include_agent_files=True) == {"report.txt", "brief.md"}
+    assert found(document_ids=[str(made.pk)]) == {"brief.md"}
