@@ -2,10 +2,13 @@
 
 import unicodedata
 from bisect import bisect_right
-from itertools import accumulate
+from functools import cached_property
+from itertools import accumulate, pairwise
+
+from designer.files.documents.tidying import WrappedRow, optional_parts, wrapped_rows
 
 _IGNORED_CATEGORIES = {"Cc", "Cf", "Pd", "Pi", "Pf", "Zs", "Zl", "Zp"}
-_IGNORED = set("\"'`´‚„′″「」『』ʼ−*|")
+_IGNORED = set("\"'`´‚„′″「」『』ʼ−*|^")
 
 
 class _Folds(dict[int, str]):
@@ -33,6 +36,21 @@ class FoldedPages:
         self.text = "".join(folded)
         self.page_ends = list(accumulate(map(len, folded)))
         self._last: tuple[int, list[int]] = (-1, [])
+
+    @cached_property
+    def optional_parts(self) -> list[tuple[int, int]]:
+        """In order, the stretches of the folded text that a quote may leave out."""
+        whole = "\n".join(self._pages)
+        parts = list(optional_parts(whole))
+        edges = sorted({0, *(edge for part in parts for edge in part)})
+        lengths = (len(fold(whole[start:end])) for start, end in pairwise(edges))
+        folded = dict(zip(edges, accumulate(lengths, initial=0), strict=True))
+        return sorted({(folded[start], folded[end]) for start, end in parts if folded[start] < folded[end]})
+
+    @cached_property
+    def wrapped_rows(self) -> list[tuple[int, WrappedRow]]:
+        """Each with the index of its page."""
+        return [(index, row) for index, page in enumerate(self._pages) for row in wrapped_rows(page)]
 
     def place(self, position: int) -> tuple[int, int]:
         """The page's index, and the offset in it, of the character behind a folded one."""
