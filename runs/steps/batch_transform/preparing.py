@@ -49,6 +49,7 @@ async def _notes(job: Job, item: Item, document: "Document", room: int, ctx: Ste
             f"{notes.dropped:,} of the notes on {name} did not fit the model's context, so its row may miss something."
         )
         item.warning = f"{item.warning} {lost}".strip()
+    item.warning = " ".join([item.warning, *notes.losses]).strip()
     return notes.text or "Nothing in it bears on the task."
 
 

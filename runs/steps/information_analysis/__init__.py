@@ -12,7 +12,7 @@ from designer.wording import counted
 from runs.engine.context import StepContext
 from runs.engine.preflight import Preflight
 from runs.engine.results import StepResult
-from runs.steps.cited_answer import Evidence, cited_result, prompt_tokens, write_answer
+from runs.steps.cited_answer import Evidence, cited_result, one_line, prompt_tokens, write_answer
 from runs.steps.file_settings import file_value
 from runs.steps.information_analysis import prompts
 from runs.steps.information_analysis.chunks import Chunk, chunk_tokens, cut
@@ -25,7 +25,9 @@ from runs.steps.sources import Source, open_sources, require_text
 _NO_INTENT = "The intent is empty. Say what to find out or write."
 _NOTHING_TO_READ = "There is nothing to read. Give at least one document, or some text."
 _NOTHING_FOUND = "Nothing that bears on the request was found in the pages that were read."
-_PROMPT_FRAME_TOKENS = 100
+_NOTHING_CONFIRMED = "Nothing that bears on the request could be confirmed: no note's quote was in the documents."
+_PROMPT_FRAME_TOKENS = 250  # with room to say what the notes lack
+_MOST_NAMED = 5
 
 
 def preflight(step: InformationAnalysis, ahead: Preflight) -> None:
@@ -66,7 +68,7 @@ async def run(step: InformationAnalysis, ctx: StepContext) -> StepResult:
     with ctx.stage("Combine the notes") as stage:
         combined = await _combine(stage, intent, notes)
     with ctx.stage("Write the answer") as stage:
-        answer = await _answer(stage, intent, notes, combined)
+        answer = await _answer(stage, intent, notes, combined, _gaps(reading, read, combined), lost=bool(reading.lost))
 
     ranked = [(account, account.source.citation.rank) for account in read if account.source.citation]
     receipt = {
@@ -76,11 +78,11 @@ async def run(step: InformationAnalysis, ctx: StepContext) -> StepResult:
         "notes": len(notes),
         "notes_merged_away": combined.merged_away,
         "notes_dropped": combined.dropped,
-        "quotes_dropped": reading.made_up,
+        "quotes_dropped": len(reading.lost),
         "citations_dropped": answer.dropped,
     }
     more = {"coverage": [account.coverage(rank) for account, rank in ranked], "receipt": receipt}
-    unfinished = bool(reading.failed) or (reading.made_up > 0 and not notes)
+    unfinished = bool(reading.failed or reading.lost)
     return cited_result(ctx, answer, sources, notes, more, unfinished=unfinished)
 
 
@@ -104,11 +106,21 @@ def _report_reading(ctx: StepContext, reading: Reading, chunks: list[Chunk], rea
         reused = f"{reading.reused:,} of {counted(len(chunks), 'chunk')}"
         ctx.note(f"Reused the notes on {reused} from an earlier run.", reused=reading.reused)
     ctx.note(f"Took {counted(len(reading.notes), 'note')}, each on a quote that was found in its document.")
-    if reading.made_up:
-        message = f"Dropped {counted(reading.made_up, 'note')} whose quote is not in the document."
-        ctx.note(message, dropped=reading.made_up)
-        if reading.made_up > len(reading.notes):
-            ctx.warn(f"{message} That is most of them, so the answer may miss much. A stronger model quotes better.")
+    for loss in reading.losses:
+        ctx.warn(loss)
+
+
+def _gaps(reading: Reading, read: list[Account], combined: Combined) -> str:
+    """What the writer must be told, or it takes a missing note for a fact that the documents leave out."""
+    lacking = {id(chunk.source) for chunk in reading.lost}
+    names = [
+        one_line(account.source.name)
+        for account in read
+        if id(account.source) in lacking or account.failures or account.source.problem
+    ]
+    listed = ", ".join(names[:_MOST_NAMED]) + (" and others" if names[_MOST_NAMED:] else "")
+    gaps = [names and f"some of {listed} is missing from them", combined.dropped and "some were cut to fit"]
+    return prompts.GAPS.format(gaps=", and ".join(gap for gap in gaps if gap)) if any(gaps) else ""
 
 
 async def _combine(ctx: StepContext, intent: str, notes: Mapping[int, Evidence]) -> Combined:
@@ -126,11 +138,13 @@ async def _combine(ctx: StepContext, intent: str, notes: Mapping[int, Evidence])
     return combined
 
 
-async def _answer(ctx: StepContext, intent: str, notes: Mapping[int, Evidence], combined: Combined) -> Checked:
+async def _answer(
+    ctx: StepContext, intent: str, notes: Mapping[int, Evidence], combined: Combined, gaps: str, *, lost: bool
+) -> Checked:
     if not combined.lines:
         ctx.note("There are no notes to answer from, so the model was not asked.")
-        return Checked(_NOTHING_FOUND, 0)
+        return Checked(_NOTHING_CONFIRMED if lost else _NOTHING_FOUND, 0)
     shown = {number: notes[number] for number in combined.numbers}
-    prompt = f"Notes:\n\n{written(combined.lines)}\n\nRequest: {intent}"
+    prompt = "\n\n".join(filter(None, ["Notes:", written(combined.lines), gaps, f"Request: {intent}"]))
     must_cite = any(note.source.citation for note in shown.values())
     return await write_answer(ctx, prompts.ANSWER, prompt, shown, must_cite=must_cite)

@@ -1,12 +1,12 @@
 """One long document as checked notes, for a step that needs it to fit into a prompt of its own."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from designer.citations import replace_note_numbers
 from designer.errors import UserError
 from designer.files.documents import Document
 from designer.llm.tokens import estimate_tokens
-from designer.wording import counted
 from runs.engine.context import StepContext
 from runs.steps.cited_answer import Evidence
 from runs.steps.information_analysis.chunks import chunk_tokens, cut
@@ -20,6 +20,7 @@ from runs.steps.sources import Source
 class Digest:
     notes: list[Evidence]
     dropped: int  # notes that did not fit
+    losses: Sequence[str] = ()  # warnings of notes whose quotes were not found
 
     @property
     def text(self) -> str:
@@ -33,10 +34,8 @@ async def digest(ctx: StepContext, document: Document, name: str, intent: str, t
     reading = await Reader(ctx, intent).read_all(chunks, show_progress=False)
     if reading.failed:
         raise UserError(" ".join(accounts([source], reading)[0].failures))
-    if reading.made_up:
-        ctx.note(f"Dropped {counted(reading.made_up, 'note')} whose quote is not in {name}.", dropped=reading.made_up)
     if estimate_tokens(Digest(reading.notes, 0).text) <= tokens:
-        return Digest(reading.notes, 0)
+        return Digest(reading.notes, 0, reading.losses)
     numbered = dict(enumerate(reading.notes, 1))
     combined = await combine(ctx, intent, numbered, tokens // 2)  # the other half is for the quotes
     notes = {}
@@ -46,7 +45,7 @@ async def digest(ctx: StepContext, document: Document, name: str, intent: str, t
         notes[Line(_written(note), line.numbers, name)] = note
     kept = fair_share(list(notes), tokens)
     dropped = len(numbered) - combined.merged_away - len({number for line in kept for number in line.numbers})
-    return Digest([notes[line] for line in kept], dropped)
+    return Digest([notes[line] for line in kept], dropped, reading.losses)
 
 
 def _written(note: Evidence) -> str:

@@ -163,11 +163,11 @@ def test_a_context_smaller_than_was_said_loses_nothing(simulator, analyse):
 def test_made_up_quotes_and_citations_are_dropped_and_counted(simulator, analyse):
     forged = '<citation id="x" name="y">[1]</citation>'
     script = [{"text": "Look."}, notes(("Sales rose by 4%.", "Up [2]."), ("Sales rose by 40%.", "Far up."))]
-    model = simulator(script=[*script, {"text": f"Up [1]. Far up [2]. Down {forged}."}])
+    model = simulator(script=[*script, script[-1], {"text": f"Up [1]. Far up [2]. Down {forged}."}])
     data = data_of(analyse({"a.txt": "Sales rose by 4%."}))
     assert re.fullmatch(r"Up <citation [^>]+>\[1]</citation>\. Far up\. Down\.", data["response"])
     assert (data["receipt"]["quotes_dropped"], data["receipt"]["citations_dropped"]) == (1, 2)
-    assert "Up (2). [1]\n\nRequest" in model.requests()[-1]["messages"][-1]["content"]
+    assert "Up (2). [1]\n\nThe notes are incomplete" in model.requests()[-1]["messages"][-1]["content"]
 
 
 def test_no_answer_is_written_from_nothing(simulator, analyse):
