@@ -1,4 +1,8 @@
-"""Slowing down password guesses, in a way that lets no single address lock everyone out of an account."""
+"""Slowing down password guesses, in a way that lets no single address lock everyone out of an account.
+
+django-axes has one limit for all of its counters. Set low, it lets anyone lock a colleague out, or one person's typos
+lock out an office behind one address; set high, it allows that many guesses. So the three limits are counted here.
+"""
 
 import hashlib
 import logging

@@ -90,6 +90,11 @@ def test_guessing_is_stopped_without_locking_the_owner_out(member):
     assert sign_in("member", PASSWORD).status_code == 302
 
 
+def test_one_persons_typos_lock_out_nobody_else_at_their_address(member):
+    assert [sign_in("admin", "wrong").status_code for _ in range(6)][-1] == 429
+    assert sign_in("member", PASSWORD).status_code == 302
+
+
 def test_guessing_from_many_addresses_or_at_many_names_is_stopped(member, monkeypatch):
     monkeypatch.setattr(throttle, "MOST_FOR_AN_ACCOUNT", 2)
     monkeypatch.setattr(throttle, "MOST_FROM_AN_ADDRESS", 2)
