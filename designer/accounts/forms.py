@@ -4,7 +4,7 @@ from django import forms
 from django.contrib.auth import forms as auth_forms
 from django.contrib.auth.models import User
 from django.core.exceptions import ValidationError
-from django.http import HttpRequest
+from django.http import HttpRequest, QueryDict
 
 from designer.accounts.throttle import throttled
 from designer.accounts.usernames import person_named
@@ -62,6 +62,25 @@ class EmailForm(forms.ModelForm):  # type: ignore[type-arg]
         fields = ["email"]
         labels = {"email": "E-mail address"}
         help_texts = {"email": _MAIL_HELP}
+
+
+class NewOwnerForm(forms.Form):
+    owner = forms.ModelChoiceField(User.objects.none(), label="New owner", empty_label="Choose a person…")
+
+    def __init__(self, data: QueryDict | None, present: User) -> None:
+        super().__init__(data)
+        others = User.objects.filter(is_active=True).exclude(pk=present.pk).order_by("username")
+        self.fields["owner"].queryset = others  # type: ignore[attr-defined]
+
+
+class SuccessorForm(NewOwnerForm):
+    owner = forms.ModelChoiceField(
+        User.objects.none(),
+        required=False,
+        label="Hand the agents that they shared to",
+        empty_label="Nobody",
+        help_text="The new owner sees every run of those agents. Private agents are not handed over.",
+    )
 
 
 class InvitationForm(forms.ModelForm):  # type: ignore[type-arg]

@@ -14,9 +14,11 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_GET, require_http_methods, require_POST
 from django_htmx.http import trigger_client_event
 
-from designer.accounts.forms import InvitationForm
+from designer.accounts.forms import InvitationForm, SuccessorForm
 from designer.accounts.invitations import link_days, new_link, shut_out
+from designer.accounts.sharing import hand_over
 from designer.errors import UserError
+from designer.models import Share
 from designer.project.http import Request, admins_only, go_back, public_url, wants_fragment
 
 logger = logging.getLogger(__name__)
@@ -58,9 +60,15 @@ def reset(request: Request, person_id: int) -> HttpResponse:
 @admins_only
 def deactivate(request: Request, person_id: int) -> HttpResponse:
     person = _someone_else(request, person_id)
-    if request.method == "GET":
-        return render(request, "designer/accounts/_deactivate.html", {"person": person})
+    shared = person.agents.filter(pk__in=Share.objects.values("agent"))
+    form = SuccessorForm(request.POST if request.method == "POST" else None, person)
+    if not form.is_valid():
+        context = {"person": person, "form": form, "shared": shared.exists()}
+        return render(request, "designer/accounts/_deactivate.html", context, status=422 if form.errors else 200)
     with transaction.atomic():
+        if successor := form.cleaned_data["owner"]:
+            for agent in shared:
+                hand_over(agent, successor, by=request.user)
         person.is_active = False
         shut_out(person)
         person.api_tokens.all().delete()

@@ -16,4 +16,5 @@ urlpatterns = [
     path("people/<int:person_id>/deactivate", people.deactivate, name="person-deactivate"),
     path("people/<int:person_id>/role", people.set_role, name="person-role"),
     path("agents/<uuid:agent_id>/share", sharing.share, name="agent-share"),
+    path("agents/<uuid:agent_id>/owner", sharing.change_owner, name="agent-owner"),
 ]

@@ -48,6 +48,7 @@ ROUTES = {
     "agent-export": RUNNERS,
     "agent-duplicate": RUNNERS,
     "agent-share": OWNER,
+    "agent-owner": OWNER,
     "agent-archive": EDITORS,
     "agent-history": EDITORS,
     "agent-restore": EDITORS,
