@@ -52,6 +52,9 @@ class ConnectionForm(ConnectionBase):
         name: str = self.cleaned_data["name"]
         if name in (ENVIRONMENT, LOCAL):
             raise forms.ValidationError(f"Branchline uses the name “{name}” itself. Choose another.")
+        others = Connection.objects.exclude(pk=self.instance.pk).exclude(name=name)
+        if renamed := others.filter(names__name=name).first():
+            raise forms.ValidationError(f"“{renamed}” had this name, and steps may still use it. Choose another.")
         return name
 
     def clean_base_url(self) -> str:

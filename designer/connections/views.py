@@ -46,7 +46,7 @@ def add_connection(request: Request) -> HttpResponse:
     provider = request.GET.get("provider", "openai")
     if not (preset := PRESETS.get(provider)):
         raise Http404
-    taken = set(Connection.objects.values_list("name", flat=True))
+    taken = set(Connection.objects.values_list("names__name", flat=True))
     name = next(
         name for name in (provider, *(f"{provider}-{n}" for n in range(2, len(taken) + 3))) if name not in taken
     )
@@ -66,10 +66,10 @@ def add_connection(request: Request) -> HttpResponse:
 @admins_only
 def edit_connection(request: Request, pk: int) -> HttpResponse:
     connection = get_object_or_404(Connection, pk=pk)
-    title = f"Edit {connection.name}"
+    title, before = f"Edit {connection.name}", connection.name
     form = ConnectionForm(request.POST or None, instance=connection)
     if form.is_valid():
-        return _done(request, f"Saved {form.save().name}.")
+        return _saved(request, before, form.save().name)
     return _dialog(request, "connection_form", title, form=form)
 
 
@@ -154,9 +154,9 @@ async def _say_hello(target: Target) -> Reply:
 
 
 def _model_form(request: Request, entry: ConnectedModel, title: str) -> HttpResponse:
-    form = ModelForm(request.POST or None, instance=entry)
+    before, form = entry.name, ModelForm(request.POST or None, instance=entry)
     if form.is_valid():
-        return _done(request, f"Saved {form.save().name}.")
+        return _saved(request, before, form.save().name)
     return _dialog(request, "model_form", title, model_form=form)
 
 
@@ -176,6 +176,11 @@ def _or_problem(name: str, find: Callable[[], object]) -> dict[str, Any]:
 def _dialog(request: Request, template: str, title: str, **context: object) -> HttpResponse:
     status = 422 if request.method == "POST" else 200
     return render(request, f"designer/connections/_{template}.html", {"title": title, **context}, status=status)
+
+
+def _saved(request: Request, before: str, name: str) -> HttpResponse:
+    followed = f" Steps that name {before} now use it." if before not in ("", name) else ""
+    return _done(request, f"Saved {name}.{followed}")
 
 
 def _done(request: Request, message: str) -> HttpResponse:

@@ -3,6 +3,7 @@ from designer.models.agents import Agent, Revision, Share, StaleVersion
 from designer.models.chat import ChatTurn
 from designer.models.connections import ConnectedModel, Connection
 from designer.models.files import StoredFile
+from designer.models.names import ConnectionName, ModelName
 from designer.models.workers import Worker
 
 __all__ = [
@@ -11,6 +12,8 @@ __all__ = [
     "ChatTurn",
     "ConnectedModel",
     "Connection",
+    "ConnectionName",
+    "ModelName",
     "PasswordAttempt",
     "Revision",
     "Share",

@@ -3,9 +3,11 @@
 import pytest
 from django.urls import reverse
 
+from designer.definition.parsing import Invalid
 from designer.errors import UserError
 from designer.llm.connections import find_model
 from designer.models import Agent, ConnectedModel, Connection
+from runs.engine.start import start_run
 from tests.support.agents import agent, writer
 
 pytestmark = pytest.mark.django_db
@@ -48,3 +50,36 @@ def test_removing_asks_first_and_names_the_agents_and_the_new_default(signed_in,
         assert "Payroll" in dialog and "Marketing" not in dialog
         assert "1 private agent of stranger" in dialog and "Layoffs" not in dialog
     assert found(None) == "inhouse:llama"
+
+
+@pytest.mark.parametrize("spec", ["inhouse:llama", "inhouse:unlisted", "llama"])
+def test_a_step_that_names_a_removed_connection_is_refused_before_any_request(signed_in, user, simulator, spec):
+    default, url = simulator(), reverse("connection-remove", args=[connect("inhouse", "llama").pk])
+    saved = using(user, "Payroll", spec)
+    assert "will be refused" in (dialog := signed_in.get(url).text) and "Payroll" in dialog
+    signed_in.post(url)
+    with pytest.raises(Invalid, match="was removed"):
+        start_run(saved.revision, user, {}, origin="schedule")
+    assert not default.requests()
+    connect("inhouse", "llama")
+    assert found(spec).startswith("inhouse:")
+
+
+def test_renames_are_followed_and_the_old_name_is_not_given_away(signed_in):
+    connect("hosted", "big")
+    inhouse = connect("inhouse", "llama")
+    edit = reverse("connection-edit", args=[inhouse.pk])
+    for name in ("office", "basement"):
+        signed_in.post(edit, {"name": name, "base_url": URL})
+    signed_in.post(reverse("model-edit", args=[inhouse.offered.get().pk]), {"name": "llama-4"})
+    assert {found(spec) for spec in ("inhouse:llama", "office:llama-4", "llama")} == {"basement:llama-4"}
+
+    another = {"name": "inhouse", "base_url": URL, "key": "k", "model-name": "m"}
+    assert "had this name" in signed_in.post(reverse("connection-add"), another).text
+    assert signed_in.post(edit, {"name": "inhouse", "base_url": URL}).status_code == 302
+
+
+def test_a_removed_model_is_refused_on_its_connection_too():
+    connect("inhouse", "llama", "mistral").offered.filter(name="llama").delete()
+    with pytest.raises(UserError, match="“llama” was removed"):
+        find_model("inhouse:llama")
