@@ -26,6 +26,7 @@ from runs.engine.corrections import CorrectedRow, Corrections, corrected_in_othe
 from runs.engine.database import in_background, query
 from runs.engine.events import NewEvent
 from runs.engine.gate import Halt
+from runs.engine.privacy import keep_privately, take_files
 from runs.engine.questions import Question, Waiting
 from runs.engine.recorder import Recorder
 from runs.engine.results import Exchange, Feedback, Row, Saved, StepResult
@@ -225,17 +226,15 @@ class StepContext:
 
     async def files(self, value: Value) -> list[FileRef]:
         """The files that a value stands for. Text is taken as a file's id."""
+        return await query(lambda: take_files(self._state.run, value))
 
-        def find() -> list[FileRef]:
-            found = self._state.files.find(value)
-            self._state.run.files.add(*StoredFile.objects.filter(pk__in=[file.id for file in found]))
-            return found
-
-        return await query(find)
+    async def keep_privately(self, file_ids: list[str]) -> None:
+        """Keep files with the run, without opening them to the other people who see it."""
+        await query(lambda: keep_privately(self._state.run, file_ids))
 
     async def unzipped_files(self, value: Value) -> list[FileRef]:
         """Like `files`, where a list of them is taken: a zip stands for the files in it."""
-        return await self.files(list(await in_background(lambda: self._state.files.find_unzipped(value))))
+        return await in_background(lambda: take_files(self._state.run, value, unzip=True))
 
     async def kept_documents(self, *, made_by_agents: bool = True) -> list[FileRef]:
         return await in_background(lambda: self._state.files.kept_documents(made_by_agents=made_by_agents))

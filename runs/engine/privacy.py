@@ -11,7 +11,7 @@ from designer.fields import dump_json
 from designer.models import Agent, Share, StoredFile
 from runs.engine.assignees import TRIALS, assignees_of
 from runs.engine.files import FileAccess
-from runs.models import Run
+from runs.models import PrivateFile, Run
 
 
 @dataclass(frozen=True)
@@ -36,27 +36,30 @@ def audience_of(agent: Agent, definition: AgentDefinition, starter: User, *, tri
     )
 
 
-def take_files(run: Run, value: Value) -> list[FileRef]:
+def take_files(run: Run, value: Value, *, unzip: bool = False) -> list[FileRef]:
     """The files that a step's setting stands for. Whoever sees the run can then open them.
 
     A step can also come by the id of a document that nobody gave to the run, from a search or from its designer.
     Reading that puts its whole text in the trace, so it is allowed only in a run that nobody else sees.
     """
-    found = FileAccess(run.owner).find(value)
-    passed_on = set(files_in(value))
+    files = FileAccess(run.owner)
+    found, passed_on = files.find(value), set(files_in(value))
     private = _not_given(run, [file for file in found if file not in passed_on])
     if private and audience_of(run.agent, run.definition, run.owner, trial=run.origin in TRIALS):
         raise UserError(
             f"{private[0].name} is private: it was not given to this run, which other people can see. "
             "To have all of it read, choose it as an input or as one of the step's documents."
         )
-    run.files.add(*StoredFile.objects.filter(pk__in=[file.id for file in found if file not in private]))
+    if unzip:
+        found, private = files.find_unzipped(list(found)), files.find_unzipped(list(private))
+    run.files.add(*StoredFile.objects.filter(pk__in=[file.id for file in set(found) - set(private)]))
     keep_privately(run, [file.id for file in private])
     return found
 
 
 def keep_privately(run: Run, file_ids: list[str]) -> None:
-    run.files.add(*StoredFile.objects.filter(pk__in=file_ids))
+    kept = [PrivateFile(run=run, file=file) for file in StoredFile.objects.filter(pk__in=file_ids)]
+    PrivateFile.objects.bulk_create(kept, ignore_conflicts=True)
 
 
 def _not_given(run: Run, files: list[FileRef]) -> list[FileRef]:

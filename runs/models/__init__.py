@@ -1,4 +1,5 @@
 from runs.models.mail import Mail
+from runs.models.private_files import PrivateFile
 from runs.models.records import Event, ModelRequest, PromptPart
 from runs.models.rows import Correction, RowRecord
 from runs.models.run import Answer, Run
@@ -11,6 +12,7 @@ __all__ = [
     "Event",
     "Mail",
     "ModelRequest",
+    "PrivateFile",
     "PromptPart",
     "RowRecord",
     "Run",

@@ -36,6 +36,7 @@ class Schedule(models.Model):
     last_url = models.CharField(max_length=200, blank=True)
     last_error = JSONText(null=True, default=None, help_text="Why it could not start")
     created_at = models.DateTimeField(default=now)
+    edited_at = models.DateTimeField(null=True)
 
     objects = ScheduleQuerySet.as_manager()
 

@@ -58,7 +58,7 @@ async def run(step: RagSearch, ctx: StepContext) -> StepResult:
         stage.note(f"Kept {counted(len(hits), 'passage')} after searching {where}.")
     sources = _ranked([passage for _, passage in hits])
     cited = [source.citation for source in sources.values() if source.citation]
-    await ctx.files([citation.id for citation in cited])  # the run keeps what it cites, even if that is deleted
+    await ctx.keep_privately([citation.id for citation in cited])  # so that citations open after a document is deleted
     evidence = {
         number: Evidence(_line(passage), " ".join(passage.text.split()), passage.page, sources[id(passage.source)])
         for number, (_, passage) in enumerate(hits, 1)
