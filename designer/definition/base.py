@@ -2,10 +2,15 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Annotated, Any, ClassVar, Literal
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints
 from pydantic.fields import FieldInfo
+
+from designer.definition.shapes import Gives
+
+if TYPE_CHECKING:
+    from designer.definition.account import Survey
 
 Format = Literal["text", "file", "table"]
 Identifier = Annotated[str, StringConstraints(pattern=r"^[\w-]+$", max_length=100)]
@@ -26,6 +31,13 @@ class Problem:
 
     def to_json(self) -> dict[str, str]:
         return {"where": self.where, "message": self.message}
+
+
+@dataclass(frozen=True)
+class Caution(Problem):
+    """Something that can run, and is almost surely wrong. With `path`, it matters only if its step takes that one."""
+
+    path: str = ""
 
 
 def setting(
@@ -66,6 +78,10 @@ class Part(BaseModel):
         """What is wrong with these settings taken alone, placed relative to this part."""
         return iter(())
 
+    def cautions(self) -> Iterator[Problem]:
+        """Like `problems`, for what can run and is almost surely wrong."""
+        return iter(())
+
     def parts(self, place: Place = ()) -> Iterator[tuple[Place, "Part"]]:
         """This part and all those inside it."""
         yield place, self
@@ -76,17 +92,27 @@ class Part(BaseModel):
 
     def templates(self) -> Iterator[tuple[Place, str]]:
         """Every text, at any depth, in which references are looked up."""
+        return self._texts(looked_up=True)
+
+    def plain_texts(self) -> Iterator[tuple[Place, str]]:
+        """The texts of all other settings."""
+        return self._texts(looked_up=False)
+
+    def _texts(self, *, looked_up: bool) -> Iterator[tuple[Place, str]]:
         for place, part in self.parts():
             for name, field in type(part).model_fields.items():
-                if hint(field, "references"):
-                    items = _items(getattr(part, name), (*place, name))
+                if field.title and bool(hint(field, "references")) == looked_up:
+                    items = _items(getattr(part, name), (*place, field.alias or name))
                     yield from ((where, text) for where, text in items if isinstance(text, str))
 
 
-def _items(value: Any, place: Place) -> list[tuple[Place, Any]]:
-    if isinstance(value, list):
-        return [((*place, index), item) for index, item in enumerate(value)]
-    return [(place, value)]
+def _items(value: Any, place: Place) -> Iterator[tuple[Place, Any]]:
+    """The value, or all that its lists and dicts hold."""
+    if isinstance(value, list | dict):
+        for key, item in value.items() if isinstance(value, dict) else enumerate(value):
+            yield from _items(item, (*place, key))
+    else:
+        yield place, value
 
 
 def name_from_id(step_id: str) -> str:
@@ -138,6 +164,14 @@ class Step(Part):
     def gives(self) -> list[str]:
         """What may follow the dot in a reference to this step."""
         return ["text"]
+
+    def survey(self, survey: "Survey") -> Gives:
+        """Tells the account which columns and values it uses, and returns what is known of those that it gives."""
+        return Gives()
+
+    def exits(self) -> dict[str, Place]:
+        """If it takes one of several ways out: the name of each and where it is set, with the fallback last."""
+        return {}
 
     def settings(self) -> dict[str, Any]:
         """All that can change the step's result: its name and its place on the canvas can't."""

@@ -3,16 +3,21 @@
 from collections.abc import Iterator, Sequence
 from typing import Literal, Protocol
 
+from designer.definition.account import Survey
 from designer.definition.base import Part, Problem, setting
+from designer.definition.references import references_in
+from designer.definition.shapes import Known
 
 ColumnType = Literal["text", "number", "integer", "boolean", "date", "choice", "multi_choice", "quote", "lookup"]
 
 
 class Column(Part):
     name: str = setting("", "Name", needed=True)
-    description: str = setting("", "Description", "What belongs here, as you would tell a colleague.")
+    description: str = setting("", "Description", "What belongs here, as you would tell a colleague.", references=True)
     type: ColumnType = setting("text", "Type")
-    choices: list[str] = setting([], "Choices", "The only values allowed, for a choice or a multiple choice.")
+    choices: list[str] = setting(
+        [], "Choices", "The only values allowed, for a choice or a multiple choice.", references=True
+    )
     optional: bool = setting(False, "May stay empty", "For values that are not always stated.")
     table: str = setting(
         "", "Master list", "For a lookup: the table to match against.", references=True, editor="source"
@@ -22,8 +27,20 @@ class Column(Part):
         "", "Column to look up", "For a lookup: the source's column. Empty picks the one most like the master list."
     )
 
+    @property
+    def has_choices(self) -> bool:
+        return self.type in ("choice", "multi_choice")
+
+    def survey(self, survey: Survey) -> Known:
+        if self.type == "lookup":
+            survey.column(survey.table(self.table), self.column, "column")
+        return survey.makes(self.name, self.type, self.choices if self.has_choices else (), self.description)
+
+    def cautions(self) -> Iterator[Problem]:
+        return run_together(self.choices if self.has_choices else [])
+
     def problems(self) -> Iterator[Problem]:
-        if self.type in ("choice", "multi_choice"):
+        if self.has_choices:
             if not self.choices or not all(choice.strip() for choice in self.choices):
                 yield Problem(("choices",), f"“{self.name}” needs a list of choices, none of them empty.")
             elif len(set(self.choices)) < len(self.choices):
@@ -32,6 +49,12 @@ class Column(Part):
             yield Problem(("choices",), "Multiple choices are joined by “;”, so no choice may hold one. Reword it.")
         if self.type == "lookup" and not (self.table and self.column):
             yield Problem(("table",), f"The lookup “{self.name}” needs a master list and the column to match in it.")
+
+
+def run_together(choices: Sequence[str]) -> Iterator[Problem]:
+    if len(choices) == 1 and "," in choices[0] and not references_in(choices[0]):
+        message = f"“{choices[0][:200]}” is one single choice, so it is always the answer. Put each on its own line."
+        yield Problem(("choices",), message)
 
 
 class Named(Protocol):

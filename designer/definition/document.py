@@ -80,6 +80,10 @@ class AgentDefinition(Part):
         return {step.id: step for step in self.steps}
 
     @cached_property
+    def inputs_by_name(self) -> dict[str, Input]:
+        return {item.name: item for item in self.inputs}
+
+    @cached_property
     def flow(self) -> list[Step]:
         """The steps that run by their edges, as opposed to tool nodes."""
         return [step for step in self.steps if not step.tool_of]

@@ -13,6 +13,22 @@ from designer.definition.document import FORMAT, AgentDefinition
 from designer.definition.steps import STEP_TYPES
 from designer.errors import UserError
 
+_WHOLE_NUMBER = "a whole number in plain digits, such as 25 or 100000"
+_NUMBER = "a number in plain digits, such as 2.5 or 1000"
+_WANTED = {
+    **dict.fromkeys(["int_parsing", "int_type", "int_from_float", "int_parsing_size"], _WHOLE_NUMBER),
+    **dict.fromkeys(["float_parsing", "float_type", "finite_number"], _NUMBER),
+    **dict.fromkeys(["bool_parsing", "bool_type"], "true or false"),
+    "string_type": "text",
+    "list_type": "a list",
+    "dict_type": "a JSON object",
+    "greater_than": "more than {gt}",
+    "greater_than_equal": "at least {ge}",
+    "less_than": "less than {lt}",
+    "less_than_equal": "at most {le}",
+    "string_too_long": "at most {max_length} characters long",
+}
+
 
 class Invalid(UserError):
     """An agent, or what it was given, can't be run. Raised before any model request."""
@@ -70,11 +86,20 @@ def parse(document: dict[str, Any]) -> AgentDefinition:
 
 def shape_problems(error: ValidationError, document: Any) -> list[Problem]:
     found: dict[Place, Problem] = {}
+    failed: dict[Place, ErrorDetails] = {}
     for detail in error.errors():
         place = _place(detail, document)
         # A value that fits no side of a union fails once for each side: say it once.
-        found.setdefault(place, Problem(place, _message(detail)))
+        if place not in found or _is_word_or_number(failed[place], detail):
+            message = _message(detail)
+            if place in found:
+                message = message.replace("should be", f"should be {failed[place]['ctx']['expected']} or", 1)
+            found[place], failed[place] = Problem(place, message), detail
     return list(found.values())
+
+
+def _is_word_or_number(first: ErrorDetails, second: ErrorDetails) -> bool:
+    return first["type"] == "literal_error" and second["type"] in _WANTED
 
 
 def _place(detail: ErrorDetails, value: Any) -> Place:
@@ -114,5 +139,9 @@ def _message(detail: ErrorDetails) -> str:
             return f"“{detail['input']}” can't be used as a name. Use only letters, digits, _ and -."
         case "model_type" | "model_attributes_type":
             return "This should be a JSON object."
-    given = json.dumps(detail["input"], ensure_ascii=False, default=str)
-    return f"{detail['msg'].replace('Input should', 'This should')}, not {given[:80]}."
+    value = detail["input"]
+    given = f"“{value[:80]}”" if isinstance(value, str) else json.dumps(value, ensure_ascii=False, default=str)[:80]
+    if wanted := _WANTED.get(detail["type"]):
+        limits_written = {key: f"{limit:g}" if isinstance(limit, float) else limit for key, limit in context.items()}
+        return f"This should be {wanted.format_map(limits_written)}, not {given}."
+    return f"{detail['msg'].replace('Input should', 'This should')}, not {given}."

@@ -18,6 +18,10 @@ def text(value: Any) -> str:
     return value if isinstance(value, str) else ""
 
 
+def strings(value: Any) -> list[str]:
+    return [item for item in (value if isinstance(value, list) else [value]) if isinstance(item, str) and item]
+
+
 def steps_of(document: Document) -> dict[str, Document]:
     """By id. Of two with one id the first counts, as on the canvas."""
     steps: dict[str, Document] = {}

@@ -4,16 +4,19 @@ from dataclasses import dataclass
 from typing import Any
 
 from designer.definition.base import Place, Problem, Step
+from designer.definition.checker import problems_with_files
 from designer.definition.document import AgentDefinition
 from designer.definition.parsing import Invalid
 from designer.definition.references import Reference, references_in, sole_reference, split
 from designer.definition.values import Value
 from designer.errors import UserError
+from designer.files.describe import is_table
+from designer.files.tables import Table
 from designer.llm.connections import find_model
 from designer.llm.target import Target
 from runs.engine.assignees import check_assignee
 from runs.engine.budget import price_needed
-from runs.engine.files import FileAccess
+from runs.engine.files import FileAccess, stored
 from runs.engine.results import RunOptions
 from runs.engine.scope import Scope
 from runs.engine.texts import plain_text
@@ -37,12 +40,24 @@ class Preflight:
         """As StepContext.value, but None for what depends on a step."""
         if isinstance(template, list):
             return [self.value(item) for item in template]
+        if isinstance(template, dict):
+            return {key: self.value(item) for key, item in template.items()}
+        if not isinstance(template, str):
+            return template  # type: ignore[no-any-return]
         if not self.knows(template):
             return None
         if reference := sole_reference(template):
             return self.scope.look_up(reference)
         pieces = (self.scope.look_up(piece) if isinstance(piece, Reference) else piece for piece in split(template))
         return "".join(map(plain_text, pieces))
+
+    def table(self, template: str) -> Table | None:
+        """The one table that a setting is known to stand for."""
+        try:
+            files = self.files.find(self.value(template))
+            return self.files.open_table(files[0]) if len(files) == 1 and is_table(stored(files[0])) else None
+        except UserError:
+            return None  # the step that reads it says why
 
     def target(self, step: Step) -> Target:
         return find_model(self.options.model or getattr(step, "model", None) or None)
@@ -67,6 +82,12 @@ class Preflight:
                 problems.setdefault(str(error), Problem(self._blame(step, str(error)), str(error)))
         if problems:
             raise Invalid(*problems.values())
+        if unfit := problems_with_files(self.agent, self.table):
+            raise Invalid(*map(self._told_of_step, unfit))
+
+    def _told_of_step(self, problem: Problem) -> Problem:
+        step = self.agent.steps_by_id[str(problem.place[1])]
+        return Problem(problem.place, f"In the step “{step.label}”: {problem.message}")
 
     def _blame(self, step: Step, message: str) -> Place:
         """The input whose file the message names, so that a form can show it beside that field; else the step."""

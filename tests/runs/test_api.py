@@ -39,7 +39,7 @@ def agent_id(api):
 def test_saving_makes_revisions_and_a_stale_save_is_refused(api, agent_id):
     renamed = example("triage") | {"name": "Renamed"}
     saved = api("PUT", f"/agents/{agent_id}", renamed, **{"If-Match": "1"})
-    assert saved.json() == {"id": agent_id, "revision": 2, "definition": renamed, "problems": []}
+    assert saved.json() == {"id": agent_id, "revision": 2, "definition": renamed, "problems": [], "cautions": []}
     assert api("PUT", f"/agents/{agent_id}", example("triage"), **{"If-Match": "1"}).status_code == 409
     assert api("GET", f"/agents/{agent_id}").json() == saved.json()
     assert api("GET", "/agents").json() == [saved.json()]

@@ -184,7 +184,7 @@ def test_a_folder_gives_its_files_in_order_without_hidden_ones(branchline, simul
 
 
 def test_validate_passes_a_good_agent(branchline):
-    assert branchline("validate", TRIAGE, "--json") == (0, {"problems": []})
+    assert branchline("validate", TRIAGE, "--json") == (0, {"problems": [], "cautions": []})
 
 
 def test_demo_prints_its_table(branchline, simulator):

@@ -1,38 +1,88 @@
-"""What stands between an agent and a run. Each problem names its place and its fix."""
+"""What stands between an agent and a run, and what would spoil one. Each finding names its place and its fix."""
 
-from itertools import islice
-from typing import Any
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from itertools import chain, islice
+from typing import Any, TypeVar
 
-from designer.definition.base import Problem
-from designer.definition.checker import declarations, outputs, references, wiring
+from designer.definition.account import FileOf, take_account
+from designer.definition.base import Caution, Problem
+from designer.definition.checker import cautions, columns, comparisons, declarations, outputs, references, wiring
 from designer.definition.checker.draft import Draft, salvage
 from designer.definition.document import AgentDefinition
 from designer.definition.parsing import Invalid, parse
 
-_MOST_PROBLEMS = 1_000
+P = TypeVar("P", bound=Problem)
+
+_MOST_FINDINGS = 1_000
+
+
+@dataclass(frozen=True)
+class Findings:
+    problems: list[Problem]
+    cautions: list[Caution]
+
+    def to_json(self) -> dict[str, list[dict[str, str]]]:
+        return {name: [each.to_json() for each in found] for name, found in vars(self).items()}
 
 
 def check(document: dict[str, Any]) -> list[Problem]:
-    try:
-        runnable(document)
-    except Invalid as invalid:
-        return invalid.problems
-    return []
+    draft, misshapen = _read(document)
+    return misshapen + (_problems(draft) if draft else [])
+
+
+def examine(document: dict[str, Any], file_of: FileOf | None = None) -> Findings:
+    """Problems and cautions. What is wrong only with the files that `file_of` shows is a caution."""
+    draft, misshapen = _read(document)
+    if not draft:
+        return Findings(misshapen, [])
+    problems = misshapen + _problems(draft)
+    faulty = {problem.place for problem in problems}
+    return Findings(problems, [each for each in _cautions(draft, file_of) if each.place not in faulty])
 
 
 def runnable(document: dict[str, Any]) -> AgentDefinition:
     """The typed agent, or Invalid with all its problems."""
-    try:
-        agent = parse(document)
-    except Invalid as invalid:
-        draft = salvage(document)
-        raise Invalid(*invalid.problems, *(_problems(draft) if draft else [])) from None
-    if problems := _problems(Draft(agent)):
+    draft, misshapen = _read(document)
+    if (problems := misshapen + (_problems(draft) if draft else [])) or not draft:
         raise Invalid(*problems)
-    return agent
+    return draft.agent
+
+
+def problems_with_files(agent: AgentDefinition, file_of: FileOf) -> list[Problem]:
+    """What would fail a run on these files, perhaps only after its first steps were paid for."""
+    draft = Draft(agent)
+    return _kept(draft, (each for each in _of_account(draft, file_of) if not isinstance(each, Caution)))
+
+
+def cautions_with_files(agent: AgentDefinition, file_of: FileOf) -> list[Caution]:
+    draft = Draft(agent)
+    found = chain(_of_account(draft, file_of), cautions.findings(draft))
+    return _kept(draft, (each for each in found if isinstance(each, Caution)))
+
+
+def _read(document: dict[str, Any]) -> tuple[Draft | None, list[Problem]]:
+    try:
+        return Draft(parse(document)), []
+    except Invalid as invalid:
+        return salvage(document), invalid.problems
+
+
+def _of_account(draft: Draft, file_of: FileOf | None) -> Iterator[Problem]:
+    account = take_account(draft.agent, file_of)
+    return chain(columns.findings(account), comparisons.findings(account))
 
 
 def _problems(draft: Draft) -> list[Problem]:
     found = (problem for part in (declarations, wiring, references, outputs) for problem in part.problems(draft))
-    readable = (problem for problem in found if problem.place[:2] not in draft.unreadable)
-    return list(dict.fromkeys(islice(readable, _MOST_PROBLEMS)))
+    return _kept(draft, chain(found, (each for each in _of_account(draft, None) if not isinstance(each, Caution))))
+
+
+def _cautions(draft: Draft, file_of: FileOf | None) -> list[Caution]:
+    found = chain(_of_account(draft, file_of), cautions.findings(draft))
+    return _kept(draft, (each if isinstance(each, Caution) else Caution(each.place, each.message) for each in found))
+
+
+def _kept(draft: Draft, found: Iterable[P]) -> list[P]:
+    readable = (each for each in found if each.place[:2] not in draft.unreadable)
+    return list(dict.fromkeys(islice(readable, _MOST_FINDINGS)))

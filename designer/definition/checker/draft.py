@@ -27,6 +27,10 @@ class Draft:
         """The step, if there is one and its settings are known."""
         return None if ("steps", step_id) in self.unreadable else self.agent.steps_by_id.get(step_id or "")
 
+    def label(self, step_id: str) -> str:
+        step = self.step(step_id)
+        return step.label if step else step_id
+
 
 def salvage(document: Any) -> Draft | None:
     """With a stand-in for each input, step and output of the wrong shape. None if the graph itself is unclear."""
@@ -54,6 +58,12 @@ def salvage(document: Any) -> Draft | None:
         return Draft(AgentDefinition.model_validate(kept), unreadable)
     except ValidationError:
         return None
+
+
+def readable(document: Any) -> AgentDefinition | None:
+    """As much of a draft as can be typed."""
+    draft = salvage(document)
+    return draft.agent if draft else None
 
 
 def suggestion(wrong: str, options: Iterable[str], otherwise: str, form: str = "“%s”") -> str:

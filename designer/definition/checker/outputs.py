@@ -47,7 +47,8 @@ def _source(draft: Draft, output: Output) -> Iterator[tuple[str, str]]:
     elif (step := draft.step(output.source)) is None:
         return
     elif step.tool_of:
-        yield "from", f"{named} comes from a tool node. Take it from “{step.tool_of}”, which delivers its tools' work."
+        owner = draft.label(step.tool_of)
+        yield "from", f"{named} comes from a tool node. Take it from “{owner}”, which delivers its tools' work."
     elif output.format not in (formats := step.possible_formats()):
         # A step's sentence about its file is a written answer only beside that file.
         beside_file = any(other.format == "file" for other in agent.outputs_from(step.id)) and "file" in formats

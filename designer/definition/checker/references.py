@@ -47,7 +47,8 @@ def _to_step(draft: Draft, reference: Reference, user: Step) -> str | None:
     if source.id in (user.id, user.tool_of):
         return f"{reference} has no result yet while this step runs. Refer to an earlier step or an input."
     if not agent.graph.cycle and not agent.graph.leads_to(source.id, user.tool_of or user.id):
-        return f"{reference} does not run before this step. Connect “{source.label}” to “{user.tool_of or user.id}”."
+        later = agent.steps_by_id.get(user.tool_of or "", user)
+        return f"{reference} does not run before this step. Connect “{source.label}” to “{later.label}”."
     if not reference.part or not draft.step(source.id) or reference.part in source.gives():
         return None
     head, _, rest = reference.part.partition(".")

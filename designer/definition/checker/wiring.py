@@ -19,7 +19,8 @@ def problems(draft: Draft) -> Iterator[Problem]:
     for index, edge in enumerate(agent.edges):
         yield from (Problem(("edges", index, name), message) for name, message in _edge(draft, edge))
     if cycle := agent.graph.cycle:
-        yield Problem(("steps", cycle[0]), f"These steps form a cycle: {' → '.join(cycle)}. Remove one edge.")
+        chain = " → ".join(map(draft.label, cycle))
+        yield Problem(("steps", cycle[0]), f"These steps form a cycle: {chain}. Remove one edge.")
     for step in agent.steps:
         if step.tool_of:
             yield from (Problem(("steps", step.id, name), message) for name, message in _tool_node(draft, step))
@@ -39,7 +40,7 @@ def _edge(draft: Draft, edge: Edge) -> Iterator[tuple[str, str]]:
         names = [path.name for path in source.paths]
         fix = f"Choose one of: {', '.join(names)}."
         if names and not edge.path:
-            yield "path", f"The edge from the branch “{source.label}” to “{edge.to}” names no path. {fix}"
+            yield "path", f"The edge from the branch “{source.label}” to “{draft.label(edge.to)}” names no path. {fix}"
         elif names and edge.path and edge.path not in names:
             yield "path", f"The branch “{source.label}” has no path “{edge.path}”. {suggestion(edge.path, names, fix)}"
     elif source and edge.path:
@@ -61,11 +62,11 @@ def _tool_node(draft: Draft, tool: Step) -> Iterator[tuple[str, str]]:
 
 
 def _review(draft: Draft, question: QuestionStep) -> str | None:
-    agent = draft.agent
+    agent, reviewed = draft.agent, draft.label(question.review)
     if question.answer != "approval":
         return "Only an approval reviews a step. Make the answer an approval, or clear this."
     if not isinstance(agent.steps_by_id.get(question.review), AgentStep):
-        return f"“{question.review}” is not an agent step, so it can't redo a draft. Choose the one that writes it."
+        return f"“{reviewed}” is not an agent step, so it can't redo a draft. Choose the one that writes it."
     if not agent.graph.cycle and not agent.graph.leads_to(question.review, question.id):
-        return f"“{question.review}” does not run before this question. Connect it to “{question.label}”."
+        return f"“{reviewed}” does not run before this question. Connect it to “{question.label}”."
     return None

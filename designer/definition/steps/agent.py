@@ -1,8 +1,10 @@
 from collections.abc import Iterator
 from typing import Literal
 
+from designer.definition.account import Survey
 from designer.definition.base import ModelStep, Problem, setting
 from designer.definition.columns import Column, repeated_names
+from designer.definition.shapes import Gives
 
 OWN_TOOL_NAMES = ("save_file", "save_table", "report_warning")
 _BUILT_IN_PARTS = ["text", "file", "table"]
@@ -22,6 +24,10 @@ class AgentStep(ModelStep):
 
     def gives(self) -> list[str]:
         return _BUILT_IN_PARTS + [field.name for field in self.fields]
+
+    def survey(self, survey: Survey) -> Gives:
+        fields = [field.survey(survey.at("fields", index)) for index, field in enumerate(self.fields)]
+        return Gives(values={field.name: field for field in fields})
 
     def problems(self) -> Iterator[Problem]:
         yield from repeated_names(self.fields, "fields")

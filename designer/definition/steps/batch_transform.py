@@ -1,12 +1,28 @@
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Literal
 
 from pydantic import PositiveInt
 
+from designer.definition.account import Survey
 from designer.definition.base import ModelStep, Problem, setting
 from designer.definition.columns import Column, repeated_names
+from designer.definition.references import references_in
+from designer.definition.shapes import Gives, Known, Shape, count
 
 _OTHER_FORMATS = (".docx", ".json", ".jsonl", ".md", ".pdf", ".tsv", ".txt", ".xls")
+
+DOCUMENT_COLUMN = "document"
+SOURCES = Column(name="sources", description="The web pages that the model was shown", optional=True)
+
+
+def companion(column: Column, documents: bool) -> Column | None:
+    """The column that code adds beside one that was asked for."""
+    if column.type == "lookup":
+        return Column(name=f"{column.name}_match", type="choice", choices=["exact", "likely", "none"])
+    if column.type == "quote" and documents:
+        return Column(name=f"{column.name}_page", type="integer", optional=True)
+    return None
 
 
 class BatchTransform(ModelStep):
@@ -43,6 +59,45 @@ class BatchTransform(ModelStep):
 
     def gives(self) -> list[str]:
         return ["text", "file", "table", "rows", "failed", "parts"]
+
+    def survey(self, survey: Survey) -> Gives:
+        documents = self._reads_documents(survey)
+        source = Shape.of([Known(DOCUMENT_COLUMN, ("documents",))]) if documents else survey.table("".join(self.source))
+        asked = [column.survey(survey.at("columns", index)) for index, column in enumerate(self.columns)]
+        if not documents:
+            survey.columns(source, self.use_columns, "use_columns")
+            for index, column in enumerate(self.columns):
+                if column.type == "lookup":
+                    survey.column(source, column.match, "columns", index, "match")
+        table = self._with_new_columns(source, asked, survey, documents=documents)
+        # Where a new column is named like an old one, `split_by` means the new one.
+        own = [column for column in asked if column.name.strip()]
+        hidden = {column.origin for column in own} | {old.origin for c in own if (old := source.find(c.name))}
+        others = [column for column in table.columns if column.origin not in hidden]
+        survey.column(replace(table, columns=(*others, *own)), self.split_by, "split_by")
+        return Gives(table, values={"rows": count("rows"), "failed": count("failed")})
+
+    def _reads_documents(self, survey: Survey) -> bool:
+        if isinstance(self.source, str):
+            return survey.is_several_files(self.source)
+        return len(self.source) > 1 or any(map(references_in, self.source))
+
+    def _with_new_columns(self, source: Shape, asked: list[Known], survey: Survey, *, documents: bool) -> Shape:
+        """The designer's own columns have the first pick of names, before those that code adds beside them."""
+        added = [
+            extra.survey(survey.at("columns", index, "beside"))
+            for index, column in enumerate(self.columns)
+            if column.name.strip() and (extra := companion(column, documents))
+        ]
+        added += [SOURCES.survey(survey.at("web_search"))] if self.web_search else []
+        # A tool node's agent may still bring the columns.
+        table = source.plus([*asked, *added], complete=bool(self.columns))
+        wanted = {column.origin: column.name for column in asked}
+        columns = [
+            new if wanted.get(new.origin, new.name) == new.name else replace(new, wanted_name=wanted[new.origin])
+            for new in table.columns
+        ]
+        return replace(table, columns=tuple(columns))
 
     def problems(self) -> Iterator[Problem]:
         yield from repeated_names(self.columns, "columns")

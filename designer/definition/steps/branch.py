@@ -1,11 +1,12 @@
 from collections.abc import Iterator
 from typing import Literal
 
-from designer.definition.base import ModelStep, Part, Problem, setting
+from designer.definition.account import Operand, Survey
+from designer.definition.base import ModelStep, Part, Place, Problem, setting
 from designer.definition.columns import repeated_names
+from designer.definition.shapes import Gives
 
 Comparison = Literal["==", "!=", ">", ">=", "<", "<=", "contains", "empty", "not_empty"]
-Operand = bool | int | float | str | None
 
 
 class Rule(Part):
@@ -16,6 +17,12 @@ class Rule(Part):
     right: Operand = setting(None, "Compared with", references=True)
     all: list["Rule"] | None = setting(None, "All of")
     any: list["Rule"] | None = setting(None, "Any of")
+
+    def survey(self, survey: Survey) -> None:
+        if self.op and (subject := survey.value(self.left)):
+            survey.compares(subject, self.op, self.right, "right")
+        elif self.op and self.op != "contains" and (subject := survey.value(self.right)):
+            survey.compares(subject, self.op, self.left, "left")
 
     def problems(self) -> Iterator[Problem]:
         groups = {name: rules for name, rules in (("all", self.all), ("any", self.any)) if rules is not None}
@@ -58,6 +65,16 @@ class Branch(ModelStep):
 
     def gives(self) -> list[str]:
         return ["text", "path", "reason"]
+
+    def exits(self) -> dict[str, Place]:
+        return {path.name: ("paths", index) for index, path in enumerate(self.paths)}
+
+    def survey(self, survey: Survey) -> Gives:
+        for place, part in self.parts():
+            if isinstance(part, Rule):
+                part.survey(survey.at(*place))
+        path = survey.makes(self.label, "choice", list(self.exits()))
+        return Gives(answer=path, values={"path": path, "text": path})
 
     def problems(self) -> Iterator[Problem]:
         yield from repeated_names(self.paths, "paths")

@@ -1,7 +1,10 @@
 from collections.abc import Iterator
 from typing import Literal
 
+from designer.definition.account import Survey
 from designer.definition.base import Format, Problem, Step, setting
+from designer.definition.columns import run_together
+from designer.definition.shapes import Gives, Known
 
 AnswerKind = Literal["text", "number", "boolean", "choice", "file", "approval"]
 
@@ -22,6 +25,16 @@ class QuestionStep(Step):
 
     def possible_formats(self) -> frozenset[Format]:
         return frozenset({"file" if self.answer == "file" else "text"})
+
+    def survey(self, survey: Survey) -> Gives:
+        if self.answer == "file":
+            return Gives()
+        choices = {"choice": self.choices, "approval": ["approve", "reject"]}.get(self.answer, [])
+        answer = survey.makes(self.label, "choice", choices) if choices else Known(self.label, type=self.answer)
+        return Gives(answer=answer, values={"text": answer})
+
+    def cautions(self) -> Iterator[Problem]:
+        return run_together(self.choices if self.answer == "choice" else [])
 
     def problems(self) -> Iterator[Problem]:
         if self.answer != "choice":

@@ -1,55 +1,112 @@
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Annotated, Literal
 
 from pydantic import Field
 
+from designer.definition.account import Operand, Survey
 from designer.definition.base import Part, Problem, Step, setting
-from designer.definition.steps.branch import Comparison, Operand
+from designer.definition.shapes import Gives, Known, Shape, count
+from designer.definition.steps.branch import Comparison
 
 
-class Filter(Part):
+class TableOperation(Part):
+    def survey(self, table: Shape, survey: Survey) -> Shape:
+        """Tells the account which columns of `table` it uses, and returns the columns that it leaves."""
+        return Shape()
+
+
+class Filter(TableOperation):
     op: Literal["filter"]
     column: str = setting("", "Column", needed=True)
     test: Comparison = setting("==", "Comparison")
     value: Operand = setting(None, "Value", references=True)
+
+    def survey(self, table: Shape, survey: Survey) -> Shape:
+        survey.compares(survey.column(table, self.column, "column"), self.test, self.value, "value", of=table)
+        return table
 
     def problems(self) -> Iterator[Problem]:
         if self.test not in ("==", "!=", "empty", "not_empty") and self.value in (None, ""):
             yield Problem(("value",), f"“{self.test}” needs a value to compare with.")
 
 
-class Sort(Part):
+class Sort(TableOperation):
     op: Literal["sort"]
     by: list[str] = setting([], "By", needed=True, editor="column_names")
     descending: bool = setting(False, "Largest first")
 
+    def survey(self, table: Shape, survey: Survey) -> Shape:
+        survey.columns(table, self.by, "by")
+        return table
 
-class Select(Part):
+
+class Select(TableOperation):
     op: Literal["select"]
     columns: list[str] = setting([], "Columns to keep", needed=True, editor="column_names")
 
+    def survey(self, table: Shape, survey: Survey) -> Shape:
+        kept = survey.columns(table, self.columns, "columns")
+        return Shape.of(kept) if kept else table
 
-class Rename(Part):
+
+class Rename(TableOperation):
     op: Literal["rename"]
     names: dict[str, str] = setting({}, "Old and new names", needed=True)
 
+    def survey(self, table: Shape, survey: Survey) -> Shape:
+        survey.columns(table, [], "names")
+        olds = [survey.column(table, old, "names", is_key=True) for old in self.names]
+        pairs = zip(olds, self.names.values(), strict=True)
+        renamed = {old: replace(old, name=new or old.name, wanted_name="") for old, new in pairs}
+        columns = [renamed.pop(column, column) for column in table.columns]
+        result = replace(table, columns=(*columns, *renamed.values()))
+        for new in self.names.values():
+            if not new.strip() or result.names.count(new) > 1:
+                survey.problem(f"The new name “{new}” is empty, or another column has it. Choose another.", "names")
+        return result
 
-class Dedupe(Part):
+
+class Dedupe(TableOperation):
     op: Literal["dedupe"]
     by: list[str] = setting([], "By", "Empty compares whole rows.", editor="column_names")
 
+    def survey(self, table: Shape, survey: Survey) -> Shape:
+        survey.columns(table, self.by, "by")
+        return table
 
-class Top(Part):
+
+class Top(TableOperation):
     op: Literal["top"]
     count: int = setting(10, "Rows to keep", ge=0)
 
+    def survey(self, table: Shape, survey: Survey) -> Shape:
+        return table
 
-class Append(Part):
+
+class Append(TableOperation):
     op: Literal["append"]
     table: str = setting("", "Other table", needed=True, references=True, editor="source")
 
+    def survey(self, table: Shape, survey: Survey) -> Shape:
+        other = survey.table(self.table)
+        ours = tuple(_appended(column, other) for column in table.columns)
+        theirs = [_appended(column, table) for column in other.columns if not table.find(column.name)]
+        return replace(table, columns=ours).plus(theirs, complete=other.complete)
 
-class Join(Part):
+
+def _appended(column: Known, other: Shape) -> Known:
+    """The column, once it also holds the cells of its namesake in the other table."""
+    namesake = other.find(column.name)
+    if not namesake and other.complete:
+        return column
+    if not namesake or namesake.type != column.type:
+        return replace(column, type="", choices=())
+    both = dict.fromkeys((*column.choices, *namesake.choices)) if column.choices and namesake.choices else ()
+    return replace(column, choices=tuple(both))
+
+
+class Join(TableOperation):
     op: Literal["join"]
     table: str = setting("", "Other table", needed=True, references=True, editor="source")
     on: str | list[str] = setting("", "On column", needed=True, editor="column_names")
@@ -63,6 +120,18 @@ class Join(Part):
     @property
     def other_keys(self) -> list[str]:
         return _names(self.other_on or self.on)
+
+    def survey(self, table: Shape, survey: Survey) -> Shape:
+        other = survey.table(self.table)
+        keys = survey.columns(table, self.on, "on")
+        other_keys = survey.columns(other, self.other_on, "other_on")
+        if not self.other_on:
+            other_keys = survey.columns(other, self.on, "on")
+            survey.columns(table, [], "on")  # the picker offers this table's columns
+        if self.how == "outer":  # the other table's keys come in too
+            loose = [replace(each, type="", choices=()) if each in keys else each for each in table.columns]
+            table = replace(table, columns=tuple(loose))
+        return table.plus([column for column in other.columns if column not in other_keys], complete=other.complete)
 
     def problems(self) -> Iterator[Problem]:
         if self.on and len(self.keys) != len(self.other_keys):
@@ -78,15 +147,29 @@ class Aggregate(Part):
     fn: Literal["count", "sum", "mean", "min", "max", "list"] = setting("count", "Function")
     column: str = setting("", "Of column", "Without one, count counts rows.")
 
+    def survey(self, table: Shape, survey: Survey) -> Known:
+        column = survey.column(table, self.column, "column")
+        if self.fn in ("sum", "mean") and (held := column.words_held):
+            survey.problem(f"“{column.name}” is {held}, so it has no {self.fn}. Choose a number column.", "column")
+        if self.fn in ("min", "max"):
+            return survey.makes(self.name, column.type, column.choices)
+        return survey.makes(self.name, {"count": "integer", "list": ""}.get(self.fn, "number"))
+
     def problems(self) -> Iterator[Problem]:
         if self.fn != "count" and not self.column.strip():
             yield Problem(("column",), f"Name the column to take the {self.fn} of.")
 
 
-class Group(Part):
+class Group(TableOperation):
     op: Literal["group"]
     by: list[str] = setting([], "By", "Empty gives one row for the whole table.", editor="column_names")
     values: list[Aggregate] = setting([], "Values", needed=True)
+
+    def survey(self, table: Shape, survey: Survey) -> Shape:
+        keys = dict.fromkeys(survey.columns(table, self.by, "by"))
+        by = [replace(key, type="choice") if key.type == "multi_choice" else key for key in keys]
+        values = [value.survey(table, survey.at("values", index)) for index, value in enumerate(self.values)]
+        return Shape.of(by).plus(values)
 
 
 Operation = Annotated[Filter | Sort | Select | Rename | Dedupe | Top | Append | Join | Group, Field(discriminator="op")]
@@ -113,3 +196,10 @@ class TableStep(Step):
 
     def gives(self) -> list[str]:
         return ["text", "table", "rows"]
+
+    def survey(self, survey: Survey) -> Gives:
+        table = survey.table(self.source)
+        for index, operation in enumerate(self.operations):
+            table = operation.survey(table, survey.at("operations", index))
+        # A tool node's agent may still bring the operations.
+        return Gives(table if self.operations else Shape(), values={"rows": count("rows")})

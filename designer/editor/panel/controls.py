@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from designer.definition.base import Place
-from designer.editor.panel.surroundings import strings
+from designer.editor.drafts import strings
 
 
 @dataclass(frozen=True)

@@ -9,9 +9,9 @@ from pydantic.fields import FieldInfo
 from designer.definition.base import Part, Place, Step, hint
 from designer.definition.steps import STEP_TYPES
 from designer.editor.catalogue import BLANK_RULE
-from designer.editor.drafts import objects, text, title_of
+from designer.editor.drafts import objects, strings, text, title_of
 from designer.editor.panel.controls import Control, Option, choosing
-from designer.editor.panel.surroundings import Surroundings, strings
+from designer.editor.panel.surroundings import Surroundings
 from designer.editor.words import COMPARISONS, word_for
 from designer.files.describe import is_table
 from designer.files.library import kept_files

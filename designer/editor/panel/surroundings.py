@@ -9,7 +9,7 @@ from typing import Any
 from django.contrib.auth.models import User
 
 from designer.definition.references import Reference, sole_reference
-from designer.editor.drafts import objects, reachable, steps_of, text, title_of, typed
+from designer.editor.drafts import objects, reachable, steps_of, strings, text, title_of, typed
 from designer.editor.words import word_for
 from designer.files.describe import describe
 from designer.files.store import visible_files
@@ -52,10 +52,6 @@ class Sample:
     @property
     def header(self) -> list[str]:
         return self.columns[:_COLUMNS]
-
-
-def strings(value: Any) -> list[str]:
-    return [item for item in (value if isinstance(value, list) else [value]) if isinstance(item, str) and item]
 
 
 class Surroundings:

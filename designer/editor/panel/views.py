@@ -16,11 +16,11 @@ from designer.definition.parsing import Invalid, parse
 from designer.definition.paths import paths_of_outputs
 from designer.definition.steps import STEP_TYPES
 from designer.editor.catalogue import catalogue
-from designer.editor.drafts import objects, reachable, text, title_of
+from designer.editor.drafts import objects, reachable, strings, text, title_of
 from designer.editor.editing import posted_document
 from designer.editor.panel.controls import Control, Option, choosing
 from designer.editor.panel.form import Form, step_controls
-from designer.editor.panel.surroundings import Surroundings, sample_from, strings
+from designer.editor.panel.surroundings import Surroundings, sample_from
 from designer.errors import UserError
 from designer.models.agents import Document
 from designer.project.http import Request

@@ -12,6 +12,7 @@ from designer.files.tables import find_column
 from designer.llm.types import Json, Reply
 from runs.engine.context import StepContext
 from runs.steps.asking import json_of, prompt_room
+from runs.steps.column_references import resolved_columns
 from runs.steps.file_settings import file_value
 from runs.steps.typed_values import Typed, describe, object_schema, read_object
 
@@ -24,7 +25,8 @@ class Fields:
 
     @classmethod
     async def of(cls, step: AgentStep, ctx: StepContext) -> "Fields":
-        return cls([await _with_candidates(step, ctx, f) if f.type == "lookup" else f for f in step.fields])
+        fields = await resolved_columns(step.fields, ctx)
+        return cls([await _with_candidates(step, ctx, f) if f.type == "lookup" else f for f in fields])
 
     @property
     def schema(self) -> Json | None:

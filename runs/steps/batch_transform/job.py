@@ -13,6 +13,7 @@ from runs.engine.context import StepContext
 from runs.steps.batch_transform.layout import new_columns
 from runs.steps.batch_transform.prompts import Prompts, write_instructions
 from runs.steps.batch_transform.source import Source, sent_columns
+from runs.steps.column_references import resolved_columns
 
 if TYPE_CHECKING:
     from runs.steps.batch_transform.lookups import Lookup
@@ -54,6 +55,7 @@ def derived_key(key: str, text: str) -> str:
 
 
 async def plan(step: BatchTransform, source: Source, ctx: StepContext) -> Job:
+    step = step.model_copy(update={"columns": await resolved_columns(step.columns, ctx)})
     documents = source.table is None
     sent = [0] if documents else sent_columns(step, source.info.header, source.name)
     all_labels = column_labels(source.info.header)

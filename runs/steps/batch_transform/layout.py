@@ -3,35 +3,22 @@
 from collections.abc import Sequence
 
 from designer.definition.columns import Column
-from designer.definition.steps.batch_transform import BatchTransform
+from designer.definition.steps.batch_transform import SOURCES, BatchTransform, companion
 from designer.files.tables import find_column, new_column_names
 
 
 def new_columns(step: BatchTransform, header: Sequence[str], *, documents: bool) -> list[Column]:
     """In output order, each named as it is written."""
-    companions = [_companion(column, documents) for column in step.columns]
-    last = [Column(name="sources", description="The web pages that the model was shown", optional=True)]
-    last = last if step.web_search else []
+    companions = [companion(column, documents) for column in step.columns]
+    last = [SOURCES] if step.web_search else []
     # The designer's own columns have the first pick of names.
     added = [column for column in companions if column] + last
     names = iter(new_column_names(header, [column.name for column in (*step.columns, *added)]))
     asked = [_named(column, next(names)) for column in step.columns]
     columns = []
-    for column, companion in zip(asked, companions, strict=True):
-        columns += [column, _named(companion, next(names))] if companion else [column]
+    for column, beside in zip(asked, companions, strict=True):
+        columns += [column, _named(beside, next(names))] if beside else [column]
     return columns + [_named(column, next(names)) for column in last]
-
-
-def has_companion(column: Column, documents: bool) -> bool:
-    return column.type == "lookup" or (column.type == "quote" and documents)
-
-
-def _companion(column: Column, documents: bool) -> Column | None:
-    if not has_companion(column, documents):
-        return None
-    if column.type == "lookup":
-        return Column(name=f"{column.name}_match", type="choice", choices=["exact", "likely", "none"])
-    return Column(name=f"{column.name}_page", type="integer", optional=True)
 
 
 def _named(column: Column, name: str) -> Column:
@@ -43,7 +30,7 @@ def positions(step: BatchTransform, *, documents: bool) -> list[int]:
     found, at = [], 0
     for column in step.columns:
         found.append(at)
-        at += 1 + has_companion(column, documents)
+        at += 1 + bool(companion(column, documents))
     return found
 
 
