@@ -50,6 +50,12 @@ class UsageOut(Schema):
     cost: float | None
 
 
+class UnansweredOut(Schema):
+    requests: int
+    tokens: int = Field(description="An estimate of their prompts and their longest replies")
+    cost: float | None
+
+
 class RunOut(Schema):
     run: UUID
     status: Run.Status
@@ -61,6 +67,8 @@ class RunOut(Schema):
     outputs: list[OutputOut]
     usage: UsageOut
     estimate: Json | None = None
+    in_flight: UnansweredOut | None = None
+    possibly_billed: UnansweredOut | None = None
 
 
 _RUN = {200: RunOut, **REFUSALS}
@@ -143,9 +151,9 @@ def get_run(request: Request, run_id: UUID, wait: QueryEx[float, P(ge=0)] = 0) -
 
 
 @router.post("/runs/{uuid:run_id}/stop", response=_RUN, exclude_unset=True)
-def stop(request: Request, run_id: UUID) -> Json:
-    """No new request starts. The run is `stopped` once the replies that are on their way have been saved."""
-    stop_run(run := controllable_run(request, run_id))
+def stop(request: Request, run_id: UUID, now: bool = False) -> Json:
+    """No new request starts. The run is `stopped` once the replies on their way are saved, or with `now` given up."""
+    stop_run(run := controllable_run(request, run_id), at_once=now)
     return run_json(run)
 
 

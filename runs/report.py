@@ -22,4 +22,5 @@ def run_json(run: Run) -> dict[str, Any]:
             "cost": run.cost,
         },
     }
-    return report | {"estimate": run.estimate} if run.estimate else report
+    sometimes = {"estimate": run.estimate, "in_flight": run.in_flight, "possibly_billed": run.possibly_billed}
+    return report | {name: value for name, value in sometimes.items() if value}

@@ -9,6 +9,7 @@ from designer.llm.tokens import estimate_request
 from designer.llm.types import Model, Request
 from designer.templatetags.formats import cost
 from runs.engine.results import RunOptions
+from runs.engine.unanswered import Unanswered
 from runs.models import Run
 
 REACHED = "budget.reached"
@@ -74,6 +75,10 @@ class Reservation(NamedTuple):
     prompt: int = 0  # as we estimate it
     reply: int = 0
 
+    @property
+    def unanswered(self) -> Unanswered:
+        return Unanswered(1, self.prompt + self.reply, self.model.cost(self.prompt, self.reply))
+
 
 class Budget:
     def __init__(self, options: RunOptions, tokens: int, cost: float) -> None:
@@ -82,8 +87,6 @@ class Budget:
         self._undercounts: dict[tuple[Model, bool], tuple[float, int]] = {}
 
     def reserve(self, request: Request, model: Model) -> Reservation:
-        if not self._options.has_budget:
-            return Reservation(model)
         prompt = estimate_request(request) + request.unseen_tokens
         return Reservation(model, request.unseen_tokens > 0, prompt, request.max_tokens or model.max_output_tokens)
 

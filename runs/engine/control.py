@@ -17,8 +17,8 @@ from designer.models import StoredFile
 from runs.engine.answers import record_answer
 from runs.engine.assignees import answerable_by
 from runs.engine.events import NewEvent, append_events
-from runs.engine.execute import STOPPED
 from runs.engine.files import FileAccess
+from runs.engine.gate import STOPPED
 from runs.engine.inputs import read_planned_answers
 from runs.engine.leases import has_lapsed
 from runs.engine.permission import check_may_spend
@@ -38,10 +38,11 @@ def _locked(run: Run) -> Run:
 
 
 @transaction.atomic
-def stop_run(run: Run) -> None:
+def stop_run(run: Run, *, at_once: bool = False) -> None:
+    """`at_once` gives up the replies that are on their way, which may still be billed."""
     if _locked(run).status == Run.Status.RUNNING and not has_lapsed(run):
-        run.stop_requested = True
-        run.save(update_fields=["stop_requested"])
+        run.stop_requested, run.stop_at_once = True, at_once or run.stop_at_once
+        run.save(update_fields=["stop_requested", "stop_at_once"])
     elif run.is_active or run.status == Run.Status.WAITING:
         close(run, STOPPED.status, STOPPED.reason)
 

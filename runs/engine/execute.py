@@ -1,8 +1,6 @@
 """One attempt at a run, from the claim until it settles. The worker and the command line both come here."""
 
-import asyncio
 from collections.abc import Callable
-from contextlib import suppress
 from uuid import UUID
 
 from asgiref.sync import async_to_sync
@@ -12,15 +10,13 @@ from designer.definition.values import public
 from runs.engine.commits import Replaced
 from runs.engine.database import query
 from runs.engine.events import NewEvent
-from runs.engine.gate import Halt
+from runs.engine.gate import STOPPED as STOPPED
 from runs.engine.leases import claim, holding
 from runs.engine.perform import explain
 from runs.engine.settle import close, settle
 from runs.engine.state import RunState
 from runs.engine.walk import Walk
 from runs.models import Run
-
-STOPPED = Halt(Run.Status.STOPPED, "The run was stopped. Finished work is kept: resume it to go on.")
 
 
 def execute(run_id: UUID, attempt: int, listener: Callable[[NewEvent], None] | None = None) -> None:
@@ -39,12 +35,7 @@ def execute(run_id: UUID, attempt: int, listener: Callable[[NewEvent], None] | N
 
 
 async def _attempt(state: RunState) -> None:
-    loop, run, journal = asyncio.get_running_loop(), state.run, state.journal
-
-    def on_stop() -> None:
-        with suppress(RuntimeError):  # the loop has just closed
-            loop.call_soon_threadsafe(state.gate.close, STOPPED)
-
+    run, journal = state.run, state.journal
     if run.last_seq == 0:
         started = {
             "agent": state.agent.name,
@@ -55,7 +46,7 @@ async def _attempt(state: RunState) -> None:
     else:
         journal.emit(NewEvent("run.resumed", {"attempt": run.attempt}))
 
-    with holding(run.pk, run.attempt, on_stop):
+    with holding(run.pk, run.attempt, state.gate):
         async with state.resources, journal.writing():
             while not await _walk_and_settle(state):
                 pass

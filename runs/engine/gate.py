@@ -1,22 +1,26 @@
 """Every model request passes here: this is where Stop and the budget take hold, and where usage is counted."""
 
 import asyncio
-from contextlib import suppress
 from dataclasses import dataclass
-from typing import NoReturn
+from typing import Any, NoReturn
 
 from designer.llm.types import Model, Request
 from runs.engine.budget import Budget, Reservation, Shortfall, price_needed
 from runs.engine.results import RunOptions
+from runs.engine.unanswered import Unanswered
 from runs.models import Run
 
 
 @dataclass(frozen=True)
 class Halt:
-    status: Run.Status
+    status: Run.Status  # queued, if the run is to go on in another process
     reason: str
     step: str = ""  # the one to blame
     shortfall: Shortfall | None = None
+
+
+STOPPED = Halt(Run.Status.STOPPED, "The run was stopped. Finished work is kept: resume it to go on.")
+SHUTTING_DOWN = Halt(Run.Status.QUEUED, "Its worker is shutting down. The run goes on by itself once there is another.")
 
 
 @dataclass
@@ -25,6 +29,7 @@ class Usage:
     prompt_tokens: int
     completion_tokens: int
     cost: float | None
+    possibly_billed: dict[str, Any] | None
 
 
 class Gate:
@@ -39,11 +44,21 @@ class Gate:
         self.halt: Halt | None = None
         self.halted = asyncio.Event()
         self._in_flight: list[Reservation] = []
+        self._worst: list[Unanswered] = []  # of each of those
         self._landed = asyncio.Event()
+        self._given_up = False
 
-    def close(self, halt: Halt) -> None:
+    @property
+    def in_flight(self) -> Unanswered:
+        return Unanswered.total(self._worst)
+
+    def close(self, halt: Halt, at_once: bool = False) -> None:
+        """`at_once` gives up the replies that are on their way."""
         self.halt = self.halt or halt
         self.halted.set()
+        if at_once:
+            self._given_up = True
+            self._landed.set()
 
     async def close_and_park(self, halt: Halt) -> NoReturn:
         self.close(halt)
@@ -62,10 +77,12 @@ class Gate:
         if self.halt:
             await self.close_and_park(self.halt)
         self._in_flight.append(wanted)
+        self._worst.append(wanted.unanswered)
         return wanted
 
     def leave(self, reservation: Reservation, prompt_tokens: int, completion_tokens: int, cost: float | None) -> None:
-        self._in_flight.remove(reservation)
+        place = self._in_flight.index(reservation)
+        del self._in_flight[place], self._worst[place]
         self._budget.spend(reservation, prompt_tokens, completion_tokens, cost)
         usage = self.usage
         usage.request_count += 1
@@ -74,12 +91,14 @@ class Gate:
         usage.cost = None if usage.cost is None or cost is None else usage.cost + cost
         self._landed.set()
 
-    async def drain(self, seconds: float) -> None:
-        """Wait for the replies that are on their way, and give their steps a moment to save them."""
-        with suppress(TimeoutError):
-            async with asyncio.timeout(seconds):
-                while self._in_flight:
-                    await self._next_landing()
+    def cut_off(self, reservation: Reservation) -> None:
+        before = Unanswered.from_stored(self.usage.possibly_billed)
+        self.usage.possibly_billed = Unanswered.total([before, reservation.unanswered]).to_stored()
+
+    async def drain(self) -> None:
+        """Wait for the replies that are on their way, however slow, and give their steps a moment to save them."""
+        while self._in_flight and not self._given_up:
+            await self._next_landing()
         await asyncio.sleep(0.05)
 
     async def _next_landing(self) -> None:

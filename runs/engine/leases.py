@@ -1,13 +1,15 @@
 """Claiming a run, and holding it. One thread renews every lease of its process and passes Stop on."""
 
+import asyncio
 import logging
 import os
 import socket
 import threading
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from datetime import datetime, timedelta
+from typing import NamedTuple
 from uuid import UUID
 
 from django.db import Error, connection
@@ -15,6 +17,7 @@ from django.db.models import Q
 from django.db.models.functions import Coalesce
 from django.utils.timezone import now
 
+from runs.engine.gate import SHUTTING_DOWN, STOPPED, Gate, Halt
 from runs.models import Run
 
 logger = logging.getLogger(__name__)
@@ -23,7 +26,18 @@ LEASE = timedelta(seconds=15)
 _POLL_SECONDS = 0.25
 _RENEW_SECONDS = 3
 
-_held: dict[tuple[UUID, int], Callable[[], None]] = {}
+
+class _Hold(NamedTuple):
+    gate: Gate
+    loop: asyncio.AbstractEventLoop
+
+    def halt(self, halt: Halt, at_once: bool) -> None:
+        with suppress(RuntimeError):  # the loop has just closed
+            self.loop.call_soon_threadsafe(self.gate.close, halt, at_once)
+
+
+_held: dict[tuple[UUID, int], _Hold] = {}
+_shutting_down = threading.Event()
 _lock = threading.Lock()
 _keeper: threading.Thread | None = None
 
@@ -37,8 +51,11 @@ def this_process() -> str:
 
 
 def claim(run_id: UUID, attempt: int) -> bool:
-    """False means that the message was a duplicate, or is out of date."""
+    """False means that the message was a duplicate, or is out of date, or that the run is left for another worker."""
     queued = Run.objects.filter(pk=run_id, attempt=attempt, status=Run.Status.QUEUED)
+    if _shutting_down.is_set():
+        queued.update(lease_until=now())  # so that the next sweep sends the message again
+        return False
     fields = {"holder": this_process(), "lease_until": lease_end(), "started_at": Coalesce("started_at", now())}
     return queued.update(status=Run.Status.RUNNING, **fields) == 1
 
@@ -59,11 +76,13 @@ def has_lapsed(run: Run) -> bool:
 
 
 @contextmanager
-def holding(run_id: UUID, attempt: int, on_stop: Callable[[], None]) -> Iterator[None]:
-    """`on_stop` is called, from another thread, when Stop is pressed or the run has been taken over."""
+def holding(run_id: UUID, attempt: int, gate: Gate) -> Iterator[None]:
+    """Call it on the run's event loop. The gate is closed when Stop is pressed or the run has been taken over."""
     global _keeper
     with _lock:
-        _held[run_id, attempt] = on_stop
+        _held[run_id, attempt] = _Hold(gate, asyncio.get_running_loop())
+        if _shutting_down.is_set():
+            gate.close(SHUTTING_DOWN)
         if _keeper is None:
             _keeper = threading.Thread(target=_keep, name="leases", daemon=True)
             _keeper.start()
@@ -74,10 +93,21 @@ def holding(run_id: UUID, attempt: int, on_stop: Callable[[], None]) -> Iterator
             del _held[run_id, attempt]
 
 
-def stop_all_held() -> None:
-    """Stop this process's runs. It takes no lock and makes no query, so a signal handler may call it."""
-    for on_stop in list(_held.values()):
-        on_stop()
+def claim_no_more() -> None:
+    _shutting_down.set()
+
+
+def halt_all(halt: Halt, *, at_once: bool = False) -> None:
+    for hold in list(_held.values()):
+        hold.halt(halt, at_once)
+
+
+def holds_any() -> bool:
+    return bool(_held)
+
+
+def replies_awaited() -> int:
+    return sum(hold.gate.in_flight.requests for hold in list(_held.values()))
 
 
 def _keep() -> None:
@@ -92,10 +122,12 @@ def _keep() -> None:
         try:
             mine = Q(*(Q(pk=run_id, attempt=attempt) for run_id, attempt in held), _connector=Q.OR)
             running = Run.objects.filter(mine, status=Run.Status.RUNNING)
-            going_on = set(running.filter(stop_requested=False).values_list("pk", "attempt"))
+            wanted = running.filter(stop_at_once=False).values_list("pk", "attempt", "stop_requested")
+            stopping = {(run_id, attempt): stop for run_id, attempt, stop in wanted}
             with _lock:
-                for key in (held.keys() & _held.keys()) - going_on:
-                    held[key]()
+                for key in held.keys() & _held.keys():
+                    if stopping.get(key, True):
+                        held[key].halt(STOPPED, at_once=key not in stopping)
             if time.monotonic() - renewed > _RENEW_SECONDS:
                 running.update(lease_until=lease_end())
                 renewed = time.monotonic()

@@ -1,9 +1,10 @@
 """Follows one model request through its attempts, and writes them into the trace."""
 
+import asyncio
 import os
 import time
 from collections.abc import Callable
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any
 
 from designer.fields import dump_json, storable
@@ -15,6 +16,7 @@ from runs.engine.journal import Journal
 
 _TEXT_SECONDS = 0.1
 _STATUS_SECONDS = 0.5
+_CUT_OFF = "Cut off before its reply came. The provider may have billed it."
 
 
 def _request_id() -> str:
@@ -36,6 +38,8 @@ class Recorder(Observer):
     async def before_send(self, request: Request) -> None:
         self._journal.give_way()
         self._reservation = await self._gate.enter(request, self._model)
+        # Saved as it leaves, so that it is still known after a kill.
+        self._journal.update_run(in_flight=self._gate.in_flight.to_stored())
         self._attempts += 1
         self.request_id = _request_id()
         self._first_id = self._first_id or self.request_id
@@ -46,7 +50,11 @@ class Recorder(Observer):
         tokens = (reply.prompt_tokens, reply.completion_tokens) if reply else (0, 0)
         cost = self._model.cost(*tokens)
         self._gate.leave(self._reservation, *tokens, cost)
-        self._journal.update_run(**vars(self._gate.usage))
+        task = asyncio.current_task()
+        if cut_off := bool(not reply and task and task.cancelling()):
+            self._gate.cut_off(self._reservation)
+            attempt = replace(attempt, error=_CUT_OFF)
+        self._journal.update_run(**vars(self._gate.usage), in_flight=self._gate.in_flight.to_stored())
         self._journal.add_request(
             RequestRecord(
                 self.request_id,
@@ -73,6 +81,7 @@ class Recorder(Observer):
             cost=cost,
             error=attempt.error or None,
             **({"retry_of": self._first_id} if self._attempts > 1 else {}),
+            **({"possibly_billed": True} if cut_off else {}),
         )
 
     def on_wait(self, seconds: float, reason: str) -> None:

@@ -8,8 +8,11 @@ from django.utils.timezone import now
 from designer.models import StoredFile
 from runs.engine.budget import REACHED, Shortfall
 from runs.engine.events import NewEvent, append_events
+from runs.engine.gate import STOPPED
 from runs.engine.outputs import deliver
+from runs.engine.queue import enqueue
 from runs.engine.quote import quote_for
+from runs.engine.unanswered import write_off
 from runs.engine.walk import Walk
 from runs.models import Run
 from runs.report import run_json
@@ -18,7 +21,9 @@ from runs.signals import run_settled
 
 def close(run: Run, status: Run.Status, error: str | None = None, shortfall: Shortfall | None = None) -> None:
     """Save the run as settled. The caller holds its row."""
-    run.status, run.error, run.lease_until, run.stop_requested = status, error, None, False
+    run.status, run.error, run.lease_until = status, error, None
+    run.stop_requested = run.stop_at_once = False
+    write_off(run)
     if status == Run.Status.WAITING:
         event = "run.waiting"
     else:
@@ -41,6 +46,12 @@ def settle(walk: Walk) -> bool:
     if run is None:
         return True
     halt = None if walk.complete else state.gate.halt
+    if halt and halt.status == Run.Status.QUEUED:
+        if not run.stop_requested:
+            run.attempt += 1
+            enqueue(run, on_worker=True)
+            return True
+        halt = STOPPED
     if not halt and run.answers.filter(key__in=[question["key"] for question in walk.questions]).exists():
         return False
 

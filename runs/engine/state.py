@@ -42,7 +42,8 @@ class RunState:
         self.scope = Scope({name: decode(value) for name, value in run.inputs.items()})
         self.files = FileAccess(run.owner)
         self.journal = Journal(run.pk, run.attempt, listener)
-        self.gate = Gate(Usage(run.request_count, run.prompt_tokens, run.completion_tokens, run.cost), self.options)
+        usage = Usage(run.request_count, run.prompt_tokens, run.completion_tokens, run.cost, run.possibly_billed)
+        self.gate = Gate(usage, self.options)
         self.resources = AsyncExitStack()
         self._clients: dict[str | None, Client] = {}
         self._connecting = asyncio.Lock()

@@ -8,7 +8,7 @@ import time
 from django.db import connection, transaction
 from django.utils.timezone import now
 
-from runs.engine.execute import STOPPED
+from runs.engine.gate import STOPPED
 from runs.engine.leases import has_lapsed, lease_end
 from runs.engine.queue import enqueue, wake_worker
 from runs.engine.settle import close

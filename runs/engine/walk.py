@@ -15,8 +15,7 @@ from runs.engine.results import Feedback, StepResult
 from runs.engine.state import RunState
 from runs.models import Run
 
-# How long a halted run waits for replies that are on their way, and so already paid for.
-DRAIN_SECONDS = 10
+AWAITING = "replies.awaited"
 _FEEDBACK_KEY = fingerprint("feedback")
 
 
@@ -45,13 +44,19 @@ class Walk:
             while not gate.halt and self._start_what_is_ready():
                 await asyncio.wait([halted, *self._running], return_when=asyncio.FIRST_COMPLETED)
                 self._collect()
-            if self._running:
-                await gate.drain(DRAIN_SECONDS)
+            if gate.halt and self._running:
+                await self._drain(gate.halt)
         finally:
             for task in (halted, *self._running):
                 task.cancel()
             await asyncio.wait([halted, *self._running])
             self._collect()
+
+    async def _drain(self, halt: Halt) -> None:
+        if count := self.state.gate.in_flight.requests:
+            why = {"parent": None, "replies": count, "status": halt.status, "reason": halt.reason}
+            self.state.journal.emit(NewEvent(AWAITING, why))
+        await self.state.gate.drain()
 
     def _start_what_is_ready(self) -> bool:
         # Once a draft has been sent back, nothing more may start from it.

@@ -23,7 +23,7 @@ def _budget(request: Request) -> dict[str, int]:
 
 @require_POST
 def stop(request: Request, run_id: UUID) -> HttpResponse:
-    stop_run(run := controllable_run(request, run_id))
+    stop_run(run := controllable_run(request, run_id), at_once="now" in request.GET)
     return run_changed(request, run)
 
 

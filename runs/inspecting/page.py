@@ -12,6 +12,8 @@ from designer.project.http import Request
 from runs.access import may_control, visible_run
 from runs.engine.budget import shortfall_of
 from runs.engine.results import RunOptions
+from runs.engine.unanswered import Unanswered
+from runs.engine.walk import AWAITING
 from runs.grid.batches import batches_of, choose_batch
 from runs.grid.table import grid_context
 from runs.inspecting.attempts import working_time
@@ -53,12 +55,23 @@ def _common(request: Request, run: Run) -> dict[str, Any]:
     return {"run": run, "options": RunOptions(**run.options), "may_control": may_control(request, run)}
 
 
+def _why_it_waits(run: Run) -> dict[str, Any] | None:
+    """Set while a run that has halted is waiting for its last replies."""
+    if run.status != Run.Status.RUNNING or not run.in_flight:
+        return None
+    last = run.events.filter(type__in=(AWAITING, "run.resumed")).order_by("seq").last()
+    return last.data if last and last.type == AWAITING else None
+
+
 def _summary(run: Run) -> dict[str, Any]:
     shortfall = shortfall_of(run)
     steps = run.definition.steps_by_id
     return {
         "working_time": working_time(run),
         "tokens": run.prompt_tokens + run.completion_tokens,
+        "halted": _why_it_waits(run),
+        "in_flight": Unanswered.from_stored(run.in_flight),
+        "cut_off": Unanswered.from_stored(run.possibly_billed),
         "resumable": run.status in _RESUMABLE and not shortfall,
         "over_budget": shortfall,
         "budget": offered_budget(run, shortfall),

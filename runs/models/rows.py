@@ -18,6 +18,7 @@ class RowRecord(models.Model):
     key = models.CharField(max_length=32, help_text="Of its SavedAnswer")
     request = models.CharField(max_length=32, blank=True, help_text="The ModelRequest that answered it, or last tried")
     reused = models.BooleanField(help_text="An earlier run paid for it")
+    warning = JSONText(null=True, help_text="What its document's answer may miss. Null for a table's row, or unknown")
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["run", "batch", "number"], name="one_record_per_row")]

@@ -78,6 +78,7 @@ class Run(models.Model):
     lease_until = models.DateTimeField(null=True)
     recoveries = models.PositiveIntegerField(default=0, help_text="Re-queuings since it last saved any work")
     stop_requested = models.BooleanField(default=False)
+    stop_at_once = models.BooleanField(default=False, help_text="Without waiting for the replies on their way")
     last_seq = models.PositiveBigIntegerField(default=0)
 
     steps = JSONText(default=dict, help_text="Status by step id")
@@ -91,6 +92,8 @@ class Run(models.Model):
     prompt_tokens = models.PositiveBigIntegerField(default=0)
     completion_tokens = models.PositiveBigIntegerField(default=0)
     cost = models.FloatField(null=True, default=0, help_text="Empty once any request had no known price")
+    in_flight = JSONText(null=True, default=None, help_text="The requests on their way, as the fields of Unanswered")
+    possibly_billed = JSONText(null=True, default=None, help_text="Likewise, those that were cut off")
 
     created_at = models.DateTimeField(default=now, db_index=True)
     started_at = models.DateTimeField(null=True)

@@ -12,6 +12,7 @@ import uvicorn
 from django.conf import settings
 
 from designer.errors import UserError
+from runs.engine.shutdown import Signals
 from runs.serving.warm_up import warm_up
 
 DEFAULT_PORTS = range(8000, 8100)
@@ -49,10 +50,10 @@ class Server(uvicorn.Server):
             timeout_graceful_shutdown=1,
         )
         super().__init__(config)
-        self.on_ready = on_ready
+        self.on_ready, self.signals = on_ready, Signals()
 
-    def run_until_signal(self, listener: socket.socket) -> None:
-        # uvicorn raises the signal again once it has stopped, and the caller still has to clean up.
+    def run_until_ended(self, listener: socket.socket) -> None:
+        """A signal is only noted in `signals`: the pages stay up while the worker waits for its last replies."""
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, self.handle_exit)
         self.run([listener])
@@ -63,7 +64,10 @@ class Server(uvicorn.Server):
         warm_up(settings.ROOT_URLCONF)
 
     def handle_exit(self, sig: int, frame: FrameType | None) -> None:
-        super().handle_exit(sig, frame)
+        self.signals.received()
+
+    def end(self) -> None:
+        self.should_exit = True
         # A view that is busy in a thread would otherwise hold the process open.
         deadline = threading.Timer(4, os._exit, [0])
         deadline.daemon = True

@@ -1,4 +1,4 @@
-"""A worker process: Celery's thread pool, a heartbeat for /healthz, and a prompt end."""
+"""A worker process: Celery's thread pool, a heartbeat for /healthz, and an end that keeps paid replies."""
 
 import logging
 import os
@@ -12,9 +12,13 @@ from typing import Any
 from celery import bootsteps
 from django.db import Error, connection
 
+from designer.errors import UserError
 from designer.models import Worker
 from designer.models.workers import BEAT_SECONDS
 from designer.project.celery import app
+from runs.engine.gate import SHUTTING_DOWN
+from runs.engine.leases import claim_no_more
+from runs.engine.shutdown import Signals, wind_down
 from runs.serving.warm_up import warm_up
 
 logger = logging.getLogger(__name__)
@@ -56,11 +60,13 @@ class Heartbeat(bootsteps.StartStopStep):
 
 
 def work(threads: int, *, supervised: bool) -> None:
-    """Take tasks until a signal comes or, if supervised, until the parent's end of standard input closes."""
+    """Take tasks until a signal comes or, if supervised, until the parent writes to standard input or closes it."""
+    signals = Signals()
     for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, lambda *_: threading.Thread(target=_leave).start())
+        signal.signal(number, signals.received)
+    threading.Thread(target=_leave_when_asked, args=[signals], name="shutdown", daemon=True).start()
     if supervised:
-        threading.Thread(target=_leave_with_parent, args=[_take_stdin()], name="lifeline", daemon=True).start()
+        threading.Thread(target=_follow_parent, args=[_take_stdin(), signals], name="lifeline", daemon=True).start()
     warm_up("designer.llm.transport")
     app.steps["consumer"].add(Heartbeat)
     try:
@@ -84,9 +90,23 @@ def _take_stdin() -> int:
     return pipe
 
 
-def _leave_with_parent(pipe: int) -> None:
+def _follow_parent(pipe: int, signals: Signals) -> None:
+    """The parent writes a byte for each of two signals. If it was killed, the replies are still waited for."""
     os.read(pipe, 1)
-    _leave()
+    signals.first.set()
+    if os.read(pipe, 1):
+        signals.second.set()
+
+
+def _leave_when_asked(signals: Signals) -> None:
+    signals.first.wait()
+    claim_no_more()
+    try:
+        wind_down(SHUTTING_DOWN, signals.second)
+    except UserError as error:
+        logger.error("%s", error)
+    finally:
+        _leave()
 
 
 def _leave(status: int = 0) -> None:

@@ -1,5 +1,6 @@
 """Carrying a queued run out in the command's own process, and reporting how it ended."""
 
+import os
 import signal
 import sys
 import threading
@@ -12,7 +13,10 @@ from designer.templatetags.formats import cost
 from designer.wording import counted
 from runs.engine.budget import enough_for_the_quote, shortfall_of
 from runs.engine.execute import execute
-from runs.engine.leases import stop_all_held
+from runs.engine.gate import STOPPED
+from runs.engine.leases import holds_any
+from runs.engine.shutdown import Signals, wind_down
+from runs.engine.unanswered import Unanswered
 from runs.models import Run
 from runs.report import run_json
 from runs.terminal.command import EXIT_STATUS, TerminalCommand
@@ -23,17 +27,28 @@ from runs.terminal.quote import quote_in_words
 
 @contextmanager
 def stopping_on_interrupt() -> Iterator[None]:
-    """The first Ctrl-C waits for the replies that are on their way; the second ends the process at once."""
+    """The first Ctrl-C waits for the replies that are on their way; the second gives them up."""
+    signals, over = Signals(), threading.Event()
 
-    def stop(number: int, _frame: object) -> None:
-        signal.signal(number, signal.SIG_DFL)
-        stop_all_held()
+    def stop() -> None:
+        signals.first.wait()
+        while not (holds_any() or over.wait(0.02)):  # the run may be about to begin
+            pass
+        if over.is_set():
+            return
+        wind_down(STOPPED, signals.second)
+        while not over.wait(1):
+            if signals.second.is_set():  # a step's thread can't be interrupted, and holds the process open
+                os._exit(EXIT_STATUS["stopped"])
 
     numbers = (signal.SIGINT, signal.SIGTERM) if threading.current_thread() is threading.main_thread() else ()
-    before = {number: signal.signal(number, stop) for number in numbers}
+    before = {number: signal.signal(number, signals.received) for number in numbers}
+    threading.Thread(target=stop, name="interrupt", daemon=True).start()
     try:
         yield
     finally:
+        for event in (over, signals.first):
+            event.set()
         for number, handler in before.items():
             signal.signal(number, handler)
 
@@ -74,6 +89,8 @@ def _in_words(run: Run, result: dict[str, Any]) -> Iterator[str]:
     requests = counted(usage["requests"], "request")
     used = f"{requests}, {tokens:,} tokens, cost {cost(usage['cost'])}" if usage["requests"] else "no model request"
     yield f"{Run.Status(result['status']).label}: {used}."
+    if run.possibly_billed:
+        yield Unanswered.from_stored(run.possibly_billed).possibly_billed
     resume = f"branchline resume {result['run']}"
     if result["error"]:
         shortfall = shortfall_of(run)

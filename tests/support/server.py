@@ -76,6 +76,9 @@ class Server:
             return
         children = self.children()
         self.process.kill() if kill else self.process.terminate()
+        with suppress(subprocess.TimeoutExpired):
+            self.process.wait(3)
+        self.process.terminate()  # a second signal gives up the replies that are still on their way
         self.process.wait(20)
         for child in children:
             with suppress(psutil.NoSuchProcess):

@@ -34,8 +34,9 @@ class Command(BaseCommand):
 
         install_examples(prepare())
         start_sweeper()
-        with supervised_worker():
-            Server(lambda: self.announce(address + link_path(), open_browser=not no_browser)).run_until_signal(listener)
+        server = Server(lambda: self.announce(address + link_path(), open_browser=not no_browser))
+        with supervised_worker(server.signals, on_gone=server.end):
+            server.run_until_ended(listener)
 
     def announce(self, link: str, *, open_browser: bool) -> None:
         self.stdout.write(f"Branchline is running. Sign in with this link:\n\n  {link}\n\n")

@@ -46,7 +46,7 @@ followRun(live.run, {
     const { type } = event;
     takeActivity(event);
     if (type.startsWith("run.")) refreshAll();
-    if (type === "notice") summary.soon();
+    if (type === "notice" || type === "replies.awaited") summary.soon();
     if (type === "batch.started" || (byId("panel").dataset.batch && /^progress|finished$/.test(type))) inspector.soon();
     if (type.startsWith("question.") || type === "run.finished") htmx.trigger("#questions", "questions-changed");
   },

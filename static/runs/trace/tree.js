@@ -15,6 +15,7 @@ const MARKS = {
   notice: ({ message }) => ({ icon: "info", name: message }),
   "file.saved": ({ name }) => ({ icon: "file", name: `Saved ${name}` }),
   "budget.reached": () => ({ icon: "coins", name: "The budget was reached" }),
+  "replies.awaited": ({ replies }) => ({ icon: "clock", name: `Waited for ${counted(replies, "request")} to end` }),
   "check.failed": () => ({ icon: "shield-check", name: "Output check", status: "failed" }),
   "rows.corrected": ({ by, changes }) => ({ icon: "pencil", name: `${by} corrected ${counted(changes.length, "cell")}` }),
   "rows.retried": ({ by, count }) => ({ icon: "refresh-cw", name: `${by} asked ${counted(count, "row")} again` }),

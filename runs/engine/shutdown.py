@@ -1,0 +1,54 @@
+"""Ending a process without throwing away the replies that it has paid for."""
+
+import sys
+import threading
+import time
+from contextlib import suppress
+
+from designer.limits import Limit
+from runs.engine import leases
+from runs.engine.gate import Halt
+from runs.engine.unanswered import replies
+
+SHUTDOWN_SECONDS = Limit("BRANCHLINE_MAX_SHUTDOWN_SECONDS", 60, "seconds")
+# A wrapper such as `uv run` passes on a signal that its whole process group has already had.
+_ECHO_SECONDS = 0.1
+_SAVING_SECONDS = 2
+
+
+class Signals:
+    """Tells the first request to end from a second one. A signal handler may call `received`."""
+
+    def __init__(self) -> None:
+        self.first, self.second = threading.Event(), threading.Event()
+        self._first_at: float | None = None
+
+    def received(self, *_: object) -> None:
+        if self._first_at is None:
+            self._first_at = time.monotonic()
+            self.first.set()
+        elif time.monotonic() - self._first_at > _ECHO_SECONDS:
+            self.second.set()
+
+
+def wind_down(halt: Halt, hurry: threading.Event) -> bool:
+    """Halt this process's runs, and wait for their replies until `hurry` or the limit. True once all have settled."""
+    seconds = SHUTDOWN_SECONDS.value
+    leases.halt_all(halt)
+    if count := leases.replies_awaited():
+        _say(f"Waiting up to {seconds} s for {replies(count)}. Ctrl-C or SIGTERM again ends it at once.")
+    deadline = time.monotonic() + seconds
+    while leases.holds_any() and time.monotonic() < deadline and not hurry.wait(0.05):
+        pass
+    if count := leases.replies_awaited():
+        _say(f"Giving up {replies(count)}. The provider may still bill for {'it' if count == 1 else 'them'}.")
+    leases.halt_all(halt, at_once=True)
+    deadline = time.monotonic() + _SAVING_SECONDS
+    while leases.holds_any() and time.monotonic() < deadline:
+        time.sleep(0.02)
+    return not leases.holds_any()
+
+
+def _say(words: str) -> None:
+    with suppress(OSError):  # Ctrl-C may have ended the reader of a pipe
+        print(words, file=sys.stderr, flush=True)

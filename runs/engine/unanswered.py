@@ -1,0 +1,47 @@
+"""Requests that were sent and have no reply: those on their way, and those that were cut off and may be billed."""
+
+from collections.abc import Iterable
+from typing import Any, NamedTuple, Self
+
+from designer.templatetags.formats import cost
+from designer.wording import counted
+from runs.models import Run
+
+
+class Unanswered(NamedTuple):
+    """The provider never said what they took, so this is our estimate of each prompt and its longest reply."""
+
+    requests: int = 0
+    tokens: int = 0
+    cost: float | None = 0
+
+    @classmethod
+    def total(cls, parts: Iterable["Unanswered"]) -> Self:
+        requests, tokens, costs = zip(cls(), *parts, strict=True)
+        return cls(sum(requests), sum(tokens), None if None in costs else sum(costs))
+
+    @classmethod
+    def from_stored(cls, stored: dict[str, Any] | None) -> Self:
+        return cls(**stored or {})
+
+    def to_stored(self) -> dict[str, Any] | None:
+        return self._asdict() if self.requests else None
+
+    @property
+    def size(self) -> str:
+        return f"up to about {self.tokens:,} tokens" + (f", or {cost(self.cost)}" if self.cost else "")
+
+    @property
+    def possibly_billed(self) -> str:
+        were = "was cut off before its reply" if self.requests == 1 else "were cut off before their replies"
+        return f"{counted(self.requests, 'request')} {were} came, and may have been billed: {self.size}."
+
+
+def replies(count: int) -> str:
+    return "1 reply that is on its way" if count == 1 else f"{count:,} replies that are on their way"
+
+
+def write_off(run: Run) -> None:
+    """An attempt is over, so no reply that it was still waiting for will come. The caller saves the run."""
+    lost = Unanswered.total(map(Unanswered.from_stored, (run.possibly_billed, run.in_flight)))
+    run.possibly_billed, run.in_flight = lost.to_stored(), None
