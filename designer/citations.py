@@ -7,7 +7,7 @@ import html
 import re
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, Literal
 
 # Generous, because a model that rewrites a text copies tags loosely: other quotes, no closing tag, JSON escapes.
 _TAG = re.compile(
@@ -34,6 +34,24 @@ class Citation:
     @property
     def tag(self) -> str:
         return f'<citation id="{_escape(self.id)}" name="{_escape(self.name)}">[{self.rank}]</citation>'
+
+
+@dataclass(frozen=True)
+class Quoted:
+    text: str
+    page: int
+    unit: str = "page"  # or "slide"
+
+
+@dataclass(frozen=True)
+class Footnote:
+    """The quotes behind one citation.
+
+    Once a model has reworded the statement, they are only the `closest` to it, or else `all` those from its document.
+    """
+
+    quotes: tuple[Quoted, ...] = ()
+    match: Literal["exact", "closest", "all"] = "exact"
 
 
 @dataclass(frozen=True)

@@ -35,7 +35,7 @@ from runs.engine.state import RunState
 from runs.models import Run
 
 if TYPE_CHECKING:
-    from designer.files.documents import Document
+    from designer.files.documents import Document, Page
     from designer.files.tables import Table, WrittenTable
     from designer.llm.client import Client
 
@@ -102,6 +102,13 @@ class StepContext:
         """The `seq` and data of this step's stored events of one type, oldest first."""
         events = self._state.run.events.filter(type=type, step=self._step.id).order_by("seq")
         return await query(lambda: list(events.values_list("seq", "data")))
+
+    async def finished_data(self) -> list[dict[str, Any]]:
+        """The named values of every step and tool call that has finished in this run so far."""
+        await self._journal.flush()
+        events = self._state.run.events.filter(type__in=("step.finished", "tool.finished")).order_by("seq")
+        found = await query(lambda: list(events.values_list("data", flat=True)))
+        return [each["result"]["data"] for each in found if each.get("result")]
 
     def note(self, message: str, **data: Any) -> None:
         self.emit("note", message=message, **data)
@@ -244,6 +251,9 @@ class StepContext:
 
     async def read_document(self, file: FileRef) -> "Document":
         return await in_background(lambda: self._state.files.read_document(file))
+
+    async def page_picture(self, file: FileRef, page: "Page") -> bytes:
+        return await in_background(lambda: self._state.files.page_picture(file, page))
 
     def scratch_path(self, suffix: str = "") -> Path:
         """A new path in a folder that is removed when the run settles."""

@@ -14,7 +14,7 @@ from designer.files.stored_archives import members_of
 from designer.models import StoredFile
 
 if TYPE_CHECKING:
-    from designer.files.documents import Document
+    from designer.files.documents import Document, Page
     from designer.files.tables import Table
 
 
@@ -69,6 +69,11 @@ class FileAccess:
         from designer.files.stored_documents import read_document
 
         return read_document(stored(file))
+
+    def page_picture(self, file: FileRef, page: "Page") -> bytes:
+        from designer.files.stored_documents import read_page_picture
+
+        return read_page_picture(stored(file), page)
 
 
 def _texts_in(value: Value) -> list[str]:

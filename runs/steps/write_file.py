@@ -5,6 +5,7 @@ import re
 from collections.abc import Mapping
 from pathlib import PurePath
 
+from designer.citations import Footnote, citations_in
 from designer.definition.references import Reference, references_in, split
 from designer.definition.steps.write_file import WriteFile, wrong_suffix
 from designer.definition.values import FileRef, TableRef, Value, files_in
@@ -50,7 +51,7 @@ async def save(ctx: StepContext, name: str, content: Content) -> FileRef:
     if suffix == ".docx":
         from designer.files.writers.word import write_word
 
-        await asyncio.to_thread(write_word, path, content)
+        await asyncio.to_thread(write_word, path, content, await _footnotes(ctx, content))
     else:
         await asyncio.to_thread(
             {".xlsx": write_excel, ".md": write_markdown, ".txt": write_text}[suffix], path, content
@@ -58,6 +59,13 @@ async def save(ctx: StepContext, name: str, content: Content) -> FileRef:
     if suffix in (".docx", ".xlsx"):
         await asyncio.to_thread(check_opens, path, name)
     return await ctx.save_file(path, name)
+
+
+async def _footnotes(ctx: StepContext, content: Content) -> list[Footnote]:
+    from runs.steps.footnotes import footnotes_for
+
+    texts = [piece for piece in content if isinstance(piece, str) and citations_in(piece)]
+    return await asyncio.to_thread(footnotes_for, texts, await ctx.finished_data()) if texts else []
 
 
 async def model_content(ctx: StepContext, text: str, tables: Mapping[str, FileRef | TableRef]) -> Content:

@@ -1,4 +1,4 @@
-"""Word files with true headings, lists, tables and links.
+"""Word files with true headings, lists, tables, links and footnotes.
 
 The body is written as XML: python-docx's objects search the document on each call, which a long table can't afford.
 """
@@ -6,7 +6,7 @@ The body is written as XML: python-docx's objects search the document on each ca
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import islice
+from itertools import count, islice
 from pathlib import Path
 from xml.sax.saxutils import escape
 
@@ -14,9 +14,12 @@ from docx.enum.section import WD_ORIENT
 from docx.opc.constants import RELATIONSHIP_TYPE
 from markdown_it.tree import SyntaxTreeNode
 
+from designer.citations import Citation, Footnote, Quoted, citations_in, replace_citations
 from designer.errors import UserError
+from designer.files.documents import page_ranges
 from designer.files.tables import Sheet, parse_number
 from designer.files.writers.content import Content, blocks, number_citations, rows_of, text_of
+from designer.files.writers.word_footnotes import BETWEEN_REFERENCES, OWN_NUMBER, add_footnotes, reference
 from designer.files.writers.word_styles import LIST_INDENT, element, new_document, new_numbering
 
 _NOT_IN_XML = re.compile("[\x00-\x08\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
@@ -25,6 +28,7 @@ _MOST_COLUMNS, _MOST_CELLS = 63, 100_000
 _MOST_UPRIGHT_COLUMNS = 7
 _LINE_CHARACTERS = (80, 120)  # upright, and landscape
 _LEAST_GRANTED = 0.25  # or prose in a crowded table would get one word a line
+_MOST_QUOTES_IN_A_NOTE = 3  # of those that may have nothing to do with its statement
 _AS_FIGURES = '<w:ind w:right="160"/><w:jc w:val="right"/>'  # with a gap before the next column's words
 
 
@@ -45,13 +49,19 @@ class _Cell:
     runs: str
 
 
-def write_word(path: Path, content: Content) -> None:
+def write_word(path: Path, content: Content, footnotes: Sequence[Footnote] = ()) -> None:
+    """`footnotes` has the quotes of each citation, in order. Without them a footnote names only the document."""
     content, sources = number_citations(content)
-    writer = _Writer()
-    body = [xml for block in blocks(content) for xml in writer.block(block)]
+    writer = _Writer(footnotes)
+    body = [xml for block in blocks(_numbered_in_order(content)) for xml in writer.block(block)]
+    if writer.notes:
+        add_footnotes(writer.document, writer.notes)
     if sources:
         body.append(_paragraph(_run("Sources"), "Heading2"))
-        body += [_paragraph(_run(f"[{source.rank}] {source.name}"), "Source") for source in sources]
+    for source in sources:
+        body.append(_paragraph(_run(source.name, _Look(bold=True)), "Source"))
+        listed = writer.listed_at_the_end.get(source.id, ())
+        body += [_paragraph(_run(f"{each.unit.title()} {each.page}: “{each.text}”"), "Source") for each in listed]
     section = writer.document.sections[0]
     if writer.most_columns > _MOST_UPRIGHT_COLUMNS:
         section.orientation = WD_ORIENT.LANDSCAPE
@@ -61,10 +71,24 @@ def write_word(path: Path, content: Content) -> None:
     writer.document.save(str(path))
 
 
+def _numbered_in_order(content: Content) -> Content:
+    """Each tag's number becomes its place among the tags, by which it finds its footnote after parsing."""
+    places = count(1)
+    return [
+        replace_citations(piece, lambda cited: replace(cited, rank=next(places)).tag)
+        if isinstance(piece, str) and citations_in(piece)
+        else piece
+        for piece in content
+    ]
+
+
 class _Writer:
-    def __init__(self) -> None:
+    def __init__(self, footnotes: Sequence[Footnote]) -> None:
         self.document = new_document()
         self.most_columns = 0
+        self._footnotes = dict(enumerate(footnotes, 1))
+        self.notes: list[str] = []
+        self.listed_at_the_end: dict[str, tuple[Quoted, ...]] = {}
 
     def block(self, node: SyntaxTreeNode | Sheet, style: str = "Normal", depth: int = 0) -> Iterator[str]:
         if isinstance(node, Sheet):
@@ -113,7 +137,7 @@ class _Writer:
             case "code_inline":
                 look = replace(look, style="Code")
             case "citation":
-                look = replace(look, style="Citation")
+                return self._cite(node)
             case "link" | "image" if look.style != "Hyperlink":
                 address = str(node.attrs.get("href") or node.attrs.get("src", ""))
                 link = self.document.part.relate_to(address, RELATIONSHIP_TYPE.HYPERLINK, is_external=True)
@@ -121,7 +145,27 @@ class _Writer:
                 return f'<w:hyperlink r:id="{link}">{self._runs(node, look) or _run(address, look)}</w:hyperlink>'
         if node.children:
             return "".join(self._runs(child, look) for child in node.children)
-        return _run(text_of(node), look)
+        before_a_note = node.next_sibling and node.next_sibling.type == "citation"
+        return _run(text_of(node).rstrip(" ") if before_a_note else text_of(node), look)
+
+    def _cite(self, node: SyntaxTreeNode) -> str:
+        cited: Citation = node.meta["citations"][0]
+        note = self._footnotes.get(cited.rank, Footnote())
+        if note.match == "all" and len(note.quotes) > _MOST_QUOTES_IN_A_NOTE:
+            self.listed_at_the_end[cited.id] = note.quotes
+            words = (
+                f", {page_ranges(each.page for each in note.quotes)}. No one quote matches this wording: see Sources."
+            )
+        else:
+            quotes = "; ".join(f"{each.unit} {each.page}: “{each.text}”" for each in note.quotes)
+            remark = {"closest": " (closest to this wording)", "all": " (all that was quoted from it)"}
+            words = f", {quotes}{remark.get(note.match, '')}" if quotes else ""
+        name = _run(f" {cited.name}", _Look(italic=True))
+        self.notes.append(_paragraph(OWN_NUMBER + name + _run(words), "FootnoteText"))
+        before = node.previous_sibling
+        if before and before.type == "text" and not before.content.strip():
+            before = before.previous_sibling
+        return BETWEEN_REFERENCES * bool(before and before.type == "citation") + reference(len(self.notes))
 
     def _table(self, rows: list[list[_Cell]], decimal_comma: bool = False) -> Iterator[str]:
         if len(rows[0]) > _MOST_COLUMNS or (len(rows) - 1) * len(rows[0]) > _MOST_CELLS:

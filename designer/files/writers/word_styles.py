@@ -49,7 +49,8 @@ def _text_styles(styles: Any) -> None:
             _set(styles[name + suffix], 11, _INK, after=6)
 
     def added(name: str, kind: WD_STYLE_TYPE = WD_STYLE_TYPE.PARAGRAPH) -> Any:
-        style = styles.add_style(name, kind)
+        style = styles.add_style(name, kind, builtin=name.islower())  # Word knows its own by these names
+        style.style_id = name.title().replace(" ", "")
         if kind == WD_STYLE_TYPE.PARAGRAPH:
             style.base_style = styles["Normal"]
         return style
@@ -68,7 +69,8 @@ def _text_styles(styles: Any) -> None:
     added("Code", WD_STYLE_TYPE.CHARACTER).font.name = _CODE_FONT
     link = added("Hyperlink", WD_STYLE_TYPE.CHARACTER).font
     link.underline, link.color.rgb = True, RGBColor.from_string("1A56B0")
-    cited = added("Citation", WD_STYLE_TYPE.CHARACTER).font
+    _set(added("footnote text"), 8.5, _MUTED, after=3).paragraph_format.line_spacing = 1
+    cited = added("footnote reference", WD_STYLE_TYPE.CHARACTER).font
     cited.superscript, cited.color.rgb = True, RGBColor.from_string(_ACCENT)
 
 

@@ -70,10 +70,10 @@ def test_each_cited_document_gets_one_number_and_is_listed(word, tmp_path):
     first, second = Citation("1", "a|b.pdf", 1).tag, Citation("2", "c.pdf", 1).tag
     content = [f"Late {first}. ", f"Dear {second}{first}."]
     assert [p.text for p in word(*content).paragraphs] == [
-        "Late [1]. Dear [2][1].",
+        "Late. Dear,.",  # python-docx doesn't show the footnotes' marks
         "Sources",
-        "[1] a|b.pdf",
-        "[2] c.pdf",
+        "a|b.pdf",
+        "c.pdf",
     ]
     write_text(tmp_path / "a.txt", content)
     assert (tmp_path / "a.txt").read_text() == "Late [1]. Dear [2][1].\n\nSources\n[1] a|b.pdf\n[2] c.pdf\n"

@@ -46,7 +46,7 @@ def test_as_a_tool_it_takes_a_table_by_its_id(user, simulator):
 
 @pytest.mark.parametrize("parts", [{}, {"[Content_Types].xml": "<a/>", "word/document.xml": "<a>\x01</a>"}])
 def test_a_file_that_would_not_open_is_not_saved(user, monkeypatch, parts):
-    def write_badly(path, content):
+    def write_badly(path, *_):
         with zipfile.ZipFile(path, "w") as archive:
             for name, text in parts.items():
                 archive.writestr(name, text)
