@@ -11,6 +11,7 @@ from runs.engine.context import StepContext
 from runs.steps.batch_transform.items import Item
 from runs.steps.batch_transform.job import Job
 from runs.steps.batch_transform.source import Numbered
+from runs.steps.page_pictures import PictureReader
 
 _MOST_KEYS = 40_000
 _TOKENS_A_BYTE = 0.25  # of plain text
@@ -78,7 +79,7 @@ async def _lengths(job: Job, sampled: list[Numbered], ctx: StepContext) -> list[
     for number, _ in sampled:
         file, read[number] = documents[number - 1], 0
         with suppress(UserError):  # it is a failed row, and costs nothing
-            read[number] = estimate_tokens((await ctx.read_document(file)).text)
+            read[number] = estimate_tokens((await PictureReader(ctx, saved_only=True).read(file)).text)
         tokens[file.mime_type] += read[number]
         sizes[file.mime_type] += file.size
     usual = tokens.total() / sizes.total() if sizes.total() else _TOKENS_A_BYTE

@@ -8,6 +8,7 @@ from designer.llm.types import Json, SearchHit
 from runs.engine.context import StepContext
 from runs.steps.batch_transform.items import Item
 from runs.steps.batch_transform.job import Job, derived_key
+from runs.steps.page_pictures import PictureReader
 from runs.steps.typed_values import describe
 
 if TYPE_CHECKING:
@@ -24,7 +25,7 @@ async def prepare(job: Job, item: Item, room: int, ctx: StepContext) -> None:
         item.addresses = list(dict.fromkeys(hit.url for hit in hits))
         extras["web results"] = [vars(hit) for hit in hits]
     if item.file:
-        item.document = document = await ctx.read_document(item.file)
+        item.document = document = await PictureReader(ctx).read(item.file)
         item.warning = document.unread_warning(item.file.name)
         for lookup in job.lookups:
             item.shortlists[lookup.name] = await asyncio.to_thread(lookup.master.mentioned_in, document.text)

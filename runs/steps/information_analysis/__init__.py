@@ -87,7 +87,7 @@ async def run(step: InformationAnalysis, ctx: StepContext) -> StepResult:
 
 
 async def _sources(step: InformationAnalysis, ctx: StepContext) -> list[Source]:
-    sources = await open_sources(ctx, await ctx.unzipped_files(file_value(ctx, step.document_ids)))
+    sources = await open_sources(ctx, await ctx.unzipped_files(file_value(ctx, step.document_ids)), pictures=True)
     if text := without_citations(await ctx.text(step.text)).strip():
         sources.append(Source("the text", unpaged("txt", text)))
     if not sources:

@@ -26,7 +26,9 @@ class Account:
     def remarks(self, rank: int) -> dict[str, Any]:
         pages = self.source.document.pages
         scanned = [page.number for page in pages if page.scanned]
+        seen = self.source.seen_pages
         remarks = [
+            seen and f"The model read {page_ranges(seen)} by sight, and may have misread some of it.",
             scanned and f"Pictures on {page_ranges(scanned)} were read by Tesseract, which may misread letters.",
             *self.source.document.omission_sentences(self.source.name, minor=True),
         ]
