@@ -13,10 +13,14 @@ class FileRef:
     mime_type: str
     size: int
     sha256: str
+    # How a table is to be read: all the settings that are made, and those of them that a person chose for this run.
+    reading: dict[str, Any] = field(default_factory=dict, compare=False)
+    chosen: dict[str, Any] = field(default_factory=dict, compare=False)
 
     def public(self) -> dict[str, Any]:
         """As the API and the trace show a file."""
-        return {"id": self.id, "name": self.name, "mime_type": self.mime_type, "size": self.size}
+        shown = {"id": self.id, "name": self.name, "mime_type": self.mime_type, "size": self.size}
+        return shown | ({"reading": self.reading} if self.reading else {})
 
 
 @dataclass(frozen=True)
@@ -36,7 +40,7 @@ def encode(value: Any) -> Any:
     """A value as JSON that `decode` turns back. Plain objects are wrapped, so user data can't pose as a file."""
     match value:
         case FileRef():
-            return {"file": asdict(value)}
+            return {"file": {name: each for name, each in asdict(value).items() if each != {}}}
         case TableRef():
             return {"table": asdict(value)}
         case list() | tuple():
@@ -88,7 +92,9 @@ def files_in(value: Any) -> list[FileRef]:
 
 
 def _content_of(handle: FileRef | TableRef) -> list[Any]:
-    return [handle.file, handle.types] if isinstance(handle, TableRef) else [handle.name, handle.sha256]
+    if isinstance(handle, TableRef):
+        return [handle.file, handle.types]
+    return [handle.name, handle.sha256, *sorted(handle.reading.items())]
 
 
 def fingerprint(*parts: Any) -> str:

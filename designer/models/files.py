@@ -57,4 +57,6 @@ class StoredFile(models.Model):
 
     @property
     def ref(self) -> FileRef:
-        return FileRef(id=str(self.pk), name=self.name, mime_type=self.mime_type, size=self.size, sha256=self.sha256)
+        return FileRef(
+            str(self.pk), self.name, self.mime_type, self.size, self.sha256, self.metadata.get("reading", {})
+        )

@@ -13,6 +13,7 @@ from designer.definition.parsing import shape_problems
 from designer.definition.values import fingerprint, public
 from designer.errors import UserError
 from runs.engine.context import StepContext
+from runs.engine.conventions import conventions_of
 from runs.engine.database import query
 from runs.engine.events import NewEvent
 from runs.engine.outputs import mismatches
@@ -46,6 +47,11 @@ def step_key(state: RunState, step: Step, feedback: list[Feedback]) -> str:
         promised if step.type == "agent" else None,
         [item.comment for item in feedback],
         reviewed and [reviewed.text, reviewed.files, reviewed.table],
+        *(
+            conventions_of(agent, state.scope.look_up).items()
+            if getattr(runner_of(step), "READS_VALUES", False)
+            else ()
+        ),
     )
 
 

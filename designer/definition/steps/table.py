@@ -21,6 +21,9 @@ class Filter(TableOperation):
     column: str = setting("", "Column", needed=True)
     test: Comparison = setting("==", "Comparison")
     value: Operand = setting(None, "Value", references=True)
+    value_is: Literal["auto", "text", "column"] = setting(
+        "auto", "Value is", "With “column”, the value names another column to compare with, row by row."
+    )
 
     def survey(self, table: Shape, survey: Survey) -> Shape:
         survey.compares(survey.column(table, self.column, "column"), self.test, self.value, "value", of=table)
@@ -35,6 +38,7 @@ class Sort(TableOperation):
     op: Literal["sort"]
     by: list[str] = setting([], "By", needed=True, editor="column_names")
     descending: bool = setting(False, "Largest first")
+    as_text: bool = setting(False, "Sort as text", "By the characters, even where cells look like numbers or dates.")
 
     def survey(self, table: Shape, survey: Survey) -> Shape:
         survey.columns(table, self.by, "by")
@@ -189,6 +193,12 @@ class TableStep(Step):
     operations: list[Operation] = setting([], "Operations", "Applied in order.", needed=True, editor="operations")
     decimal_mark: Literal["auto", "point", "comma"] = setting(
         "auto", "Decimal mark", "How to read 1,234 or 1.234 where the rest of the column doesn't tell.", advanced=True
+    )
+    date_order: Literal["auto", "dmy", "mdy"] = setting(
+        "auto", "Date order", "How to read 01/02/2024 where neither its column nor its file tells.", advanced=True
+    )
+    total_row: Literal["auto", "skip", "keep"] = setting(
+        "auto", "Total rows", "Whether a sum leaves out rows that are themselves totals.", advanced=True
     )
     escape_formulas: bool = setting(
         True, "Guard formulas", "Put ' before cells that a spreadsheet would run as formulas.", advanced=True

@@ -23,7 +23,7 @@ ALL_SHEETS = "*"
 DateOrder: TypeAlias = Literal["", "dmy", "mdy"]
 KeepOrSkip: TypeAlias = Literal["", "keep", "skip"]
 DoubtCode: TypeAlias = Literal[
-    "other_sheets", "no_header", "header_candidates", "uncalculated", "code_fence", "total_row", "hidden"
+    "other_sheets", "no_header", "header_candidates", "uncalculated", "code_fence", "total_row", "hidden", "date_order"
 ]
 
 
@@ -61,7 +61,8 @@ class Doubt:
     code: DoubtCode
     saw: str
     chose: str
-    setting: Literal["", "sheet", "header_row", "total_row", "hidden"] = ""  # empty if only the file can be mended
+    # Empty if only the file can be mended.
+    setting: Literal["", "sheet", "header_row", "total_row", "hidden", "date_order"] = ""
     options: tuple[Option, ...] = ()  # the first is what was chosen
 
     @property

@@ -14,15 +14,20 @@ _AMOUNT = re.compile(
     rf" ?(?:(?P<scale>k|K|m|M|mn|bn|B|million|billion)\b)? ?(?P<after>{_WORD})?(?P<close>[)-]?)"
 )
 _SCALES = {"k": 3, "m": 6, "mn": 6, "million": 6, "b": 9, "bn": 9, "billion": 9}
-_MEASURES = (
+_MEASURE_WORDS = (
     "mg g kg t lb oz mm cm m km in ft mi ml l ms s sec min minute h hr hour day week month year "
     "kb mb gb tb w kw kwh °c °f k bn million billion"
 )
-MEASURES = frozenset(_MEASURES.split())
+_MEASURES = frozenset(_MEASURE_WORDS.split())
 
 
 def is_currency(unit: str) -> bool:
     return unit not in ("", "%") and currency_of(unit) == unit
+
+
+def is_worded(meaning: Meaning) -> bool:
+    """Whether its unit is just some word, so that it may as well be a name: `12A`, `5 apples`."""
+    return meaning.unit.isalpha() and meaning.unit not in _MEASURES and not is_currency(meaning.unit)
 
 
 def read_amount(text: str) -> Meaning | None:

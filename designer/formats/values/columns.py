@@ -8,7 +8,7 @@ from functools import cached_property
 from itertools import product
 from typing import Literal, TypeAlias, TypeVar
 
-from designer.formats.values.amounts import MEASURES, is_currency, read_amount
+from designer.formats.values.amounts import is_currency, is_worded, read_amount
 from designer.formats.values.dates import read_moment, read_month_name
 from designer.formats.values.meaning import AFTER_A_MONTH, DATE_ORDERS, MARKS, Key, Kind, Meaning, Style, Uncertain
 
@@ -123,6 +123,12 @@ class ColumnReading:
             return ("dmy",)  # nobody puts the month first with full stops
         return left or DATE_ORDERS
 
+    def only(self, cells: Iterable[str]) -> "ColumnReading":
+        """Some of the cells, read as the whole column is."""
+        part = ColumnReading((), self.conventions)
+        part.meanings, part.open_ways = {cell: self.meanings[cell] for cell in cells}, self.open_ways
+        return part
+
     @property
     def styles(self) -> list[Style]:
         return list(product(*self.open_ways))
@@ -176,7 +182,7 @@ def _in_company(meanings: dict[str, Meaning]) -> dict[str, Meaning]:
         return meanings | {cell: month for cell in texts if (month := read_month_name(cell.strip()))}
     worded = {cell: each.unit for cell, each in meanings.items() if each.unit.isalpha() and re.search(r"[^\W\d]", cell)}
     units = set(worded.values())
-    unknown = {unit for unit in units if unit not in MEASURES and not is_currency(unit)}
+    unknown = any(is_worded(meanings[cell]) for cell in worded)
     plain = [cell for cell, unit in worded.items() if len(texts) >= len(worded) or (unknown and len(units) > 1)]
     if unknown and not plain and len(worded) + len(texts) < sum(not is_placeholder(cell) for cell in meanings):
         plain = list(worded)  # 12a among house numbers

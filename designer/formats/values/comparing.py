@@ -8,9 +8,11 @@ from decimal import Decimal
 from itertools import product
 from typing import Any
 
+from designer.formats.values.amounts import is_worded
 from designer.formats.values.columns import (
     ColumnReading,
     agreed,
+    as_text,
     is_placeholder,
     looks_like,
     may_be_a_share,
@@ -35,13 +37,21 @@ def folded(text: str) -> str:
     return same_form(text.casefold())
 
 
-def verdicts(column: ColumnReading, test: str, value: Scalar) -> dict[str, bool | None]:
+def verdicts(column: ColumnReading, test: str, value: Scalar | ColumnReading) -> dict[str, bool | None]:
     """For each distinct cell, whether `==` or an order holds. None where a cell can't be put in order with the value.
 
-    A value that is text is read as the column's own cells are. Raises Uncertain if that leaves a verdict open.
+    The value is a number, text that is read as the column's own cells are, or one cell of another column. Raises
+    Uncertain where that leaves a verdict open.
     """
-    text = str(value).strip()
-    wanted = read_cell(text) if isinstance(value, str) else Meaning(Key(Kind.NUMBER, Decimal(str(value))))
+    text, wanted = _meaning_of(value)
+    if (
+        wanted.ways
+        and "dmy" in wanted.ways
+        and "." in text[:4]
+        and not any("." in cell[:4] for cell in column.meanings)
+    ):
+        wanted = wanted._replace(ways=None)  # written unlike the column, and with full stops the day comes first
+    is_written = not isinstance(value, int | float)
     meanings = column.meanings
     if test != "==" and wanted.key.kind == Kind.TEXT and (month := read_month_name(text)):
         months = {cell: read_month_name(cell.strip()) or each for cell, each in meanings.items()}
@@ -49,12 +59,11 @@ def verdicts(column: ColumnReading, test: str, value: Scalar) -> dict[str, bool 
             wanted, meanings = month, months
 
     def equal(cell: str, meaning: Meaning, style: Style) -> bool:
-        if folded(cell) == folded(text) and isinstance(value, str):
-            return True
         key, other = meaning.key_in(style), wanted.key_in(style)
-        is_code = isinstance(value, str) and (CODE.fullmatch(text) or CODE.fullmatch(cell.strip()))
-        if is_code or key.kind != other.kind or key.kind == Kind.TEXT or _differ(meaning.unit, wanted.unit):
-            return False
+        is_code = is_written and (CODE.fullmatch(text) or CODE.fullmatch(cell.strip()))
+        is_code = is_code or (is_written and (is_worded(meaning) or is_worded(wanted)))
+        if is_code or key.kind != other.kind or key.kind >= Kind.TEXT or _differ(meaning.unit, wanted.unit):
+            return is_written and folded(cell) == folded(text)
         return _holds(operator.eq, cell, meaning, text, wanted, style)
 
     def in_order(cell: str, meaning: Meaning, style: Style) -> bool | None:
@@ -71,12 +80,24 @@ def verdicts(column: ColumnReading, test: str, value: Scalar) -> dict[str, bool 
 
     if test != "==" and not wanted.unit and wanted.key.kind == Kind.NUMBER:
         column.check_units()
+    if wanted.key.kind == Kind.NUMBER and not any(each.key.kind == Kind.NUMBER for each in meanings.values()):
+        wanted = as_text(text) if is_worded(wanted) else wanted  # 12A among seats
     judge = equal if test == "==" else in_order
     return agreed(
         _styles(column, text if isinstance(value, str) else ""),
         meanings | {text: wanted} if text not in meanings else meanings,
         lambda style: {cell: judge(cell, meaning, style) for cell, meaning in meanings.items()},
     )
+
+
+def _meaning_of(value: Scalar | ColumnReading) -> tuple[str, Meaning]:
+    if isinstance(value, ColumnReading):
+        [(cell, meaning)] = value.meanings.items()
+        keys = {meaning.key_in(style) for style in value.styles}
+        return cell.strip(), meaning._replace(key=keys.pop(), ways=None) if len(keys) == 1 else meaning
+    if isinstance(value, str):
+        return value.strip(), read_cell(value)
+    return str(value), Meaning(Key(Kind.NUMBER, Decimal(str(value))))
 
 
 def _styles(column: ColumnReading, text: str) -> list[Style]:

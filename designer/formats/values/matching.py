@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Hashable, Iterable
 from itertools import product
 
+from designer.formats.values.amounts import is_worded
 from designer.formats.values.columns import ColumnReading, Conventions, agreed, same_form, two_ways
 from designer.formats.values.meaning import Kind, Meaning, Style
 
@@ -75,7 +76,12 @@ def _moment(text: str, meaning: Meaning, style: Style) -> Hashable:
 
 def _identity(cell: str, meaning: Meaning, style: Style, versions: bool) -> Hashable:
     text = same_form(cell)
-    if meaning.key.kind != Kind.NUMBER or _CODE.fullmatch(text) or (versions and _DECIMAL.fullmatch(text)):
+    if (
+        meaning.key.kind != Kind.NUMBER
+        or is_worded(meaning)
+        or _CODE.fullmatch(text)
+        or (versions and _DECIMAL.fullmatch(text))
+    ):
         return _moment(text, meaning, style)
     return meaning.key_in(style), meaning.unit
 

@@ -7,22 +7,26 @@ from designer.errors import UserError
 from designer.llm.tokens import estimate_request
 from designer.llm.types import Json, Request
 from runs.engine.context import StepContext
+from runs.engine.conventions import conventions_of
 from runs.engine.results import StepResult
 from runs.engine.texts import text_of_file
 from runs.steps.asking import MOST_UNUSABLE_REPLIES, json_of, prompt_room
 from runs.steps.branch.rules import judge
 from runs.steps.typed_values import Rejected, object_schema, read_object
 
+READS_VALUES = True
+
 
 async def run(step: Branch, ctx: StepContext) -> StepResult:
     *candidates, otherwise = step.paths
     taken, reasons = otherwise, []
     described: list[Path] = []
+    date_order = conventions_of(ctx.agent, ctx.look_up).get("date_order", "")
     for path in candidates:
         if path.when is None:
             described.append(path)
             continue
-        verdict = judge(path.when, ctx.value, await _contents(path.when, ctx))
+        verdict = judge(path.when, ctx.value, await _contents(path.when, ctx), date_order)
         if verdict.holds:
             taken, reasons = path, [f"{verdict.reason}."]
             break

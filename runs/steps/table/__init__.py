@@ -2,24 +2,33 @@
 
 import asyncio
 import json
-from dataclasses import asdict
+from collections.abc import Iterable, Mapping
+from contextlib import closing
+from dataclasses import asdict, replace
+from itertools import islice
 from pathlib import PurePosixPath
 from typing import TYPE_CHECKING
 
-from designer.definition.steps.table import Append, Filter, Join, Operation, TableStep
-from designer.definition.values import FileRef
+from designer.definition.references import Reference
+from designer.definition.steps.table import Append, Dedupe, Filter, Join, Operation, Sort, TableStep, Top
+from designer.definition.values import FileRef, files_in
 from designer.errors import UserError
 from designer.files.names import name_part
 from designer.files.tables import Table
 from designer.wording import counted
 from runs.engine.context import StepContext
+from runs.engine.conventions import conventions_of
 from runs.engine.results import StepResult
 from runs.engine.samples import Sample
 from runs.steps.file_settings import file_value
+from runs.steps.table.doubts import doubts as doubts
 
 if TYPE_CHECKING:
     from runs.engine.preflight import Preflight
-    from runs.steps.table.frame import Frame
+    from runs.steps.table.frame import Frame, Remarks
+
+READS_VALUES = True
+_ROWS_TRIED = 200
 
 
 def preflight(step: TableStep, ahead: "Preflight") -> None:
@@ -27,14 +36,34 @@ def preflight(step: TableStep, ahead: "Preflight") -> None:
 
     def header_of(template: str) -> "Frame | None":
         files = ahead.files.find(ahead.value(template))
-        return _load(ahead.files.open_table(_only(files)), step, {}, rows=False) if files else None
+        return _load(ahead.files.open_table(_only(files)), [], step, {}) if files else None
 
     frame = header_of(step.source)
+    if frame is not None:
+        _try_filters(step, ahead)
     for number, operation in enumerate(step.operations, 1):
         other = header_of(operation.table) if isinstance(operation, Append | Join) else None
         if frame is None or (isinstance(operation, Append | Join) and other is None):
             return
         frame, _ = _apply(number, operation, frame, other)
+
+
+def _try_filters(step: TableStep, ahead: "Preflight") -> None:
+    """Whether a value is meant as a column shows only in the cells, so the filters at the start get some rows."""
+    from runs.steps.table.filtering import ColumnAsValue, check_value, names_column
+    from runs.steps.table.frame import Remarks
+
+    table = ahead.files.open_table(_only(ahead.files.find(ahead.value(step.source))))
+    for number, operation in enumerate(step.operations, 1):
+        if not isinstance(operation, Filter | Sort | Dedupe | Top):
+            return
+        if isinstance(operation, Filter) and names_column(table.info.header, str(operation.value)):
+            with closing(table.rows()) as rows:
+                frame = _load(table, islice(rows, _ROWS_TRIED), step, {})
+            try:
+                check_value(operation, frame, Remarks())
+            except ColumnAsValue as error:
+                raise UserError(f"Operation {number} (filter): {error}") from None
 
 
 async def run(step: TableStep, ctx: StepContext) -> StepResult:
@@ -50,14 +79,18 @@ async def run(step: TableStep, ctx: StepContext) -> StepResult:
             continue
         if isinstance(operation, Append | Join):
             _, other, other_sample = await _open(operation.table, step, ctx)
-        elif isinstance(operation, Filter):
-            operation = operation.model_copy(update={"value": ctx.value(operation.value)})
+        elif isinstance(operation, Filter) and (value := ctx.value(operation.value)) != operation.value:
+            # Only the designer can have meant a column: a value that came from elsewhere is what it says.
+            value_is = "text" if operation.value_is == "auto" else operation.value_is
+            operation = operation.model_copy(update={"value": value, "value_is": value_is})
         before, rows_in = frame, len(frame.cells)
-        frame, notes = await asyncio.to_thread(_apply, number, operation, frame, other)
+        frame, remarks = await asyncio.to_thread(_apply, number, operation, frame, other)
         rows_out = len(frame.cells)
         sample = sample_after(operation, before, rows_out, sample, other_sample)
         summary = f"{operation.op.capitalize()}: {counted(rows_in, 'row')} in, {rows_out:,} out."
-        ctx.note(" ".join([summary, *notes]), op=operation.op, rows_in=rows_in, rows_out=rows_out)
+        ctx.note(" ".join([summary, *remarks.notes]), op=operation.op, rows_in=rows_in, rows_out=rows_out)
+        for warning in remarks.warnings:
+            ctx.warn(f"{step.shown_name}, operation {number} ({operation.op}): {warning}")
 
     written = await asyncio.to_thread(frame.write, ctx.scratch_path(".csv"), source.info, guard=step.escape_formulas)
     if written.guarded:
@@ -100,7 +133,10 @@ async def _open(template: str, step: TableStep, ctx: StepContext) -> tuple[Table
     for note in table.info.notes:
         ctx.note(f"{table.name}: {note}")
     sample = (await ctx.samples()).get(files[0].id)
-    return table, await asyncio.to_thread(_load, table, step, table.info.types), sample
+    # A table that a step made follows the run's files. A file that was given follows only its own settings.
+    given = any(files[0] in files_in(ctx.look_up(Reference(item.name))) for item in ctx.agent.inputs)
+    settings = files[0].reading if given else conventions_of(ctx.agent, ctx.look_up)
+    return table, await asyncio.to_thread(_load, table, table.rows(), step, settings), sample
 
 
 def _only(files: list[FileRef]) -> FileRef:
@@ -109,17 +145,22 @@ def _only(files: list[FileRef]) -> FileRef:
     return files[0]
 
 
-def _load(table: Table, step: TableStep, types: dict[str, str], *, rows: bool = True) -> "Frame":
+def _load(table: Table, rows: Iterable[list[str]], step: TableStep, settings: Mapping[str, str]) -> "Frame":
+    """`settings` are those of the file, which go before the step's."""
     from runs.steps.table.frame import load
 
-    return load(table, table.rows() if rows else [], types, step.decimal_mark)
+    chosen = {name: value for name in ("date_order", "total_row") if (value := getattr(step, name)) != "auto"}
+    chosen |= settings
+    frame = load(table, rows, table.info.types, step.decimal_mark, chosen.get("date_order", ""))
+    return replace(frame, total_row=chosen.get("total_row", ""))
 
 
-def _apply(number: int, operation: Operation, frame: "Frame", other: "Frame | None") -> tuple["Frame", list[str]]:
+def _apply(number: int, operation: Operation, frame: "Frame", other: "Frame | None") -> tuple["Frame", "Remarks"]:
+    from runs.steps.table.frame import Remarks
     from runs.steps.table.operations import apply
 
-    notes: list[str] = []
+    remarks = Remarks()
     try:
-        return apply(operation, frame, other, notes), notes
+        return apply(operation, frame, other, remarks), remarks
     except UserError as error:
         raise UserError(f"Operation {number} ({operation.op}): {error}") from None

@@ -1,53 +1,82 @@
 """The operations on two tables. Neither loses a cell where names clash."""
 
+import unicodedata
 from collections import Counter
-from contextlib import suppress
 from dataclasses import replace
 
+import numpy as np
 import pandas as pd
 
 from designer import limits
 from designer.definition.steps.table import Join
-from designer.errors import UserError
-from designer.files.tables import column_labels, find_column, new_column_names
-from runs.steps.table.frame import Column, Frame, new_frame
+from designer.files.tables import column_labels, new_column_names
+from designer.formats.values import Conventions, Mark
+from designer.formats.values.matching import paired_keys
+from runs.steps.table.frame import Column, Frame, Remarks, new_frame
+from runs.steps.table.values import ColumnValues
+
+Keys = list[tuple[str, ...]]
 
 
-def append(frame: Frame, other: Frame, notes: list[str]) -> Frame:
+def append(frame: Frame, other: Frame, remarks: Remarks) -> Frame:
     """Columns pair up by name. One that a table lacks is empty in its rows."""
     columns, labels = list(frame.columns), column_labels(frame.header)
     other_labels = column_labels(other.header)
-    places: dict[int, int] = {}
-    for at in sorted(range(len(other_labels)), key=lambda at: other_labels[at] not in labels):  # exact names first
-        with suppress(UserError):
-            if (place := find_column(labels, other_labels[at], frame.name)) not in places.values():
-                places[at] = place
-                columns[place] = _merged(columns[place], other.columns[at])
-    only_first = [label for place, label in enumerate(labels) if place not in places.values()]
+    places = _pair_columns(labels, other_labels)
+    for at, place in places.items():
+        columns[place] = _merged(columns[place], other.columns[at])
+    paired = set(places.values())
+    only_first = [label for place, label in enumerate(labels) if place not in paired]
     unpaired = [at for at in range(len(other_labels)) if at not in places]
     added = new_column_names(frame.header, [other_labels[at] for at in unpaired])
     for at, name in zip(unpaired, added, strict=True):
         places[at] = len(columns)
         columns.append(replace(other.columns[at], name=name))
     if only_first or added:
-        notes.append(f"Only one of the tables has {_listed(only_first + added)}, so the other's rows are empty there.")
-    parts = [frame.cells, other.cells.rename(columns=places)]
-    cells = pd.concat([part.reindex(columns=range(len(columns)), fill_value="").astype(object) for part in parts])
-    return new_frame("the appended table", columns, cells)
+        remarks.notes.append(
+            f"Only one of the tables has {_listed(only_first + added)}, so the other's rows are empty there."
+        )
+    cells = np.full((len(frame.cells) + len(other.cells), len(columns)), "", dtype=object)
+    cells[: len(frame.cells), : len(labels)] = frame.cells.to_numpy()
+    cells[len(frame.cells) :, [places[at] for at in range(len(other_labels))]] = other.cells.to_numpy()
+    return new_frame("the appended table", columns, pd.DataFrame(cells, dtype=object))
+
+
+def _pair_columns(labels: list[str], other_labels: list[str]) -> dict[int, int]:
+    """For each of the other table's columns that has one, its partner's place. Exact names pair up first."""
+    exact = {label: place for place, label in enumerate(labels)}
+    places = {at: exact.pop(label) for at, label in enumerate(other_labels) if label in exact}
+    loose = {_loosely(label): place for label, place in reversed(exact.items())}
+    for at, label in enumerate(other_labels):
+        if at not in places and _loosely(label) in loose:
+            places[at] = loose.pop(_loosely(label))
+    return places
+
+
+def _loosely(label: str) -> str:
+    return " ".join(unicodedata.normalize("NFKC", label).casefold().split())
 
 
 def _merged(first: Column, second: Column) -> Column:
-    marks = {first.mark, second.mark}
-    mark = first.mark if len(marks) == 1 else "unknown" if "unknown" in marks and "mixed" not in marks else "mixed"
+    ours, theirs = first.conventions, second.conventions
+    marks = {ours.mark, theirs.mark}
+    mark: Mark = "unknown" if "unknown" in marks and "mixed" not in marks else "mixed"
+    if len(marks) == 1 or marks == {"usual", "point"}:
+        mark = max(marks)
+    order = ours.date_order if ours.date_order == theirs.date_order else ""
     kind = first.type if first.type == second.type else ""
-    return Column(first.name, "multi_choice" if "multi_choice" in (first.type, second.type) else kind, mark)
+    kind = "multi_choice" if "multi_choice" in (first.type, second.type) else kind
+    return Column(first.name, kind, Conventions(mark, order))
 
 
-def join(operation: Join, frame: Frame, other: Frame, notes: list[str]) -> Frame:
+def join(operation: Join, frame: Frame, other: Frame, remarks: Remarks) -> Frame:
     """Rows keep the first table's order. Those that only the other table has come last."""
     on = [frame.position(name) for name in operation.keys]
     other_on = [other.position(name) for name in operation.other_keys]
-    left, right = _pairs(_keys(frame, on), _keys(other, other_on), operation.how, other.name, notes)
+    keys, other_keys = _keys(frame, on, other, other_on)
+    left, right = _pairs(keys, other_keys, operation.how, other.name, remarks.notes)
+    if keys and other_keys and not any(row >= 0 and partner >= 0 for row, partner in zip(left, right, strict=True)):
+        remarks.warnings.append(_no_match(frame, on, other, other_on))
 
     first = frame.cells.reset_index(drop=True).reindex(left, fill_value="").reset_index(drop=True)
     second = other.cells.reset_index(drop=True).reindex(right, fill_value="").reset_index(drop=True)
@@ -59,14 +88,12 @@ def join(operation: Join, frame: Frame, other: Frame, notes: list[str]) -> Frame
     kept = [at for at in range(len(labels)) if at not in other_on]
     names = new_column_names(frame.header, [labels[at] for at in kept])
     if renamed := [name for at, name in zip(kept, names, strict=True) if name != labels[at]]:
-        notes.append(f"Columns of {other.name} whose names were in use are {_listed(renamed)}.")
+        remarks.notes.append(f"Columns of {other.name} whose names were in use are {_listed(renamed)}.")
     columns = [*frame.columns, *(replace(other.columns[at], name=name) for at, name in zip(kept, names, strict=True))]
     return new_frame("the joined table", columns, pd.concat([first, second[kept]], axis=1))
 
 
-def _pairs(
-    keys: list[tuple[str, ...]], other_keys: list[tuple[str, ...]], how: str, other_name: str, notes: list[str]
-) -> tuple[list[int], list[int]]:
+def _pairs(keys: Keys, other_keys: Keys, how: str, other_name: str, notes: list[str]) -> tuple[list[int], list[int]]:
     """The positions, in each table, of the joined rows; -1 where a table has none. An empty key matches nothing."""
     matches: dict[tuple[str, ...], list[int]] = {}
     for row, key in enumerate(other_keys):
@@ -90,8 +117,26 @@ def _pairs(
     return left, right
 
 
-def _keys(frame: Frame, positions: list[int]) -> list[tuple[str, ...]]:
-    return list(zip(*(map(str.strip, frame.cells[at].tolist()) for at in positions), strict=True))
+def _keys(frame: Frame, on: list[int], other: Frame, other_on: list[int]) -> tuple[Keys, Keys]:
+    ours, theirs = [], []
+    for at, other_at in zip(on, other_on, strict=True):
+        first, second = ColumnValues.at(frame, at), ColumnValues.at(other, other_at)
+        with first.locating(), second.locating():
+            keys, other_keys = paired_keys(first.reading, second.reading)
+        ours.append([keys[cell] for cell in first.cells.tolist()])
+        theirs.append([other_keys[cell] for cell in second.cells.tolist()])
+    return list(zip(*ours, strict=True)), list(zip(*theirs, strict=True))
+
+
+def _no_match(frame: Frame, on: list[int], other: Frame, other_on: list[int]) -> str:
+    def first_key(table: Frame, positions: list[int]) -> str:
+        keys = (" / ".join(row) for row in table.cells[positions].to_numpy().tolist() if "".join(row).strip())
+        return f"“{key[:80]}”" if (key := next(keys, "")) else "nothing"
+
+    return (
+        f"No row of {frame.name} has a match in {other.name}. Their keys start with {first_key(frame, on)} and "
+        f"{first_key(other, other_on)}. Check that the join is on the right columns."
+    )
 
 
 def _listed(names: list[str]) -> str:

@@ -1,92 +1,119 @@
 """The `filter` operation."""
 
-import unicodedata
-from collections.abc import Callable
-from datetime import datetime
-from decimal import Decimal
+from collections import defaultdict
+from collections.abc import Iterable
 
 from designer.definition.steps.table import Filter
 from designer.errors import UserError
-from runs.steps.comparing import CODE, ORDER
-from runs.steps.table.frame import Frame
-from runs.steps.table.values import DATE, EMPTY, NUMBER, TEXT, ColumnValues, Key, split_choices
+from designer.files.tables import find_column
+from designer.formats.values import ColumnReading, Kind, is_placeholder, read_cell
+from designer.formats.values.comparing import ORDER, Scalar, folded, verdicts
+from runs.steps.table.frame import Frame, Remarks
+from runs.steps.table.values import ColumnValues, split_choices
+
+_SAY_WHICH = "To compare the two columns, set the filter's “Value is” to “column”. To look for the word, to “text”."
 
 
-def filter_rows(operation: Filter, frame: Frame, notes: list[str]) -> Frame:
+class ColumnAsValue(UserError):
+    """A filter compares numbers or dates with a word, and the word is a column's name."""
+
+
+def filter_rows(operation: Filter, frame: Frame, remarks: Remarks) -> Frame:
     values = ColumnValues.of(frame, operation.column)
+    if operation.value_is == "column" and "empty" not in operation.test:
+        return _by_other_column(operation, frame, values, remarks)
     if frame.cells.empty:
         return frame
-    if operation.test in ("empty", "not_empty"):
-        holds: Callable[[str], bool] = _is_empty
-    elif operation.test == "contains":
-        holds = _contains(_as_text(operation.value))
-    elif operation.test in ORDER:
-        holds = _in_order(operation, values, notes)
-    else:
-        holds = _equals(operation.value, values)
-    wanted = operation.test not in ("!=", "not_empty")
-    verdicts = {cell: holds(cell) == wanted for cell in set(values.cells.tolist())}
-    return frame.with_rows(frame.cells[values.cells.map(verdicts.__getitem__).astype(bool)])
+    check_value(operation, frame, remarks)
+    with values.locating():
+        holds = _verdicts(values, values.reading, operation.test, _scalar(operation.value))
+    if unlike := [cell for cell, verdict in holds.items() if verdict is None]:
+        value = _scalar(operation.value)
+        noun = read_cell(str(value)).key.kind.noun
+        if not any(verdict is not None and cell.strip() for cell, verdict in holds.items()):
+            raise values.fault(unlike[0], f"can't be compared with “{value}”, which is {noun}.")
+        _left_out(values, unlike, int(values.cells.isin(unlike).sum()), f"isn't {noun}", remarks)
+    return frame.with_rows(frame.cells[values.cells.map(lambda cell: bool(holds[cell])).astype(bool)])
 
 
-def _as_text(value: object) -> str:
+def check_value(operation: Filter, frame: Frame, remarks: Remarks) -> None:
+    """A value that names another column, and is in no cell of the tested one, was probably meant as that column."""
+    if operation.value_is != "auto" or "empty" in operation.test or not isinstance(value := operation.value, str):
+        return
+    values = ColumnValues.of(frame, operation.column)
+    if not names_column(frame.header, value) or frame.position(value) == frame.position(operation.column):
+        return
+    cells = values.cells.unique().tolist()
+    if not cells or any(folded(value) in folded(cell) for cell in cells):
+        return
+    kinds = {meaning.key.kind for cell, meaning in values.reading.meanings.items() if not is_placeholder(cell)}
+    if kinds and Kind.TEXT not in kinds:
+        raise ColumnAsValue(f"“{value}” is a column, but the filter would compare with the word. {_SAY_WHICH}")
+    remarks.warnings.append(f"“{value}” is a column, but the filter compared with the word. {_SAY_WHICH}")
+
+
+def names_column(header: list[str], value: str) -> bool:
+    try:
+        find_column(header, value, "")
+    except UserError:
+        return False
+    return read_cell(value).key.kind == Kind.TEXT  # a column may be called 2024
+
+
+def _scalar(value: object) -> Scalar:
     match value:
         case None:
             return ""
         case bool():
             return str(value).lower()
         case str() | int() | float():
-            return str(value)
+            return value
     raise UserError("The value to compare with must be text or a number, not a file, a table or a list.")
 
 
-def _folded(text: str) -> str:
-    return unicodedata.normalize("NFC", text.casefold())
-
-
-def _is_empty(cell: str) -> bool:
-    return not cell.strip()
-
-
-def _contains(part: str) -> Callable[[str], bool]:
-    folded = _folded(part)
-    return lambda cell: folded in _folded(cell)
-
-
-def _key(value: object, values: ColumnValues) -> Key:
-    if isinstance(value, int | float) and not isinstance(value, bool):
-        return Key(NUMBER, Decimal(str(value)))
-    return values.key_of(_as_text(value))
-
-
-def _comparable(key: Key, value: object) -> Decimal | datetime | str:
-    """Against a date with no time, a cell counts by its day alone."""
-    if isinstance(key.value, datetime) and ":" not in _as_text(value):
-        return key.value.replace(hour=0, minute=0, second=0, microsecond=0)
-    return key.value
-
-
-def _equals(value: object, values: ColumnValues) -> Callable[[str], bool]:
-    text = _folded(_as_text(value).strip())
+def _verdicts(values: ColumnValues, reading: ColumnReading, test: str, value: Scalar) -> dict[str, bool | None]:
+    cells, text = reading.meanings, folded(str(value))
+    if test in ORDER:
+        if not text:
+            raise UserError(f"“{test}” needs a value to compare “{values.column.name}” with.")
+        return verdicts(reading, test, value)
+    if test == "contains":
+        return {cell: text in folded(cell) for cell in cells}
+    if "empty" in test:
+        return {cell: bool(cell.strip()) == (test == "not_empty") for cell in cells}
     if values.column.type == "multi_choice":
-        return lambda cell: text in map(_folded, [cell.strip(), *split_choices(cell)])
-    key = _key(value, values)
-    if key.kind in (TEXT, EMPTY) or CODE.fullmatch(text):
-        return lambda cell: _folded(cell.strip()) == text
-    keys, as_written = values.keys, isinstance(value, str)
-    return lambda cell: _comparable(keys[cell], value) == key.value and not (as_written and CODE.fullmatch(cell))
+        return {cell: (text in map(folded, [cell, *split_choices(cell)])) == (test == "==") for cell in cells}
+    return {cell: equal == (test == "==") for cell, equal in verdicts(reading, "==", value).items()}
 
 
-def _in_order(operation: Filter, values: ColumnValues, notes: list[str]) -> Callable[[str], bool]:
-    key, keys, compare = _key(operation.value, values), values.keys, ORDER[operation.test]
-    kinds = {other.kind for other in keys.values()} - {EMPTY}
-    unlike = [cell for cell, other in keys.items() if other.kind not in (key.kind, EMPTY)]
-    noun = {NUMBER: "a number", DATE: "a date"}.get(key.kind, "text")
-    if key.kind == EMPTY:
-        raise UserError(f"“{operation.test}” needs a value to compare “{values.column.name}” with.")
-    if unlike and key.kind not in kinds:
-        raise values.fault(unlike[0], f"can't be compared with “{_as_text(operation.value)}”, which is {noun}.")
-    if unlike:
-        count = int(values.cells.isin(unlike).sum())
-        notes.append(f"Left out {count:,} whose “{values.column.name}” isn't {noun}, such as “{unlike[0][:80]}”.")
-    return lambda cell: keys[cell].kind == key.kind and compare(_comparable(keys[cell], operation.value), key.value)
+def _by_other_column(operation: Filter, frame: Frame, values: ColumnValues, remarks: Remarks) -> Frame:
+    other = ColumnValues.of(frame, str(_scalar(operation.value)))
+    pairs = list(zip(values.cells.tolist(), other.cells.tolist(), strict=True))
+    facing: defaultdict[str, list[str]] = defaultdict(list)
+    for cell, value in dict.fromkeys(pairs):
+        facing[value].append(cell)
+    holds: dict[tuple[str, str], bool | None] = {}
+    for value, cells in facing.items():
+        found: dict[str, bool | None] = dict.fromkeys(cells, False)
+        with values.locating(), other.locating():
+            if operation.test in ("==", "!=") and values.column.type != "multi_choice":
+                equal = verdicts(values.reading.only(cells), "==", other.reading.only([value]))
+                found = {cell: same == (operation.test == "==") for cell, same in equal.items()}
+            elif operation.test in ORDER and value.strip():
+                found = verdicts(values.reading.only(cells), operation.test, other.reading.only([value]))
+            elif value.strip() or operation.test == "!=":
+                found = _verdicts(values, values.reading.only(cells), operation.test, value)
+        holds |= {(cell, value): verdict for cell, verdict in found.items()}
+    if unlike := [pair for pair in pairs if holds[pair] is None]:
+        odd = (cell for cell, value in unlike if not is_placeholder(value))
+        _left_out(values, odd, len(unlike), f"can't be compared with “{other.column.name}”", remarks)
+    return frame.with_rows(frame.cells.loc[[bool(holds[pair]) for pair in pairs]])
+
+
+def _left_out(values: ColumnValues, cells: Iterable[str], count: int, why: str, remarks: Remarks) -> None:
+    """Only a cell such as n/a is sure to hold no value that should have passed."""
+    sentence = f"Left out {count:,} whose “{values.column.name}” {why}"
+    if odd := next((cell for cell in cells if not is_placeholder(cell)), ""):
+        remarks.warnings.append(f"{sentence}, such as “{odd[:80]}”. Correct such cells, or filter them out first.")
+    else:
+        remarks.notes.append(f"{sentence}: it has no value.")

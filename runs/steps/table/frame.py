@@ -1,19 +1,17 @@
 """A table in memory. pandas holds the cells as strings under column positions, since names may repeat."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Literal, Self, TypeAlias
+from typing import Self, TypeAlias
 
 import pandas as pd
 
 from designer import limits
 from designer.files.tables import Table, TableInfo, TableWriter, WrittenTable, column_labels, find_column
-from designer.files.tables.numbers import uses_decimal_comma
+from designer.formats.values import Conventions, Mark, uses_decimal_comma
 
 Cells: TypeAlias = "pd.Series[str]"
-# How to read `1,234` or `1.234` if the rest of its column doesn't tell.
-Mark: TypeAlias = Literal["point", "comma", "unknown", "mixed"]
 
 _SAMPLE_ROWS = 1000
 
@@ -22,7 +20,15 @@ _SAMPLE_ROWS = 1000
 class Column:
     name: str
     type: str = ""  # known only if a step made the column
-    mark: Mark = "point"
+    conventions: Conventions = field(default_factory=Conventions)
+
+
+@dataclass
+class Remarks:
+    """What an operation has to say: for the trace, and for the run's warnings."""
+
+    notes: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -32,6 +38,7 @@ class Frame:
     name: str
     columns: list[Column]
     cells: pd.DataFrame
+    total_row: str = ""  # what the user said of rows that are totals: skip or keep
 
     @property
     def header(self) -> list[str]:
@@ -51,8 +58,8 @@ class Frame:
     def write(self, path: Path, like: TableInfo, *, guard: bool) -> WrittenTable:
         made = {position for position, column in enumerate(self.columns) if column.type}
         with TableWriter(path, self.header, like=like, new_columns=made, guard=guard) as writer:
-            for row in self.cells.itertuples(index=False, name=None):
-                writer.write(row)
+            for row in self.cells.to_numpy():
+                writer.write(row.tolist())
             return writer.finish()
 
 
@@ -64,13 +71,16 @@ def new_frame(name: str, columns: Sequence[Column], cells: pd.DataFrame) -> Fram
     return Frame(name, list(columns), numbered)
 
 
-def load(table: Table, rows: Iterable[list[str]], types: dict[str, str], decimal_mark: str = "auto") -> Frame:
+def load(
+    table: Table, rows: Iterable[list[str]], types: dict[str, str], decimal_mark: str = "auto", date_order: str = ""
+) -> Frame:
     cells = pd.DataFrame(list(rows), columns=range(len(table.labels)), dtype=object)
     columns = []
     for position, (name, label) in enumerate(zip(table.info.header, table.labels, strict=True)):
         kind = types.get(label, "")
         mark = _mark(cells[position].head(_SAMPLE_ROWS).tolist(), kind, table.info, decimal_mark)
-        columns.append(Column(name, kind, mark))
+        mark = "point" if table.info.stored_types.get(label) == "number" else mark
+        columns.append(Column(name, kind, Conventions(mark, table.info.date_order or date_order)))
     return new_frame(table.name, columns, cells)
 
 
@@ -84,4 +94,4 @@ def _mark(sample: list[str], kind: str, info: TableInfo, chosen: str) -> Mark:
         return "comma" if comma else "point"
     if info.decimal_comma:
         return "unknown" if info.delimiter == "," else "comma"
-    return "unknown" if info.delimiter == ";" and chosen == "auto" else "point"
+    return "unknown" if info.delimiter == ";" else "usual"

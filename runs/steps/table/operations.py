@@ -1,4 +1,4 @@
-"""One operation: a frame in, a frame out. Whatever the user should know goes into `notes`."""
+"""One operation: a frame in, a frame out. Whatever the user should know goes into `remarks`."""
 
 from dataclasses import replace
 
@@ -6,44 +6,50 @@ import pandas as pd
 
 from designer.definition.steps.table import Append, Dedupe, Filter, Group, Join, Operation, Rename, Select, Sort, Top
 from designer.errors import UserError
+from designer.formats.values.ordering import rank_as_text
 from runs.steps.table.combining import append, join
 from runs.steps.table.filtering import filter_rows
-from runs.steps.table.frame import Frame
+from runs.steps.table.frame import Frame, Remarks
 from runs.steps.table.grouping import group
-from runs.steps.table.values import DATE, NUMBER, TEXT, ColumnValues
+from runs.steps.table.values import ColumnValues
 
 
-def apply(operation: Operation, frame: Frame, other: Frame | None, notes: list[str]) -> Frame:
+def apply(operation: Operation, frame: Frame, other: Frame | None, remarks: Remarks) -> Frame:
+    return replace(_applied(operation, frame, other, remarks), total_row=frame.total_row)
+
+
+def _applied(operation: Operation, frame: Frame, other: Frame | None, remarks: Remarks) -> Frame:
     match operation:
         case Filter():
-            return filter_rows(operation, frame, notes)
+            return filter_rows(operation, frame, remarks)
         case Sort():
-            return _sort(operation, frame, notes)
+            return _sort(operation, frame, remarks)
         case Select():
             return _select(operation, frame)
         case Rename():
             return _rename(operation, frame)
         case Dedupe():
-            return _dedupe(operation, frame)
+            return _dedupe(operation, frame, remarks)
         case Top():
             return frame.with_rows(frame.cells.head(operation.count))
         case Group():
-            return group(operation, frame, notes)
+            return group(operation, frame, remarks)
         case Append() if other:
-            return append(frame, other, notes)
+            return append(frame, other, remarks)
         case Join() if other:
-            return join(operation, frame, other, notes)
+            return join(operation, frame, other, remarks)
     raise ValueError(f"{operation.op} needs another table.")
 
 
-def _sort(operation: Sort, frame: Frame, notes: list[str]) -> Frame:
+def _sort(operation: Sort, frame: Frame, remarks: Remarks) -> Frame:
     ranks = pd.DataFrame(index=frame.cells.index)
     for name in operation.by:
         values = ColumnValues.of(frame, name)
-        ranks[len(ranks.columns)] = values.cells.map(values.ranks(descending=operation.descending).__getitem__)
-        examples = {key.kind: cell for cell, key in values.keys.items()}
-        if TEXT in examples and examples.keys() & {NUMBER, DATE}:
-            notes.append(f"Text in “{name}”, such as “{examples[TEXT][:80]}”, comes after its numbers and dates.")
+        if operation.as_text:
+            places = rank_as_text(values.cells.tolist(), descending=operation.descending).places
+        else:
+            places = values.ranks(remarks, descending=operation.descending)
+        ranks[len(ranks.columns)] = values.cells.map(places.__getitem__)
     return frame.with_rows(frame.cells.loc[ranks.sort_values(list(ranks.columns), kind="stable").index])
 
 
@@ -63,8 +69,11 @@ def _rename(operation: Rename, frame: Frame) -> Frame:
     return renamed
 
 
-def _dedupe(operation: Dedupe, frame: Frame) -> Frame:
-    """The first of each stays."""
-    compared = frame.cells[[frame.position(name) for name in operation.by]] if operation.by else frame.cells
-    rows = pd.Series(list(compared.itertuples(index=False, name=None)), index=frame.cells.index, dtype=object)
-    return frame.with_rows(frame.cells[~rows.duplicated()])
+def _dedupe(operation: Dedupe, frame: Frame, remarks: Remarks) -> Frame:
+    """The first of each stays. Rows with an empty key are not known to be the same, so they all stay."""
+    by = [frame.position(name) for name in operation.by] or range(len(frame.columns))
+    keys = list(zip(*(ColumnValues.at(frame, at).keys().tolist() for at in by), strict=True))
+    keyless = pd.Series([not any(key) for key in keys], index=frame.cells.index, dtype=bool)
+    if keyless.sum() > 1:
+        remarks.notes.append(f"{keyless.sum():,} have an empty key, and all stay.")
+    return frame.with_rows(frame.cells[keyless | ~pd.Series(keys, index=frame.cells.index, dtype=object).duplicated()])

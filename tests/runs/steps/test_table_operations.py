@@ -3,18 +3,18 @@ from pydantic import TypeAdapter
 
 from designer.definition.steps.table import Operation
 from designer.errors import UserError
-from runs.steps.table.frame import load
+from runs.steps.table.frame import Remarks, load
 from runs.steps.table.operations import apply
 from tests.support.tables import open_path
 
 
 @pytest.fixture
-def notes():
-    return []
+def remarks():
+    return Remarks()
 
 
 @pytest.fixture
-def operate(tmp_path, notes):
+def operate(tmp_path, remarks):
     """Gives the result's lines, header first, with `|` between cells."""
 
     def frame_of(text, name, types, mark):
@@ -26,7 +26,7 @@ def operate(tmp_path, notes):
         frame = frame_of(text, "a.csv", types or {}, mark)
         second = frame_of(other, "b.csv", {}, mark) if other else None
         for operation in operations:
-            frame = apply(TypeAdapter(Operation).validate_python(operation), frame, second, notes)
+            frame = apply(TypeAdapter(Operation).validate_python(operation), frame, second, remarks)
         return ["|".join(row) for row in [frame.header, *frame.cells.to_numpy().tolist()]]
 
     return run
@@ -154,9 +154,9 @@ def test_repeated_names_select_rename_dedupe_and_top(operate):
     assert operate(text, *steps, {"op": "top", "count": 1}) == ["|b", "p|x"]
 
 
-def test_append_pairs_columns_by_name(operate, notes):
+def test_append_pairs_columns_by_name(operate, remarks):
     assert operate("a,b,b\n1,2,3\n", {"op": "append"}, other="c;B;a\n4;5;6\n") == ["a|b|b|c", "1|2|3|", "6|5||4"]
-    assert "“b_2”, “c”" in notes[0]
+    assert "“b_2”, “c”" in remarks.notes[0]
 
 
 def test_appended_tables_with_different_marks_are_not_summed_blindly(operate):
@@ -172,11 +172,11 @@ def test_appended_tables_with_different_marks_are_not_summed_blindly(operate):
         ("outer", ["01|a|", "2|b|x", "2|b|y", "|c|", "1||w", "||z"]),
     ],
 )
-def test_joins_lose_no_cell(operate, notes, how, expected):
+def test_joins_lose_no_cell(operate, remarks, how, expected):
     join = {"op": "join", "on": "id", "other_on": "key", "how": how}
     joined = operate("id,v\n01,a\n2,b\n,c\n", join, other="v,key\nw,1\nx,2\ny, 2\nz,\n")
     assert joined == ["id|v|v_2", *expected]
-    assert notes[0] == "2 had no match in b.csv."
+    assert remarks.notes[0] == "2 had no match in b.csv."
 
 
 def test_a_join_that_multiplies_rows_is_refused_first(operate, monkeypatch):
@@ -196,3 +196,142 @@ def test_every_operation_takes_a_table_with_no_rows(operate):
     ]
     assert operate("v,n\n", *operations, other="v\n", types={"n": "multi_choice"}) == ["n|t"]
     assert operate("v,n\n", {"op": "group", "values": [{"name": "rows"}]}) == ["rows", "0"]
+
+
+def by_v(**settings):
+    return {"op": "sort", "by": ["v"], **settings}
+
+
+@pytest.mark.parametrize(
+    "rising",
+    [
+        ["20/12/23", "15/01/24", "05/03/24", "02/11/24"],
+        ["1/2/99", "12/20/23", "1/15/24"],
+        ["Dec 2023", "Feb 2024", "Apr 2024"],
+        ["Dec-23", "Feb-24", "Apr-24"],
+        ["11/2023", "2/2024", "10/2024"],
+        ["Q4 2023", "Q1 2024"],
+        ["January", "February", "April"],
+        ["Jan 5", "Jan 24", "Apr 2"],
+        ["01/01/2024", "01/02/2024", "01/10/2024"],
+        ["9. März 2024", "10. Mai 2024", "1. Okt. 2024"],
+        ["9 de enero de 2024", "1 de abril de 2024"],
+        ["8:05", "9:30", "10:15", "1:00 pm", "36:00"],
+        ["3/15/2024 9:30 am", "11/2/2024 1:00 pm", "1/20/2025 8:00 am"],
+        ["85.50 EUR", "€950", "1200.00 EUR"],
+        ["R$ 85,50", "R$ 950,00", "R$ 1.200,00"],
+        ["CHF 950.00", "CHF 1’200.00"],
+        ["1 day", "9 days", "10 days"],
+        ["PEN 100", "PEN 9", "SKU 10", "SKU 9"],
+        ["007", "Alien", "Brazil", "May", ""],
+    ],
+)
+def test_values_are_never_in_text_order(operate, remarks, rising):
+    lines = operate(column(*reversed(rising), delimiter=","), by_v())
+    assert ([line.split("|")[0] for line in lines[1:]], remarks.warnings) == (rising, [])
+
+
+@pytest.mark.parametrize(
+    ("cells", "order", "odd"),
+    [
+        (["10-20", "5-10"], [2, 1], "10-20"),
+        (["1.10.0", "1.9.12"], [2, 1], "1.10.0"),
+        (["7", "<5", "6"], [3, 1, 2], "<5"),
+        (["28/02/2024", "31/02/2024", "13/01/2024"], [3, 1, 2], "31/02/2024"),
+    ],
+)
+def test_a_cell_with_no_certain_place_is_a_warning_unless_text_order_is_asked_for(operate, remarks, cells, order, odd):
+    assert numbers(operate(column(*cells), by_v())) == order
+    assert [line.split("|")[0] for line in operate(column(*cells), by_v(as_text=True))[1:]] == sorted(cells)
+    [warning] = remarks.warnings
+    assert warning.startswith(f"“{odd}” in row")
+
+
+@pytest.mark.parametrize(
+    ("cells", "message"),
+    [
+        (["5 Foo 2024", "10 Bar 2023"], "looks like a date"),
+        (["900 g", "1 kg"], "another unit"),
+        (["50%", "0.6"], "may be a share"),
+        (["Dec 23", "Jan 24"], "a day or in a year"),
+        (["€900", "€1.200"], "could be 1.200 or 1200"),
+    ],
+)
+def test_an_order_that_can_not_be_known_is_refused(operate, cells, message):
+    with pytest.raises(UserError, match=message):
+        operate(column(*cells, delimiter=","), by_v())
+
+
+def test_a_filter_warns_of_cells_that_it_could_not_judge_but_not_of_placeholders(operate, remarks):
+    over_five = {"op": "filter", "column": "v", "test": ">", "value": 5}
+    assert (numbers(operate(column("9", "n/a"), over_five)), remarks.warnings) == ([1], [])
+    assert numbers(operate(column("9", "n/a", "ten"), over_five)) == [1]
+    assert "Left out 2 whose “v” isn't a number, such as “ten”" in remarks.warnings[0]
+
+
+@pytest.mark.parametrize(("test", "kept"), [("!=", [2, 3]), ("==", [1]), ("<", [2]), ("contains", [])])
+def test_a_filter_compares_two_columns(operate, test, kept):
+    text = 'v,w,n\n515.5,515.50,1\n900,"1,420.00",2\n7,,3\n'
+    operation = {"op": "filter", "column": "v", "test": test, "value": "W", "value_is": "column"}
+    assert numbers(operate(text, operation)) == kept
+
+
+def test_a_word_that_names_a_column_is_doubted_only_where_no_cell_holds_it(operate, remarks):
+    is_total = {"op": "filter", "column": "kind", "value": "total"}
+    assert (operate("kind,total\ntotal,1\nline,2\n", is_total), remarks.warnings) == (["kind|total", "total|1"], [])
+    operate("kind,total\nline,2\n", is_total | {"value_is": "text"})
+    operate("kind,total\nline,2\n", is_total)
+    [warning] = remarks.warnings
+    assert "“total” is a column" in warning
+
+
+def test_times_and_measures_add_up_in_their_own_form(operate):
+    assert operate(column("7:30", "18:45"), total()) == ["t", "26:15"]
+    assert operate(column("5 kg", "1,5 kg"), total()) == ["t", "6,5 kg"]
+
+
+@pytest.mark.parametrize(
+    ("rows", "warned"),
+    [
+        ("a,100\nb,200\nTotal,300", "“Total” in row 3"),
+        ("a,100\nb,200\nGrand total:,290", "“Grand total:” in row 3"),
+        ("a,1\nb,2\nNorth total,3\nc,4\nSouth total,4\nTotal,7", "as do 2 more"),
+        ("Shell,100\nTotal,250\nEsso,200", None),
+        ("a,100\nTotal Fitness,30", None),
+    ],
+)
+def test_a_total_among_the_rows_of_a_sum_is_a_warning(operate, remarks, rows, warned):
+    operate(f"shop,v\n{rows}\n", total() | {"by": ["shop"]})
+    operate(f"shop,v\n{rows}\n", by_v(descending=True), total())
+    operate(f"shop,v\n{rows}\n", total())
+    assert warned in remarks.warnings[-1] if warned else not remarks.warnings
+
+
+def test_keys_are_equal_whatever_their_unicode_form_or_the_writing_of_their_date(operate):
+    text = column("Orléans", "Orle\u0301ans ", "2024-03-15", "15 March 2024", "3.1", "3.10", "", "")
+    counts = operate(text, {"op": "group", "by": ["v"], "values": [{"name": "rows"}]})
+    assert counts[1:] == ["Orléans|2", "2024-03-15|2", "3.1|1", "3.10|1", "|2"]
+    assert numbers(operate(text, {"op": "dedupe", "by": ["v"]})) == [1, 3, 5, 6, 7, 8]
+
+
+@pytest.mark.parametrize(
+    ("ours", "theirs", "partners"),
+    [
+        (["15/03/2024", "02/03/2024"], ["2024-03-02", "2024-03-15 00:00"], [2, 1]),
+        (["01/02/2024", "02/01/2024"], ["02/01/2024", "01/02/2024"], [2, 1]),
+        (["4,100", "920.00", "007"], ["920", "4100", "7"], [2, 1]),
+        (["3.1", "3.10"], ["3.10", "3.1"], [2, 1]),
+        (["Orléans"], ["x", "Orle\u0301ans"], [2]),
+    ],
+)
+def test_a_join_pairs_the_same_value_however_it_is_written(operate, ours, theirs, partners):
+    join = {"op": "join", "on": "v", "how": "inner"}
+    assert numbers(operate(column(*ours, delimiter=","), join, other=column(*theirs, delimiter=","))) == partners
+
+
+def test_a_join_does_not_guess_a_date_and_warns_if_nothing_matches(operate, remarks):
+    join = {"op": "join", "on": "v"}
+    with pytest.raises(UserError, match=r"“01/02/2024” in row 1 of a\.csv.* day or the month first"):
+        operate(column("01/02/2024"), join, other=column("2024-02-01"))
+    operate(column("a"), join, other=column("b"))
+    assert "No row of a.csv has a match in b.csv. Their keys start with “a” and “b”" in remarks.warnings[0]
