@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 from functools import cached_property
-from typing import Literal
+from typing import Any, ClassVar, Literal
 
 from pydantic import Field
 
@@ -26,12 +26,37 @@ _DEFAULTS = {
 
 
 class Input(Part):
+    READING: ClassVar[tuple[str, ...]] = ("sheet", "header_row", "encoding", "date_order", "total_row", "hidden")
+
     name: Identifier
     type: Literal["text", "number", "boolean", "file", "files"] = setting("text", "Type")
     description: str = setting("", "Description", "Shown on the run form.")
     required: bool = setting(True, "Required")
     default: bool | int | float | str | list[str] | None = setting(None, "Default", "Used when none is given.")
     sample: list[str] = setting([], "Sample", "To try the agent with: file ids, or one value.", advanced=True)
+    sheet: str = setting("", "Sheet", "Of a workbook: its name, or * for all that share a header.", advanced=True)
+    header_row: int | None = setting(None, "Header row", "Counted from 1, or 0 for none.", advanced=True, ge=0)
+    encoding: str = setting("", "Encoding", "Such as cp1252, if a file that isn't UTF-8 is misread.", advanced=True)
+    date_order: Literal["auto", "dmy", "mdy"] = setting("auto", "Date order", "How to read 01/02/2024.", advanced=True)
+    total_row: Literal["auto", "skip", "keep"] = setting(
+        "auto", "Total rows", "Whether rows that are totals of others are left out.", advanced=True
+    )
+    hidden: Literal["auto", "skip", "keep"] = setting(
+        "auto", "Hidden rows and columns", "Whether those of a sheet are left out.", advanced=True
+    )
+
+    @property
+    def reading(self) -> dict[str, Any]:
+        """Those of the settings for reading a file that are made."""
+        return self.model_dump(include=set(self.READING), exclude_defaults=True)
+
+    @staticmethod
+    def encoding_problem(name: str) -> str | None:
+        try:
+            "a".encode(name).decode(name)
+        except (LookupError, ValueError):
+            return f"There is no encoding “{name[:80]}”. Write a name such as utf-8, cp1252 or gb18030."
+        return None
 
     @property
     def holds_files(self) -> bool:
@@ -44,6 +69,11 @@ class Input(Part):
         fits = all(re.fullmatch(pattern, value, re.IGNORECASE | re.DOTALL) for value in given)
         if not fits or (len(given) > 1 and self.type != "files"):
             yield Problem(("default",), f"The default of “{self.name}” must be {wanted}. Change it, or clear it.")
+        for name in self.reading if self.type != "file" else ():
+            title = Input.model_fields[name].title
+            yield Problem((name,), f"“{title}” is for an input of one file, which “{self.name}” is not. Clear it.")
+        if self.encoding and (problem := self.encoding_problem(self.encoding)):
+            yield Problem(("encoding",), problem)
 
 
 class Edge(Part):

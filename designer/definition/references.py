@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass
 
 REFERENCE = re.compile(r"\{\{ *+([\w-]++)(?:\.([^{}\n]++))? *+\}\}")
+TODAY = "today"  # the day on which the run started, unless an input or a step has this name
 
 
 @dataclass(frozen=True)

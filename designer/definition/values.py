@@ -2,8 +2,9 @@
 
 import hashlib
 import json
+import re
 from dataclasses import asdict, dataclass, field
-from typing import Any, TypeAlias
+from typing import Any, Self, TypeAlias
 
 
 @dataclass(frozen=True)
@@ -33,6 +34,25 @@ class TableRef:
     types: dict[str, str] = field(default_factory=dict)
 
 
+class Figure(float):
+    """A number that is shown as it was written: 515.50 stays 515.50. To all else it is a float."""
+
+    written: str
+
+    def __new__(cls, written: str) -> Self:
+        figure = super().__new__(cls, written)
+        figure.written = written
+        return figure
+
+    def __reduce__(self) -> tuple[type, tuple[str]]:
+        return type(self), (self.written,)
+
+
+def figure_or_float(written: str) -> float:
+    """A Figure only where a float would drop zeros that were meant. Programs write 12.0 for any 12."""
+    return Figure(written) if re.fullmatch(r"-?(0|[1-9]\d*)\.\d+0", written, re.ASCII) else float(written)
+
+
 Value: TypeAlias = "str | int | float | bool | FileRef | TableRef | list[Value] | dict[str, Value] | None"
 
 
@@ -43,6 +63,8 @@ def encode(value: Any) -> Any:
             return {"file": {name: each for name, each in asdict(value).items() if each != {}}}
         case TableRef():
             return {"table": asdict(value)}
+        case Figure():
+            return {"figure": value.written}
         case list() | tuple():
             return [encode(item) for item in value]
         case dict():
@@ -56,6 +78,8 @@ def decode(stored: Any) -> Any:
             return FileRef(**file)
         case {"table": table}:
             return TableRef(**table | {"file": FileRef(**table["file"])})
+        case {"figure": written}:
+            return Figure(written)
         case {"object": items}:
             return {key: decode(item) for key, item in items.items()}
         case list():

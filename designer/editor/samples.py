@@ -3,29 +3,46 @@
 from functools import cache
 
 from django.contrib.auth.models import User
+from pydantic import ValidationError
 
 from designer.definition.account import FileOf
 from designer.definition.checker import Findings, examine
+from designer.definition.document import Input
 from designer.definition.references import sole_reference
 from designer.editor.drafts import objects, strings
+from designer.errors import UserError
 from designer.files.describe import describe, is_table
 from designer.files.store import visible_files
 from designer.files.stored_tables import open_table
-from designer.files.tables import Table
+from designer.files.tables import Reading, Table
 from designer.models.agents import Document
 
 
 def sample_files(document: Document, user: User) -> FileOf:
     @cache
     def file_of(source: str) -> Table | None:
-        ids = [source]
+        ids, item = [source], {}
         if reference := sole_reference(source):
             item = next((each for each in objects(document.get("inputs")) if each.get("name") == reference.name), {})
             ids = strings(item.get("sample") or item.get("default"))
         file = next(filter(is_table, visible_files(ids[:1], user).values()), None)
-        return open_table(file) if file and "columns" in describe(file) else None
+        try:
+            return open_table(file, reading_of(item)) if file and "columns" in describe(file) else None
+        except UserError:  # the sample lacks the input's sheet, say
+            return None
 
     return file_of
+
+
+def reading_of(item: Document) -> Reading | None:
+    """How an input of a draft says that its file is read, if it does."""
+    try:
+        reading = Input.model_validate(
+            {"name": "_"} | {name: item[name] for name in Input.READING if name in item}
+        ).reading
+    except ValidationError:
+        return None
+    return Reading.from_json(reading) if reading else None
 
 
 def examine_with_samples(document: Document, user: User) -> Findings:

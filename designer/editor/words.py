@@ -34,6 +34,11 @@ _WORDS = COMPARISONS | {
     "mean": "Average",
     "min": "Smallest",
     "max": "Largest",
+    "auto": "Automatic",
+    "dmy": "Day first",
+    "mdy": "Month first",
+    "skip": "Leave them out",
+    "keep": "Keep them",
 }
 
 

@@ -4,7 +4,10 @@ import json
 import re
 from typing import Any
 
-_DECODER = json.JSONDecoder(strict=False)  # models put real line breaks inside strings
+from designer.definition.values import figure_or_float
+
+# Models put real line breaks inside strings.
+_DECODER = json.JSONDecoder(strict=False, parse_float=figure_or_float)
 _THINKING = re.compile(r"\s*<(think|thinking|thought)>.*?(?:</\1>\s*|\Z)", re.DOTALL)
 _FENCE = re.compile(r"^[ \t]*```\w*\s*(?=[{\[])", re.MULTILINE)
 _OPENING = re.compile(r'\{\s*["}]|\[\s*[{"]')

@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+from datetime import datetime
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
@@ -124,6 +125,7 @@ WHITENOISE_USE_FINDERS = True
 
 USE_TZ = True
 TIME_ZONE = "UTC"
+MACHINE_ZONE = datetime.now().astimezone().tzinfo  # taken before Django puts the whole process in TIME_ZONE
 USE_I18N = False
 
 CELERY_BROKER_URL = REDIS_URL or "filesystem://localhost"

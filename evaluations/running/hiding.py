@@ -2,7 +2,7 @@
 
 import tempfile
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import takewhile
 from pathlib import Path, PurePosixPath
@@ -23,12 +23,14 @@ from evaluations.models.sets import CaseContent
 from evaluations.scoring.columns import batches_in, compared_columns, folded, has_column, made_columns, place_of
 from evaluations.scoring.tables import expected_table, table_in
 from runs.engine.files import FileAccess, stored
+from runs.engine.readings import files_as_read
 
 
 @dataclass(frozen=True)
 class Hidden:
     table: Table
     places: set[int]
+    reading: dict[str, Any]
 
     @property
     def note(self) -> str:
@@ -45,8 +47,9 @@ def columns_to_hide(case: CaseContent, evaluators: list[Evaluator], agent: Agent
     background = [text for step in batches for text in (step.context, *(column.table for column in step.columns))]
     master_lists = {reference.name for text in background for reference in references_in(text)}
     found = {}
-    for name, value in case.inputs.items():
-        for file in _unzipped(files_in(value)) if answers else ():
+    for name, value in files_as_read(agent, case.inputs).items() if answers else ():
+        for file in _unzipped(files_in(value)):
+            given = case.inputs[name] if file is value else file
             same = file.sha256 in expected
             if (name in master_lists and not same) or not (table := table_in(file)):
                 continue
@@ -56,7 +59,7 @@ def columns_to_hide(case: CaseContent, evaluators: list[Evaluator], agent: Agent
             if len(places) == len(table.labels):
                 raise UserError(f"{file.name} holds only the expected columns, so the agent would be given nothing.")
             if places:
-                found[file] = Hidden(table, places)
+                found[given] = Hidden(table, places, file.reading)
     return found
 
 
@@ -93,9 +96,14 @@ def without_hidden(inputs: dict[str, Any], hidden: dict[FileRef, Hidden], owner:
         kept = [at for at in range(len(table.labels)) if at not in hidden[value].places]
         rows = ([cells[at] for at in kept] for cells in table.rows())
         name = value.name if table.info.kind == "csv" else f"{PurePosixPath(value.name).stem}.csv"
-        return keep_table(name, [table.info.header[at] for at in kept], rows, owner, table.info).ref
+        copy = keep_table(name, [table.info.header[at] for at in kept], rows, owner, table.info).ref
+        # The copy is laid out already, so what the settings say of the file's layout must not apply a second time.
+        reading = hidden[value].reading
+        laid_out = {"header_row": 1, "encoding": "utf-8", "columns": {}}
+        return replace(copy, chosen=reading | laid_out) if reading else copy
 
-    return {name: shown(value) for name, value in inputs.items()}
+    copied = {name for name, value in inputs.items() if isinstance(value, FileRef) and value in hidden}
+    return {key: shown(value) for key, value in inputs.items() if key in copied or key.partition(".")[0] not in copied}
 
 
 def keep_table(

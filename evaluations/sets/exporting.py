@@ -7,6 +7,7 @@ from designer.definition.values import FileRef
 from designer.files.store import local_path
 from designer.json_text import json_file
 from evaluations.models import EvaluationSet
+from runs.engine.readings import settings_in
 
 
 def write_zip(evaluation_set: EvaluationSet, target: IO[bytes]) -> None:
@@ -25,7 +26,9 @@ def write_zip(evaluation_set: EvaluationSet, target: IO[bytes]) -> None:
     cases = [
         {"name": case.name}
         | {part: {name: written(v) for name, v in values.items()} for part, values in case.content.items() if values}
+        | ({"inputs": {name: written(v) for name, v in (case.inputs | settings).items()}} if settings else {})
         for case in evaluation_set.cases.all()
+        for settings in [settings_in(case.inputs)]
     ]
     revision = evaluation_set.agent.revision if evaluation_set.agent else None
     document = {"format": 1, "name": evaluation_set.name} | ({"agent": "agent.json"} if revision else {})

@@ -28,6 +28,7 @@ from runs.engine.events import NewEvent
 from runs.engine.gate import Halt
 from runs.engine.privacy import keep_privately, take_files
 from runs.engine.questions import Question, Waiting
+from runs.engine.readings import doubt_warning, encoding_notice
 from runs.engine.recorder import Recorder
 from runs.engine.results import Exchange, Feedback, Row, Saved, StepResult
 from runs.engine.samples import Sample, samples_of
@@ -247,7 +248,16 @@ class StepContext:
         return await in_background(lambda: self._state.files.kept_documents(made_by_agents=made_by_agents))
 
     async def open_table(self, file: FileRef) -> "Table":
-        return await in_background(lambda: self._state.files.open_table(file))
+        """What its reader had to guess becomes the step's warnings, and a guessed encoding the run's notice."""
+        table = await in_background(lambda: self._state.files.open_table(file))
+        inputs = self._state.scope.inputs
+        name = next((name for name, value in inputs.items() if value == file), "")
+        for doubt in table.info.doubts:
+            if not doubt.only_matters_to_sums:
+                self.warn(doubt_warning(doubt, file.name, name))
+        if guess := table.info.encoding_guess:
+            self._state.notice(encoding_notice(guess, file.name, name))
+        return table
 
     async def read_document(self, file: FileRef) -> "Document":
         return await in_background(lambda: self._state.files.read_document(file))

@@ -11,6 +11,7 @@ from designer.definition.values import FileRef, Value
 from designer.errors import UserError
 from runs.engine.files import FileAccess
 from runs.engine.questions import read_answer
+from runs.engine.readings import chosen_for, with_reading
 from runs.engine.scalars import read_boolean, read_number
 
 
@@ -19,16 +20,23 @@ def _listed(given: Any) -> list[Any]:
 
 
 def read_inputs(agent: AgentDefinition, given: Mapping[str, Any], files: FileAccess) -> dict[str, Value]:
-    """A given value is text, a number, a boolean, a FileRef or a file's id, or a list of them."""
+    """A given value is text, a number, a boolean, a FileRef or a file's id, or a list of them.
+
+    One named INPUT.SETTING says how that input's file is read.
+    """
     names = [item.name for item in agent.inputs]
     has = f"Its inputs are: {', '.join(names)}." if names else "It takes none."
     problems = [
-        Problem(("inputs", name), f"The agent has no input “{name}”. {has}") for name in given if name not in names
+        Problem(("inputs", name), f"The agent has no input “{name}”. {has}")
+        for name in given
+        if name.partition(".")[0] not in names
     ]
     values = {}
     for item in agent.inputs:
         try:
-            values[item.name] = _read_input(item, _listed(given.get(item.name)) or _listed(item.default), files)
+            chosen = chosen_for(item, given)
+            value = _read_input(item, _listed(given.get(item.name)) or _listed(item.default), files)
+            values[item.name] = with_reading(value, item, chosen) if isinstance(value, FileRef) else value
         except UserError as error:
             problems.append(Problem(("inputs", item.name), str(error)))
     if problems:

@@ -16,6 +16,7 @@ class RunOptions:
     max_tokens: int | None = None
     max_cost: float | None = None
     model: str | None = None  # in place of every step's own
+    today: str = ""  # set as the run starts, in its starter's time zone
 
     def for_another_run(self) -> "RunOptions":
         """Only a whole job shares its rehearsal's answers, or a fresh run would find all its answers saved."""

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from designer.definition.base import Step
-from designer.definition.references import Reference, references_in
+from designer.definition.references import TODAY, Reference, references_in
 from designer.definition.values import FileRef, TableRef, Value
 from runs.engine.results import StepResult
 
@@ -13,6 +13,7 @@ from runs.engine.results import StepResult
 class Scope:
     inputs: Mapping[str, Value]
     results: dict[str, StepResult] = field(default_factory=dict)
+    today: str = ""  # empty if a step has that name
 
     def look_up(self, reference: Reference) -> Value:
         """None for what isn't there: a skipped step, an input left out, a file that a step didn't make."""
@@ -20,7 +21,7 @@ class Scope:
         if reference.name in self.inputs:
             value = self.inputs[reference.name]
         elif (result := self.results.get(reference.name)) is None:
-            return None
+            return self.today if reference.name == TODAY and self.today else None
         elif not reference.part:
             return result.table or (result.text if result.answer is None else result.answer)
         else:

@@ -4,8 +4,10 @@ from collections.abc import Mapping
 from dataclasses import asdict, replace
 from typing import Any
 
+from django.conf import settings
 from django.contrib.auth.models import User
 from django.db import IntegrityError, transaction
+from django.utils.timezone import localdate
 
 from designer.definition.checker import runnable
 from designer.definition.document import AgentDefinition
@@ -45,6 +47,9 @@ def start_run(
 
     agent, files = runnable(revision.definition), FileAccess(user)
     options = _with_default_budget(options or RunOptions(), agent)
+    # A request has its browser's zone, and a schedule its own.
+    zone = settings.MACHINE_ZONE if origin == Run.Origin.COMMAND else None
+    options = replace(options, today=localdate(timezone=zone).isoformat())
     values, planned = read_inputs(agent, inputs, files), read_planned_answers(agent, answers or {}, files)
     Preflight(agent, options, files, Scope(values)).check()
 

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 from django.conf import settings
 
 from designer.definition.parsing import parse
+from designer.definition.references import TODAY
 from designer.definition.values import decode
 from designer.llm.connections import find_model
 from designer.llm.types import Model, Observer
@@ -40,6 +41,7 @@ class RunState:
         self.agent = parse(run.revision.definition)
         self.options = RunOptions(**run.options)
         self.scope = Scope({name: decode(value) for name, value in run.inputs.items()})
+        self.scope.today = "" if TODAY in self.agent.steps_by_id else self.options.today
         self.files = FileAccess(run.owner)
         self.journal = Journal(run.pk, run.attempt, listener)
         usage = Usage(run.request_count, run.prompt_tokens, run.completion_tokens, run.cost, run.possibly_billed)

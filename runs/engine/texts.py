@@ -6,7 +6,7 @@ import json
 from collections.abc import Callable, Container, Iterator
 from typing import TYPE_CHECKING
 
-from designer.definition.values import FileRef, TableRef, Value, files_in, public
+from designer.definition.values import Figure, FileRef, TableRef, Value, files_in, public
 from designer.errors import UserError
 from designer.files.tables import Table
 from designer.llm.tokens import estimate_tokens
@@ -25,6 +25,8 @@ def plain_text(value: Value, file_text: Callable[[FileRef], str] = lambda file: 
             return ""
         case str():
             return value
+        case Figure():
+            return value.written
         case FileRef() | TableRef():
             return file_text(files_in(value)[0])
         case list() if not any(isinstance(item, dict) for item in value):

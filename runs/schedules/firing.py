@@ -3,9 +3,10 @@
 from collections.abc import Callable
 from datetime import timedelta
 from uuid import UUID
+from zoneinfo import ZoneInfo
 
 from django.db import transaction
-from django.utils.timezone import now
+from django.utils.timezone import now, override
 
 from designer.definition.parsing import parse
 from designer.definition.values import decode
@@ -66,5 +67,6 @@ def start_agent_run(schedule: Schedule) -> str:
             "what it finds. If you agree to that, delete this schedule and make it again."
         )
     inputs, options = decode(schedule.arguments["inputs"]), RunOptions(**schedule.arguments["options"])
-    run = start_run(revision, schedule.owner, inputs, origin=Run.Origin.SCHEDULE, options=options)
+    with override(ZoneInfo(schedule.zone)):
+        run = start_run(revision, schedule.owner, inputs, origin=Run.Origin.SCHEDULE, options=options)
     return run.get_absolute_url()

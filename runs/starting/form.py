@@ -1,5 +1,6 @@
 """The run form: one field for each of an agent's inputs, and the run's options."""
 
+from collections.abc import Mapping
 from functools import cached_property
 from typing import Any
 
@@ -14,10 +15,13 @@ from designer.definition.document import AgentDefinition, Input
 from designer.definition.steps.batch_transform import BatchTransform
 from designer.errors import UserError
 from designer.files.store import visible_files
+from designer.files.tables import Reading
 from designer.models import StoredFile
+from runs.engine.readings import chosen_for
 from runs.engine.results import RunOptions
 from runs.engine.scalars import read_number
 from runs.starting.budget import BudgetForm
+from runs.starting.reading import Controls, control_names, controls_for, posted
 from runs.starting.uploads import Preview, preview
 
 MISSING = {"file": "Choose a file.", "files": "Choose at least one file.", "number": "Enter a number."}
@@ -26,6 +30,11 @@ MISSING = {"file": "Choose a file.", "files": "Choose at least one file.", "numb
 def field_name(input_name: str) -> str:
     """Prefixed, so that no input can collide with an option."""
     return f"input-{input_name}"
+
+
+def posted_settings(data: QueryDict, agent: AgentDefinition) -> dict[str, Any]:
+    found = (posted(data, field_name(item.name), item.name) for item in agent.inputs if item.type == "file")
+    return {key: value for settings in found for key, value in settings.items()}
 
 
 class TextField(forms.CharField):
@@ -62,7 +71,27 @@ class InputField(BoundField):
     @cached_property
     def previews(self) -> list[Preview]:
         files = self.form.files_among(self.value())
-        return [preview(file, with_rows=len(files) == 1) for file in files]
+        reading = Reading.from_json(self.input.reading | self.chosen) if self.input.type == "file" else None
+        return [preview(file, with_rows=len(files) == 1, reading=reading) for file in files]
+
+    @cached_property
+    def chosen(self) -> dict[str, Any]:
+        """How this run is to read the file. Starting the run says what is wrong with a setting."""
+        try:
+            return chosen_for(self.input, self.form.settings)
+        except UserError:
+            return {}
+
+    @cached_property
+    def controls(self) -> Controls | None:
+        if self.input.type != "file" or not self.previews:
+            return None
+        return controls_for(self.previews[0].file, self.form.agent, self.input, self.chosen)
+
+    @property
+    def sent_names(self) -> list[str]:
+        """What a redraw of this field alone sends."""
+        return [self.html_name, *(control_names(self.html_name) if self.input.type == "file" else ())]
 
     @cached_property
     def has_sample(self) -> bool:
@@ -102,10 +131,19 @@ class RunForm(BudgetForm):
         help_text="Reuse no answer from an earlier run. Every row is paid for again.",
     )
 
-    def __init__(self, agent: AgentDefinition, user: User, data: QueryDict | None = None, **kwargs: Any) -> None:
+    def __init__(
+        self,
+        agent: AgentDefinition,
+        user: User,
+        data: QueryDict | None = None,
+        settings: Mapping[str, Any] | None = None,
+        **kwargs: Any,
+    ) -> None:
+        """`settings` say how the files of an unbound form are read, as NAME.SETTING."""
         super().__init__(data, auto_id="run-%s", use_required_attribute=False, **kwargs)
         self.agent, self.user = agent, user
         self.inputs = {field_name(item.name): item for item in agent.inputs}
+        self.settings = dict(settings or {}) if data is None else posted_settings(data, agent)
         self.fields |= {name: _field_for(item) for name, item in self.inputs.items()}
         for name, default in agent.budget:
             self.fields[name].widget.attrs["placeholder"] = f"{default:,}, as the agent says" if default else "No limit"
@@ -138,7 +176,7 @@ class RunForm(BudgetForm):
         return list(visible_files(map(str, ids if isinstance(ids, list) else [ids]), self.user).values())
 
     def given(self) -> dict[str, Any]:
-        return {item.name: self.cleaned_data[name] for name, item in self.inputs.items()}
+        return {item.name: self.cleaned_data[name] for name, item in self.inputs.items()} | self.settings
 
     def options(self, action: str) -> RunOptions:
         chosen = {name: self.cleaned_data[name] for name in self.declared_fields}

@@ -16,10 +16,11 @@ from designer.definition.values import files_in
 from designer.errors import UserError
 from designer.models import Agent
 from designer.project.http import Request, go_to, wants_fragment
+from runs.engine.readings import settings_in
 from runs.engine.results import RunOptions
 from runs.engine.start import inputs_of, start_run
 from runs.models import Run
-from runs.starting.form import RunForm, field_name
+from runs.starting.form import RunForm, field_name, posted_settings
 from runs.starting.uploads import discard_unused, stage
 
 
@@ -35,7 +36,8 @@ def run_form(request: Request, agent_id: UUID) -> HttpResponse:
         return render(request, template, context | {"problems": invalid.problems})
 
     if request.method == "GET":
-        form = RunForm(definition, request.user, initial=_starting_values(request, agent, definition, debug))
+        values, settings = _starting_values(request, agent, definition, debug)
+        form = RunForm(definition, request.user, settings=settings, initial=values)
         return render(request, template, context | {"form": form})
 
     data, refused = with_uploads(request, definition)
@@ -61,7 +63,10 @@ def input_field(request: Request, agent_id: UUID, name: str) -> HttpResponse:
     values = item.sample if "sample" in request.GET else data.getlist(key) + data.getlist("picked")
     values = [value for value in values if request.GET.get("remove") not in (value, "all")]
     values = values if item.type == "files" else values[-1:]
-    form = RunForm(definition, request.user, initial={key: values if item.holds_files else "".join(values)})
+    # The sheet or the header row of one file says nothing about the next.
+    settings = posted_settings(data, definition) if values == request.POST.getlist(key) else {}
+    initial = {key: values if item.holds_files else "".join(values)}
+    form = RunForm(definition, request.user, settings=settings, initial=initial)
     context = {"agent": agent, "debug": debug, "form": form, "field": form[key], "refusal": refused.get(key)}
     if request.method == "GET":
         return render(request, "runs/start/_pick.html", context | {"multiple": item.type == "files"})
@@ -125,8 +130,10 @@ def with_uploads(request: Request, definition: AgentDefinition) -> tuple[QueryDi
     return data, refused
 
 
-def _starting_values(request: Request, agent: Agent, definition: AgentDefinition, debug: bool) -> dict[str, Any]:
-    """An earlier run's inputs, under any values in the query: the editor sends them when it reloads the form."""
+def _starting_values(
+    request: Request, agent: Agent, definition: AgentDefinition, debug: bool
+) -> tuple[dict[str, Any], dict[str, Any]]:
+    """An earlier run's inputs and settings, under any in the query: the editor sends those as it reloads the form."""
     runs = Run.objects.visible_to(request.user).filter(agent=agent)
     try:
         earlier = runs.filter(pk=UUID(request.GET["from"])).first()
@@ -136,6 +143,7 @@ def _starting_values(request: Request, agent: Agent, definition: AgentDefinition
         )
     before = inputs_of(earlier) if earlier else {}
     values: dict[str, Any] = {name: request.GET[name] for name in RunForm.declared_fields if name in request.GET}
+    settings = posted_settings(request.GET, definition)
     for item in definition.inputs:
         key, value = field_name(item.name), before.get(item.name)
         ids = [file.id for file in files_in(value)]
@@ -143,4 +151,5 @@ def _starting_values(request: Request, agent: Agent, definition: AgentDefinition
             values[key] = request.GET.getlist(key) if item.holds_files else request.GET[key]
         elif value is not None and bool(ids) == item.holds_files:
             values[key] = ids or value
-    return values
+            settings |= settings_in({item.name: value})
+    return values, settings

@@ -1,11 +1,12 @@
-"""What a setting stands for where only files or a table will do."""
+"""What a setting stands for where only files, a table or a file's name will do."""
 
 import re
 
-from designer.definition.references import sole_reference
+from designer.definition.references import Reference, sole_reference, split
 from designer.definition.values import Value
 from designer.errors import UserError
 from runs.engine.context import StepContext
+from runs.engine.texts import plain_text
 
 FILE_ID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 
@@ -25,3 +26,14 @@ def file_value(ctx: StepContext, setting: str | list[str]) -> Value:
     if value and not FILE_ID.fullmatch(value):
         raise UserError(f"{reference} gave text, but a file or a table is needed here. Have that step save one.")
     return value
+
+
+def file_name(ctx: StepContext, setting: str) -> str:
+    """A slash in a value, as in INV/2024/17, is part of the name. Storing would take it for the end of a folder's."""
+    values = ctx.pieces(setting)
+    if values == [setting]:
+        return setting
+    return "".join(
+        re.sub(r"[/\\]", "_", plain_text(value)) if isinstance(piece, Reference) else piece
+        for piece, value in zip(split(setting), values, strict=True)
+    )

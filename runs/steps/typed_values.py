@@ -9,8 +9,9 @@ from decimal import Decimal
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from designer.definition.columns import Column
+from designer.definition.values import Figure, figure_or_float
 from designer.errors import UserError
-from designer.files.tables import parse_number
+from designer.formats.values import parse_number
 from designer.llm.types import Json
 from designer.wording import clipped
 
@@ -143,6 +144,7 @@ def cell_text(value: Typed, decimal_comma: bool = False) -> str:
         case list():
             return "; ".join(value)
     text = f"{Decimal(repr(value)):f}" if value == 0 or 1e-20 < abs(value) < 1e30 else repr(value)
+    text = value.written if isinstance(value, Figure) else text
     return text.replace(".", ",") if decimal_comma else text
 
 
@@ -173,6 +175,9 @@ def _number(column: Column, value: Any) -> int | float:
         number = Decimal(repr(value))
     if number is None or not number.is_finite() or number.adjusted() > 300:
         raise _wrong(column, value, _HINTS[column.type])
+    figure = figure_or_float(f"{number:f}") if isinstance(value, str) else value
+    if isinstance(figure, Figure) and column.type == "number":
+        return figure
     if number == number.to_integral_value():
         return int(number)
     if column.type == "integer":

@@ -18,7 +18,7 @@ from designer.files.writers.text import write_markdown, write_text
 from runs.engine.context import StepContext
 from runs.engine.results import StepResult
 from runs.engine.texts import plain_text, text_of_file
-from runs.steps.file_settings import FILE_ID
+from runs.steps.file_settings import FILE_ID, file_name
 
 _TABLE_SUFFIXES = (".csv", ".tsv", ".xlsx")
 _WRAPPED_IN_A_FENCE = re.compile(r"\s*```(?:markdown|md)\n(.*)\n```\s*", re.DOTALL)
@@ -30,7 +30,7 @@ async def run(step: WriteFile, ctx: StepContext) -> StepResult:
         content = await model_content(ctx, step.content, {file.id: file for file in await ctx.files(list(ids))})
     else:
         content = await _designed_content(ctx, step.content)
-    file = await save(ctx, plain_text(ctx.value(step.file_name)), content)
+    file = await save(ctx, file_name(ctx, step.file_name), content)
     return StepResult(text=f"Wrote {file.name}.", files=[file])
 
 

@@ -69,7 +69,7 @@ def test_an_optional_value_that_is_left_out_is_not_taken_as_empty():
 
 
 def test_a_correction_is_written_as_the_file_writes_numbers():
-    assert read_cell(column("number"), "1.234,50", decimal_comma=True) == "1234,5"
+    assert read_cell(column("number"), "1.234,50", decimal_comma=True) == "1234,50"
     assert read_cell(column("multi_choice"), "no;yes") == "Yes; No"
 
 

@@ -61,7 +61,7 @@ def _means_a_column(test: Test) -> str | None:
         return None
     return (
         f"This compares “{test.subject.name}” with the word {_shown(test.value)}, not with the column of that name. "
-        "A filter's value is the same for every row. If you do mean the word, rename that column first."
+        "Set “Value is” to “column” to compare the two columns, or to “text” if you do mean the word."
     )
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from designer.definition.base import Problem, Step
 from designer.definition.checker.draft import Draft, suggestion
-from designer.definition.references import Reference, references_in
+from designer.definition.references import TODAY, Reference, references_in
 
 _FILE_PARTS = ["name", "id", "mime_type", "size"]
 _INNER_PARTS = {"file": _FILE_PARTS, "table": [*_FILE_PARTS, "rows", "columns"]}
@@ -38,6 +38,10 @@ def _to_input(draft: Draft, reference: Reference, index: int) -> str | None:
 def _to_step(draft: Draft, reference: Reference, user: Step) -> str | None:
     agent = draft.agent
     source = agent.steps_by_id.get(reference.name)
+    if source is None and reference.name == TODAY:
+        return (
+            f"{reference} picks a part of a date, which has none. Write {Reference(TODAY)}." if reference.part else None
+        )
     if source is None:
         names = [item.name for item in agent.inputs] + [step.id for step in agent.flow if step is not user]
         fix = suggestion(reference.name, names, "Add an input of that name, or remove it.", "{{%s}}")

@@ -6,6 +6,7 @@ from pydantic import Field
 
 from designer.definition.account import Operand, Survey
 from designer.definition.base import Part, Problem, Step, setting
+from designer.definition.references import references_in
 from designer.definition.shapes import Gives, Known, Shape, count
 from designer.definition.steps.branch import Comparison
 
@@ -26,7 +27,12 @@ class Filter(TableOperation):
     )
 
     def survey(self, table: Shape, survey: Survey) -> Shape:
-        survey.compares(survey.column(table, self.column, "column"), self.test, self.value, "value", of=table)
+        tested = survey.column(table, self.column, "column")
+        if self.value_is != "column":
+            # With no table to look in, a value is not mistaken for one of its columns.
+            survey.compares(tested, self.test, self.value, "value", of=table if self.value_is == "auto" else Shape())
+        elif isinstance(self.value, str) and not references_in(self.value):
+            survey.column(table, self.value, "value")
         return table
 
     def problems(self) -> Iterator[Problem]:

@@ -8,14 +8,17 @@ from typing import Any
 
 from django.contrib.auth.models import User
 
-from designer.definition.references import Reference, sole_reference
+from designer.definition.references import TODAY, Reference, sole_reference
 from designer.editor.drafts import objects, reachable, steps_of, strings, text, title_of, typed
+from designer.editor.samples import reading_of
 from designer.editor.words import word_for
+from designer.errors import UserError
 from designer.files.describe import describe
 from designer.files.store import visible_files
 from designer.files.stored_tables import open_table
 from designer.models import StoredFile
 from designer.models.agents import Document
+from designer.wording import counted
 
 _ROWS, _COLUMNS, _CHARACTERS = 4, 40, 120
 _PARTS = {
@@ -68,7 +71,10 @@ class Surroundings:
     @cached_property
     def offers(self) -> list[Offer]:
         found = [offer for name, item in self.inputs.items() for offer in self._input_offers(name, item)]
-        return found + [offer for step in reversed(self.upstream) for offer in _step_offers(step)]
+        found += [offer for step in reversed(self.upstream) for offer in _step_offers(step)]
+        if TODAY not in self.inputs and TODAY not in self.steps:
+            found.append(Offer(str(Reference(TODAY)), "The run", TODAY, "The day on which it started, as 2024-03-31"))
+        return found
 
     def _input_offers(self, name: str, item: Document) -> list[Offer]:
         kind, about = text(item.get("type")) or "text", text(item.get("description"))
@@ -95,7 +101,7 @@ class Surroundings:
     def sample_of(self, source: Any) -> Sample | None:
         item = self.input_behind(source)
         files = self.files((item.get("sample") or item.get("default")) if item else source)
-        return sample_from(files[0]) if files else None
+        return sample_from(files[0], item) if files else None
 
     def columns_of(self, source: Any, seen: frozenset[str] = frozenset()) -> list[str]:
         """As far as they can be told without running anything."""
@@ -123,13 +129,19 @@ class Surroundings:
         return list(dict.fromkeys(columns))
 
 
-def sample_from(file: StoredFile) -> Sample:
+def sample_from(file: StoredFile, item: Document | None = None) -> Sample:
+    """Read as the input `item` says."""
     facts = describe(file)
     if "columns" not in facts:
         return Sample(file, facts["summary"], facts.get("problem", ""))
-    with closing(open_table(file).rows()) as rows:
+    try:
+        table = open_table(file, reading_of(item or {}))
+    except UserError as error:
+        return Sample(file, "", str(error))
+    with closing(table.rows()) as rows:
         first = [[cell[:_CHARACTERS] for cell in row[:_COLUMNS]] for row in islice(rows, _ROWS)]
-    return Sample(file, facts["summary"], columns=facts["columns"], rows=first)
+    summary = f"{counted(table.info.rows, 'row')}, {counted(len(table.labels), 'column')}"
+    return Sample(file, summary, columns=table.labels, rows=first)
 
 
 def _names(items: Any) -> list[str]:

@@ -120,8 +120,13 @@ def _input_controls(around: Surroundings, item: Document, place: tuple[str, int]
     controls = {control.setting: control for control in Form(around).controls(Input, item, place)}
     default, sample = controls.pop("default"), controls.pop("sample")
     kind = item.get("type", "text")
+    # One that is set stays on show whatever the type, so that it can be cleared.
+    reading = [controls.pop(name) for name in Input.READING]
+    reading = [each for each in reading if kind == "file" or item.get(each.setting) not in (None, "", "auto")]
+    is_set = any(each.value not in (None, "", "auto") for each in reading)
+    folded = [Control("folded", (*place, "reading"), "How it is read", is_set, children=reading)] if reading else []
     if kind in ("file", "files"):
-        extra = {"input": item, "samples": [sample_from(file) for file in around.files(item.get("sample"))]}
+        extra = {"input": item, "samples": [sample_from(file, item) for file in around.files(item.get("sample"))]}
         reads = "checked" if kind == "files" else "checked-one"
         values = [
             replace(sample, widget="sample", label="Sample file", extra=extra),
@@ -134,4 +139,9 @@ def _input_controls(around: Surroundings, item: Document, place: tuple[str, int]
             replace(default, reads="number" if kind == "number" else "text", help=""),
             replace(sample, widget="text", reads="list-of-one", help=""),
         ]
-    return [Control("text", (*place, "name"), "Name", item.get("name"), reads="name"), *controls.values(), *values]
+    return [
+        Control("text", (*place, "name"), "Name", item.get("name"), reads="name"),
+        *controls.values(),
+        *values,
+        *folded,
+    ]

@@ -6,6 +6,7 @@ from collections import deque
 from collections.abc import Iterator
 from typing import Protocol
 
+from designer.definition.values import decode, encode
 from runs.engine.context import StepContext
 from runs.engine.results import Saved
 from runs.steps.batch_transform.asking import Asker
@@ -110,7 +111,7 @@ class Feeder:
         return known | {key: _outcome(key, saved) for key, saved in found.items() if key not in failures}
 
     def _settle(self, item: Item, outcome: Outcome) -> None:
-        value: dict[str, object] = {"lines": outcome.lines}
+        value: dict[str, object] = {"lines": encode(outcome.lines)}
         if outcome.error:
             if not self._round:
                 self._round = os.urandom(16).hex()
@@ -129,7 +130,7 @@ class Feeder:
 def _outcome(key: str, saved: Saved) -> Outcome:
     value = saved.value
     return Outcome(
-        value.get("lines", []), value.get("error"), key, saved.request, saved.earlier, value.get("warning", "")
+        decode(value.get("lines", [])), value.get("error"), key, saved.request, saved.earlier, value.get("warning", "")
     )
 
 

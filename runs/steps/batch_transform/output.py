@@ -15,12 +15,12 @@ from designer.limits import PARTS
 from designer.wording import counted
 from runs.engine.context import StepContext
 from runs.engine.results import StepResult
-from runs.engine.texts import plain_text
 from runs.steps.batch_transform.job import Job
 from runs.steps.batch_transform.layout import split_column
 from runs.steps.batch_transform.ledger import Ledger
 from runs.steps.batch_transform.source import Numbered
 from runs.steps.batch_transform.spool import Spool
+from runs.steps.file_settings import file_name
 
 _MOST_NAMED = 10
 
@@ -42,7 +42,7 @@ class Output:
         self._types: dict[str, str] = {name: known[name] for name in column_labels(self._header) if name in known}
         self._split = split_column(job.step, self._old, job.source.name, documents=job.of_documents)
         self._most_parts = PARTS.value
-        wanted = plain_text(ctx.value(job.step.file_name)).strip()
+        wanted = file_name(ctx, job.step.file_name).strip()
         name = safe_name(wanted or f"{_clipped(PurePosixPath(job.source.name).stem, 80)}-{job.step.id}.csv")
         suffix = PurePosixPath(name).suffix
         # Short enough that no ending added to it is cut off.

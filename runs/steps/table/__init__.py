@@ -21,7 +21,7 @@ from runs.engine.conventions import conventions_of
 from runs.engine.results import StepResult
 from runs.engine.samples import Sample
 from runs.steps.file_settings import file_value
-from runs.steps.table.doubts import doubts as doubts
+from runs.steps.table.doubts import doubts_about as doubts_about
 
 if TYPE_CHECKING:
     from runs.engine.preflight import Preflight
@@ -51,7 +51,6 @@ def preflight(step: TableStep, ahead: "Preflight") -> None:
 def _try_filters(step: TableStep, ahead: "Preflight") -> None:
     """Whether a value is meant as a column shows only in the cells, so the filters at the start get some rows."""
     from runs.steps.table.filtering import ColumnAsValue, check_value, names_column
-    from runs.steps.table.frame import Remarks
 
     table = ahead.files.open_table(_only(ahead.files.find(ahead.value(step.source))))
     for number, operation in enumerate(step.operations, 1):
@@ -61,7 +60,7 @@ def _try_filters(step: TableStep, ahead: "Preflight") -> None:
             with closing(table.rows()) as rows:
                 frame = _load(table, islice(rows, _ROWS_TRIED), step, {})
             try:
-                check_value(operation, frame, Remarks())
+                check_value(operation, frame)
             except ColumnAsValue as error:
                 raise UserError(f"Operation {number} (filter): {error}") from None
 

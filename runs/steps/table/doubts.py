@@ -13,7 +13,7 @@ from designer.formats.values import ColumnReading, Conventions, Kind
 _ROWS_LOOKED_AT = 20_000
 
 
-def doubts(step: TableStep, table: Table) -> Iterator[Doubt]:
+def doubts_about(step: TableStep, table: Table) -> Iterator[Doubt]:
     """`table` is an input that the step reads, itself or through a step that carries its columns along."""
     groups = [operation for operation in step.operations if isinstance(operation, Group)]
     if step.total_row == "auto" and any(value.fn in ("sum", "mean", "max") for each in groups for value in each.values):

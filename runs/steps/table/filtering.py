@@ -24,7 +24,7 @@ def filter_rows(operation: Filter, frame: Frame, remarks: Remarks) -> Frame:
         return _by_other_column(operation, frame, values, remarks)
     if frame.cells.empty:
         return frame
-    check_value(operation, frame, remarks)
+    check_value(operation, frame)
     with values.locating():
         holds = _verdicts(values, values.reading, operation.test, _scalar(operation.value))
     if unlike := [cell for cell, verdict in holds.items() if verdict is None]:
@@ -36,20 +36,16 @@ def filter_rows(operation: Filter, frame: Frame, remarks: Remarks) -> Frame:
     return frame.with_rows(frame.cells[values.cells.map(lambda cell: bool(holds[cell])).astype(bool)])
 
 
-def check_value(operation: Filter, frame: Frame, remarks: Remarks) -> None:
-    """A value that names another column, and is in no cell of the tested one, was probably meant as that column."""
+def check_value(operation: Filter, frame: Frame) -> None:
+    """Where the tested column holds text, the word may be meant, and the checker only cautions."""
     if operation.value_is != "auto" or "empty" in operation.test or not isinstance(value := operation.value, str):
         return
     values = ColumnValues.of(frame, operation.column)
     if not names_column(frame.header, value) or frame.position(value) == frame.position(operation.column):
         return
-    cells = values.cells.unique().tolist()
-    if not cells or any(folded(value) in folded(cell) for cell in cells):
-        return
     kinds = {meaning.key.kind for cell, meaning in values.reading.meanings.items() if not is_placeholder(cell)}
     if kinds and Kind.TEXT not in kinds:
         raise ColumnAsValue(f"“{value}” is a column, but the filter would compare with the word. {_SAY_WHICH}")
-    remarks.warnings.append(f"“{value}” is a column, but the filter compared with the word. {_SAY_WHICH}")
 
 
 def names_column(header: list[str], value: str) -> bool:

@@ -276,13 +276,12 @@ def test_a_filter_compares_two_columns(operate, test, kept):
     assert numbers(operate(text, operation)) == kept
 
 
-def test_a_word_that_names_a_column_is_doubted_only_where_no_cell_holds_it(operate, remarks):
-    is_total = {"op": "filter", "column": "kind", "value": "total"}
-    assert (operate("kind,total\ntotal,1\nline,2\n", is_total), remarks.warnings) == (["kind|total", "total|1"], [])
-    operate("kind,total\nline,2\n", is_total | {"value_is": "text"})
-    operate("kind,total\nline,2\n", is_total)
-    [warning] = remarks.warnings
-    assert "“total” is a column" in warning
+def test_a_word_that_names_a_column_is_refused_against_numbers_until_it_is_said_to_be_text(operate):
+    is_total = {"op": "filter", "column": "v", "value": "total"}
+    assert operate("v,total\ntotal,1\n5,2\n", is_total) == ["v|total", "total|1"]
+    assert operate("v,total\n5,2\n", is_total | {"value_is": "text"}) == ["v|total"]
+    with pytest.raises(UserError, match="“total” is a column"):
+        operate("v,total\n5,2\n", is_total)
 
 
 def test_times_and_measures_add_up_in_their_own_form(operate):
