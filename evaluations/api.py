@@ -36,6 +36,7 @@ class ResultOut(Schema):
     interval: list[float] = Field(description="Wilson's, at 95%")
     counts: dict[Literal["passed", "failed", "missing", "extra", "error"], int]
     columns: list[Json]
+    agent: Json | None = Field(description="`passed`, `total` and `interval` without the cases that bring their output")
     notes: list[str]
     rows: list[Json]
 

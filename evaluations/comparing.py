@@ -1,31 +1,75 @@
 """Two results of one check, row against row."""
 
-from dataclasses import dataclass
+from collections import Counter
+from dataclasses import dataclass, field
 from functools import cached_property
 
-from django.db.models import Exists, OuterRef
-
+from designer.definition.values import fingerprint
 from evaluations.models import Result, ScoredRow
 from evaluations.statistics import SIGNIFICANCE, mcnemar_p
 
 
-def _passed_only_in(passing: Result, failing: Result) -> list[int]:
-    """The ids of those rows in `failing`. Asked by identity, the database walks two indexes in step."""
-    passed = passing.rows.filter(identity=OuterRef("identity"), rank=ScoredRow.Rank.PASSED)
-    found = failing.rows.exclude(rank=ScoredRow.Rank.PASSED).filter(Exists(passed))
-    return sorted(found.order_by("identity").values_list("pk", flat=True).iterator(chunk_size=200))
+@dataclass
+class Pairs:
+    """`fixed` and `broken` hold the ids of rows, from the result in which they did not pass."""
+
+    fixed: list[int] = field(default_factory=list)
+    broken: list[int] = field(default_factory=list)
+    scored: int = 0
+    # Pairs with an error on either side, by whether the row passed before and after.
+    unscored: Counter[tuple[bool, bool]] = field(default_factory=Counter)
 
 
 @dataclass
 class Comparison:
-    """Only rows that both have can be fixed or broken."""
+    """Only rows that both have, and that both could score, can be fixed or broken."""
 
     before: Result
     after: Result
 
     @cached_property
-    def changed(self) -> dict[str, list[int]]:
-        return {"fixed": _passed_only_in(self.after, self.before), "broken": _passed_only_in(self.before, self.after)}
+    def _cases(self) -> set[str]:
+        """Those whose rows are the same rows on both sides. With no key, other inputs make them other rows."""
+        sides = []
+        for result in (self.before, self.after):
+            counted = dict(result.scored_cases())
+            sides.append(
+                {
+                    (trial.identity, self._is_keyed or fingerprint(list(trial.inputs.values())))
+                    for trial in result.evaluation.trials.all()
+                    if trial.identity in counted
+                }
+            )
+        return {identity for identity, _ in sides[0] & sides[1]}
+
+    @property
+    def _is_keyed(self) -> bool:
+        return self.after.unit == "row" and bool(self.after.evaluator.key)
+
+    def _rows(self, result: Result) -> dict[int, tuple[int, str]]:
+        wanted = {seq for identity, seqs in result.scored_cases() if identity in self._cases for seq in seqs}
+        rows = result.rows.values_list("identity", "seq", "pk", "status").iterator()
+        return {identity: (pk, status) for identity, seq, pk, status in rows if seq in wanted}
+
+    @cached_property
+    def pairs(self) -> Pairs:
+        pairs, earlier = Pairs(), self._rows(self.before)
+        for identity, (pk, status) in self._rows(self.after).items():
+            if identity not in earlier:
+                continue
+            earlier_pk, was = earlier[identity]
+            if "error" in (was, status):
+                pairs.unscored[was == "passed", status == "passed"] += 1
+                continue
+            pairs.scored += 1
+            if status == "passed" != was:
+                pairs.fixed.append(earlier_pk)
+            elif was == "passed" != status:
+                pairs.broken.append(pk)
+        return pairs
+
+    def changed(self, change: str) -> list[int]:
+        return sorted(self.pairs.fixed if change == "fixed" else self.pairs.broken)
 
     def paired(self, change: str, ids: list[int]) -> list[tuple[ScoredRow, ScoredRow]]:
         """Some of the `changed` rows, each as it was before and after."""
@@ -36,11 +80,28 @@ class Comparison:
 
     @property
     def fixed(self) -> int:
-        return len(self.changed["fixed"])
+        return len(self.pairs.fixed)
 
     @property
     def broken(self) -> int:
-        return len(self.changed["broken"])
+        return len(self.pairs.broken)
+
+    @property
+    def unscored(self) -> int:
+        return self.pairs.unscored.total()
+
+    @property
+    def unpaired(self) -> int:
+        """How many rows of the larger side have no partner."""
+        return max(self.before.score.total, self.after.score.total) - self.pairs.scored - self.unscored
+
+    @property
+    def why_unpaired(self) -> str:
+        was, now = (result.evaluator.key for result in (self.before, self.after))
+        if was != now and self.after.unit == "row":
+            by = [f"“{key}”" if key else "position" for key in (was, now)]
+            return f"The earlier run paired its rows by {by[0]}, and the later one by {by[1]}."
+        return "The two runs had different cases, or different rows in them."
 
     @cached_property
     def p_value(self) -> float:
@@ -48,6 +109,16 @@ class Comparison:
 
     @property
     def verdict(self) -> str:
-        if self.p_value < SIGNIFICANCE:
-            return "better" if self.fixed > self.broken else "worse"
-        return "noise" if self.fixed or self.broken else "same"
+        """`unknown` if nothing could be compared, or if the rows with errors could turn the verdict."""
+        found, errors = _verdict(self.fixed, self.broken), self.pairs.unscored
+        if not self.pairs.scored or found != _verdict(
+            self.fixed + errors[False, True], self.broken + errors[True, False]
+        ):
+            return "unknown"
+        return found
+
+
+def _verdict(fixed: int, broken: int) -> str:
+    if mcnemar_p(fixed, broken) < SIGNIFICANCE:
+        return "better" if fixed > broken else "worse"
+    return "noise" if fixed or broken else "same"

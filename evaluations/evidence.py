@@ -2,7 +2,9 @@
 
 from typing import Any
 
+from designer.definition.withheld import Withheld
 from designer.wording import clipped
+from evaluations.evaluators.base import quoted
 from evaluations.matrix import Matrix
 from evaluations.models import EvaluationRun, Result
 
@@ -10,21 +12,28 @@ _MOST_CHARACTERS = 500
 
 
 def failing_evidence(evaluation: EvaluationRun, most_rows: int = 20) -> list[dict[str, Any]]:
-    """One entry for each evaluator that did not pass everything. Its rows are spread evenly over those that failed."""
+    """One entry for each evaluator that the agent did not pass whole. Its rows are spread over those that failed."""
     results = evaluation.results.all() if evaluation.is_scored else []
-    return [_evidence(result, most_rows) for result in results if result.passed < result.total]
+    revision, agent = evaluation.revision, evaluation.set.agent
+    withheld = [Withheld.by(document) for document in (revision and revision.definition, agent and agent.draft)]
+    return [_evidence(result, most_rows, withheld) for result in results if result.score.passed < result.score.total]
 
 
-def _evidence(result: Result, most_rows: int) -> dict[str, Any]:
+def _evidence(result: Result, most_rows: int, withheld: list[Withheld]) -> dict[str, Any]:
     failing = result.rows.not_passed()
-    ids = list(failing.values_list("pk", flat=True))
+    own = {seq for _, seqs in result.scored_cases() for seq in seqs}
+    ids = [pk for pk, seq in failing.values_list("pk", "seq") if seq in own]
     chosen = {ids[index * len(ids) // most_rows] for index in range(most_rows)}
+    rows = list(failing.filter(pk__in=chosen).values_list("data", flat=True))
     matrices = [Matrix(number, column) for number, column in enumerate(result.columns) if "labels" in column]
+    for each in withheld if result.evaluator.reads_table else ():
+        rows = [_without(each, row) for row in rows]
+        matrices = [matrix for matrix in matrices if not each.hides_output(matrix.name)]
     return {
         "evaluator": str(result),
         "settings": result.settings,
-        "passed": result.passed,
-        "total": result.total,
+        "passed": result.score.passed,
+        "total": result.score.total,
         "mix_ups": [
             {"column": matrix.name, "expected": cell.expected, "actual": cell.actual, "rows": cell.count}
             for matrix in matrices
@@ -32,9 +41,21 @@ def _evidence(result: Result, most_rows: int) -> dict[str, Any]:
         ],
         "rows": [
             {name: _shortened(row[name]) for name in ("case", "row", "status", "input", "expected", "actual", "reason")}
-            for row in failing.filter(pk__in=chosen).values_list("data", flat=True)
+            for row in rows
         ],
     }
+
+
+def _without(withheld: Withheld, row: dict[str, Any]) -> dict[str, Any]:
+    shown = {
+        side: {name: cell for name, cell in row[side].items() if not withheld.hides_output(name)}
+        for side in ("expected", "actual")
+        if row[side]
+    }
+    # A reason quotes the cells that differ, or a key that is repeated.
+    quotes_key = withheld and row["key"] and quoted(row["key"]) in row["reason"]
+    tells = quotes_key or any(cells != row[side] for side, cells in shown.items())
+    return row | shown | {"input": withheld.shown_inputs(row["input"]), "reason": "" if tells else row["reason"]}
 
 
 def _shortened(value: Any) -> Any:

@@ -37,7 +37,9 @@ def fix_with_chat(request: Request, evaluation_id: UUID) -> HttpResponse:
     shown = failing[:_EVALUATORS]
     lines += [line for result in shown for line in _findings(result, _ROOM // len(shown))]
     lines += [_score(result) for result in failing[_EVALUATORS:]]
-    title = f"Evaluation: {evaluation.passed:,} of {evaluation.total:,} passed"
+    title = "Evaluation: {passed:,} of {total:,} passed".format(**failing[0])
+    if evaluation.results.count() > 1:
+        title += f" {failing[0]['evaluator']}"
     start_turn(agent, request.user, _MESSAGE, evidence=Evidence(title, evaluation.get_absolute_url(), "\n".join(lines)))
     return go_to(request, chat_url(agent))
 

@@ -9,6 +9,7 @@ from django.db.models.functions import Cast
 
 from evaluations.models import EvaluationRun, Result
 from evaluations.models.results import STATUSES
+from evaluations.wording import notes_of
 
 
 def evaluation_json(evaluation: EvaluationRun, rows: slice = slice(None)) -> dict[str, Any]:
@@ -20,7 +21,7 @@ def evaluation_json(evaluation: EvaluationRun, rows: slice = slice(None)) -> dic
         "status": evaluation.status,
         "error": evaluation.error,
         "model": evaluation.model_name or None,
-        "revision": evaluation.revision.number if evaluation.revision else None,
+        "revision": revision.number if (revision := evaluation.scored_revision) else None,
         "usage": {"tokens": evaluation.tokens, "cost": evaluation.cost},
         "results": [_result_json(result, rows) for result in results],
     }
@@ -43,6 +44,12 @@ def _left_open(ending_in_empty_list: dict[str, Any]) -> str:
     return json.dumps(ending_in_empty_list).removesuffix("]}")
 
 
+def _agents_own(result: Result) -> dict[str, Any] | None:
+    if not any(case["ran"] for case in result.cases):
+        return None
+    return {"passed": result.score.passed, "total": result.score.total, "interval": list(result.score.interval)}
+
+
 def _result_json(result: Result, rows: slice) -> dict[str, Any]:
     return {
         "evaluator": result.settings["type"],
@@ -52,6 +59,7 @@ def _result_json(result: Result, rows: slice) -> dict[str, Any]:
         "interval": list(result.interval),
         "counts": {status: result.counts.get(status, 0) for status in STATUSES},
         "columns": [{name: column[name] for name in ("name", "passed", "total")} for column in result.columns],
-        "notes": result.notes,
+        "agent": _agents_own(result),
+        "notes": notes_of(result),
         "rows": list(result.rows.in_order().values_list("data", flat=True)[rows]),
     }

@@ -14,7 +14,7 @@ from evaluations.models import EvaluationRun, EvaluationSet, Result
 from evaluations.running.advance import run_here
 from evaluations.running.control import stop_evaluation
 from evaluations.sets.importing import import_set, read_set_file
-from evaluations.wording import breakdown, headline, interval_words, place_of_row
+from evaluations.wording import breakdown, headline, interval_words, notes_of, place_of_row
 from runs.models import Run
 from runs.terminal import running
 from runs.terminal.arguments import find_revision, names_saved_agent, saved_revision
@@ -51,7 +51,8 @@ def carry_out(evaluation: EvaluationRun) -> None:
 
 
 def _is_below(result: Result, least: float | None) -> bool:
-    return least is not None and (result.share or 0) < least
+    """Finished outputs that score well must not carry a weak agent through a gate."""
+    return least is not None and min(result.share or 0, result.score.share or 0) < least
 
 
 def exit_status(evaluation: EvaluationRun, least: float | None) -> int:
@@ -67,7 +68,7 @@ def in_words(evaluation: EvaluationRun, least: float | None) -> Iterator[str]:
             yield f"  {row.status:<7} {place_of_row(row.data)}: {row.data['reason']}"
         if (more := result.total - result.passed - _ROWS_SHOWN) > 0:
             yield f"  and {more:,} more; --json lists every row."
-        yield from (f"Note: {note}" for note in result.notes)
+        yield from (f"Note: {note}" for note in notes_of(result))
         if _is_below(result, least):
             yield f"This is below --min-pass {least:g}."
     if evaluation.model_name:

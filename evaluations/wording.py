@@ -3,7 +3,7 @@
 from typing import Any
 
 from designer.wording import counted
-from evaluations.models import Result
+from evaluations.models.results import Result, Score
 
 
 def percent(share: float | None) -> str:
@@ -16,13 +16,31 @@ def percent(share: float | None) -> str:
 
 
 def headline(result: Result) -> str:
-    share = f" ({percent(result.share)})" if result.total else ""
-    return f"{result.passed:,} of {counted(result.total, result.unit)} passed{share}"
+    return _passed(result.score, result.unit)
+
+
+def _passed(score: Score, unit: str) -> str:
+    share = f" ({percent(score.share)})" if score.total else ""
+    return f"{score.passed:,} of {counted(score.total, unit)} passed{share}"
 
 
 def interval_words(result: Result) -> str:
-    low, high = result.interval
+    low, high = result.score.interval
     return f"95% interval: {percent(low)} to {percent(high)}"
+
+
+def brought_words(result: Result) -> str:
+    """What is said beside a score to which the agent did not contribute every row."""
+    if not (brought := result.brought_score):
+        return ""
+    return (
+        f"The agent's own score is {result.score.passed:,} of {result.score.total:,}. It was not run for the cases "
+        f"that bring a finished output, of which {_passed(brought, result.unit)}."
+    )
+
+
+def notes_of(result: Result) -> list[str]:
+    return [*filter(None, [brought_words(result)]), *result.notes]
 
 
 def breakdown(result: Result) -> str:
@@ -37,11 +55,15 @@ def place_of_row(row: dict[str, Any]) -> str:
 
 
 def since_last_time(result: Result, before: Result | None) -> str:
-    if before is None or not before.total:
+    """Nothing is said where errors or another key, and not the answers, may make the difference."""
+    if before is None or before.evaluation.runs_agent != result.evaluation.runs_agent:
         return ""
-    if before.total != result.total:
-        return f"against {percent(before.share)} of {before.total:,} last time"
-    if more := result.passed - before.passed:
+    now, then = result.score, before.score
+    if not then.total or now.errors or then.errors or before.evaluator.key != result.evaluator.key:
+        return ""
+    if then.total != now.total:
+        return f"against {percent(then.share)} of {then.total:,} last time"
+    if more := now.passed - then.passed:
         return f"{abs(more):,} {'more' if more > 0 else 'fewer'} than last time"
     return "as many as last time"
 

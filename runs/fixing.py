@@ -8,12 +8,14 @@ from django.views.decorators.http import require_POST
 
 from designer.access import editable_agent
 from designer.chat.turns import Evidence, chat_url, start_turn
+from designer.definition.withheld import Withheld
 from designer.errors import Conflict
 from designer.fields import dump_json
 from designer.models import Agent, Revision, StoredFile
 from designer.project.http import Request, go_to
 from designer.wording import clipped
 from runs.access import visible_run
+from runs.grid.batches import batches_of
 from runs.models import Run
 
 _FILES, _ROWS, _WARNINGS, _OUTPUTS = 3, 6, 5, 4
@@ -49,7 +51,11 @@ def _findings(run: Run) -> Iterator[str]:
     failed = run.rows.filter(error__isnull=False).order_by("batch", "number")
     if (count := failed.count()) > _ROWS:
         yield f"{count:,} rows failed. The first {_ROWS}:"
+    labels = {batch.span: batch.labels for batch in batches_of(run)}
     for row in failed[:_ROWS]:
-        yield f"Row {row.number} {clipped(dump_json(row.cells), 300)} failed: {clipped(row.error, 300)}"
+        cells = dict(zip(labels[row.batch], row.cells, strict=False))
+        for document in (run.revision.definition, run.agent.draft):
+            cells = Withheld.by(document).shown_inputs(cells)
+        yield f"Row {row.number} {clipped(dump_json(list(cells.values())), 300)} failed: {clipped(row.error, 300)}"
     for output in run.outputs[:_OUTPUTS]:
         yield f"Output “{output['name']}”: {clipped(output.get('text') or '', 400)}"

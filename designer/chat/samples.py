@@ -7,6 +7,7 @@ from itertools import islice
 from django.contrib.auth.models import User
 
 from designer.definition.document import FILE_ID
+from designer.definition.withheld import Withheld
 from designer.editor.drafts import objects, text
 from designer.errors import UserError
 from designer.fields import dump_json
@@ -32,7 +33,10 @@ def describe_samples(document: Document, attached: list[str], user: User) -> lis
     visible = StoredFile.objects.visible_to(user)
     files = ((visible.filter(pk=key).first(), role) for key, role in wanted.items() if _FILE_ID.fullmatch(key))
     found = islice(((file, role) for file, role in files if file), _MOST_FILES)
-    return [f"{dump_json(file.name)} (id {file.pk}), {role}. {_contents(file)}" for file, role in found]
+    return [
+        f"{dump_json(file.name)} (id {file.pk}), {role}. {_contents(file, Withheld.by(document))}"
+        for file, role in found
+    ]
 
 
 def with_samples(before: Document, after: Document, attached: list[str]) -> Document:
@@ -50,7 +54,7 @@ def _file_inputs(document: Document) -> list[Document]:
     return [item for item in objects(document.get("inputs")) if item.get("type") in ("file", "files")]
 
 
-def _contents(file: StoredFile) -> str:
+def _contents(file: StoredFile, withheld: Withheld) -> str:
     try:
         if not is_table(file):
             document = read_document(file)
@@ -60,6 +64,11 @@ def _contents(file: StoredFile) -> str:
             lines = [table.labels, *islice(rows, _ROWS)]
     except (UserError, FileNotFoundError) as error:
         return f"It can't be read. {error if isinstance(error, UserError) else 'Its contents are missing.'}"
+    hidden = [withheld.hides_input(label) for label in table.labels]
+    if not all(hidden):  # a table with none of the columns that are sent, such as a master list, is another one
+        lines[1:] = [
+            ["(withheld)" if hide else cell for hide, cell in zip(hidden, row, strict=True)] for row in lines[1:]
+        ]
     width = len(table.labels)
     cell = _CELL if width <= 12 else _CELL // 4
     header = [clipped(label, _CELL) for label in lines[0][:_COLUMNS]]

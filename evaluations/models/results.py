@@ -1,13 +1,17 @@
+import unicodedata
 import uuid
+from collections import Counter
+from collections.abc import Iterator
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 from django.db import models
 from django.urls import reverse
 from django.utils.http import urlencode
 
-from designer.fields import JSONText
+from designer.fields import JSONText, storable
 from evaluations.models.runs import EvaluationRun
+from evaluations.renames import renames_between
 from evaluations.statistics import wilson_interval
 from runs.models import Run
 
@@ -15,6 +19,27 @@ if TYPE_CHECKING:
     from evaluations.evaluators.base import Evaluator
 
 STATUSES = ("passed", "failed", "missing", "extra", "error")
+
+# These say where to find the rows, or what to call the check. The other settings say what is measured.
+_NOT_THE_MEASURE = {"name", "key", "file_type", "output", "step", "columns", "line_by_line"}
+
+
+class Score(NamedTuple):
+    passed: int
+    total: int
+    errors: int
+
+    @classmethod
+    def of(cls, counts: dict[str, int]) -> Self:
+        return cls(counts.get("passed", 0), sum(counts.values()), counts.get("error", 0))
+
+    @property
+    def share(self) -> float | None:
+        return self.passed / self.total if self.total else None
+
+    @property
+    def interval(self) -> tuple[float, float]:
+        return wilson_interval(self.passed, self.total)
 
 
 class Result(models.Model):
@@ -27,7 +52,11 @@ class Result(models.Model):
     retry = models.BooleanField(default=False, help_text="The judge's run is to be resumed")
     counts = JSONText(default=dict, help_text="Rows by status")
     columns = JSONText(default=list, help_text="Each one's name, passed and total; for labels, `labels` and `cells`")
+    cases = JSONText(
+        default=list, help_text="In order, each one's `identity`, `counts`, and whether it `ran` the agent"
+    )
     notes = JSONText(default=list)
+    suggested_key = JSONText(default="", help_text="A column by which the rows would pair better than by position")
 
     class Meta:
         ordering = ["position"]
@@ -60,6 +89,28 @@ class Result(models.Model):
     def interval(self) -> tuple[float, float]:
         return wilson_interval(self.passed, self.total)
 
+    @cached_property
+    def score(self) -> Score:
+        """The agent's own, where it ran. An output that a case brought along was not made by this revision."""
+        return self._score_of(ran=True) if self.brought_score else Score.of(self.counts)
+
+    @cached_property
+    def brought_score(self) -> Score | None:
+        """The score of the finished outputs, if there are some beside the agent's."""
+        brought = self._score_of(ran=False)
+        return brought if 0 < brought.total < self.total else None
+
+    def _score_of(self, *, ran: bool) -> Score:
+        return Score.of(sum((Counter(case["counts"]) for case in self.cases if case["ran"] == ran), Counter()))
+
+    def scored_cases(self) -> Iterator[tuple[str, range]]:
+        """The identity of each case that counts towards `score`, and the `seq` numbers of its rows."""
+        end = 1
+        for case in self.cases:
+            start, end = end, end + sum(case["counts"].values())
+            if case["ran"] or not self.brought_score:
+                yield case["identity"], range(start, end)
+
     @property
     def unit(self) -> str:
         if not self.evaluator.reads_table:
@@ -67,15 +118,26 @@ class Result(models.Model):
         return "row" if self.evaluator.line_by_line else "file"
 
     def counterpart(self, other: EvaluationRun | None) -> "Result | None":
-        """The same check in another run: with the same settings, or else of the same kind on the same output."""
-        kind = self.settings["type"], self.evaluator.subject, self.unit
-        results = other.results.all() if other else ()
-        alike = [each for each in results if (each.settings["type"], each.evaluator.subject, each.unit) == kind]
-        return max(
-            alike,
-            key=lambda each: (each.settings == self.settings, each.evaluator.columns == self.evaluator.columns),
-            default=None,
-        )
+        """The result in another run that measures the same thing in the same way."""
+        alike = [each for each in other.results.all() if each._measure == self._measure] if other else []
+        subjects = {self.evaluator.subject}
+        if other and alike and subjects.isdisjoint(each.evaluator.subject for each in alike):
+            renames = renames_between(self.evaluation.definition, other.definition)
+            subjects = {renames.subjects.get(self.evaluator.subject, "")}
+        alike = [each for each in alike if each.evaluator.subject in subjects]
+        return max(alike, key=lambda each: each.settings == self.settings, default=None)
+
+    @cached_property
+    def _measure(self) -> tuple[Any, ...]:
+        columns = {name.strip().casefold() for name in self.evaluator.columns}
+        return self.unit, columns, self.evaluator.model_dump(exclude=_NOT_THE_MEASURE)
+
+
+def searchable(text: str) -> str:
+    """A row's words and a search are both folded here, since SQLite knows the case of ASCII letters only."""
+    return (
+        text.lower().replace("\0", " ") if text.isascii() else storable(unicodedata.normalize("NFC", text.casefold()))
+    )
 
 
 class ScoredRowQuerySet(models.QuerySet["ScoredRow"]):
@@ -101,6 +163,7 @@ class ScoredRow(models.Model):
     identity = models.BigIntegerField(help_text="A hash of its case and its key or position, the same in every run")
     marks = models.TextField(help_text="For filters: |C:E:A| is a cell of column C's matrix, and |C| a wrong column")
     data = JSONText(help_text="The row as the API gives it")
+    words = models.TextField(default="", help_text="Its key, cells and reason as `searchable` text, a line each")
 
     objects = ScoredRowQuerySet.as_manager()
 

@@ -30,6 +30,14 @@ class EvaluationRunQuerySet(models.QuerySet["EvaluationRun"]):
     def scored(self) -> Self:
         return self.filter(status__in=SCORED)
 
+    def with_scores(self) -> Self:
+        """All that a list of them shows, in a fixed number of queries."""
+        brought = Trial.objects.filter(runs_agent=False).only("evaluation", "identity", "actual")
+        return self.select_related("revision").prefetch_related(
+            "results",
+            models.Prefetch("trials", brought, to_attr="brought_trials"),
+        )
+
 
 class EvaluationRun(models.Model):
     """One scoring of a set. It keeps its own copy of the cases and evaluators, so later edits change nothing in it."""
@@ -39,6 +47,7 @@ class EvaluationRun(models.Model):
     owner = models.ForeignKey(settings.AUTH_USER_MODEL, models.PROTECT, related_name="+")
     origin = models.CharField(max_length=12, choices=Run.Origin)
     revision = models.ForeignKey(Revision, models.CASCADE, null=True, related_name="+")
+    runs_agent = models.BooleanField(default=True, help_text="False if every case brought its outputs")
     chosen_model = models.CharField(max_length=400, blank=True, help_text="In place of every step's own")
     model_name = models.CharField(max_length=400, blank=True, help_text="The models that answered")
     reuse = models.BooleanField(default=False, help_text="Take earlier runs' answers where there are any")
@@ -81,9 +90,19 @@ class EvaluationRun(models.Model):
     def is_scored(self) -> bool:
         return self.status in SCORED
 
+    @cached_property
+    def brought_trials(self) -> "list[Trial]":
+        """The cases that brought a finished output, for which the agent is not run."""
+        return list(self.trials.filter(runs_agent=False))
+
     @property
-    def share(self) -> float | None:
-        return self.passed / self.total if self.total else None
+    def scored_revision(self) -> Revision | None:
+        """None if no case ran the agent, since the score then says nothing about it."""
+        return self.revision if self.runs_agent else None
+
+    @property
+    def subject(self) -> str:
+        return str(self.scored_revision or "Finished outputs")
 
     @cached_property
     def definition(self) -> "AgentDefinition | None":

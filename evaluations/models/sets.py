@@ -58,6 +58,9 @@ class CaseContent(models.Model):
     PARTS = ("inputs", "answers", "expected", "actual")
 
     name = models.CharField(max_length=200)
+    identity = models.CharField(
+        max_length=220, default="", help_text="Its first name, by which its rows pair across runs after a rename too"
+    )
     inputs = ValuesField(default=dict)
     answers = ValuesField(default=dict, help_text="By Question step")
     expected = ValuesField(default=dict, help_text="By output name, or a path by branch step")
@@ -79,17 +82,23 @@ class CaseContent(models.Model):
         return files_in(self.content)
 
 
+def _unused(name: str, taken: set[str]) -> str:
+    wanted, number = name[:190], 1
+    while name in taken:
+        number += 1
+        name = f"{wanted} ({number})"
+    return name
+
+
 class Case(CaseContent):
     set = models.ForeignKey(EvaluationSet, models.CASCADE, related_name="cases")
     files = models.ManyToManyField(StoredFile, related_name="evaluation_cases")
 
     def save(self, *args: Any, **kwargs: Any) -> None:
-        """Rows of two evaluation runs pair by their case's name, so no two cases of a set share one."""
-        taken = set(self.set.cases.exclude(pk=self.pk).values_list("name", flat=True))
-        wanted, number = self.name[:190], 1
-        while self.name in taken:
-            number += 1
-            self.name = f"{wanted} ({number})"
+        """No two cases of a set share a name, or an identity."""
+        others = self.set.cases.exclude(pk=self.pk)
+        self.name = _unused(self.name, set(others.values_list("name", flat=True)))
+        self.identity = self.identity or _unused(self.name, set(others.values_list("identity", flat=True)))
         super().save(*args, **kwargs)
         self.files.set([uuid.UUID(file.id) for file in self.named_files])  # type: ignore[misc]
 

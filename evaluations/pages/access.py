@@ -8,10 +8,13 @@ from designer.errors import Conflict
 from designer.models import Agent
 from designer.project.http import Request
 from evaluations.models import EvaluationRun, EvaluationSet, Result
+from evaluations.sets.following import follow_renames
 
 
 def visible_set(request: Request, set_id: UUID) -> EvaluationSet:
-    return get_object_or_404(EvaluationSet.objects.visible_to(request.user).select_related("agent"), pk=set_id)
+    found = get_object_or_404(EvaluationSet.objects.visible_to(request.user).select_related("agent"), pk=set_id)
+    follow_renames(found, definition_of(found.agent))
+    return found
 
 
 def visible_evaluation(request: Request, evaluation_id: UUID) -> EvaluationRun:

@@ -10,7 +10,7 @@ from django.http import QueryDict
 from designer.definition.document import AgentDefinition
 from designer.definition.parsing import Invalid
 from designer.definition.steps.question import QuestionStep
-from designer.definition.values import files_in
+from designer.definition.values import files_in, fingerprint
 from designer.errors import UserError
 from evaluations.models import Case
 from evaluations.sets.checking import branches_in
@@ -19,6 +19,13 @@ from runs.engine.inputs import read_inputs, read_planned_answers
 from runs.engine.texts import plain_text
 from runs.starting.form import FilesField, RunForm, TextField, field_name
 from runs.starting.uploads import Preview, preview
+
+_GONE = "The agent no longer has this. Clear it, and give its value to what took its place."
+
+
+def slot_name(part: str, name: str) -> str:
+    """A hash, since an output's name may be any text, and its position can change while the form is open."""
+    return f"{part}-{fingerprint(name)[:8]}"
 
 
 class FileSlot(forms.BoundField):
@@ -30,7 +37,7 @@ class FileSlot(forms.BoundField):
 
 
 class CaseForm(RunForm):
-    """Its own fields are named PART-NUMBER, since an output's name may be any text."""
+    """It has a field for all that the case holds, also where the agent no longer has it: saving drops nothing."""
 
     name = forms.CharField(max_length=200, required=False, help_text="Leave it empty to name the case after its file.")
 
@@ -51,9 +58,31 @@ class CaseForm(RunForm):
             paths = [("", "Not checked"), *((path.name, path.name) for path in branch.paths)]
             key = self._add("expected", step_id, "", False)
             self.fields[key] = forms.ChoiceField(label=f"Path of {branch.label}", choices=paths, required=False)
+        present = {*self.places.values(), *(("inputs", each.name) for each in agent.inputs)}
+        for part, values in case.content.items():
+            for name in (name for name in values if (part, name) not in present):
+                self._add(part, name, name, False, _GONE)
+        if data is not None:
+            self._keep_unseen(data)
+
+    def _keep_unseen(self, data: QueryDict) -> None:
+        """The agent may have changed since the page was drawn. A field that wasn't on it keeps its value."""
+        self.seen = set(data.get("seen", "").split())
+        for key in self.own_keys - self.seen:
+            if not data.get(key) and (value := self.initial.get(key)):
+                self.data.setlist(key, value if isinstance(value, list) else [plain_text(value)])  # type: ignore[attr-defined]
+
+    @property
+    def version(self) -> str:
+        """Differs once the case has been saved with other values. A rename that it followed leaves it the same."""
+        return fingerprint(self.case.name, [list(values.values()) for values in self.case.content.values()])
+
+    @property
+    def own_keys(self) -> set[str]:
+        return {*self.places, *self.inputs}
 
     def _add(self, part: str, name: str, label: str, holds_file: bool, help_text: str = "") -> str:
-        key, value = f"{part}-{len(self.places)}", getattr(self.case, part).get(name)
+        key, value = slot_name(part, name), getattr(self.case, part).get(name)
         common: dict[str, Any] = {"label": label, "required": False, "help_text": help_text}
         self.places[key] = part, name
         if holds_file or files_in(value):
@@ -85,6 +114,10 @@ class CaseForm(RunForm):
                     self.content[part][name] = self._read(part, name, value, files)
                 except UserError as error:
                     self.add_error(key, str(error))
+        if self.seen - self.own_keys:
+            self.add_error(None, "The agent has changed since you opened this page. Check the case, and save it again.")
+        elif self.data.get("version", self.version) != self.version:
+            self.add_error(None, "This case was changed in another tab. Reload to see it, or save again to replace it.")
         if self.errors:
             return
         if self.content["actual"]:
@@ -92,7 +125,7 @@ class CaseForm(RunForm):
             agent = agent.model_copy(update={"inputs": optional})
         try:
             inputs = read_inputs(agent, self.given(), files)
-            self.content["inputs"] = {name: value for name, value in inputs.items() if value is not None}
+            self.content["inputs"] |= {name: value for name, value in inputs.items() if value is not None}
         except Invalid as invalid:
             self.add_problems(invalid.problems)
 
@@ -100,7 +133,7 @@ class CaseForm(RunForm):
         if isinstance(value, list):
             found = files.find(value)
             return found[0] if len(found) == 1 else found
-        if part == "answers":
+        if part == "answers" and name in self.agent.steps_by_id:
             value = value.splitlines() if getattr(self.agent.steps_by_id[name], "answer", "") == "approval" else value
             read_planned_answers(self.agent, {name: value}, files)
         return value

@@ -6,15 +6,11 @@ from django.shortcuts import get_object_or_404, render
 from django.views.decorators.http import require_http_methods, require_POST
 
 from designer.errors import UserError
-from designer.models import Agent
 from designer.project.http import Request, go_to
-from designer.wording import counted
 from evaluations.models import Case
 from evaluations.pages.access import definition_of, visible_set
 from evaluations.pages.case_form import CaseForm
 from evaluations.running.control import discard_inputs
-from evaluations.sets.from_run import make_case
-from runs.models import Run
 from runs.starting.uploads import stage
 from runs.starting.views import with_uploads
 
@@ -56,14 +52,4 @@ def delete(request: Request, set_id: UUID, case_id: int) -> HttpResponse:
     case.delete()
     discard_inputs(held)
     messages.success(request, f"“{case}” was removed. Earlier results keep their own copy of it.")
-    return go_to(request, case.set.get_absolute_url())
-
-
-@require_POST
-def from_run(request: Request, run_id: UUID) -> HttpResponse:
-    runs = Run.objects.visible_to(request.user).filter(agent__in=Agent.objects.editable_by(request.user))
-    case = make_case(run := get_object_or_404(runs, pk=run_id), request.user)
-    messages.success(request, f"The run is now the case “{case}”. Its outputs, with your corrections, are expected.")
-    if failed := run.rows.exclude(error=None).exclude(number__in=run.corrections.values("number")).count():
-        messages.warning(request, f"{counted(failed, 'row')} had no answer, so the case expects empty cells there.")
     return go_to(request, case.set.get_absolute_url())

@@ -28,7 +28,7 @@ def compare(request: Request) -> HttpResponse:
     if not (before.is_scored and after.is_scored):
         return render(request, "evaluations/results/compare.html", context | {"waiting": list(map(progress_of, runs))})
     result = chosen_result(request, after)
-    context |= {"result": result, "results": after.results.all(), "same_cases": before.cases_key == after.cases_key}
+    context |= {"result": result, "results": after.results.all()}
     if earlier := result.counterpart(before):
         context |= _changed_rows(request, Comparison(earlier, result))
     return render(request, "evaluations/results/compare.html", context)
@@ -38,7 +38,7 @@ def _changed_rows(request: Request, comparison: Comparison) -> dict[str, Any]:
     change = request.GET.get("change", "")
     if change not in ("fixed", "broken"):
         change = "broken" if comparison.broken else "fixed"
-    page = Paginator(comparison.changed[change], PAGE_SIZE).get_page(request.GET.get("page"))
+    page = Paginator(comparison.changed(change), PAGE_SIZE).get_page(request.GET.get("page"))
     paired = comparison.paired(change, list(page))
     names = column_names(comparison.after, [now for _, now in paired])
     rows = []

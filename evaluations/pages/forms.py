@@ -54,7 +54,8 @@ class SetForm(forms.Form):
         chosen = dict(self.cleaned_data)
         self.evaluation_set.name = chosen.pop("name")
         self.evaluation_set.defaults = {name: value for name, value in chosen.items() if value}
-        self.evaluation_set.save()
+        is_new = self.evaluation_set._state.adding
+        self.evaluation_set.save(update_fields=None if is_new else ["name", "defaults"])
 
 
 class EvaluatorForm(forms.Form):

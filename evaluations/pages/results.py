@@ -20,6 +20,7 @@ from evaluations.models.results import STATUSES
 from evaluations.pages.access import chosen_result, visible_evaluation
 from evaluations.pages.rows import RowFilter, column_names, export_table, input_words, pairs_of
 from evaluations.running.control import delete_evaluation, resume_evaluation, stop_evaluation
+from evaluations.running.rekeying import pair_by_key
 from evaluations.wording import since_last_time
 from runs.inspecting.spreadsheets import streamed, xlsx_response
 from runs.models import Run
@@ -39,12 +40,13 @@ def evaluation_page(request: Request, evaluation_id: UUID) -> HttpResponse:
     context |= {"result": result} | _grid(request, result)
     if wants_fragment(request):
         return render(request, "evaluations/results/_rows.html", context)
+    others = evaluation.set.runs.scored().exclude(pk=evaluation.pk).with_scores()
     context |= {
         "results": evaluation.results.all(),
         "change": since_last_time(result, result.counterpart(evaluation.previous)),
         "bar": _bar(result),
         "has_labels": any("labels" in column for column in result.columns),
-        "others": evaluation.set.runs.scored().exclude(pk=evaluation.pk).select_related("revision")[:10],
+        "others": [(other, result.counterpart(other)) for other in others[:10]],
     }
     return render(request, "evaluations/results/page.html", context)
 
@@ -124,6 +126,16 @@ def export(request: Request, evaluation_id: UUID, kind: str) -> HttpResponseBase
         return streamed(name, csv_chunks(header, rows, new_from=0))
     counts = ("row", "latency_ms", "pack", "tokens")
     return xlsx_response(name, header, rows, {each: "integer" if each in counts else "text" for each in header}, False)
+
+
+@require_POST
+def pair_by_suggested_key(request: Request, evaluation_id: UUID) -> HttpResponse:
+    result = chosen_result(request, visible_evaluation(request, evaluation_id))
+    if pair_by_key(result):
+        messages.success(request, "The set's evaluator now has this key too.")
+    else:
+        messages.warning(request, "The set's evaluator has changed since this run, so it was left as it is.")
+    return go_to(request, result.get_absolute_url())
 
 
 @require_POST

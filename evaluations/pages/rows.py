@@ -6,14 +6,11 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
-from django.db.models import TextField
-from django.db.models.functions import Cast
 from django.http import QueryDict
 
-from designer.fields import dump_json
 from evaluations.matrix import Matrix
 from evaluations.models import Result, ScoredRow
-from evaluations.models.results import STATUSES, ScoredRowQuerySet
+from evaluations.models.results import STATUSES, ScoredRowQuerySet, searchable
 
 Rank = ScoredRow.Rank
 _IN_GRID = 200
@@ -59,7 +56,7 @@ class RowFilter:
         if self.mark:
             rows = rows.filter(marks__contains=f"|{self.mark}|")
         if self.search:
-            rows = rows.alias(text=Cast("data", TextField())).filter(text__icontains=dump_json(self.search)[1:-1])
+            rows = rows.filter(words__contains=searchable(self.search))
         return rows
 
     def chips(self) -> list[tuple[str, str, int]]:

@@ -7,15 +7,15 @@ from uuid import UUID
 from django.contrib import messages
 from django.core.paginator import Paginator
 from django.db.models import Count, OuterRef, Subquery
-from django.http import FileResponse, Http404, HttpResponse
+from django.http import FileResponse, HttpResponse
 from django.shortcuts import render
 from django.urls import reverse
-from django.views.decorators.http import require_GET, require_http_methods, require_POST
+from django.views.decorators.http import require_GET, require_http_methods
 
 from designer.access import editable_agent
 from designer.definition.document import AgentDefinition
 from designer.definition.values import files_in
-from designer.errors import Conflict, UserError
+from designer.errors import UserError
 from designer.files.downloads import attachment_headers
 from designer.files.names import name_part
 from designer.models import Agent
@@ -24,11 +24,12 @@ from evaluations.evaluators import EVALUATORS
 from evaluations.evaluators.base import FILE_TYPES, Evaluator
 from evaluations.models import Case, EvaluationRun, EvaluationSet
 from evaluations.pages.access import definition_of, visible_set
-from evaluations.pages.forms import EvaluatorForm, SetForm
+from evaluations.pages.forms import SetForm
 from evaluations.pages.trend import SHOWN, charts_of, with_changes
 from evaluations.running.control import delete_set
 from evaluations.running.hiding import columns_to_hide
 from evaluations.sets.checking import branches_in, cases_of, evaluators_of, set_problems
+from evaluations.sets.editing import evaluator_id
 from evaluations.sets.exporting import write_zip
 from evaluations.sets.importing import import_uploads
 from evaluations.sets.suggesting import first_evaluator
@@ -46,7 +47,7 @@ def set_list(request: Request, agent_id: UUID | None = None) -> HttpResponse:
     listed = (sets.filter(agent=agent) if agent else sets).annotate(case_count=Count("cases"), latest_id=latest)
     page = Paginator(listed, 50).get_page(request.GET.get("page"))
     latest_ids = [each.latest_id for each in page]  # type: ignore[attr-defined]
-    runs = EvaluationRun.objects.in_bulk(list(filter(None, latest_ids)))
+    runs = EvaluationRun.objects.with_scores().in_bulk(list(filter(None, latest_ids)))
     agents = Agent.objects.editable_by(request.user).listed().filter(archived_at=None)
     context = {"agent": agent, "page": page, "agents": agents.only("name").order_by("-updated_at")[:200]}
     rows = list(zip(page, map(runs.get, latest_ids), strict=True))
@@ -110,9 +111,12 @@ def set_page(request: Request, set_id: UUID) -> HttpResponse:
     agent = definition_of(evaluation_set.agent)
     evaluators = evaluators_of(evaluation_set, agent)
     cases = cases_of(evaluation_set, evaluators)
-    runs = evaluation_set.runs.select_related("revision").defer("revision__definition")
+    runs = evaluation_set.runs.with_scores()
     trend = with_changes(list(runs.scored()[:SHOWN])[::-1])
     page = Paginator(runs, PAGE_SIZE).get_page(request.GET.get("page"))
+    results = list(trend[-1][0].results.all()) if len(trend) > 1 else []
+    asked = [each for each in results if str(each.position) == request.GET.get("evaluator")]
+    charted = next(iter(asked or results), None)
     changes = {run.pk: changed for run, changed in trend}
     problems = set_problems(cases, evaluators, agent)
     kinds = [(name, kind.title, kind.purpose, kind.icon) for name, kind in EVALUATORS.items()]
@@ -121,12 +125,14 @@ def set_page(request: Request, set_id: UUID) -> HttpResponse:
         "agent": evaluation_set.agent,
         "file_type": FILE_TYPES.get(evaluation_set.defaults.get("file_type"), "As it comes"),
         "cases": [_case_row(case, [] if problems else evaluators, agent) for case in cases],
-        "evaluators": evaluators,
+        "evaluators": list(zip(map(evaluator_id, evaluation_set.evaluators), evaluators, strict=True)),
         "kinds": [kind for kind in kinds if kind[0] != "branch_path" or branches_in(agent)],
         "problems": problems if cases and evaluators else [],
         "page": page,
         "runs": [(run, changes.get(run.pk)) for run in page],
-        "charts": charts_of(trend) if len(trend) > 1 else [],
+        "results": results,
+        "result": charted,
+        "charts": charts_of(trend, charted) if charted else [],
         "schedules": Schedule.objects.filter(subject=evaluation_set.schedule_subject),
     }
     return render(request, "evaluations/sets/page.html", context)
@@ -157,35 +163,3 @@ def delete(request: Request, set_id: UUID) -> HttpResponse:
     delete_set(evaluation_set)
     messages.success(request, f"“{evaluation_set}” was deleted.")
     return go_to(request, reverse("evaluations"))
-
-
-@require_http_methods(["GET", "POST"])
-def edit_evaluator(request: Request, set_id: UUID, index: int | None = None, kind: str = "") -> HttpResponse:
-    evaluation_set = visible_set(request, set_id)
-    if index is None and kind not in EVALUATORS:
-        raise Http404
-    current = {"type": kind} if index is None else _evaluator_at(evaluation_set, index)
-    data = request.POST if request.method == "POST" else None
-    form = EvaluatorForm(current, evaluation_set, definition_of(evaluation_set.agent), data)
-    if not form.is_valid():
-        context = {"form": form, "title": form.kind.title, "purpose": form.kind.purpose, "new": index is None}
-        return render(request, "evaluations/sets/_evaluator.html", context, status=422 if form.errors else 200)
-    at = len(evaluation_set.evaluators) if index is None else index
-    evaluation_set.evaluators[at : at + 1] = [form.settings]
-    evaluation_set.save(update_fields=["evaluators"])
-    return go_to(request, evaluation_set.get_absolute_url())
-
-
-@require_POST
-def delete_evaluator(request: Request, set_id: UUID, index: int) -> HttpResponse:
-    evaluation_set = visible_set(request, set_id)
-    _evaluator_at(evaluation_set, index)
-    del evaluation_set.evaluators[index]
-    evaluation_set.save(update_fields=["evaluators"])
-    return go_to(request, evaluation_set.get_absolute_url())
-
-
-def _evaluator_at(evaluation_set: EvaluationSet, index: int) -> dict[str, Any]:
-    if index >= len(evaluation_set.evaluators):
-        raise Conflict("This evaluator has been removed. Reload the page.")
-    return dict(evaluation_set.evaluators[index])

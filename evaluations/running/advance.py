@@ -157,7 +157,8 @@ def _score(evaluation: EvaluationRun, trials: list[Trial]) -> None:
         counts += scoring.counts
         latencies = latencies or scoring.latencies
 
-    runs = Run.objects.filter(pk__in=evaluation.trials.values("run"))
+    # The runs that once made a finished output count only where there is nothing else to describe.
+    runs = Run.objects.filter(pk__in=evaluation.trials.filter(runs_agent=evaluation.runs_agent).values("run"))
     used = runs.aggregate(
         tokens=Sum("prompt_tokens") + Sum("completion_tokens"),
         known_cost=Sum("cost"),

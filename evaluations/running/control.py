@@ -36,6 +36,10 @@ def resume_evaluation(evaluation: EvaluationRun, *, on_worker: bool = True) -> N
         raise Conflict("Its runs are still saving their last replies. Try again in a moment.")
     evaluation.trials.filter(runs_agent=True).exclude(run__status=Run.Status.COMPLETED).update(retry=True)
     evaluation.results.update(retry=True)
+    requeue(evaluation, on_worker=on_worker)
+
+
+def requeue(evaluation: EvaluationRun, *, on_worker: bool) -> None:
     evaluation.status, evaluation.error, evaluation.finished_at = Run.Status.QUEUED, None, None
     evaluation.attempt, evaluation.recoveries, evaluation.lease_until = evaluation.attempt + 1, 0, lease_end()
     evaluation.on_worker, evaluation.holder = on_worker, "" if on_worker else this_process()

@@ -5,6 +5,7 @@ from itertools import count
 
 from django.contrib.auth.models import User
 
+from designer.definition.withheld import Withheld
 from designer.files.library import discard
 from designer.models import Agent, Revision
 from evaluations.evaluators.base import Verdict
@@ -26,7 +27,10 @@ def start_judging(result: Result, judge: Judge, trials: list[Trial]) -> None:
     """Start the judge's run, or resume the earlier one if the answers are still those that it was given."""
     evaluation, earlier = result.evaluation, result.judge_run
     lines = (line for trial in trials for line in lines_of(judge, trial, Notes()) if not line.status)
-    rows = ([_as_text(part) for part in (line.input, line.actual, line.expected)] for line in lines)
+    withheld = Withheld.by(evaluation.revision.definition if evaluation.revision and judge.reads_table else None)
+    rows = (
+        [_as_text(part) for part in (withheld.shown_inputs(line.input), line.actual, line.expected)] for line in lines
+    )
     answers = keep_table("answers.csv", ["given", "answer", "reference"], rows, evaluation.owner)
     # The agent's budget also bounds what judging it may spend.
     budget = evaluation.definition.budget.model_dump() if evaluation.definition else {}

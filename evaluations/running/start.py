@@ -22,6 +22,7 @@ from evaluations.models import Case, EvaluationRun, EvaluationSet, Result, Trial
 from evaluations.running.hiding import columns_to_hide
 from evaluations.running.leases import wake
 from evaluations.sets.checking import cases_of, evaluators_of, set_problems
+from evaluations.sets.following import follow_renames
 from runs.engine.files import FileAccess
 from runs.engine.inputs import read_inputs, read_planned_answers
 from runs.engine.leases import lease_end, this_process
@@ -52,6 +53,7 @@ def start_evaluation(
     revision = options.revision or (evaluation_set.agent.revision if evaluation_set.agent else None)
     to_run = any(not actual for actual in evaluation_set.cases.values_list("actual", flat=True))
     agent = (runnable if to_run else parse)(revision.definition) if revision else None
+    follow_renames(evaluation_set, agent)
     evaluators = evaluators_of(evaluation_set, agent)
     cases = cases_of(evaluation_set, evaluators)
     if problems := set_problems(cases, evaluators, agent):
@@ -67,10 +69,11 @@ def start_evaluation(
             owner=user,
             origin=origin,
             revision=revision,
+            runs_agent=to_run,
             chosen_model=options.model,
             model_name=storable(", ".join(models))[:400],
             reuse=options.reuse,
-            cases_key=fingerprint([(case.name, case.inputs, case.answers, case.expected) for case in cases]),
+            cases_key=fingerprint([(case.identity, case.inputs, case.answers, case.expected) for case in cases]),
             evaluators_key=fingerprint(settings),
             on_worker=on_worker,
             holder="" if on_worker else this_process(),
@@ -78,7 +81,14 @@ def start_evaluation(
         )
         evaluation.files.set({file.id for case in cases for file in case.named_files})  # type: ignore[misc]
         Trial.objects.bulk_create(
-            Trial(evaluation=evaluation, name=case.name, runs_agent=not case.actual, **case.content) for case in cases
+            Trial(
+                evaluation=evaluation,
+                name=case.name,
+                identity=case.identity,
+                runs_agent=not case.actual,
+                **case.content,
+            )
+            for case in cases
         )
         Result.objects.bulk_create(
             Result(evaluation=evaluation, position=position, settings=each) for position, each in enumerate(settings, 1)

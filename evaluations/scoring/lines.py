@@ -30,6 +30,12 @@ class Line:
     reason: str = ""
     decimal_commas: tuple[bool, bool] = (False, False)
 
+    @property
+    def words(self) -> str:
+        """What a search looks in: the values that the grid shows, and none of their labels."""
+        cells = [*(self.expected or {}).values(), *(self.actual or {}).values(), *self.input.values()]
+        return "\n".join([self.case, self.key or "", *cells, self.reason])
+
     def to_json(self) -> dict[str, Any]:
         return {
             "case": self.case,
@@ -49,6 +55,8 @@ class Line:
 
 class Notes(dict[str, None]):
     """Sentences for the top of a result, each once and in order."""
+
+    suggested_key = ""
 
     def add(self, note: str) -> None:
         self[note] = None

@@ -11,6 +11,7 @@ from designer.errors import UserError
 from designer.fields import dump_json
 from evaluations.evaluators.base import Evaluator, Verdict
 from evaluations.models import Result, ScoredRow, Trial
+from evaluations.models.results import searchable
 from evaluations.scoring.columns import folded, made_columns
 from evaluations.scoring.lines import Line, Notes
 from evaluations.scoring.origins import origin_of_run
@@ -21,7 +22,7 @@ from runs.engine.database import insert
 
 _GROUP = 10_000
 _LABEL_TYPES = ("choice", "boolean", "lookup")
-_FIELDS = ("result_id", "seq", "status", "rank", "identity", "marks", "data")
+_FIELDS = ("result_id", "seq", "status", "rank", "identity", "marks", "data", "words")
 
 
 def applies(evaluator: Evaluator, expected: dict[str, Any]) -> bool:
@@ -46,6 +47,7 @@ class Scoring:
         self.result, self.evaluator, self.verdicts = result, result.evaluator, verdicts
         self.notes = Notes()
         self.counts = Counter[str]()
+        self.cases: list[dict[str, Any]] = []
         self.latencies = Counter[int]()
         self.columns: dict[str, ColumnTally] = {}
 
@@ -61,13 +63,14 @@ class Scoring:
 
         made = made_columns(result.evaluation.definition)
         declared = {name for name, column in made.items() if column.type in _LABEL_TYPES}
-        result.counts, result.notes = dict(self.counts), list(self.notes)
+        result.counts, result.cases = dict(self.counts), self.cases
+        result.notes, result.suggested_key = list(self.notes), self.notes.suggested_key
         result.columns = [
             column.to_json(folded(name) in declared or not self.evaluator.reads_table)
             for name, column in self.columns.items()
         ]
         with fence():
-            result.save(update_fields=["counts", "notes", "columns"])
+            result.save(update_fields=["counts", "cases", "notes", "suggested_key", "columns"])
 
     def _rows(self, trials: list[Trial]) -> Iterator[tuple[Any, ...]]:
         before = self.result.counterpart(self.result.evaluation.previous)
@@ -78,15 +81,19 @@ class Scoring:
             checked = map(self._check, lines_of(self.evaluator, trial, self.notes))
             if whole and applies(self.evaluator, trial.expected):
                 checked = iter([(_whole_file(trial, (line for line, _ in checked)), "")])  # type: ignore[assignment]
-            repeats = Counter[str]()
+            repeats, counts = Counter[str](), Counter[str]()
+            timed = trial.runs_agent == self.result.evaluation.runs_agent
             for line, marks in checked:
                 seq += 1
-                self.counts[line.status] += 1
-                if line.origin.latency_ms is not None:
+                counts[line.status] += 1
+                if timed and line.origin.latency_ms is not None:
                     self.latencies[line.origin.latency_ms] += 1
-                identity = _identity(line, repeats)
+                identity = _identity(trial.identity, line, repeats)
                 rank = passed if line.status == "passed" else newly if identity in passed_before else not_passed
-                yield self.result.pk, seq, line.status, rank, identity, marks, dump_json(line.to_json())
+                data = dump_json(line.to_json())
+                yield self.result.pk, seq, line.status, rank, identity, marks, data, searchable(line.words)
+            self.counts += counts
+            self.cases.append({"identity": trial.identity, "counts": dict(counts), "ran": trial.runs_agent})
 
     def _check(self, line: Line) -> tuple[Line, str]:
         if line.status:
@@ -114,8 +121,8 @@ class Scoring:
         return self.columns[name]
 
 
-def _identity(line: Line, repeats: Counter[str]) -> int:
-    place = f"{line.case}\0row {line.row}" if line.key is None else f"{line.case}\0key {line.key}"
+def _identity(case: str, line: Line, repeats: Counter[str]) -> int:
+    place = f"{case}\0row {line.row}" if line.key is None else f"{case}\0key {line.key}"
     if line.status == "error":  # only these can share a key
         repeats[place] += 1
         if repeats[place] > 1:

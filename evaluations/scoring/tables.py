@@ -15,6 +15,7 @@ from designer.files.tables import Table
 from designer.files.tables.guard import without_guard
 from evaluations.evaluators.base import FILE_TYPES, Evaluator, quoted
 from evaluations.models import Trial
+from evaluations.scoring.alignment import check_alignment
 from evaluations.scoring.columns import compared_columns, folded, has_column, made_columns, place_of
 from evaluations.scoring.lines import UNKNOWN, Line, Notes, Origin
 from evaluations.scoring.origins import Tracer, origin_of_run, renamed_columns, row_tracer
@@ -102,6 +103,7 @@ def table_lines(evaluator: Evaluator, trial: Trial, notes: Notes) -> Iterator[Li
     elif evaluator.key:
         yield from _by_key(trial.name, expected, actual, commas)
     else:
+        check_alignment(expected.table, actual.table, [*expected.places, *actual.left_out], notes)
         yield from (_line(trial.name, *pair, commas) for pair in zip_longest(expected.rows(), actual.rows()))
 
 

@@ -1,6 +1,7 @@
 """Turning a run into a case: what went in, and what came out with people's corrections."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 from typing import Any
 
 from django.contrib.auth.models import User
@@ -12,36 +13,109 @@ from designer.files.describe import is_table
 from designer.files.stored_tables import open_table
 from evaluations.models import Case, EvaluationSet
 from evaluations.models.runs import SCORED
+from evaluations.running.control import discard_inputs
 from evaluations.running.hiding import keep_table
+from evaluations.scoring.columns import folded, has_column
+from evaluations.scoring.origins import renamed_columns
 from evaluations.scoring.outputs import choose_file
+from evaluations.scoring.tables import table_in
 from evaluations.scoring.texts import path_taken
 from evaluations.sets.checking import branches_in, evaluators_of
-from evaluations.sets.suggesting import first_evaluator
+from evaluations.sets.editing import replace_evaluator
+from evaluations.sets.following import follow_renames
+from evaluations.sets.suggesting import evaluator_of_text, first_evaluator
 from runs.engine.files import stored
 from runs.engine.start import inputs_of
 from runs.grid.batches import Batch, batches_of
 from runs.models import Run
 
 
-@transaction.atomic
-def make_case(run: Run, user: User) -> Case:
-    """It joins the agent's newest set, or starts one. A set read from a file is left alone: the file would undo it."""
+def check_can_become_a_case(run: Run) -> None:
     if run.status not in SCORED:
         raise UserError("Only a completed run can become a case. Resume this one first.")
     if run.options.get("rehearse"):
         raise UserError("A rehearsal covers only a sample of its file. Run the whole job, then make a case of that.")
-    own = run.agent.evaluation_sets.filter(origin="").order_by("created_at").last()
-    target = own or EvaluationSet(owner=user, agent=run.agent, name="Checked runs", defaults={"line_by_line": True})
+
+
+def sets_to_join(run: Run) -> list[EvaluationSet]:
+    """Newest first. A set that was read from a file is not among them: reading the file again would undo it."""
+    found = list(run.agent.evaluation_sets.filter(origin="").order_by("-created_at"))
+    for each in found:
+        follow_renames(each, run.definition)
+    return found
+
+
+def twin_in(target: EvaluationSet, run: Run) -> Case | None:
+    """The case with the same inputs and answers. A file counts by its content, whatever it is called."""
+    wanted = _contents([_inputs(run), _answers(run)])
+    return next((case for case in target.cases.all() if _contents([case.inputs, case.answers]) == wanted), None)
+
+
+def corrected_columns(run: Run) -> list[str]:
+    batches = [batch for batch in batches_of(run) if not batch.replaced]
+    corrected = ((batch, set(batch.corrections.values_list("column", flat=True))) for batch in batches)
+    return list(dict.fromkeys(batch.columns[at].name for batch, places in corrected for at in sorted(places)))
+
+
+@dataclass(frozen=True)
+class Made:
+    case: Case
+    replaced: bool
+    unchecked: list[str]  # corrected columns that no evaluator looks at
+
+
+@transaction.atomic
+def make_case(run: Run, user: User, target: EvaluationSet, *, judged: bool = False) -> Made:
+    """`target` may be new. With `judged`, a model judges the corrected columns that no evaluator checks yet."""
+    check_can_become_a_case(run)
     expected = _expected(run, target, user)
-    if not own:
+    if target._state.adding:
         target.evaluators = list(_first_evaluators(run, expected))
         target.save()
+    target.refresh_from_db(from_queryset=EvaluationSet.objects.select_for_update())  # a second click waits here
+    twin, inputs = twin_in(target, run), _inputs(run)
+    name = next((file.name for file in files_in(inputs)), f"Run of {run.created_at:%d %b %Y}")
+    case = twin or Case(set=target, name=name[:200], inputs=inputs, answers=_answers(run))
+    held = list(twin.files.all()) if twin else []
+    case.expected = expected
+    case.save()
+    discard_inputs(held)
+    return Made(case, twin is not None, _check_corrected_columns(case, run, judged))
+
+
+def _inputs(run: Run) -> dict[str, Any]:
+    return {name: value for name, value in inputs_of(run).items() if value is not None}
+
+
+def _answers(run: Run) -> dict[str, list[Any]]:
     answers: dict[str, list[Any]] = {}
     for answer in run.answers.order_by("pk"):
         answers.setdefault(answer.step, []).append(decode(answer.value))
-    inputs = {name: value for name, value in inputs_of(run).items() if value is not None}
-    name = next((file.name for file in files_in(inputs)), f"Run of {run.created_at:%d %b %Y}")
-    return target.cases.create(name=name[:200], inputs=inputs, answers=answers, expected=expected)
+    return answers
+
+
+def _contents(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {name: _contents(item if isinstance(item, list) else [item]) for name, item in value.items()}
+    if isinstance(value, list):
+        return list(map(_contents, value))
+    return value.sha256 if isinstance(value, FileRef) else value
+
+
+def _check_corrected_columns(case: Case, run: Run, judged: bool) -> list[str]:
+    """Add an evaluator for corrections that would go unnoticed. Returns the columns for which none could be added."""
+    target, asked_as = case.set, {written: name for name, written in renamed_columns(run).items()}
+    left = [asked_as.get(name, name) for name in corrected_columns(run)]
+    for output in case.expected:
+        checks = [each for each in evaluators_of(target, run.definition) if each.output == output and each.reads_table]
+        tables = [table_in(file) for each in target.cases.all() for file in files_in(each.expected.get(output))[:1]]
+        in_all = [name for name in left if tables and all(table and has_column(table, name) for table in tables)]
+        checked = {folded(name) for each in checks for name in each.columns or in_all}
+        if columns := [name for name in in_all if folded(name) not in checked]:
+            key = next(({"key": each.key} for each in checks if each.key), {})
+            replace_evaluator(target, None, evaluator_of_text(columns, judged=judged) | {"output": output} | key)
+        left = [name for name in left if name not in in_all and folded(name) not in checked]
+    return left
 
 
 def _expected(run: Run, target: EvaluationSet, user: User) -> dict[str, Any]:

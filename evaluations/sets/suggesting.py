@@ -8,6 +8,11 @@ from designer.definition.steps.batch_transform import BatchTransform
 _SAME_ANSWER = "The answer agrees with the reference answer on every fact, and leaves out nothing important."
 
 
+def evaluator_of_text(columns: list[str], *, judged: bool) -> dict[str, Any]:
+    kind = {"type": "model_judge", "rubric": _SAME_ANSWER} if judged else {"type": "csv_exact_match"}
+    return kind | {"columns": columns}
+
+
 def first_evaluator(agent: AgentDefinition, output: Output, *, is_table: bool = False) -> dict[str, Any]:
     step = agent.steps_by_id.get(output.source)
     if isinstance(step, BatchTransform):

@@ -7,7 +7,14 @@ from evaluations.matrix import Cell
 
 register = template.Library()
 
-for words in (wording.percent, wording.headline, wording.interval_words, wording.p_words, wording.place_of_row):
+for words in (
+    wording.percent,
+    wording.headline,
+    wording.interval_words,
+    wording.brought_words,
+    wording.p_words,
+    wording.place_of_row,
+):
     register.filter(words)
 
 

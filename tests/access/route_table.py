@@ -138,6 +138,7 @@ ROUTES = {
     "evaluation-matrix": EDITORS,
     "evaluation-row": EDITORS,
     "evaluation-export": EDITORS,
+    "evaluation-pair-by-key": EDITORS,
     "evaluation-stop": EDITORS,
     "evaluation-resume": EDITORS,
     "evaluation-delete": EDITORS,

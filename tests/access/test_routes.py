@@ -21,6 +21,7 @@ from designer.models import Agent, Connection, Worker
 from designer.project.api import openapi_schema
 from designer.project.asgi import application
 from evaluations.models import EvaluationRun, EvaluationSet
+from evaluations.sets.editing import evaluator_id
 from runs.engine.start import start_run
 from runs.grid.batches import batches_of
 from runs.models import Schedule
@@ -102,10 +103,11 @@ def world(simulator, tmp_path, monkeypatch):
         "schedule_id": Schedule.objects.create(owner=starter, agent=agent, cron="0 9 * * *", zone="UTC").pk,
         "set_id": evaluation.set_id,
         "case_id": evaluation.set.cases.get().pk,
+        "evaluator_id": evaluator_id(evaluation.set.evaluators[0]),
         "evaluation_id": evaluation.pk,
         "person_id": invited.pk,
         "token_id": owner.api_tokens.get().pk,
-        **{"pk": 1, "number": 1, "at": 1, "index": 0, "kind": "csv", "name": "tickets"},
+        **{"pk": 1, "number": 1, "at": 1, "kind": "csv", "name": "tickets"},
     }
     instead = {
         "join": {"key": new_link(invited).rpartition("/")[2]},

@@ -16,9 +16,10 @@ def press(page, name):
     button.click()
 
 
-def test_a_run_becomes_a_case_in_one_click(server, page):
+def test_a_run_becomes_a_case(server, page):
     page.goto(f"/runs/{server.start_run(server.create_agent('triage'), tickets=('in.csv', tickets_csv(3)))}")
     press(page, "Make a case")
+    page.get_by_role("button", name="Make the case").click()
     expect(page.locator("#cases")).to_contain_text("Expected: in-triage.csv")
 
 

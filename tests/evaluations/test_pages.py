@@ -11,6 +11,8 @@ from designer.models import Agent, StoredFile
 from evaluations.evaluators import EVALUATORS
 from evaluations.evidence import failing_evidence
 from evaluations.models import Case, EvaluationRun, EvaluationSet
+from evaluations.pages.case_form import slot_name
+from evaluations.sets.editing import evaluator_id
 from evaluations.urls import urlpatterns
 from runs.engine.control import delete_run
 from runs.models import Run
@@ -70,7 +72,7 @@ def test_no_route_answers_a_stranger(client, stranger, user, two_runs):
     evaluation = two_runs[0]
     run = Run.objects.create(owner=user, agent=evaluation.set.agent, revision=evaluation.revision)
     values = {"set_id": evaluation.set_id, "evaluation_id": evaluation.pk, "agent_id": run.agent_id, "run_id": run.pk}
-    values |= {"case_id": Case.objects.get().pk, "index": 0, "at": 1, "kind": "csv"}
+    values |= {"case_id": Case.objects.get().pk, "evaluator_id": "any", "at": 1, "kind": "csv"}
     routes = [(outer, inner) for outer in urlpatterns for inner in getattr(outer, "url_patterns", [outer])]
     client.force_login(stranger)
     for outer, inner in routes:
@@ -88,7 +90,7 @@ def test_a_corrected_run_becomes_a_case_that_outlives_it(signed_in, user, simula
     labelled = tickets_csv(3).replace("\n", ",old\n").replace("message,old", "message,category")
     run = run_agent(user, example("triage"), {"tickets": upload(user, "in.csv", labelled)})
     run.corrections.create(batch=run.rows.first().batch, number=2, column=0, value="other", author=user, pending=True)
-    made = signed_in.post(reverse("run-make-case", args=[run.pk]), follow=True)
+    made = signed_in.post(reverse("run-make-case", args=[run.pk]), {"target": "new"}, follow=True)
     assert b"Hidden from the agent" in made.content
     delete_run(run)
     assert not discard(StoredFile.objects.get(name="in.csv"))
@@ -121,10 +123,11 @@ def test_a_case_may_bring_its_output(signed_in, user):
     settings = {"name": "Files", "output": OUTPUT, "line_by_line": "on"}
     made = signed_in.post(reverse("evaluation-set-new", args=[agent.pk]), settings, follow=True).context["set"]
     url = reverse("evaluation-case-new", args=[made.pk])
-    refused = signed_in.post(url, {"expected-0": SimpleUploadedFile("expected.csv", expected_csv(2).encode())})
+    expected, actual = slot_name("expected", OUTPUT), slot_name("actual", OUTPUT)
+    refused = signed_in.post(url, {expected: SimpleUploadedFile("expected.csv", expected_csv(2).encode())})
     assert refused.status_code == 422 and b"is missing" in refused.content
-    kept = refused.context["form"]["expected-0"].value()
-    signed_in.post(url, {"expected-0": kept, "actual-1": SimpleUploadedFile("out.csv", expected_csv(2, [0]).encode())})
+    kept = refused.context["form"][expected].value()
+    signed_in.post(url, {expected: kept, actual: SimpleUploadedFile("out.csv", expected_csv(2, [0]).encode())})
     assert statuses(run_eval(made.pk)[1]) == ["failed", "passed"]
     assert b"out.csv" in signed_in.get(reverse("evaluation-case", args=[made.pk, made.cases.get().pk])).content
 
@@ -136,7 +139,7 @@ def test_evaluators_are_edited_in_forms(signed_in, two_runs):
     pattern = reverse("evaluator-new", args=[edited.pk, "text_pattern"])
     assert b"not a regular expression" in signed_in.post(pattern, {"pattern": "("}).content
     signed_in.post(pattern, {"pattern": "^a$", "columns": ["team"], "line_by_line": "False"})
-    signed_in.post(reverse("evaluator-delete", args=[edited.pk, 0]))
+    signed_in.post(reverse("evaluator-delete", args=[edited.pk, evaluator_id(edited.evaluators[0])]))
     edited.refresh_from_db()
     assert edited.evaluators == [{"type": "text_pattern", "columns": ["team"], "line_by_line": False, "pattern": "^a$"}]
 

@@ -185,3 +185,22 @@ def test_fix_with_chat_brings_an_evaluations_failing_rows(signed_in, simulator, 
     assert answered().evidence["title"] == "Evaluation: 3 of 4 passed"
     assert "K100002" in last_told(model)
     assert "K100001" not in last_told(model)
+
+
+@pytest.mark.parametrize("route", ["evaluation-fix", "run-fix"])
+def test_fix_with_chat_sends_no_withheld_column(signed_in, simulator, tmp_path, route):
+    simulator(poison="K100001")
+    tickets = "id,message,email\n" + "".join(f"T-{n},Order K10000{n} is late.,p{n}@example.com\n" for n in range(3))
+    expected = "id,category,email\n" + "".join(f"T-{n},none,P{n}@example.com\n" for n in range(3))
+    agent = example("triage")
+    agent["steps"][0]["use_columns"] = ["Message"]
+    every_column = {"type": "csv_exact_match", "key": "id", "line_by_line": True}
+    run_eval(triage_set(tmp_path, tickets, expected, [every_column], agent=agent))
+    evaluation = EvaluationRun.objects.get()
+    model = simulator(script=[says("I see.")])
+    signed_in.post(
+        reverse(route, args=[evaluation.pk if route == "evaluation-fix" else evaluation.trials.get().run_id])
+    )
+    answered()
+    sent = json.dumps(model.requests())
+    assert "K100001" in sent and "@example.com" not in sent

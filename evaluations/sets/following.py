@@ -1,0 +1,61 @@
+"""A set follows its agent when an input, an output or a step is renamed."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any
+
+from django.db import transaction
+
+from designer.definition.document import AgentDefinition
+from designer.definition.parsing import Invalid, parse
+from evaluations.models import EvaluationSet
+from evaluations.renames import Renames, renames_between
+
+_REVISIONS_BACK = 100
+
+
+def follow_renames(evaluation_set: EvaluationSet, agent: AgentDefinition | None) -> None:
+    """Rewrite the names that `agent` lacks, where one of its other revisions shows what they are called in it."""
+    if agent is None or evaluation_set.agent is None:
+        return
+    unknown = set(_names_used(evaluation_set)) - _names_in(agent)
+    revisions = evaluation_set.agent.revisions.order_by("-pk").values_list("definition", flat=True)
+    for document in revisions[:_REVISIONS_BACK].iterator() if unknown else ():
+        with suppress(Invalid):
+            if found := unknown & _names_in(other := parse(document)):
+                renames = renames_between(other, agent)
+                if found & {*renames.inputs, *renames.subjects}:
+                    _rewrite(evaluation_set, renames)
+                if not (unknown := unknown - found):
+                    return
+
+
+def _names_in(agent: AgentDefinition) -> set[str]:
+    return {*agent.steps_by_id, *(each.name for each in agent.inputs), *(each.name for each in agent.outputs)}
+
+
+def _names_used(evaluation_set: EvaluationSet) -> Iterator[str]:
+    for settings in (evaluation_set.defaults, *evaluation_set.evaluators):
+        yield from filter(None, [settings.get("output"), settings.get("step")])
+    for case in evaluation_set.cases.all():
+        yield from (name for values in case.content.values() for name in values)
+
+
+@transaction.atomic
+def _rewrite(evaluation_set: EvaluationSet, renames: Renames) -> None:
+    def pointing_anew(settings: dict[str, Any]) -> dict[str, Any]:
+        kinds = {"output": renames.outputs, "step": renames.steps}
+        return {name: kinds[name].get(value, value) if name in kinds else value for name, value in settings.items()}
+
+    evaluation_set.refresh_from_db(
+        fields=["defaults", "evaluators"], from_queryset=EvaluationSet.objects.select_for_update()
+    )
+    evaluation_set.defaults = pointing_anew(evaluation_set.defaults)
+    evaluation_set.evaluators = list(map(pointing_anew, evaluation_set.evaluators))
+    evaluation_set.save(update_fields=["defaults", "evaluators"])
+    for case in evaluation_set.cases.all():
+        for part, values in case.content.items():
+            names = renames.inputs if part == "inputs" else renames.subjects
+            free = {old: new for old, new in names.items() if new not in values}
+            setattr(case, part, {free.get(name, name): value for name, value in values.items()})
+        case.save()
