@@ -9,11 +9,13 @@ from django.contrib.auth.models import User
 from designer.definition.document import FILE_ID
 from designer.definition.withheld import Withheld
 from designer.editor.drafts import objects, text
+from designer.editor.samples import reading_of
 from designer.errors import UserError
 from designer.fields import dump_json
 from designer.files.describe import is_table
 from designer.files.stored_documents import read_document
 from designer.files.stored_tables import open_table
+from designer.files.tables import Reading
 from designer.models import StoredFile
 from designer.models.agents import Document
 from designer.wording import clipped
@@ -26,15 +28,18 @@ _ROWS, _COLUMNS, _CELL, _OPENING = 3, 80, 120, 600
 def describe_samples(document: Document, attached: list[str], user: User) -> list[str]:
     """A paragraph for each file that the user may see: those attached in the chat, then the inputs' own."""
     wanted = dict.fromkeys(attached, "attached in this chat")
+    readings = {}
     for item in _file_inputs(document):
         given = item.get("sample") or item.get("default")
         for file_id in (given if isinstance(given, list) else [given])[:_FILES_AN_INPUT]:
             wanted[text(file_id)] = f"a sample of the input {text(item.get('name'))}"
+            readings[text(file_id)] = reading_of(item)
     visible = StoredFile.objects.visible_to(user)
     files = ((visible.filter(pk=key).first(), role) for key, role in wanted.items() if _FILE_ID.fullmatch(key))
     found = islice(((file, role) for file, role in files if file), _MOST_FILES)
     return [
-        f"{dump_json(file.name)} (id {file.pk}), {role}. {_contents(file, Withheld.by(document))}"
+        f"{dump_json(file.name)} (id {file.pk}), {role}. "
+        + _contents(file, Withheld.by(document), readings.get(str(file.pk)))
         for file, role in found
     ]
 
@@ -54,12 +59,12 @@ def _file_inputs(document: Document) -> list[Document]:
     return [item for item in objects(document.get("inputs")) if item.get("type") in ("file", "files")]
 
 
-def _contents(file: StoredFile, withheld: Withheld) -> str:
+def _contents(file: StoredFile, withheld: Withheld, reading: Reading | None) -> str:
     try:
         if not is_table(file):
             document = read_document(file)
             return f"{len(document.text):,} characters, starting: {dump_json(clipped(document.text, _OPENING))}"
-        table = open_table(file)
+        table = open_table(file, reading)
         with closing(table.rows()) as rows:
             lines = [table.labels, *islice(rows, _ROWS)]
     except (UserError, FileNotFoundError) as error:

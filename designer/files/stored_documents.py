@@ -13,7 +13,9 @@ from django.core.files.base import ContentFile
 from django.core.files.storage import default_storage
 
 from designer import limits
+from designer.definition.values import fingerprint
 from designer.files.documents import Document, Omission, Page, extract, ocr, page_picture, reader_key
+from designer.files.readings import content_as_read, text_settings
 from designer.files.store import local_path
 from designer.models import StoredFile
 
@@ -30,7 +32,8 @@ def read_document(file: StoredFile) -> Document:
         if document := kept_document(file):
             limits.PAGES.check(len(document.pages), file.name)
             return document
-        document = extract(local_path(content.sha256), file.name)
+        with content_as_read(file) as (path, name):
+            document = extract(path, name)
         if not any(map(_ocr_failed, document.pages)):  # that may go better next time
             stored = [document.file_type, document.own_pages, [asdict(page) for page in document.pages]]
             default_storage.save(_text_name(file), ContentFile(gzip.compress(json.dumps(stored).encode(), 1)))
@@ -63,7 +66,8 @@ def forget_text(sha256: str) -> None:
 
 
 def _text_name(file: StoredFile) -> str:
-    return f"text/{(file.unguarded or file).sha256}/{reader_key(file.name)}.json.gz"
+    variant = f"-{fingerprint(settings)[:12]}" if (settings := text_settings(file)) else ""
+    return f"text/{(file.unguarded or file).sha256}/{reader_key(file.name)}{variant}.json.gz"
 
 
 def _ocr_failed(page: Page) -> bool:

@@ -16,6 +16,7 @@ from evaluations.models import Case
 from evaluations.sets.checking import branches_in
 from runs.engine.files import FileAccess
 from runs.engine.inputs import read_inputs, read_planned_answers
+from runs.engine.readings import settings_in
 from runs.engine.texts import plain_text
 from runs.starting.form import FilesField, RunForm, TextField, field_name
 from runs.starting.uploads import Preview, preview
@@ -43,7 +44,7 @@ class CaseForm(RunForm):
 
     def __init__(self, case: Case, agent: AgentDefinition, user: User, data: QueryDict | None = None) -> None:
         initial = {field_name(name): [file.id for file in files_in(v)] or v for name, v in case.inputs.items()}
-        super().__init__(agent, user, data, initial=initial | {"name": case.name})
+        super().__init__(agent, user, data, settings_in(case.inputs), initial=initial | {"name": case.name})
         self.case = case
         self.places: dict[str, tuple[str, str]] = {}
         for name in self.inputs:

@@ -1,10 +1,13 @@
 """What is wrong with a set, found before any model is asked."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from itertools import product
+from typing import Any
 
 from designer.definition.base import Problem
 from designer.definition.document import AgentDefinition
+from designer.definition.parsing import parse
 from designer.definition.steps.branch import Branch
 from designer.definition.values import files_in
 from designer.errors import UserError
@@ -15,6 +18,7 @@ from evaluations.models import Case, EvaluationSet
 from evaluations.scoring.columns import has_column
 from evaluations.scoring.score import applies
 from evaluations.scoring.tables import expected_side, expected_table, table_in
+from runs.engine.readings import files_as_read
 
 
 def evaluators_of(evaluation_set: EvaluationSet, agent: AgentDefinition | None) -> list[Evaluator]:
@@ -29,10 +33,18 @@ def cases_of(evaluation_set: EvaluationSet, evaluators: list[Evaluator]) -> list
     cases = list(evaluation_set.cases.all())
     comparing = [evaluator for evaluator in evaluators if evaluator.columns and evaluator.needs_expected]
     for case in (case for case in cases if not case.expected):
-        for file, evaluator in product(files_in(case.inputs), comparing):
+        for file, evaluator in product(files_in(_inputs_as_read(evaluation_set, case)) if comparing else (), comparing):
             if (table := table_in(file)) and all(has_column(table, name) for name in evaluator.columns):
                 case.expected.setdefault(evaluator.output, file)
     return cases
+
+
+def _inputs_as_read(evaluation_set: EvaluationSet, case: Case) -> dict[str, Any]:
+    """Starting the evaluation says what is wrong with an agent or a setting."""
+    with suppress(UserError):
+        if evaluation_set.agent and evaluation_set.agent.revision:
+            return files_as_read(parse(evaluation_set.agent.revision.definition), case.inputs)
+    return dict(case.inputs)
 
 
 def output_names(cases: Sequence[Case], agent: AgentDefinition | None) -> list[str]:

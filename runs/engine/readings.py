@@ -1,6 +1,5 @@
 """How a `file` input is read: the agent's settings, and over them those chosen for one run, as NAME.SETTING."""
 
-import codecs
 import re
 from collections.abc import Mapping
 from dataclasses import replace
@@ -10,6 +9,7 @@ from designer.definition.document import AgentDefinition, Input
 from designer.definition.values import FileRef
 from designer.errors import UserError
 from designer.files.describe import is_table
+from designer.files.readings import TEXT_SUFFIXES
 from designer.files.stored_tables import read_as
 from designer.files.tables import Reading
 from designer.files.tables.reading import Doubt, EncodingGuess
@@ -79,7 +79,8 @@ def with_reading(file: FileRef, item: Input, chosen: Mapping[str, Any]) -> FileR
         if reading or outdated or kept.metadata.get("reading"):
             kept = read_as(kept, Reading.from_json(reading))
     else:
-        reading = {"encoding": codecs.lookup(reading["encoding"]).name} if "encoding" in reading else {}
+        applies = "encoding" in reading and kept.name.lower().endswith(TEXT_SUFFIXES)
+        reading = {"encoding": reading["encoding"]} if applies else {}
         if reading != kept.metadata.get("reading", {}):
             kept.pk, kept.kind, kept.metadata = None, StoredFile.Kind.INPUT, {"reading": reading}  # type: ignore[assignment]
             kept.save(force_insert=True)

@@ -13,6 +13,7 @@ from designer.definition.document import AgentDefinition, Input
 from designer.definition.references import references_in, sole_reference
 from designer.errors import UserError
 from designer.files.describe import is_table
+from designer.files.readings import TEXT_SUFFIXES
 from designer.files.stored_tables import open_table
 from designer.files.tables import Reading, Table
 from designer.files.tables.reading import ALL_SHEETS, ENCODINGS, Doubt, Option
@@ -20,7 +21,6 @@ from designer.models import StoredFile
 from runs.engine.readings import as_given
 from runs.steps import runner_of
 
-_TEXT_SUFFIXES = (".txt", ".md", ".html", ".htm")
 _KEEP_OR_SKIP = (Option("skip", "Leave them out"), Option("keep", "Keep them"))
 _OPTIONS = {
     "header_row": (Option("0", "None: it starts with data"), *(Option(str(n), f"Row {n}") for n in range(1, 31))),
@@ -74,7 +74,7 @@ def posted(data: QueryDict, key: str, name: str) -> dict[str, Any]:
 def controls_for(file: StoredFile, agent: AgentDefinition, item: Input, chosen: Mapping[str, Any]) -> Controls:
     reading = item.reading | dict(chosen)
     if not is_table(file):
-        is_text = file.name.lower().endswith(_TEXT_SUFFIXES)
+        is_text = file.name.lower().endswith(TEXT_SUFFIXES)
         return Controls(others=[_control("encoding", item, chosen, None)] if is_text else [])
     table = _opened(file, reading | {"columns": {}})
     # If the settings don't fit the file, the controls are needed all the more.
