@@ -14,13 +14,16 @@ from designer.errors import UserError
 from designer.files.archives import is_archive
 from designer.files.describe import is_table
 from designer.files.documents import Document, Found, Page, find_quote
+from designer.files.documents.quotes import find_all
+from designer.files.slow_reading import Reading, document_or_progress
 from designer.files.stored_archives import member_names
-from designer.files.stored_documents import earlier_documents, read_document
+from designer.files.stored_documents import earlier_documents
 from designer.files.stored_tables import open_table
 from designer.models import StoredFile
 from designer.wording import clipped
 
 _COLUMNS_SHOWN, _CELL_CHARACTERS_SHOWN = 100, 500
+_MOST_MATCHES = 5_000
 _STRUCTURED = ("docx", "pptx", "html", "csv", "xlsx", "md")
 
 # Some text, and whether it is part of the quote.
@@ -33,7 +36,26 @@ class Block:
     rows: list[list[Words]]  # lines of cells; only a table's lines have several
 
 
-def preview(file: StoredFile, *, rows_page: str = "", page: str = "", quote: str = "", rows: int) -> dict[str, Any]:
+@dataclass(frozen=True)
+class Matches:
+    """Where a search stands. After the last match comes the first."""
+
+    number: int
+    count: int
+    more: bool
+
+    @property
+    def previous(self) -> int:
+        return (self.number - 2) % self.count + 1
+
+    @property
+    def next(self) -> int:
+        return self.number % self.count + 1
+
+
+def preview(
+    file: StoredFile, *, rows_page: str = "", page: str = "", quote: str = "", match: str = "", rows: int
+) -> dict[str, Any]:
     """The context for designer/files/_contents.html. A table is shown as text when a page or a quote is asked for."""
     context: dict[str, Any] = {"file": file}
     if is_table(file) and not (page or quote):
@@ -44,9 +66,15 @@ def preview(file: StoredFile, *, rows_page: str = "", page: str = "", quote: str
     try:
         if is_archive(file.name):
             return context | {"members": member_names(file)}
-        shown = _page(read_document(file), page, quote, file.name)
+        if isinstance(document := document_or_progress(file), Reading):
+            return context | {"reading": document}
+        if quote and not page and (found := list(islice(find_all(document, quote), _MOST_MATCHES))):
+            number = Paginator(found, 1).get_page(match).number
+            matches = Matches(number, len(found), more=len(found) == _MOST_MATCHES)
+            return context | _page(document, "", quote, file.name, found[number - 1]) | {"matches": matches}
+        shown = _page(document, page, quote, file.name)
         if quote and page and not shown["found"]:
-            earlier = (_page(document, page, quote, file.name) for document in earlier_documents(file))
+            earlier = (_page(each, page, quote, file.name) for each in earlier_documents(file))
             shown = next((each | {"earlier_reading": True} for each in earlier if each["found"]), shown)
         return context | shown
     except UserError as error:
@@ -66,10 +94,10 @@ def _rows(file: StoredFile, number: str, count: int) -> dict[str, Any]:
     return {"table": table, "labels": labels, "rows": list(enumerate(shown, start + 1)), "window": window}
 
 
-def _page(document: Document, number: str, quote: str, name: str) -> dict[str, Any]:
+def _page(document: Document, number: str, quote: str, name: str, match: Found | None = None) -> dict[str, Any]:
     pages = Paginator(document.pages, 1)
-    window = pages.get_page(number)
-    found = _find_from(document, window.number, quote) if quote else None
+    window = pages.get_page(match.page if match else number)
+    found = match or (_find_from(document, window.number, quote) if quote else None)
     if found and all(span.page != window.number for span in found.spans):
         window = pages.page(found.page)
     page = document.pages[window.number - 1]
@@ -78,7 +106,7 @@ def _page(document: Document, number: str, quote: str, name: str) -> dict[str, A
     alone = Document(document.file_type, [page])
     omissions = [sentence for minor in (False, True) for sentence in alone.omission_sentences(name, minor=minor)]
     shown = {"document": document, "page": page, "window": window, "blocks": blocks, "omissions": omissions}
-    return shown | {"quote": quote, "found": found}
+    return shown | {"quote": quote, "found": found, "cited": bool(quote and number)}
 
 
 def _find_from(document: Document, number: int, quote: str) -> Found | None:

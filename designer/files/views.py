@@ -11,13 +11,16 @@ from django.urls import reverse
 from django.views.decorators.cache import cache_control
 from django.views.decorators.http import require_GET, require_http_methods, require_POST
 from django.views.decorators.vary import vary_on_headers
+from django_htmx.http import HttpResponseClientRefresh
 
 from designer.errors import UserError
 from designer.files.describe import describe
+from designer.files.documents import Document
 from designer.files.downloads import download_response
 from designer.files.library import discard, keep_unzipped, kept_files, matching
 from designer.files.previews import preview
 from designer.files.store import local_path, visible_files
+from designer.files.stored_documents import kept_document, read_page_picture
 from designer.models import StoredFile
 from designer.project.http import Request, go_to, wants_fragment
 from designer.wording import counted
@@ -108,17 +111,23 @@ def file_preview(request: Request, file_id: uuid.UUID) -> HttpResponse:
 
 
 @require_GET
+@vary_on_headers("HX-Request")
 def document(request: Request, file_id: uuid.UUID) -> HttpResponse:
     file = _file(request, file_id)
     context = _contents(request, file, rows=100) | {"whole_page": True, "facts": describe(file)}
-    return render(request, "designer/files/document.html", context)
+    if not wants_fragment(request):
+        return render(request, "designer/files/document.html", context)
+    # The page is waiting for the file to be read, and its header changes too once that is done.
+    return (
+        render(request, "designer/files/_contents.html", context)
+        if "reading" in context
+        else HttpResponseClientRefresh()
+    )
 
 
 def _contents(request: Request, file: StoredFile, rows: int) -> dict[str, Any]:
-    query = request.GET
-    return preview(
-        file, rows_page=query.get("rows", ""), page=query.get("page", ""), quote=query.get("quote", ""), rows=rows
-    )
+    place = {name: request.GET.get(name, "") for name in ("page", "quote", "match")}
+    return preview(file, rows_page=request.GET.get("rows", ""), rows=rows, **place)
 
 
 @require_GET
@@ -127,7 +136,10 @@ def page_image(request: Request, file_id: uuid.UUID, number: int) -> HttpRespons
     from designer.files.documents import pdf
 
     file = _file(request, file_id)
+    pictured = (kept_document(file) or Document("", [])).picture_pages
     try:
+        if page := next((page for page in pictured if page.number == number), None):
+            return HttpResponse(read_page_picture(file, page), content_type="image/png")
         return HttpResponse(pdf.page_image(local_path(file.sha256), file.name, number), content_type="image/png")
     except UserError as error:
         raise Http404(str(error)) from None
