@@ -14,24 +14,39 @@ _TERM = regex.compile(rf"[{_UNSPACED}]|\d+(?:[.,]\d+)+|[[\p{{L}}\p{{M}}\p{{N}}]-
 _ASCII_TERM = re.compile(r"\d+(?:[.,]\d+)+|[a-z\d]+")
 _BROKEN_WORD = re.compile(r"-\n(?=[^\W\d])|\xad")
 _ACCENTS = re.compile("[\u0300-\u036f]")
-_ENDING = re.compile(r"(?<=[a-z]{3})(?:ies|ied|ing|ed|es|(?<!s)s|e|y)$")
 COMMON_WORDS = (
     "a an and are as at be by did do does for from has have how in is it many much of on or that the this to "
     "was were what when where which who why with"
 )
 
 
-def terms(text: str) -> list[str]:
+def words(text: str) -> list[str]:
+    """In lower case, with their accents and endings."""
     text = _BROKEN_WORD.sub("", text)
     if text.isascii():
-        return list(map(_stem, _ASCII_TERM.findall(text.lower())))
-    plain = unicodedata.normalize("NFC", _ACCENTS.sub("", unicodedata.normalize("NFKD", text).casefold()))
-    return list(map(_stem, _TERM.findall(plain)))
+        return _ASCII_TERM.findall(text.lower())
+    return _TERM.findall(unicodedata.normalize("NFKC", text).casefold().replace("i\u0307", "i"))
+
+
+def terms(text: str) -> list[str]:
+    return list(map(stem, words(text)))
 
 
 @lru_cache(maxsize=2**16)
-def _stem(word: str) -> str:
-    return _number(word) if word[0].isdigit() else _ENDING.sub("", word)
+def stem(word: str, language: str = "english") -> str:
+    """Without its ending and its accents."""
+    if word[0].isdigit():
+        return _number(word)
+    import snowballstemmer
+
+    # A stemmer keeps state while it works, so threads can't share one.
+    return without_accents(snowballstemmer.stemmer(language).stemWord(word))
+
+
+def without_accents(word: str) -> str:
+    return (
+        word if word.isascii() else unicodedata.normalize("NFC", _ACCENTS.sub("", unicodedata.normalize("NFD", word)))
+    )
 
 
 def _number(word: str) -> str:

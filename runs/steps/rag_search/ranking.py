@@ -1,19 +1,21 @@
 """Rank passages by BM25, in memory, so that search needs no index and is the same on every database."""
 
 import heapq
-import math
-from collections import Counter
+import logging
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cache
 from itertools import pairwise
 
 from designer.files.documents.document import pieces
 from runs.steps.sources import Source
-from runs.steps.terms import COMMON_WORDS, terms
+from runs.steps.terms import stem, without_accents, words
 
 _PASSAGE_CHARACTERS = 1_000
 _SATURATION, _LENGTH_WEIGHT = 1.2, 0.75  # BM25's k1 and b
 _PAIR_WEIGHT = 0.5  # for two of the query's words side by side
+_OTHER = "-"  # any word that the query doesn't have
+_STEM_KEEPS = 2  # letters
 
 
 @dataclass(frozen=True)
@@ -33,28 +35,56 @@ def passages_of(source: Source) -> Iterator[Passage]:
 
 def best_passages(query: str, sources: list[Source], count: int) -> list[tuple[float, Passage]]:
     """Best first, each with its score. Only passages that share a term with the query."""
-    asked = terms(query)
-    words = set(asked) - set(terms(COMMON_WORDS)) or set(asked)
-    pairs = {pair for pair in pairwise(asked) if words.intersection(pair)}
-    matches: list[tuple[Passage, int, Counter[str | tuple[str, str]]]] = []
-    holding: Counter[str | tuple[str, str]] = Counter()
-    total = total_length = 0
-    for passage in (passage for source in sources for passage in passages_of(source)):
-        found = terms(passage.text)
-        total, total_length = total + 1, total_length + len(found)
-        counts: Counter[str | tuple[str, str]] = Counter(filter(words.__contains__, found))
-        if counts:
-            counts.update(filter(pairs.__contains__, pairwise(found)))
-            holding.update(counts.keys())
-            matches.append((passage, len(found), counts))
-    weights = {
-        term: math.log(1 + (total - held + 0.5) / (held + 0.5)) * (1 if isinstance(term, str) else _PAIR_WEIGHT)
-        for term, held in holding.items()
-    }
+    import bm25s
 
-    def score(length: int, counts: Counter[str | tuple[str, str]]) -> float:
-        damping = _SATURATION * (1 - _LENGTH_WEIGHT + _LENGTH_WEIGHT * length * total / total_length)
-        return sum(weights[term] * times * (_SATURATION + 1) / (times + damping) for term, times in counts.items())
+    from runs.steps.rag_search.languages import common_words, language_of
 
-    scored = ((score(length, counts), passage) for passage, length, counts in matches)
+    logging.getLogger("bm25s").setLevel(logging.WARNING)  # it sets DEBUG for itself when it is imported
+    asked = words(query)
+    queries: dict[str, _Query] = {}
+    passages, corpus = [], []
+    for source in sources:
+        if (language := language_of(source.document.text)) not in queries:
+            queries[language] = _Query(asked, language, common_words(language))
+        for passage in passages_of(source):
+            passages.append(passage)
+            corpus.append(queries[language].tokens(words(passage.text)))
+    found = sorted({token for tokens in corpus for token in set(tokens)} - {_OTHER})
+    if not found:
+        return []
+    index = bm25s.BM25(k1=_SATURATION, b=_LENGTH_WEIGHT)
+    index.index(corpus, show_progress=False)
+    scores = sum(index.get_scores([token]) * (_PAIR_WEIGHT if " " in token else 1) for token in found)
+    scored = ((float(score), passage) for score, passage in zip(scores, passages, strict=True) if score)
     return heapq.nlargest(count, scored, key=lambda item: item[0])
+
+
+class _Query:
+    """The query, as it is matched against the documents of one language."""
+
+    def __init__(self, asked: list[str], language: str, common: set[str]) -> None:
+        self._language = language
+        # All forms of a word go by the first that the query has. One that is typed without accents is found too.
+        self._names = {form: without_accents(word) for word in reversed(asked) for form in self._forms(word)}
+        self._beginnings = {form[:_STEM_KEEPS] for form in self._names}
+        self._name_of = cache(self._name)
+        named = list(map(self._name_of, asked))
+        self._telling = set(named) - common or set(named)
+        self._pairs = {pair for pair in pairwise(named) if self._telling.intersection(pair)}
+
+    def tokens(self, text: list[str]) -> list[str]:
+        """For the index: the query's words and pairs of words, and a filler that keeps the passage's length."""
+        named = list(map(self._name_of, text))
+        if not (found := list(filter(self._telling.__contains__, named))):
+            return [_OTHER] * len(text)
+        found += map(" ".join, filter(self._pairs.__contains__, pairwise(named)))
+        return found + [_OTHER] * (len(text) - len(found))
+
+    def _forms(self, word: str) -> tuple[str, str]:
+        return stem(word, self._language), without_accents(word)
+
+    def _name(self, word: str) -> str:
+        # Stemming is slow, and leaves a word's beginning as it is.
+        if not word[0].isdigit() and without_accents(word)[:_STEM_KEEPS] not in self._beginnings:
+            return _OTHER
+        return next((self._names[form] for form in self._forms(word) if form in self._names), _OTHER)

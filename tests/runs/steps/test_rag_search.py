@@ -51,6 +51,22 @@ def test_the_right_passage_comes_first(query, wanted):
     assert best_passages(query, [source], 1)[0][1].text == wanted
 
 
+@pytest.mark.parametrize(
+    ("query", "wanted", "other"),
+    [
+        ("Welche Verträge?", "Die Laufzeit des Vertrages ist kurz.", "Welche von den Kunden sind neu?"),
+        ("la fermeture des entrepôts", "Un entrepôt est plein.", "La hausse des prix est forte."),
+        ("fermee", "La route est fermée.", "La route est longue."),
+        ("los pagos", "El pago se hizo ayer.", "Los clientes de la tienda."),
+        ("новые договоры", "Это новый вид договора.", "Он был в городе и не знал."),
+        ("deliveries", "The delivery was late.", "The deli was shut."),
+    ],
+)
+def test_words_are_stemmed_in_the_language_of_their_document(query, wanted, other):
+    sources = [Source("a", paged("txt", [other, wanted])), Source("b", paged("txt", ["It is in English."]))]
+    assert [passage.text for _, passage in best_passages(query, sources, 5)] == [wanted]
+
+
 def test_real_questions_find_their_page(public_data, monkeypatch):
     monkeypatch.setattr(ocr, "languages", lambda: "")
     name = "federal-register-2020-17221.pdf"
