@@ -145,8 +145,10 @@ class _Writer:
                 return f'<w:hyperlink r:id="{link}">{self._runs(node, look) or _run(address, look)}</w:hyperlink>'
         if node.children:
             return "".join(self._runs(child, look) for child in node.children)
-        before_a_note = node.next_sibling and node.next_sibling.type == "citation"
-        return _run(text_of(node).rstrip(" ") if before_a_note else text_of(node), look)
+        if node.next_sibling and node.next_sibling.type == "citation":
+            # A mark follows its word closely, but close after a figure it would read as a power.
+            return _run(re.sub(r"(?<=\d)\Z", "\xa0", text_of(node).rstrip(" ")), look)
+        return _run(text_of(node), look)
 
     def _cite(self, node: SyntaxTreeNode) -> str:
         cited: Citation = node.meta["citations"][0]

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from designer.files.documents import find_quote, page_ranges
+from designer.files.documents.document import paged
 from designer.json_text import compact_json
 from designer.llm.replies import read_json
 from designer.llm.tokens import estimate_tokens
@@ -110,6 +111,8 @@ class Reader:
     async def _checked(self, chunk: Chunk, pairs: list[list[str]]) -> Reading:
         """The notes whose quotes are found, at once or when they are asked for again."""
         notes, missed = _sorted_out(chunk, pairs)
+        # A note that only repeats the request, such as a follow-up's earlier answer, took nothing from this chunk.
+        missed = [pair for pair in missed if not find_quote(paged("txt", [self.intent]), pair[0])]
         if not missed:
             return Reading(notes)
         again = f"Asked again for {counted(len(missed), 'quote')} not found in {chunk.source.name}."

@@ -66,6 +66,10 @@ def test_a_column_of_prose_leaves_a_short_heading_its_room(word):
     assert table.columns[3].width.cm > 1.5
 
 
+def test_a_footnotes_mark_stands_apart_from_a_figure(word):
+    assert word(f"It costs 10 {Citation('1', 'a.pdf', 1).tag}.").paragraphs[0].text == "It costs 10\xa0."
+
+
 def test_each_cited_document_gets_one_number_and_is_listed(word, tmp_path):
     first, second = Citation("1", "a|b.pdf", 1).tag, Citation("2", "c.pdf", 1).tag
     content = [f"Late {first}. ", f"Dear {second}{first}."]

@@ -56,6 +56,12 @@ def test_a_note_that_stays_lost_is_told_to_the_writer_and_the_user(simulator, an
     assert (resume(run).status, receipt_of(run)["notes"], len(model.requests())) == ("completed", 2, 6)
 
 
+def test_a_note_that_quotes_the_request_is_no_loss(simulator, analyse):
+    model = simulator(script=[LOOK, notes(SALES, COST, ("Brief me.", "A brief is wanted.")), ANSWER])
+    run = analyse()
+    assert (run.status, receipt_of(run)["notes"], len(model.requests())) == ("completed", 2, 3)
+
+
 @pytest.mark.parametrize(("empty_replies", "instructions"), [(1, "Look."), (3, prompts.USUAL_INSTRUCTIONS)])
 def test_empty_instructions_are_not_accepted(simulator, analyse, empty_replies, instructions):
     planning = ([{"text": " \n"}] * empty_replies + [LOOK])[:3]
