@@ -7,9 +7,11 @@ draw a table column by column. So this goes by where the words stand.
 import re
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
 from itertools import groupby, pairwise
 from statistics import median
+
+from designer.files.documents.aligned_tables import Continuity, aligned_rows
+from designer.files.documents.boxes import Box, are_cells, gap_between, lines_of
 
 RIGHT_TO_LEFT = re.compile("[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc]")
 _FEWEST_COLUMN_LINES = 3
@@ -19,47 +21,18 @@ _GUTTERS_TRIED = 12
 _LONGEST_WRAPPED_CELL = 12  # lines
 
 
-@dataclass(slots=True)
-class Box:
-    """Words that stand together on one line. `top` is less than `bottom`."""
-
-    text: str
-    left: float
-    top: float
-    right: float
-    bottom: float
-    slack: float = 0  # how far a cell of several lines reaches above and below
-
-    @property
-    def height(self) -> float:
-        return self.bottom - self.top
-
-    @property
-    def middle(self) -> float:
-        return (self.top + self.bottom) / 2
-
-    def level_with(self, other: "Box") -> bool:
-        return abs(self.middle - other.middle) < max(self.height, other.height) * 0.4 + max(self.slack, other.slack)
-
-    @property
-    def is_wordy(self) -> bool:
-        # The dots that lead to an index's page numbers count for neither side.
-        letters = sum(map(str.isalpha, self.text))
-        return len(self.text) >= 15 and letters > (len(self.text) - self.text.count(".") - self.text.count(" ")) / 2
-
-
-def reading_order(words: list[Box], page_width: float) -> str:
+def reading_order(words: list[Box], page_width: float, continuity: Continuity) -> str:
     """`words` come in the order in which they are drawn."""
     phrases = _phrases(words)
-    last_line = _lines(phrases)[-1]
+    last_line = lines_of(phrases)[-1]
     footer = last_line if any(_PAGE_NUMBER.fullmatch(box.text) for box in last_line) else []
     blocks, waiting = [], [footer, [box for box in phrases if not any(box is other for other in footer)]]
     while waiting:
         if boxes := waiting.pop():
-            if parts := _split_at_gutter(boxes, page_width):
+            if parts := _split_at_gutter(boxes, page_width) or _split_at_block(boxes):
                 waiting += reversed(parts)
             else:
-                blocks.append(_as_text(_lines(_with_cells_unwrapped(boxes))))
+                blocks.append(_as_text(lines_of(_with_cells_unwrapped(boxes)), continuity))
     text = ""
     for block in blocks:  # a sentence may run on from one column to the next
         text += ("\n" if block[:1].islower() else "\n\n") + block
@@ -70,7 +43,9 @@ def _phrases(words: list[Box]) -> list[Box]:
     phrases: list[Box] = []
     for word in words:
         last, gap = phrases[-1] if phrases else None, word.height * 0.6
-        if last and last.level_with(word) and -word.height / 2 < word.left - last.right < gap:
+        if word.is_block or (last and last.is_block):
+            phrases.append(word)
+        elif last and last.level_with(word) and -word.height / 2 < word.left - last.right < gap:
             last.text += " " + word.text
             last.right = word.right
             if word.height > last.height:  # it began with a footnote's number
@@ -83,19 +58,9 @@ def _phrases(words: list[Box]) -> list[Box]:
     return phrases
 
 
-def _lines(boxes: list[Box]) -> list[list[Box]]:
-    lines: list[list[Box]] = []
-    for box in sorted(boxes, key=lambda box: box.middle):
-        if lines and max(lines[-1], key=lambda other: other.slack).level_with(box):
-            lines[-1].append(box)
-        else:
-            lines.append([box])
-    return [sorted(line, key=lambda box: box.left) for line in lines]
-
-
 def _split_at_gutter(boxes: list[Box], page_width: float) -> list[list[Box]]:
     """What stands above, left of, right of and below the longest gap between two columns of prose."""
-    lines, narrowest = _lines(boxes), median(box.height for box in boxes) * 0.4
+    lines, narrowest = lines_of(boxes), median(box.height for box in boxes) * 0.4
     margin = min(box.left for box in boxes) + narrowest * 10
     edges = Counter(round(box.left) for box in boxes if box.left > margin and box.is_wordy)
     best: tuple[int, float, list[list[Box]]] = (0, 0, [])
@@ -123,11 +88,26 @@ def _split_at_gutter(boxes: list[Box], page_width: float) -> list[list[Box]]:
     return parts
 
 
+def _split_at_block(boxes: list[Box]) -> list[list[Box]]:
+    """What stands above a ruled table or a picture, that block, and the rest."""
+    block = next((box for box in boxes if box.is_block), None)
+    if block is None or len(boxes) == 1:
+        return []
+    # What stands beside a block, such as an address beside a logo, is kept in one piece.
+    end = block.top
+    for line in lines_of([box for box in boxes if box.middle >= block.top and not box.is_block]):
+        if line[0].top - end > line[0].height or any(box.left < block.right and block.left < box.right for box in line):
+            break
+        end = line[0].bottom
+    rest = [box for box in boxes if box is not block]
+    return [[box for box in rest if box.middle < end], [block], [box for box in rest if box.middle >= end]]
+
+
 def _without_margins(run: list[list[Box]]) -> list[list[Box]]:
     """A page's header or footer belongs to neither column."""
-    if len(run) > 8 and _gap(run[-2], run[-1]) > run[-1][0].height * 1.5:
+    if len(run) > 8 and gap_between(run[-2], run[-1]) > run[-1][0].height * 1.5:
         run = run[:-1]
-    if len(run) > 8 and _gap(run[0], run[1]) > run[0][0].height * 1.5:
+    if len(run) > 8 and gap_between(run[0], run[1]) > run[0][0].height * 1.5:
         run = run[1:]
     return run
 
@@ -179,7 +159,7 @@ def _with_cells_unwrapped(boxes: list[Box]) -> list[Box]:
         wraps = 0 < len(rest) < _LONGEST_WRAPPED_CELL and sum(box.text[0].islower() for box in rest) >= len(rest) / 2
         if wraps and sum(first.top < box.middle < last.bottom for box in boxes) > len(stack):  # it has neighbours
             text, slack = " ".join(box.text for box in stack), (last.middle - first.middle) / 2
-            unwrapped.append(Box(text, first.left, first.top + slack, first.right, first.bottom + slack, slack))
+            unwrapped.append(Box(text, last.left, first.top + slack, first.right, first.bottom + slack, slack))
         else:
             unwrapped += stack
     return unwrapped
@@ -189,7 +169,10 @@ def _stacks(boxes: list[Box]) -> Iterator[list[Box]]:
     """Boxes drawn one after another, each straight under the last."""
     stack = boxes[:1]
     for above, box in pairwise(boxes):
-        if abs(box.left - above.left) < 1 and box.height / 2 < box.middle - above.middle < box.height * 1.4:
+        indented = len(stack) == 1 and above.is_wordy and 0 < above.left - box.left < box.height * 1.5
+        if (
+            abs(box.left - above.left) < 1 or indented
+        ) and box.height / 2 < box.middle - above.middle < box.height * 1.4:
             stack.append(box)
         else:
             yield stack
@@ -197,19 +180,11 @@ def _stacks(boxes: list[Box]) -> Iterator[list[Box]]:
     yield stack
 
 
-def _gap(above: list[Box], below: list[Box]) -> float:
-    return min(box.top - box.slack for box in below) - max(box.bottom + box.slack for box in above)
-
-
-def _are_cells(before: Box, box: Box) -> bool:
-    return bool(before.slack or box.slack) or box.left - before.right > box.height * 1.5
-
-
-def _as_text(lines: list[list[Box]]) -> str:
-    written = []
+def _as_text(lines: list[list[Box]], continuity: Continuity) -> str:
+    rows, written = aligned_rows(lines, continuity), []
     for index, line in enumerate(lines):
-        if index and _gap(lines[index - 1], line) > line[0].height * 0.8:
+        if index and gap_between(lines[index - 1], line) > line[0].height * 0.8:
             written.append("")
-        cells = [" | " if _are_cells(before, box) else " " for before, box in pairwise(line)]
-        written.append("".join(gap + box.text for gap, box in zip(["", *cells], line, strict=True)))
+        gaps = ["", *(" | " if are_cells(before, box) else " " for before, box in pairwise(line))]
+        written.append(rows.get(index) or "".join(gap + box.text for gap, box in zip(gaps, line, strict=True)))
     return "\n".join(written)

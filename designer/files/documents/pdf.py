@@ -1,5 +1,6 @@
-"""PDF: pdfium gives the words and their places, `layout` puts them in reading order, Tesseract reads scans."""
+"""PDF: pdfium gives the words and their places, `pdf_page` writes them out, and Tesseract reads the pictures."""
 
+import ctypes
 import io
 import os
 import re
@@ -7,37 +8,54 @@ import threading
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import pypdfium2 as pdfium
 import pypdfium2.raw as raw
+from PIL.Image import Image
 from rapidfuzz import fuzz
 
 from designer import limits
 from designer.errors import UserError
 from designer.files.documents import ocr
+from designer.files.documents.aligned_tables import Continuity
+from designer.files.documents.boxes import Area
 from designer.files.documents.document import Document, Omission, Page
+from designer.files.documents.embedded import is_small
 from designer.files.documents.folding import fold
-from designer.files.documents.pdf_words import page_text
+from designer.files.documents.pdf_page import OwnText, own_text, picture_place, without_places
+from designer.files.documents.pictures import SHOWN_PIXELS
 
 # pdfium is not thread-safe, even across documents. Every call, closing included, holds this.
 _PDFIUM = threading.RLock()
 _GARBLED = re.compile("[\x00-\x08\x0e-\x1f\ue000-\uf8ff\ufffd]")
 _STAMP_CHARACTERS = 200  # a scan may carry this much real text: a header, a stamp, a page number
-_CAPTION_CHARACTERS = 1_000  # with less text than this, a large picture is most of what the page says
+_BACKGROUND_CHARACTERS = 600  # a picture under this much text is a letterhead or a watermark
 _DRAWN_TEXT_SHAPES = 20
-_LONGEST_SIDE_PIXELS = 5_000
-_SHOWN_PIXELS = 1_600
+_SETTINGS = (".joboptions", ".icc")  # attached by the program that made the PDF
+
+
+@dataclass(frozen=True)
+class _Draft:
+    """A page with its own text, and what Tesseract still has to read of it."""
+
+    page: Page
+    whole: bool = False
+    pictures: dict[str, Area] = field(default_factory=dict)  # by their places in the text
+    under_text: list[Area] = field(default_factory=list)  # those of the pictures that have words over them
 
 
 def read(path: Path, name: str) -> Document:
     with _opened(path, name) as (pdf, count):
         limits.PAGES.check(count, name)
+        continuity = Continuity()
+        drafts = [_draft(pdf, index, continuity) for index in range(count)]
         with ThreadPoolExecutor(min(4, os.cpu_count() or 1)) as scanners:
-            texts = [_text_layer(pdf, index) for index in range(count)]
-            scans = {page.number: scanners.submit(_scan, pdf, page) for page, is_scan in texts if is_scan}
-            return Document("pdf", [scans[page.number].result() if is_scan else page for page, is_scan in texts])
+            pages = list(scanners.map(lambda draft: _finished(pdf, draft), drafts))
+        if pages:
+            pages[0] = replace(pages[0], omissions=(*pages[0].omissions, *_beside_the_pages(pdf)))
+        return Document("pdf", pages)
 
 
 def count_pages(path: Path, name: str) -> int:
@@ -50,7 +68,7 @@ def page_image(path: Path, name: str, number: int) -> bytes:
     with _opened(path, name) as (pdf, _), _PDFIUM:
         try:
             with closing(pdf[number - 1]) as page:
-                scale = _SHOWN_PIXELS / max(*page.get_size(), 1)
+                scale = SHOWN_PIXELS / max(*page.get_size(), 1)
                 with closing(page.render(scale=scale)) as bitmap:
                     image = io.BytesIO()
                     bitmap.to_pil().save(image, "PNG", compress_level=2)
@@ -64,6 +82,9 @@ def _opened(path: Path, name: str) -> Iterator[tuple[pdfium.PdfDocument, int]]:
     with _PDFIUM:
         try:
             pdf = pdfium.PdfDocument(path)
+            if pdf.get_formtype() != raw.FORMTYPE_NONE:  # without this, pdfium neither reads nor draws the fields
+                pdf.init_forms()
+                raw.FPDF_RemoveFormFieldHighlight(pdf.formenv)
         except pdfium.PdfiumError as error:
             if "password" in str(error).lower():
                 raise UserError(f"{name} needs a password. Save a copy without one, and use that.") from None
@@ -76,59 +97,108 @@ def _opened(path: Path, name: str) -> Iterator[tuple[pdfium.PdfDocument, int]]:
             pdf.close()
 
 
-def _text_layer(pdf: pdfium.PdfDocument, index: int) -> tuple[Page, bool]:
-    """The page's own text, and whether it has to be read as a picture."""
+def _beside_the_pages(pdf: pdfium.PdfDocument) -> list[Omission]:
+    with _PDFIUM:
+        names = [pdf.get_attachment(index).get_name() for index in range(pdf.count_attachments())]
+        is_dynamic_form = pdf.get_formtype() == raw.FORMTYPE_XFA_FULL
+    advice = "save it from the PDF and add it as a file"
+    attachments = [Omission("attachment", advice, name[:60], name.lower().endswith(_SETTINGS)) for name in names]
+    return attachments + [Omission("XFA form", "print it to a new PDF from Adobe Reader")] * is_dynamic_form
+
+
+def _draft(pdf: pdfium.PdfDocument, index: int, continuity: Continuity) -> _Draft:
+    continuity.turn_page()
     try:
-        with _PDFIUM, closing(pdf[index]) as page, closing(page.get_textpage()) as characters:
-            text = page_text(characters, max(page.get_width(), 1))
-            if len(_GARBLED.findall(text)) > len(text) / 3:  # a font that doesn't say which letters it draws
-                return Page(index + 1, ""), True
-            text = _GARBLED.sub("", text).strip()
-            return Page(index + 1, text), len(text) < _CAPTION_CHARACTERS and _is_picture(page, has_text=bool(text))
+        with _PDFIUM, closing(pdf[index]) as page:
+            own, area = own_text(page, continuity), page.get_width() * page.get_height()
     except pdfium.PdfiumError:
-        return Page(index + 1, "", unread="it is damaged"), False
+        return _Draft(Page(index + 1, "", unread="it is damaged"))
+    if (
+        len(_GARBLED.findall(own.text)) > len(without_places(own.text)) / 3
+    ):  # a font that doesn't say which letters it draws
+        return _Draft(Page(index + 1, ""), whole=True)
+    text = _GARBLED.sub("", own.text).strip()
+    if not without_places(text) and (
+        own.graphics.pictures or own.graphics.curved or own.graphics.paths > _DRAWN_TEXT_SHAPES
+    ):
+        return _Draft(Page(index + 1, ""), whole=True)
+    return _with_pictures(Page(index + 1, text, heading=continuity.heading), own, area)
 
 
-def _is_picture(page: pdfium.PdfPage, *, has_text: bool) -> bool:
-    shapes, pictured = 0, 0.0
-    for item in page.get_objects():
-        if item.type == raw.FPDF_PAGEOBJ_IMAGE:
-            left, bottom, right, top = item.get_bounds()
-            pictured += (right - left) * (top - bottom)
-        shapes += item.type == raw.FPDF_PAGEOBJ_PATH
-    if has_text:
-        return bool(pictured > page.get_width() * page.get_height() / 5)
-    return pictured > 0 or shapes > _DRAWN_TEXT_SHAPES
+def _with_pictures(page: Page, own: OwnText, page_area: float) -> _Draft:
+    omissions, to_read = list(own.omissions), {}
+    for index, picture in enumerate(own.graphics.pictures):
+        characters = own.characters_over[picture]
+        if characters and own.graphics.has_invisible_text:
+            page = replace(page, scanned=True)
+        elif is_small(picture.size):
+            omissions.append(Omission("small picture", minor=True))
+        elif characters > _BACKGROUND_CHARACTERS:
+            omissions.append(Omission("background picture", minor=True))
+        else:
+            to_read[picture_place(index)] = picture
+    if (
+        len(page.text) < _STAMP_CHARACTERS
+        and sum(each.size[0] * each.size[1] for each in to_read.values()) > page_area / 5
+    ):
+        page = replace(page, picture=(page.number,))
+    under_text = [
+        each for each in to_read.values() if own.characters_over[each] > len(page.text) / 2 and not page.picture
+    ]
+    return _Draft(replace(page, omissions=tuple(omissions)), pictures=to_read, under_text=under_text)
 
 
-def _scan(pdf: pdfium.PdfDocument, known: Page) -> Page:
-    try:
-        text, reason = ocr.recognise(_picture(pdf, known.number - 1)) if ocr.languages() else ("", ocr.NOT_INSTALLED)
-    except pdfium.PdfiumError:
-        text, reason = "", "it is damaged"
-    if not known.text:
-        return Page(known.number, text, unread=reason, scanned=bool(text), picture=(known.number,))
-    is_scan = len(known.text) < _STAMP_CHARACTERS
-    known = replace(known, picture=(known.number,) if is_scan else ())
-    if reason and reason != ocr.ILLEGIBLE:
-        unseen = (Omission("picture", "that needs Tesseract"),)
-        return replace(known, unread=reason) if is_scan else replace(known, omissions=unseen)
-    # The page's own text is exact, so only what the picture adds is taken from Tesseract.
-    own = fold(known.text)
-    added = "\n".join(line for line in text.splitlines() if not line or not _is_known(fold(line), own))
-    if len(re.findall(r"\w{3,}", added)) < 3:
-        return known
-    return replace(known, text=f"{known.text}\n\n{added.strip()}", scanned=True)
+def _finished(pdf: pdfium.PdfDocument, draft: _Draft) -> Page:
+    page = draft.page
+    if draft.whole:
+        return _readings(pdf, page.number, [None])[0].as_page(page.number)
+    own = fold(without_places(page.text)) if draft.pictures else ""
+    readings = _readings(pdf, page.number, [*draft.pictures.values()]) if draft.pictures else []
+    for (place, picture), reading in zip(draft.pictures.items(), readings, strict=True):
+        if page.picture and reading.problem not in ("", ocr.ILLEGIBLE):
+            page = replace(page, unread=reading.problem)
+            break
+        # The page's own text is exact, so only what the picture adds is taken from Tesseract.
+        added = "\n".join(
+            line for line in reading.text.splitlines() if not _is_known(fold(line), own, place in page.text)
+        )
+        if added := added.strip():
+            text = page.text.replace(place, added) if place in page.text else f"{page.text}\n\n{added}"
+            page = replace(page, text=text, scanned=True)
+        if shortfall := reading.shortfall or ("" if added else ocr.WORDS_ONLY):
+            minor = picture in draft.under_text or bool(page.picture and added)
+            page = replace(page, omissions=(*page.omissions, Omission("picture", shortfall, minor=minor)))
+    return replace(page, text=without_places(page.text))
 
 
-def _is_known(line: str, text: str) -> bool:
+def _is_known(line: str, text: str, is_clear_of_text: bool) -> bool:
+    if is_clear_of_text or not line:
+        return False
+    if len(line) < 12:  # so short a line would be found anywhere by a loose match
+        return line in text and not line.isdigit()
     return len(line) <= len(text) + 2 and fuzz.partial_ratio(line, text) >= 85
 
 
-def _picture(pdf: pdfium.PdfDocument, index: int) -> bytes:
-    """The page in shades of grey, as a PGM file."""
-    with _PDFIUM, closing(pdf[index]) as page:
-        scale = min(ocr.DOTS_PER_INCH / 72, _LONGEST_SIDE_PIXELS / max(*page.get_size(), 1))
-        with closing(page.render(scale=scale, grayscale=True)) as bitmap:
-            pixels: bytes = bitmap.to_numpy().tobytes()
-            return b"P5 %d %d 255\n" % (bitmap.width, bitmap.height) + pixels
+def _readings(pdf: pdfium.PdfDocument, number: int, areas: list[Area | None]) -> list[ocr.Reading]:
+    """Of these parts of a page; None is all of it."""
+    if not ocr.languages():
+        return [ocr.Reading(problem=ocr.NOT_INSTALLED)] * len(areas)
+    try:
+        with _PDFIUM, closing(pdf[number - 1]) as page:
+            scale = min(ocr.DOTS_PER_INCH / 72, ocr.LONGEST_SIDE_PIXELS / max(*page.get_size(), 1))
+            with closing(page.render(scale=scale, grayscale=True)) as bitmap:
+                whole = bitmap.to_pil().convert("L")
+            pictures = [_cut_out(whole, page, area) if area else whole for area in areas]
+    except pdfium.PdfiumError:
+        return [ocr.Reading(problem="it is damaged")] * len(areas)
+    return [ocr.recognise(each) if min(each.size) else ocr.Reading(problem=ocr.ILLEGIBLE) for each in pictures]
+
+
+def _cut_out(whole: Image, page: pdfium.PdfPage, area: Area) -> Image:
+    corners = []
+    for across, down in ((area.left, area.top), (area.right, area.bottom)):
+        x, y = ctypes.c_int(), ctypes.c_int()
+        raw.FPDF_PageToDevice(page.raw, 0, 0, *whole.size, 0, across, -down, x, y)
+        corners.append((min(max(x.value, 0), whole.width), min(max(y.value, 0), whole.height)))
+    (left, right), (top, bottom) = map(sorted, zip(*corners, strict=True))
+    return whole.crop((left, top, right, bottom))

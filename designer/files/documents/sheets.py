@@ -1,14 +1,21 @@
 """CSV and XLSX as text: every sheet and every row, titles included, one row to a line."""
 
 import re
+import zipfile
+import zlib
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
+from lxml import etree
+
 from designer import limits
 from designer.errors import UserError
 from designer.files.documents import plain
-from designer.files.documents.document import PAGE_CHARACTERS, Document, Page, pieces
+from designer.files.documents.document import PAGE_CHARACTERS, Document, Omission, Page, pieces
+from designer.files.documents.embedded import Embedded, markers_of, without_markers
+from designer.files.documents.office import Package
+from designer.files.documents.sheet_extras import Extras, left_out, sheet_extras
 from designer.files.tables import scan_table, workbook
 from designer.files.tables.info import Record
 from designer.files.tables.table import read_records
@@ -18,7 +25,7 @@ def read(path: Path, name: str) -> Document:
     with path.open("rb") as stream:
         is_workbook = stream.read(4) == b"PK\x03\x04"
     if is_workbook:
-        return _document("xlsx", ((f"# {title}\n", rows) for title, rows in workbook.sheets(path, name)), name)
+        return _document("xlsx", _workbook_pages(path, name), name)
     try:
         info = scan_table(path, name)
     except limits.OverLimit:
@@ -27,16 +34,66 @@ def read(path: Path, name: str) -> Document:
         return plain.read(path, name)
     if info.kind != "csv":
         return plain.read(path, name)
-    return _document("csv", [("", read_records(path, name, info))], name)
+    return _document("csv", _sheet_pages("", read_records(path, name, info)), name)
 
 
-def _document(file_type: str, sheets: Iterable[tuple[str, Iterable[Record]]], name: str) -> Document:
+def _document(file_type: str, found: Iterable[Page], name: str) -> Document:
     pages: list[Page] = []
-    for title, records in sheets:
-        for page in _sheet_pages(title, records):
-            pages.append(replace(page, number=len(pages) + 1))
-            limits.PAGES.check(len(pages), name)
+    for page in found:
+        pages.append(replace(page, number=len(pages) + 1))
+        limits.PAGES.check(len(pages), name)
     return Document(file_type, pages, own_pages=False)
+
+
+def _workbook_pages(path: Path, name: str) -> Iterator[Page]:
+    """What Excel shows. Hidden sheets, rows and columns are left out, and named on the nearest page."""
+    embedded = Embedded()
+    try:
+        with zipfile.ZipFile(path) as archive:
+            extras = sheet_extras(Package(archive, name), embedded)
+    except (zipfile.BadZipFile, zlib.error, etree.XMLSyntaxError, EOFError, RuntimeError):
+        raise UserError(f"{name} is damaged or cut short. Open it in Excel and save it again.") from None
+    waiting = tuple(Omission("hidden sheet", name=title, minor=True) for title, each in extras.items() if each.hidden)
+    for title, records in workbook.sheets(path, name):
+        if not (extra := extras.pop(title, Extras())).hidden:
+            for page in _shown_pages(title, records, extra, embedded):
+                yield replace(page, omissions=waiting + page.omissions)
+                waiting = ()
+    for title, extra in extras.items():  # sheets that are one chart
+        if extra.text:
+            yield from embedded.unpaged("xlsx", f"# {title}\n{extra.text}\n").pages
+
+
+def _shown_pages(title: str, records: Iterable[Record], extra: Extras, embedded: Embedded) -> Iterator[Page]:
+    rows, columns = set[int](), set[int]()  # hidden, and not empty
+
+    def shown() -> Iterator[Record]:
+        for number, cells in records:
+            if number in extra.hidden_rows:
+                rows.update([number] * any(cells))
+            elif extra.hidden_columns:
+                columns.update(index for index, cell in enumerate(cells, 1) if cell and index in extra.hidden_columns)
+                yield number, [cell for index, cell in enumerate(cells, 1) if index not in extra.hidden_columns]
+            else:
+                yield number, cells
+
+    last = None
+    for page in _sheet_pages(f"# {title}\n", shown()):
+        yield from [last] if last else []
+        last = page
+    ending = markers_of(extra.text)
+    if rows or columns:
+        ending += embedded.omit("hidden range", "unhide it to have it read", f"{title}: {left_out(rows, columns)}")
+    if extra.without_result:
+        cells = f"{title}: {', '.join(extra.without_result[:20])}"
+        ending += embedded.omit("formula range", "it has no saved results. Open and save the file in Excel", cells)
+    if words := without_markers(extra.text).strip():
+        ending += f"{words}\n"
+    if last or ending:
+        last = last or Page(0, f"# {title}\n")
+        first, *more = embedded.unpaged("xlsx", ending).pages
+        yield replace(first, text=last.text + first.text, heading=last.heading)
+        yield from more
 
 
 def _sheet_pages(title: str, records: Iterable[Record]) -> Iterator[Page]:

@@ -1,143 +1,290 @@
-"""DOCX, from its XML: python-docx's text leaves out tracked insertions, footnotes, text boxes and nested tables."""
+"""DOCX, from its XML. The libraries that were tried each lose clause numbers, equations or tracked insertions."""
 
+import io
 import re
 import zipfile
 import zlib
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field, replace
+from itertools import groupby
 from pathlib import Path
 
 from lxml import etree
 
+from designer import limits
 from designer.errors import UserError
-from designer.files.documents.document import PAGE_CHARACTERS, Document, paged, unpaged
+from designer.files.documents import marks
+from designer.files.documents.document import PAGE_CHARACTERS, Document
+from designer.files.documents.embedded import Embedded, markers_of, without_markers
+from designer.files.documents.equations import equation_text
+from designer.files.documents.grids import WIDEST, Cell, grid_lines
+from designer.files.documents.office import Element, Package, attribute, is_on, number, tag
+from designer.files.documents.word_numbering import Numbering
+from designer.files.documents.word_objects import OBJECTS, field_value, object_text
+from designer.files.documents.word_styles import Look, Styles, shifted_by_hand
 
-Element = etree._Element
 _PAGE_BREAK = "\f"
 # Deleted text, formatting, and the second copy of a text box that is kept for old versions of Word.
 _PASSED_OVER = {"del", "moveFrom", "pPr", "rPr", "sdtPr", "Fallback", "instrText", "rt"}
-_CHARACTERS = {"tab": "\t", "ptab": "\t", "cr": "\n", "noBreakHyphen": "-"}
+_BLOCKS = ("p", "tbl", "oMathPara", "altChunk")
+_CHARACTERS = {"tab": "\t", "ptab": "\t", "cr": "\n", "br": "\n", "noBreakHyphen": "-"}
 _NOTE_LABELS = {"footnote": "Footnote", "endnote": "Endnote", "comment": "Comment"}
-_HEADING_MARK = re.compile(r"(?m)^\f*#{1,6} (?=\w)")
+_HEADING_MARK = re.compile(r"(?m)^\f*#{1,6} (?=\S)")
 _LONGEST_REAL_PAGE = 4 * PAGE_CHARACTERS
+_PLAIN = Look()
 
 
 def read(path: Path, name: str) -> Document:
+    embedded = Embedded()
     try:
         with zipfile.ZipFile(path) as archive:
-            text = _Walker(archive).text()
-    except (zipfile.BadZipFile, zlib.error, etree.XMLSyntaxError, EOFError, RuntimeError, StopIteration):
+            text = _Walker(Package(archive, name), embedded).text()
+    except (zipfile.BadZipFile, zlib.error, etree.XMLSyntaxError, EOFError, RuntimeError, IndexError):
         raise UserError(f"{name} is damaged, and can't be opened as a Word file. Save it again from Word.") from None
-    pages = [re.sub(r"\n{3,}", "\n\n", page).strip() for page in re.split(r"\f(?:\s*\f)*", text.strip())]
+    pages = [re.sub(r"\n{3,}", "\n\n", page).strip("\n") for page in re.split(r"\f(?:\s*\f)*", text.strip("\f\n"))]
     if max(map(len, pages)) > _LONGEST_REAL_PAGE:  # written by a program that lays out no pages
-        return unpaged("docx", "\n\n".join(pages))
-    return paged("docx", pages)
-
-
-def _tag(element: Element) -> str:
-    return element.tag.rpartition("}")[2] if isinstance(element.tag, str) else ""
-
-
-def _attribute(element: Element | None, name: str = "val") -> str:
-    """By its local name, since strict and transitional files use different namespaces."""
-    items = () if element is None else element.items()
-    return next((str(value) for key, value in items if str(key).rpartition("}")[2] == name), "")
+        return embedded.unpaged("docx", "\n\n".join(pages))
+    return embedded.paged("docx", pages)
 
 
 def _children(parent: Element, *tags: str) -> Iterator[Element]:
     """Also those inside wrappers, such as content controls and tracked insertions."""
     for child in parent:
-        if _tag(child) in tags:
+        if tag(child) in tags:
             yield child
-        elif _tag(child) not in _PASSED_OVER:
+        elif tag(child) not in _PASSED_OVER:
             yield from _children(child, *tags)
 
 
-class _Walker:
-    def __init__(self, archive: zipfile.ZipFile) -> None:
-        self.archive = archive
-        self.notes = {
-            (kind, _attribute(note, "id")): note
-            for kind in _NOTE_LABELS
-            for part in self.parts(f"{kind}s")
-            for note in part
-        }
-        self.styles = {
-            _attribute(style, "styleId"): _attribute(style.find("{*}name")).lower()
-            for part in self.parts("styles")
-            for style in part
-        }
-        self.note_counts: Counter[str] = Counter()
-        self.pending: list[tuple[str, Element]] = []
+def _refuse_long_text(package: Package, member: str) -> None:
+    """A quick count, so that a small file which unpacks to a huge text is refused without being parsed."""
+    most, characters = limits.PAGES.value * PAGE_CHARACTERS, 0
+    if package.archive.getinfo(member).file_size > most:
+        for block in package.blocks(member):
+            characters += len(b"".join(re.findall(rb">([^<>]+)</w:t>", block)).decode(errors="ignore"))
+            if characters > most:
+                raise limits.PAGES.exceeded(package.name)
 
-    def parts(self, stem: str) -> Iterator[Element]:
-        for member in sorted(self.archive.namelist()):
-            if re.fullmatch(rf"word/{stem}\d*\.xml", member):
-                parser = etree.XMLParser(resolve_entities=False, no_network=True)
-                yield etree.fromstring(self.archive.read(member), parser)
+
+@dataclass
+class _Paragraph:
+    style: str
+    placeholder: bool
+    fields: list[bool] = field(default_factory=list)  # for each open field, whether its result has begun
+
+
+class _Walker:
+    def __init__(self, package: Package, embedded: Embedded) -> None:
+        self.package, self.embedded = package, embedded
+        self.part = package.members(r"word/document\d*\.xml")[0]
+        _refuse_long_text(package, self.part)
+        self.notes = {
+            (kind, attribute(note, "id")): (member, note)
+            for kind in _NOTE_LABELS
+            for member in self.members(f"{kind}s")
+            for note in package.parse(member)
+        }
+        self.styles = Styles(map(package.parse, self.members("styles")))
+        self.numbering = Numbering(map(package.parse, self.members("numbering")), self.styles)
+        self.note_counts: Counter[str] = Counter()
+        self.pending: list[tuple[str, str, Element]] = []
+        self.characters = 0
+
+    def members(self, stem: str) -> list[str]:
+        return self.package.members(rf"word/{stem}\d*\.xml")
 
     def text(self) -> str:
-        body = self.blocks(next(self.parts("document")))
-        headers, footers = (dict.fromkeys(map(self.blocks, self.parts(stem))) for stem in ("header", "footer"))
-        # A header or footer with no letter in it is only a page number.
-        worded = re.compile(r"[^\W\d]").search
-        return "\n\n".join([*filter(worded, headers), body, *filter(worded, footers)])
+        body = io.StringIO()
+        for block in self.body():
+            body.write(f"{block}\n\n" if block.strip(" \t\n") else "")
+            while self.pending:
+                label, member, note = self.pending.pop(0)
+                body.write(f"{label}: {self.inside(member, note).replace(_PAGE_BREAK, '').strip()}\n\n")
+        return "\n\n".join([*self.margins("header"), body.getvalue(), *self.margins("footer")])
 
-    def blocks(self, parent: Element, *, with_notes: bool = True) -> str:
-        written = []
-        for block in _children(parent, "p", "tbl"):
-            written.append(self.paragraph(block) if _tag(block) == "p" else self.table(block))
-            while with_notes and self.pending:
-                label, note = self.pending.pop(0)
-                written.append(f"{label}: {self.blocks(note, with_notes=False).replace(_PAGE_BREAK, '').strip()}")
-        return "\n\n".join(block for block in written if block.strip(" \t\n"))
+    def body(self) -> Iterator[str]:
+        """Paragraph by paragraph and row by row, so that the XML is never all in memory."""
+        rows: list[list[Cell]] = []
+        for block in self.package.stream(self.part, (*_BLOCKS, "tr"), unless_inside=("p", "tr", *_PASSED_OVER)):
+            if tag(block) == "tr":
+                rows.append(self.row(block))
+            elif tag(block) == "tbl":
+                yield _table(rows)
+                rows = []
+            else:
+                yield self.block(block)
 
-    def paragraph(self, paragraph: Element) -> str:
-        text = "".join(self.inline(paragraph))
+    def margins(self, stem: str) -> list[str]:
+        texts: dict[str, str] = {}
+        for member in self.members(stem):
+            text = self.inside(member, self.package.parse(member, kept=False))
+            # A header or footer with no letter in it is only a page number.
+            words = without_markers(text) if re.search(r"[^\W\d]", text) else ""
+            texts.setdefault(words, text if words else "")
+            texts[words] = texts[words] or markers_of(text)
+        return list(texts.values())
+
+    def inside(self, member: str, parent: Element) -> str:
+        """The text of an element of another part, which has relations of its own."""
+        outer, self.part = self.part, member
+        text = self.blocks(parent)
+        self.part = outer
+        return text
+
+    def blocks(self, parent: Element) -> str:
+        return "\n\n".join(text for text in map(self.block, _children(parent, *_BLOCKS)) if text.strip(" \t\n"))
+
+    def block(self, block: Element) -> str:
+        match tag(block):
+            case "p":
+                return self.paragraph(block)
+            case "tbl":
+                return _table([self.row(row) for row in _children(block, "tr")])
+            case "oMathPara":
+                return equation_text(block)
+        return object_text(block, self.package, self.part, self.embedded)
+
+    def paragraph(self, element: Element) -> str:
+        properties = element.find("{*}pPr")
+        style = "" if properties is None else attribute(properties.find("{*}pStyle"))
+        placeholder = any(map(_shows_placeholder, element.iterancestors("{*}sdt")))
+        text = self.written(self.inline(element, _Paragraph(style, placeholder), _PLAIN))
+        self.count(text)
         words = text.lstrip(_PAGE_BREAK)
         opening = text[: len(text) - len(words)]
-        before = paragraph.find("{*}pPr/{*}pageBreakBefore")
-        if before is not None and _attribute(before) not in ("0", "false"):
+        if properties is not None and is_on(properties.find("{*}pageBreakBefore")):
             opening = _PAGE_BREAK
-        style = self.styles.get(_attribute(paragraph.find("{*}pPr/{*}pStyle")), "")
-        if not words.strip():
+        mark = None if properties is None else properties.find("{*}rPr")
+        look, is_empty = self.styles.look(style, mark), not without_markers(words).strip()
+        if is_empty and (look.hidden or (mark is not None and any(tag(each) in ("del", "moveFrom") for each in mark))):
+            return opening + words  # Word doesn't count it
+        label = self.numbering.label(properties, style)
+        if is_empty:
             return opening + words
-        if heading := re.fullmatch(r"heading ([1-6])|title", style):
-            return f"{opening}{'#' * int(heading[1] or 1)} {words}"
-        listed = paragraph.find("{*}pPr/{*}numPr") is not None or style.startswith(("list bullet", "list number"))
-        return f"{opening}- {words}" if listed else opening + words
+        heading = "#" * self.styles.heading_level(style)
+        return opening + " ".join(filter(None, [heading, "" if heading and label == "-" else label, words]))
 
-    def inline(self, parent: Element) -> Iterator[str]:
+    def count(self, text: str) -> None:
+        self.characters += len(text) + 2
+        if self.characters > limits.PAGES.value * PAGE_CHARACTERS:
+            raise limits.PAGES.exceeded(self.package.name)
+
+    def written(self, pieces: Iterable[tuple[Look, str]]) -> str:
+        texts = []
+        for look, group in groupby((piece for piece in pieces if piece[1]), lambda piece: piece[0]):
+            text = "".join(words for _, words in group)
+            if look.hidden:
+                text = self.embedded.omit("hidden passage", minor=True) if text.strip() else ""
+            elif look != _PLAIN:
+                text = {"superscript": marks.raised, "subscript": marks.lowered}.get(look.position, str)(text)
+                text = marks.struck(text) if look.struck or look.double_struck else text
+                text = marks.labelled("not filled in", text) if look.placeholder else text
+            texts.append(text)
+        return "".join(texts)
+
+    def inline(self, parent: Element, paragraph: _Paragraph, look: Look) -> Iterator[tuple[Look, str]]:
         for child in parent:
-            tag = _tag(child)
-            if tag == "t":
-                yield child.text or ""
-            elif tag == "lastRenderedPageBreak" or (tag == "br" and _attribute(child, "type") == "page"):
-                yield _PAGE_BREAK
-            elif tag == "br" or tag in _CHARACTERS:
-                yield _CHARACTERS.get(tag, "\n")
-            elif tag == "txbxContent":
-                yield f"\n{self.blocks(child, with_notes=False)}\n"
-            elif (kind := tag.removesuffix("Reference")) in _NOTE_LABELS:
-                self.queue_note(kind, _attribute(child, "id"))
-            elif tag not in _PASSED_OVER:
-                yield from self.inline(child)
+            name = tag(child)
+            if name == "r":
+                yield from self.inline(child, paragraph, self.look_of(child, paragraph))
+            elif name == "fldChar":
+                yield look._replace(font=""), _follow_field(child, paragraph.fields)
+            elif name == "lastRenderedPageBreak" or (name == "br" and attribute(child, "type") == "page"):
+                yield _PLAIN, _PAGE_BREAK
+            elif name in _PASSED_OVER or (not all(paragraph.fields) and name in ("t", "sym")):
+                continue
+            elif name in ("t", "sym") or name in _CHARACTERS:
+                yield look._replace(font="") if look.font else look, _characters(child, look.font)
+            elif name == "sdt":
+                yield from self.control(child, paragraph, look)
+            elif look.hidden and name in ("drawing", "pict", "object", "AlternateContent"):
+                yield look._replace(font=""), name
+            elif name in ("oMath", "oMathPara"):
+                text = equation_text(child)
+                yield _PLAIN, f" {text}" if _follows_digit(child) else text
+            elif name == "txbxContent":
+                yield _PLAIN, f"\n{self.blocks(child)}\n"
+            elif name in OBJECTS:
+                yield _PLAIN, object_text(child, self.package, self.part, self.embedded)
+            elif (kind := name.removesuffix("Reference")) in _NOTE_LABELS:
+                if kind == "comment" or not look.hidden:
+                    self.queue_note(kind, attribute(child, "id"))
+            else:
+                yield from self.inline(child, paragraph, look)
+
+    def look_of(self, run: Element, paragraph: _Paragraph) -> Look:
+        properties = run.find("{*}rPr")
+        look = self.styles.look(paragraph.style, properties)
+        if properties is not None and (position := shifted_by_hand(run)):
+            look = look._replace(position=position)
+        return look._replace(placeholder=True) if paragraph.placeholder else look
+
+    def control(self, control: Element, paragraph: _Paragraph, look: Look) -> Iterator[tuple[Look, str]]:
+        if (box := control.find("{*}sdtPr/{*}checkbox")) is not None:
+            yield _PLAIN, marks.TICKED if is_on(box.find("{*}checked")) else marks.UNTICKED
+        else:
+            yield from self.inline(control, replace(paragraph, placeholder=_shows_placeholder(control)), look)
 
     def queue_note(self, kind: str, note_id: str) -> None:
         """A note follows its paragraph, and leaves no mark in it that would break a quote."""
-        if (note := self.notes.pop((kind, note_id), None)) is not None:
+        if note := self.notes.pop((kind, note_id), None):
             self.note_counts[kind] += 1
-            self.pending.append((f"{_NOTE_LABELS[kind]} {self.note_counts[kind]}", note))
+            self.pending.append((f"{_NOTE_LABELS[kind]} {self.note_counts[kind]}", *note))
 
-    def table(self, table: Element) -> str:
-        lines = []
-        for row in _children(table, "tr"):
-            cells = [self.blocks(cell, with_notes=False) for cell in _children(row, "tc")]
-            if len(cells) == 1:  # a box around ordinary paragraphs
-                lines.append(f"\n{cells[0]}\n")
-                continue
+    def row(self, row: Element) -> list[Cell]:
+        cells: list[Cell] = []
+        if row.find("{*}trPr/{*}del") is not None:
+            return cells
+        column = number(row.find("{*}trPr/{*}gridBefore"))
+        for cell in _children(row, "tc"):
+            span = min(max(number(cell.find("{*}tcPr/{*}gridSpan")), 1), WIDEST)
+            merge, text = cell.find("{*}tcPr/{*}vMerge"), self.blocks(cell)
+            continued = merge is not None and attribute(merge) != "restart" and not text.strip()
+            cells.append(Cell(text, column, span, continued))
+            column += span
+        self.count(" | " * 4 * len(cells))  # a cell takes more memory than its text
+        return cells
+
+
+def _shows_placeholder(control: Element) -> bool:
+    return is_on(control.find("{*}sdtPr/{*}showingPlcHdr"))
+
+
+def _follows_digit(equation: Element) -> bool:
+    before = equation.getprevious()
+    return before is not None and "".join(each.text or "" for each in before.iter("{*}t"))[-1:].isdigit()
+
+
+def _follow_field(edge: Element, fields: list[bool]) -> str:
+    """Keeps track of whether the text is a field's code, which Word doesn't show. Gives a form field's value."""
+    kind = attribute(edge, "fldCharType")
+    if kind == "begin":
+        fields.append(False)
+    elif fields:
+        fields[-1:] = [True] if kind == "separate" else []
+    return "".join(map(field_value, edge))
+
+
+def _characters(element: Element, font: str) -> str:
+    if tag(element) == "sym":
+        code, font = attribute(element, "char"), attribute(element, "font")
+        text = chr(int(code, 16)) if re.fullmatch(r"(?!00[01]|[dD][89a-fA-F])[0-9a-fA-F]{4}", code) else "\ufffd"
+    else:
+        text = _CHARACTERS.get(tag(element)) or element.text or ""
+    return marks.symbols(font, text) if font and marks.is_symbol_font(font) else text
+
+
+def _table(rows: list[list[Cell]]) -> str:
+    """A row of one cell is a box around ordinary paragraphs. It parts the rows above from those below."""
+    lines = []
+    for is_box, group in groupby(filter(None, rows), lambda row: len(row) == 1 and not row[0].column):
+        part = list(group)
+        if is_box:
+            lines += [f"\n{row[0].text}\n" for row in part]
+            continue
+        plain = [[replace(cell, text=_HEADING_MARK.sub("", cell.text)) for cell in row] for row in part]
+        for row, line in zip(part, grid_lines(plain), strict=True):
             # Word marks the same page break in every cell of a row.
-            opening = _PAGE_BREAK if any(_PAGE_BREAK in cell for cell in cells) else ""
-            line = " | ".join(" ".join(_HEADING_MARK.sub("", cell).split()) for cell in cells)
-            lines.append(opening + line if line.strip(" |") else opening)
-        return "\n".join(filter(None, lines))
+            lines.append(_PAGE_BREAK + line if any(_PAGE_BREAK in cell.text for cell in row) else line)
+    return "\n".join(filter(None, lines))

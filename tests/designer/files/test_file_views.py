@@ -37,9 +37,9 @@ def test_a_scan_is_read_once_tesseract_is_installed(add, monkeypatch):
     monkeypatch.setattr(ocr, "languages", lambda: "")
     assert read_document(file).unread_pages == [2]
     monkeypatch.setattr(ocr, "languages", lambda: "eng")
-    monkeypatch.setattr(ocr, "recognise", lambda picture: ("", ocr.FAILED))
+    monkeypatch.setattr(ocr, "recognise", lambda picture: ocr.Reading(problem=ocr.FAILED))
     assert read_document(file).unread_pages == [2]
-    monkeypatch.setattr(ocr, "recognise", lambda picture: ("Scanned", ""))
+    monkeypatch.setattr(ocr, "recognise", lambda picture: ocr.Reading("Scanned"))
     assert read_document(file).text == "Typed\n\nScanned"
 
 
