@@ -4,10 +4,8 @@ from typing import Any
 from uuid import UUID
 
 from django.contrib import messages
-from django.contrib.auth.models import User
 from django.core.exceptions import PermissionDenied
 from django.core.paginator import Paginator
-from django.db.models import Max, Q, QuerySet
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_GET, require_http_methods
@@ -16,29 +14,46 @@ from django_htmx.http import trigger_client_event
 from designer.errors import Conflict, UserError
 from designer.project.http import Request
 from runs.access import visible_run
-from runs.engine.assignees import answerable_by, asked_person
+from runs.engine.assignees import answerable_by
 from runs.engine.control import answer_question
 from runs.engine.questions import VERDICTS
+from runs.inbox.cards import Card, longest_waiting_first, open_questions, shown_states
 from runs.models import Run
 from runs.starting.uploads import discard_unused, stage
 
 _RUNS_A_PAGE = 10
-_ENOUGH_TO_ASK = ("owner", "origin", "questions", "revision")
+_MOST_WATCHED = 60  # their ids travel in the address
 
 
 @require_GET
 def inbox(request: Request) -> HttpResponse:
-    asked_at = Max("events__at", filter=Q(events__type="question.asked"))
-    runs = _asking(request.user).select_related("agent").annotate(asked_at=asked_at).order_by("asked_at", "pk")
+    """With `changes`, only what differs from the cards that the page says it has `shown`."""
+    runs = longest_waiting_first(Run.objects.filter(pk__in=open_questions(request.user)))
     page = Paginator(runs, _RUNS_A_PAGE).get_page(request.GET.get("page"))
-    asking = [(run, answerable_by(run, request.user)) for run in page]
-    return render(request, "runs/inbox/inbox.html", {"page": page, "asking": asking})
+    cards = [Card(run, answerable_by(run, request.user)) for run in page]
+    if request.htmx and "changes" in request.GET:
+        return _changes(request, cards)
+    return render(request, "runs/inbox/inbox.html", {"page": page, "cards": cards})
+
+
+def _changes(request: Request, listed: list[Card]) -> HttpResponse:
+    shown = shown_states(request.GET.getlist("shown"))
+    runs = longest_waiting_first(Run.objects.visible_to(request.user).filter(pk__in=shown))
+    cards = [Card(run, answerable_by(run, request.user)) for run in runs]
+    changes = {
+        "changed": [card for card in cards if card.state != shown[card.run.pk]],
+        "gone": set(shown) - {card.run.pk for card in cards},
+        "added": [card for card in listed if card.run.pk not in shown and len(shown) < _MOST_WATCHED],
+    }
+    if not any(changes.values()):
+        return HttpResponse(status=204)
+    response = render(request, "runs/inbox/_changes.html", changes | {"was_empty": not shown})
+    return trigger_client_event(response, "inbox-changed")
 
 
 @require_GET
 def inbox_count(request: Request) -> HttpResponse:
-    count = sum(len(answerable_by(run, request.user)) for run in _asking(request.user).only(*_ENOUGH_TO_ASK))
-    return render(request, "runs/inbox/_count.html", {"count": count})
+    return render(request, "runs/inbox/_count.html", {"count": sum(open_questions(request.user).values())})
 
 
 @require_http_methods(["GET", "POST"])
@@ -65,17 +80,6 @@ def question(request: Request, run_id: UUID) -> HttpResponse:
     run.refresh_from_db()
     response = render(request, template, context | {"answered": True, "questions": answerable_by(run, request.user)})
     return trigger_client_event(response, "question-answered", {"run": run.pk})
-
-
-def _asking(user: User) -> QuerySet[Run]:
-    """The user's own runs and those that ask them. A run may ask while its other steps are still at work."""
-    asking = Run.objects.filter(status__in=[Run.Status.WAITING, *Run.ACTIVE]).exclude(questions=[])
-    theirs = asking.filter(Q(owner=user) | Q(pk__in=Run.objects.filter(assignees=user))).only(*_ENOUGH_TO_ASK)
-    return asking.filter(pk__in=[run.pk for run in theirs if _is_for(run, user)])
-
-
-def _is_for(run: Run, user: User) -> bool:
-    return any(user in (run.owner, asked_person(run, question)) for question in answerable_by(run, user))
 
 
 def _answer(request: Request, run: Run) -> None:

@@ -1,10 +1,12 @@
+import re
+
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.urls import reverse
 
 from designer.models import StoredFile
 from tests.support.agents import agent, question, saves, says, writer
-from tests.support.engine import content_of, finish, run_agent
+from tests.support.engine import content_of, finish, run_agent, upload
 
 pytestmark = [pytest.mark.django_db(transaction=True), pytest.mark.usefixtures("no_worker")]
 
@@ -65,3 +67,25 @@ def test_a_stale_page_cannot_approve_a_draft_that_it_never_showed(signed_in, use
     shown = post(signed_in, finish(run), stale, value="approve").text
     assert run.status == "waiting"
     assert "Second draft" in shown and "Shorter" in shown
+
+
+def test_a_card_says_what_its_run_is_about(signed_in, user):
+    run_agent(user, agent(question(), inputs={"invoice": "file"}), {"invoice": upload(user, "acme-march.txt", "Due")})
+    shown = signed_in.get(reverse("inbox")).text
+    assert "acme-march.txt" in shown and "started by admin" in shown
+
+
+def test_the_inbox_is_sent_only_the_cards_that_changed(signed_in, user, stranger):
+    same, answered, deleted = (run_agent(user, agent(question(prompt=f"Number {n}?"))) for n in range(3))
+    shown = re.findall(r'name="shown" value="([^"]+)"', signed_in.get(reverse("inbox")).text)
+
+    def changes(*more):
+        return signed_in.get(reverse("inbox"), {"changes": 1, "shown": [*shown, *more]}, headers={"HX-Request": "true"})
+
+    assert changes("nonsense").status_code == 204
+    post(signed_in, answered, value="Yes")
+    deleted.delete()
+    run_agent(user, agent(question(prompt="A new one?")))
+    sent = changes(f"{run_agent(stranger, agent(question(prompt='A secret?'))).pk}:x").text
+    assert "If it asks again" in sent and "has been deleted" in sent and "A new one?" in sent
+    assert str(same.pk) not in sent and "secret" not in sent
