@@ -20,7 +20,7 @@ def for_listing(runs: RunQuerySet) -> RunQuerySet:
 
 
 def unfinished(runs: Iterable[Run]) -> list[UUID]:
-    return [run.pk for run in runs if run.is_active]
+    return [run.pk for run in runs if run.is_active or run.status == Run.Status.WAITING]
 
 
 @dataclass(frozen=True)

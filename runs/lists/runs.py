@@ -1,5 +1,6 @@
 from collections.abc import Iterable
 from contextlib import suppress
+from datetime import datetime
 from typing import Any
 from uuid import UUID
 
@@ -10,8 +11,9 @@ from django.http import HttpResponse
 from django.shortcuts import render
 from django.urls import reverse
 from django.utils.http import urlencode
+from django.utils.timezone import now
 from django.views.decorators.http import require_GET, require_http_methods
-from django_htmx.http import push_url
+from django_htmx.http import push_url, trigger_client_event
 
 from designer.access import visible_agent
 from designer.project.http import Request, go_back, go_to, wants_fragment
@@ -21,6 +23,7 @@ from runs.inspecting.attempts import working_times
 from runs.lists.filters import RunFilter
 from runs.lists.rows import Row, for_listing, unfinished
 from runs.models import Run
+from runs.models.run import RunQuerySet
 
 PAGE_SIZE = 50
 RECENT = 6
@@ -31,21 +34,32 @@ def _listing(runs: Iterable[Run]) -> dict[str, Any]:
     return {"rows": [Row(run, times.get(run.pk)) for run in runs], "unfinished": unfinished(runs)}
 
 
+def _counts(runs: RunQuerySet, status: str | None) -> dict[str, Any]:
+    counts = dict(runs.order_by().values_list("status").annotate(Count("pk")))
+    total = sum(counts.values())
+    return {
+        "total": total,
+        "matching": counts.get(status, 0) if status else total,
+        "statuses": [(each, counts.get(each, 0)) for each in Run.Status if each in counts or each == status],
+    }
+
+
 @require_GET
 def run_list(request: Request, agent_id: UUID | None = None) -> HttpResponse:
     agent = visible_agent(request, agent_id) if agent_id else None
     visible = Run.objects.visible_to(request.user)
     filters = RunFilter(request.GET, visible.filter(agent=agent) if agent else visible)
     runs, status = filters.of_any_status(), filters.chosen.get("status")
-    counts = dict(runs.order_by().values_list("status").annotate(Count("pk")))
-    listed = for_listing(runs.filter(status=status) if status else runs)
-    page = Paginator(listed, PAGE_SIZE).get_page(request.GET.get("page"))
+    matching = runs.filter(status=status) if status else runs
+    context = {"agent": agent, "filters": filters, "listed_at": now()} | _counts(runs, status)
+    if request.htmx.trigger == "run-counts":
+        with suppress(ValueError):
+            context["listed_at"] = listed_at = datetime.fromisoformat(request.GET.get("listed", ""))
+            context["newer"] = matching.filter(created_at__gt=listed_at).count()
+        return render(request, "runs/lists/_counts.html", context)
+    page = Paginator(for_listing(matching), PAGE_SIZE).get_page(request.GET.get("page"))
     controllable = Run.objects.controllable_by(request.user)
-    context = {
-        "agent": agent,
-        "filters": filters,
-        "total": sum(counts.values()),
-        "statuses": [(each, counts.get(each, 0)) for each in Run.Status if each in counts or each == status],
+    context |= {
         "page": page,
         "controlled": set(controllable.filter(pk__in=[run.pk for run in page]).values_list("pk", flat=True)),
     } | _listing(page)
@@ -70,7 +84,8 @@ def progress(request: Request) -> HttpResponse:
         with suppress(ValueError):
             ids.append(UUID(text))
     runs = for_listing(Run.objects.visible_to(request.user).filter(pk__in=ids))
-    return render(request, "runs/lists/_progress.html", {"figures": request.GET.get("figures")} | _listing(runs))
+    response = render(request, "runs/lists/_progress.html", {"figures": request.GET.get("figures")} | _listing(runs))
+    return trigger_client_event(response, "runs-progressed")
 
 
 @require_http_methods(["GET", "POST"])

@@ -57,9 +57,26 @@ def test_a_draft_is_sent_back_and_then_approved_from_the_inbox(server, page):
 
     assert server.wait_for_run(run_id)["status"] == "waiting"
     page.set_viewport_size({"width": 320, "height": 700})
-    page.reload()
     expect(card.get_by_label("The draft")).to_contain_text("K100002")
     assert_fits(page)
     card.get_by_role("button", name="Approve").click()
     expect(card).to_contain_text("Nothing more to answer")
     assert server.wait_for_run(run_id)["status"] == "completed"
+
+
+def test_the_runs_list_keeps_its_counts_true(server, page):
+    agent_id = server.create_agent(agent(question()))
+    run_id = server.start_run(agent_id)
+    server.wait_for_run(run_id)
+    page.goto(f"/agents/{agent_id}/runs")
+    expect(page.locator("#chip-waiting .count")).to_have_text("1")
+
+    assert server.api("POST", f"/runs/{run_id}/answer", json={"step": "ask", "value": "Yes"}).ok
+    expect(page.locator("#chip-completed .count")).to_have_text("1")
+    expect(page.locator(f"#status-{run_id}")).to_have_text("Completed")
+    expect(page.locator("#chip-waiting")).to_have_count(0)
+
+    server.start_run(agent_id)
+    expect(page.get_by_role("link", name="Show 1 new run")).to_be_visible()
+    page.locator("#chip-completed").click()
+    page.wait_for_url("**/runs?status=completed")
