@@ -1,3 +1,4 @@
+from collections.abc import Container
 from typing import Any
 
 from django import template
@@ -5,6 +6,7 @@ from django.utils.html import format_html_join
 from django.utils.safestring import SafeString, mark_safe
 
 from designer.citations import Citation, split_citations
+from designer.files.store import visible_files
 
 register = template.Library()
 
@@ -27,6 +29,12 @@ def source_rows(data: dict[str, Any]) -> list[dict[str, Any]]:
         if row and not any(quote["quote"] == passage["text"] for quote in row["quotes"]):
             row["passages"].append({"quote": passage["text"], "page": passage["page"]})
     return list(rows.values())
+
+
+@register.simple_tag(takes_context=True)
+def openable_sources(context: template.RequestContext, data: dict[str, Any]) -> Container[str]:
+    """A search shows the run's other readers passages of documents that they may not open."""
+    return visible_files([source["id"] for source in data.get("sources") or []], context["request"].user)
 
 
 @register.filter

@@ -75,6 +75,8 @@ def test_the_editor_and_the_assignee_see_the_passages_and_not_the_document(searc
             browser = browser_of(person)
             assert "The depot K000001 is new." in browser.get(f"/api/v1/runs/{searched.pk}/events").text
             assert browser.get(download).status_code == 404
+            shown = browser.get(reverse("run-step", args=[searched.pk, "find"])).text
+            assert "diary.txt" in shown and f"/documents/{diary.pk}?page" not in shown
             with ZipFile(BytesIO(browser.get(reverse("run-zip", args=[searched.pk])).getvalue())) as everything:
                 assert not [name for name in everything.namelist() if "diary" in name]
         assert browser_of(stranger).get(download).status_code == 200
