@@ -15,6 +15,7 @@ from designer.access import editable_agent
 from designer.fields import storable
 from designer.models import Agent
 from designer.project.http import Request, go_back, wants_fragment
+from designer.wording import counted
 from runs.lists.rows import unfinished
 from runs.models import Run
 
@@ -56,5 +57,8 @@ def archive(request: Request, agent_id: UUID) -> HttpResponse:
     agent.archived_at = None if "restore" in request.POST else now()
     agent.save(update_fields=["archived_at"])
     outcome = "is under Archived, with its runs" if agent.archived_at else "is back among your agents"
+    if scheduled := agent.schedules.filter(paused=False).exclude(next_at=None).count():
+        outcome += f". It has {counted(scheduled, 'schedule')}, which will start "
+        outcome += "nothing until it is restored" if agent.archived_at else "it again"
     messages.success(request, f"“{agent.name}” {outcome}.")
     return go_back(request, reverse("agents"))

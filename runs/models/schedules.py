@@ -4,6 +4,7 @@ from typing import Self
 from django.conf import settings
 from django.contrib.auth.models import User
 from django.db import models
+from django.urls import reverse
 from django.utils.timezone import now
 
 from designer.fields import JSONText
@@ -14,6 +15,10 @@ from designer.models.files import show_files_of
 class ScheduleQuerySet(models.QuerySet["Schedule"]):
     def visible_to(self, user: User) -> Self:
         return self.filter(models.Q(owner=user) | models.Q(agent__in=Agent.objects.editable_by(user)))
+
+    def deletable_by(self, user: User) -> Self:
+        """Other editors can only pause it, which can be undone."""
+        return self.filter(models.Q(owner=user) | models.Q(agent__in=Agent.objects.shareable_by(user)))
 
 
 class Schedule(models.Model):
@@ -47,6 +52,11 @@ class Schedule(models.Model):
         from runs.schedules.times import in_words
 
         return in_words(self.cron, self.zone, self.next_at or self.last_at)
+
+    def get_absolute_url(self) -> str:
+        """The page that lists it. The `KIND` of a subject is also the name of its page's route."""
+        kind, _, subject_id = self.subject.partition(":")
+        return reverse(kind, args=[subject_id]) if kind else reverse("agent-schedules", args=[self.agent_id])
 
 
 show_files_of(lambda user: Schedule.objects.visible_to(user))

@@ -18,6 +18,7 @@ from runs.engine.start import start_run
 from runs.models import Run, Schedule
 from runs.schedules.times import next_time
 from runs.sending import send_task
+from runs.upkeep.mail import queue_schedule_failure
 
 RESEND_AFTER = timedelta(seconds=15)
 
@@ -45,13 +46,19 @@ def fire(schedule_id: UUID, start: Callable[[Schedule], str]) -> None:
     try:
         if not schedule.owner.is_active:
             raise UserError("The account that made this schedule is no longer active.")
-        if schedule.agent and schedule.agent.archived_at:
-            raise UserError("The agent is archived. Restore it, or delete this schedule.")
+        check_not_archived(schedule.agent)
         with transaction.atomic():
             url = start(schedule)
     except Exception as refusal:
         error = explain(refusal)
     Schedule.objects.filter(pk=schedule_id).update(last_at=now(), last_url=url, last_error=error)
+    if error and error != schedule.last_error:  # an hourly schedule shouldn't send the same e-mail all day
+        queue_schedule_failure(schedule, error)
+
+
+def check_not_archived(agent: Agent | None) -> None:
+    if agent and agent.archived_at:
+        raise UserError("The agent is archived, so no schedule can start it. Restore it from Archived, under Agents.")
 
 
 def start_agent_run(schedule: Schedule) -> str:
@@ -60,11 +67,11 @@ def start_agent_run(schedule: Schedule) -> str:
     if agent is None or agent.revision is None:
         raise UserError("The schedule's owner may no longer run this agent.")
     revision = agent.revision
-    unseen = revision.author != schedule.owner and revision.created_at > schedule.created_at
+    unseen = revision.author != schedule.owner and revision.created_at > (schedule.edited_at or schedule.created_at)
     if unseen and parse(revision.definition).searches_all_documents:
         raise UserError(
             "Someone else has changed the agent, and it may search all your Documents, where its editors would see "
-            "what it finds. If you agree to that, delete this schedule and make it again."
+            "what it finds. If you agree to that, edit this schedule and save it again."
         )
     inputs, options = decode(schedule.arguments["inputs"]), RunOptions(**schedule.arguments["options"])
     with override(ZoneInfo(schedule.zone)):

@@ -8,7 +8,8 @@ from django.http import QueryDict
 from django.utils import timezone
 
 from designer.errors import UserError
-from runs.schedules.times import WEEKDAYS, next_time
+from runs.models import Schedule
+from runs.schedules.times import AT_A_TIME, HOURLY, WEEKDAYS, next_time
 
 REPEATS = {
     "once": "Once",
@@ -21,11 +22,28 @@ REPEATS = {
 }
 _NEEDS = {"once": ["date", "time"], "hourly": ["minute"], "weekly": ["weekday", "time"], "monthly": ["day", "time"]}
 _NEEDS |= {"daily": ["time"], "weekdays": ["time"], "cron": ["cron"]}
+_DAYS = {str(day): str(day) for day in range(1, 29)} | {"L": "Last"}
 
 
 @cache
 def _zones() -> list[tuple[str, str]]:
     return [(name, name.replace("_", " ")) for name in sorted(available_timezones() - {"localtime", "Factory"})]
+
+
+def _chosen_for(schedule: Schedule) -> dict[str, Any]:
+    """The form's values that give this schedule's times."""
+    chosen: dict[str, Any] = {"zone": schedule.zone}
+    if not schedule.cron:
+        moment = (schedule.next_at or schedule.last_at or timezone.now()).astimezone(ZoneInfo(schedule.zone))
+        return chosen | {"repeat": "once", "date": moment.date(), "time": moment.time()}
+    if hourly := HOURLY.fullmatch(schedule.cron):
+        return chosen | {"repeat": "hourly", "minute": hourly[1]}
+    simple = AT_A_TIME.fullmatch(schedule.cron)
+    if not simple or (simple[4] and simple[4] not in _DAYS):
+        return chosen | {"repeat": "cron", "cron": schedule.cron}
+    minute, hour, weekday, day = simple.groups()
+    repeat = "monthly" if day else {"*": "daily", "1-5": "weekdays"}.get(weekday, "weekly")
+    return chosen | {"repeat": repeat, "time": time(int(hour), int(minute)), "weekday": weekday, "day": day}
 
 
 class TimingForm(forms.Form):
@@ -37,7 +55,7 @@ class TimingForm(forms.Form):
     repeat = forms.ChoiceField(label="How often", choices=REPEATS, initial="weekly")
     date = forms.DateField(label="On", required=False, widget=forms.DateInput({"type": "date"}, "%Y-%m-%d"))
     weekday = forms.ChoiceField(label="On", required=False, choices=[(n % 7, WEEKDAYS[n % 7]) for n in range(1, 8)])
-    day = forms.ChoiceField(label="On day", required=False, choices=[*((n, n) for n in range(1, 29)), ("L", "Last")])
+    day = forms.ChoiceField(label="On day", required=False, choices=_DAYS)
     minute = forms.IntegerField(label="At minute", required=False, min_value=0, max_value=59, initial=0)
     time = forms.TimeField(
         label="At", required=False, initial=time(6), widget=forms.TimeInput({"type": "time"}, "%H:%M")
@@ -47,9 +65,10 @@ class TimingForm(forms.Form):
     )
     zone = forms.ChoiceField(label="Time zone", choices=_zones)
 
-    def __init__(self, data: QueryDict | None = None) -> None:
+    def __init__(self, data: QueryDict | None = None, schedule: Schedule | None = None) -> None:
         initial = {"zone": timezone.get_current_timezone_name(), "date": timezone.localdate() + timedelta(days=1)}
-        super().__init__(data, initial=initial, use_required_attribute=False)
+        chosen = _chosen_for(schedule) if schedule else {}
+        super().__init__(data, initial=initial | chosen, use_required_attribute=False)
 
     def fields_with_uses(self) -> list[tuple[forms.BoundField, str]]:
         """Each field, and the choices of `repeat` under which it shows."""

@@ -8,6 +8,8 @@ from zoneinfo import ZoneInfo
 from designer.errors import UserError
 
 WEEKDAYS = [calendar.day_name[(number - 1) % 7] for number in range(7)]  # cron counts from Sunday
+HOURLY = re.compile(r"(\d+) \* \* \* \*")
+AT_A_TIME = re.compile(r"(\d+) (\d+) (?:\* \* (\*|1-5|[0-6])|(\d+|L) \* \*)")  # minute, hour, weekday or day
 
 
 def next_time(cron: str, zone: str, after: datetime) -> datetime:
@@ -33,9 +35,9 @@ def in_words(cron: str, zone: str, once_at: datetime | None) -> str:
     if not cron:
         moment = f", on {once_at.astimezone(ZoneInfo(zone)):%d %b %Y at %H:%M}" if once_at else ""
         return f"Once{moment}".replace(" on 0", " on ")
-    if hourly := re.fullmatch(r"(\d+) \* \* \* \*", cron):
+    if hourly := HOURLY.fullmatch(cron):
         return f"Every hour at :{int(hourly[1]):02}"
-    if not (simple := re.fullmatch(r"(\d+) (\d+) (?:\* \* (\*|1-5|[0-6])|(\d+|L) \* \*)", cron)):
+    if not (simple := AT_A_TIME.fullmatch(cron)):
         return f"Cron {cron}"
     minute, hour, weekday, day = simple.groups()
     if day:

@@ -1,4 +1,4 @@
-"""E-mail about runs. Settling a run only writes it down; a chore sends it, and tries again if it must."""
+"""E-mail about runs and schedules. Settling a run only writes it down; a chore sends it, and tries again if it must."""
 
 import logging
 from datetime import timedelta
@@ -11,9 +11,10 @@ from django.db import connection
 from django.utils.text import Truncator
 from django.utils.timezone import now
 
+from designer.definition.values import fingerprint
 from designer.fields import storable
-from runs.engine.assignees import asked_person
-from runs.models import Mail, Run
+from runs.engine.assignees import answerable_by, asked_person
+from runs.models import Mail, Run, Schedule
 
 logger = logging.getLogger(__name__)
 
@@ -27,9 +28,10 @@ def queue_mail(run: Run) -> None:
         return
     ending = f"attempt-{run.attempt}"
     match run.status:
-        case Run.Status.WAITING:
+        case Run.Status.WAITING | Run.Status.QUEUED | Run.Status.RUNNING:
             for question in run.questions:
-                _queue(run, question["key"], asked_person(run, question), "needs your answer", question["prompt"])
+                if question in answerable_by(run, person := asked_person(run, question)):
+                    _queue(run, question["key"], person, "needs your answer", question["prompt"])
         case Run.Status.FAILED:
             _queue(run, ending, run.owner, "failed", run.error or "")
         case Run.Status.COMPLETED_WITH_WARNINGS:
@@ -40,15 +42,31 @@ def _queue(run: Run, occasion: str, person: User, what: str, details: str) -> No
     if not person.email:
         return
     name = _one_line(run.agent.name)
-    link = f"{settings.PUBLIC_URL}{run.get_absolute_url()}" if settings.PUBLIC_URL else f"Its id is {run.pk}."
-    paragraphs = [
-        f"A run of “{name}”, started by {run.owner.get_username()}, {what}.",
-        Truncator(storable(details)).chars(2_000),
-        link,
-        "To stop these messages, clear your address on Branchline's Account page.",
-    ]
-    content: dict[str, Any] = {"recipient": person, "subject": f"{name} {what}", "body": "\n\n".join(paragraphs)}
+    lead = f"A run of “{name}”, started by {run.owner.get_username()}, {what}."
+    body = _body(lead, details, _link(run) or f"Its id is {run.pk}.")
+    content: dict[str, Any] = {"recipient": person, "subject": f"{name} {what}", "body": body}
     run.mails.get_or_create(occasion=occasion, defaults=content)
+
+
+def queue_schedule_failure(schedule: Schedule, reason: str) -> None:
+    """To its owner, or to the agent's if that account is deactivated."""
+    agent = schedule.agent
+    person = agent.owner if agent and not schedule.owner.is_active else schedule.owner
+    if not (settings.EMAIL_HOST and person.email):
+        return
+    what = f"A schedule of “{_one_line(agent.name)}”" if agent else "A schedule"
+    lead = f"{what}, made by {schedule.owner.get_username()}, could not start. Its time: {schedule}."
+    body = _body(lead, reason, _link(schedule))
+    schedule.mails.create(occasion=fingerprint(reason), recipient=person, subject=f"{what} could not start", body=body)
+
+
+def _link(about: Run | Schedule) -> str:
+    return f"{settings.PUBLIC_URL}{about.get_absolute_url()}" if settings.PUBLIC_URL else ""
+
+
+def _body(lead: str, details: str, link: str) -> str:
+    stopping = "To stop these messages, clear your address on Branchline's Account page."
+    return "\n\n".join(filter(None, [lead, Truncator(storable(details)).chars(2_000), link, stopping]))
 
 
 def _one_line(text: str) -> str:
@@ -57,6 +75,9 @@ def _one_line(text: str) -> str:
 
 
 def send_due_mail() -> None:
+    # A question is open from when it is asked, though its run settles only once all other steps have ended.
+    for run in Run.objects.filter(status__in=Run.ACTIVE).exclude(questions=[]):
+        queue_mail(run)
     for mail in Mail.objects.filter(due_at__lte=now()).select_related("recipient").order_by("due_at")[:100]:
         this = Mail.objects.filter(pk=mail.pk)
         again_at = now() + timedelta(minutes=2**mail.tries) if mail.tries + 1 < MOST_TRIES else None
@@ -68,9 +89,12 @@ def send_due_mail() -> None:
 
 
 def _is_wanted(mail: Mail) -> bool:
-    """Not once the question has been answered, or the run resumed."""
-    run = Run.objects.filter(pk=mail.run_id).only("attempt", "questions").first()
-    occasions = [f"attempt-{run.attempt}", *(question["key"] for question in run.questions)] if run else []
+    """Not once the question has been answered, the run resumed, or the schedule mended."""
+    occasions = []
+    if run := Run.objects.filter(mails=mail).only("attempt", "questions").first():
+        occasions = [f"attempt-{run.attempt}", *(question["key"] for question in run.questions)]
+    elif schedule := Schedule.objects.filter(mails=mail).first():
+        occasions = [fingerprint(schedule.last_error)]
     return mail.occasion in occasions and mail.recipient.is_active and bool(mail.recipient.email)
 
 

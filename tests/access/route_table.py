@@ -86,7 +86,8 @@ ROUTES = {
     "run-form-input": RUNNERS,
     "agent-schedules": RUNNERS,
     "schedule-pause": RUN_CONTROLLERS,
-    "schedule-delete": RUN_CONTROLLERS,
+    "schedule-edit": {"starter"},
+    "schedule-delete": OWNER | {"starter"},
     # Runs
     "runs": SIGNED_IN,
     "runs-progress": SIGNED_IN,

@@ -9,11 +9,12 @@ from django.utils.timezone import now
 
 from designer.models import Agent
 from runs.engine.control import answer_question
+from runs.engine.questions import Question
 from runs.engine.start import start_run
-from runs.models import Mail
+from runs.models import Mail, Run
 from runs.upkeep.chores import Chore
 from runs.upkeep.mail import MOST_TRIES, send_due_mail
-from tests.support.agents import agent, question
+from tests.support.agents import agent, question, writer
 from tests.support.engine import example, finish, upload
 from tests.support.run_page import tickets
 from tests.support.server import wait_until
@@ -111,3 +112,14 @@ def test_a_slow_chore_holds_up_no_sweep_and_never_overlaps_itself(monkeypatch):
     assert calls == [1]
     release.set()
     wait_until(lambda: chore() or calls[1:])
+
+
+def test_a_question_is_mailed_while_other_steps_are_still_at_work(user, simulator, mailoutbox):
+    simulator()
+    saved = Agent.objects.create_from(agent(writer(), question(assignee="approver"), edges=[]), user)
+    run = start_run(saved.revision, user, {}, origin="web")
+    Run.objects.update(status="running", questions=[Question("Well?", "text", assignee="approver").to_json("ask", "k")])
+    for _ in range(2):
+        send_due_mail()
+    assert [(mail.to, mail.subject) for mail in mailoutbox] == [(["approver@example.com"], "Test needs your answer")]
+    assert run.mails.get().occasion == "k"
