@@ -16,6 +16,7 @@ from evaluations.pages.access import visible_set
 from evaluations.pages.forms import RunOptionsForm
 from evaluations.running.start import EvaluationOptions, start_evaluation
 from runs.models import Run, Schedule
+from runs.schedules.firing import check_not_archived
 from runs.schedules.forms import TimingForm
 
 
@@ -44,6 +45,7 @@ def start(request: Request, set_id: UUID) -> HttpResponse:
 @require_http_methods(["GET", "POST"])
 def schedule(request: Request, set_id: UUID) -> HttpResponse:
     evaluation_set, data = visible_set(request, set_id), request.POST if request.method == "POST" else None
+    check_not_archived(evaluation_set.agent)
     form, timing = RunOptionsForm(data), TimingForm(data)
     if form.is_valid() and form.cleaned_data["model"]:
         try:

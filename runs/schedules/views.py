@@ -19,6 +19,7 @@ from designer.project.http import Request, go_back, go_to
 from runs.engine.files import FileAccess
 from runs.engine.inputs import read_inputs
 from runs.engine.preflight import Preflight
+from runs.engine.readings import settings_in
 from runs.engine.scope import Scope
 from runs.engine.texts import plain_text
 from runs.models import Schedule
@@ -88,7 +89,7 @@ def _run_form(request: Request, agent: Agent, schedule: Schedule) -> RunForm:
         ids = [file.id for file in files_in(value)]
         if value is not None and bool(ids) == item.holds_files:
             initial[field_name(item.name)] = ids or value
-    return RunForm(definition, request.user, initial=initial)
+    return RunForm(definition, request.user, settings=settings_in(inputs), initial=initial)
 
 
 def _take_inputs(schedule: Schedule, form: RunForm) -> bool:

@@ -9,6 +9,7 @@ from django.urls import reverse
 from django.utils.timezone import now
 
 from designer.models import Agent, StoredFile
+from evaluations.models import EvaluationSet
 from runs.models import Run, Schedule
 from runs.schedules.firing import fire, start_agent_run
 from runs.upkeep.mail import send_due_mail
@@ -55,6 +56,23 @@ def test_saving_the_edit_form_as_it_is_changes_nothing(schedule, stranger, cron)
     assert browser.post(url, filled_in(browser, url)).url == schedule.get_absolute_url()
     after = Schedule.objects.get()
     assert (str(after), after.cron, after.zone, after.arguments) == (str(before), cron, before.zone, before.arguments)
+
+
+def test_an_edit_keeps_how_the_file_is_read(saved, signed_in):
+    add(signed_in, saved, **{"input-file": SimpleUploadedFile("a.csv", b"a,b\n1,2\n"), "input-file.header_row": "0"})
+    url = reverse("schedule-edit", args=[Schedule.objects.get().pk])
+    assert filled_in(signed_in, url)["input-file.header_row"] == "0"
+
+
+def test_an_evaluations_schedule_changes_its_times_and_is_refused_for_an_archived_agent(saved, user, signed_in):
+    its_set = EvaluationSet.objects.create(owner=user, agent=saved, name="Checks")
+    adding = reverse("evaluation-schedule", args=[its_set.pk])
+    signed_in.post(adding, DAILY | {"reuse": "on"})
+    url = reverse("schedule-edit", args=[Schedule.objects.get().pk])
+    assert signed_in.post(url, filled_in(signed_in, url) | {"when-time": "08:00"}).url == its_set.get_absolute_url()
+    assert (Schedule.objects.get().cron, Schedule.objects.get().arguments["reuse"]) == ("0 8 * * *", True)
+    Agent.objects.update(archived_at=now())
+    assert "archived" in signed_in.post(adding, DAILY).text and Schedule.objects.count() == 1
 
 
 def test_an_edit_changes_the_next_run_and_a_stale_tab_is_told(schedule, stranger):
