@@ -1,6 +1,6 @@
 from django.urls import include, path
 
-from runs.inspecting import archive, controls, page, spreadsheets, trace
+from runs.inspecting import archive, controls, follow_ups, page, spreadsheets, trace
 
 urlpatterns = [
     path("runs/<uuid:run_id>", page.run_page, name="run"),
@@ -8,6 +8,7 @@ urlpatterns = [
     path("runs/<uuid:run_id>/stop", controls.stop, name="run-stop"),
     path("runs/<uuid:run_id>/resume", controls.resume, name="run-resume"),
     path("runs/<uuid:run_id>/whole-job", controls.whole_job, name="run-whole-job"),
+    path("runs/<uuid:run_id>/follow-up", follow_ups.ask, name="run-follow-up"),
     path("runs/<uuid:run_id>/trace/outline", trace.outline, name="run-outline"),
     path("runs/<uuid:run_id>/trace/calls", trace.calls, name="run-calls"),
     path("runs/<uuid:run_id>/trace/detail", trace.detail, name="run-detail"),
