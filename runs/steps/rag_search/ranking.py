@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
 from itertools import pairwise
+from typing import Any
 
 from designer.files.documents.document import pieces
 from runs.steps.sources import Source
@@ -54,7 +55,7 @@ def best_passages(query: str, sources: list[Source], count: int) -> list[tuple[f
         return []
     index = bm25s.BM25(k1=_SATURATION, b=_LENGTH_WEIGHT)
     index.index(corpus, show_progress=False)
-    scores = sum(index.get_scores([token]) * (_PAIR_WEIGHT if " " in token else 1) for token in found)
+    scores: Any = sum(index.get_scores([token]) * (_PAIR_WEIGHT if " " in token else 1) for token in found)
     scored = ((float(score), passage) for score, passage in zip(scores, passages, strict=True) if score)
     return heapq.nlargest(count, scored, key=lambda item: item[0])
 
