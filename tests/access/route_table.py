@@ -104,6 +104,7 @@ ROUTES = {
     "run-step": RUN_READERS,
     "run-table-excel": RUN_READERS,
     "run-zip": RUN_READERS,
+    "run-follow-up": RUN_READERS,
     "run-charts": RUN_READERS,
     "run-rows-download": RUN_READERS,
     "run-row": {"GET": RUN_READERS, "POST": RUN_CONTROLLERS},
