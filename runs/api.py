@@ -1,5 +1,5 @@
 import time
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 from uuid import UUID
 
 from django.db import connection
@@ -41,6 +41,8 @@ class OutputOut(Schema):
     files: list[FileOut]
     step: str
     delivered: bool
+    draft: Literal["unreviewed", "rejected"] | None = Field(None, description="Why an approval holds it back")
+    outdated: bool = Field(False, description="Its step has to run again, and this is what it delivered before")
 
 
 class UsageOut(Schema):

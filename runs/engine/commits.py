@@ -10,7 +10,7 @@ from django.db import connection
 from runs.engine.database import atomic_without_backing_off, insert
 from runs.engine.events import EVENT_COLUMNS, event_rows, stored_id
 from runs.engine.groups import Group, Rows, Table
-from runs.models import Event, Run
+from runs.models import Correction, Event, Run
 
 _EVENTS = Table(Event, EVENT_COLUMNS)
 
@@ -32,6 +32,8 @@ def commit(groups: Sequence[Group]) -> list[bool]:
             merged[_EVENTS] += event_rows(group.run_id, last_seq, group.events)
             for table, rows in rows_by_table.items():
                 merged[table] += rows
+            for batch, number in group.uncorrected:
+                Correction.objects.filter(run=group.run_id, batch=batch, number=number).delete()
             for question in group.questions:
                 _open(group.run_id, question)
         for table, rows in merged.items():

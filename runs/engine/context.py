@@ -26,6 +26,7 @@ from runs.engine.corrections import CorrectedRow, Corrections, corrected_in_othe
 from runs.engine.database import in_background, query
 from runs.engine.events import NewEvent
 from runs.engine.gate import Halt
+from runs.engine.own_rows import OwnRows
 from runs.engine.privacy import keep_privately, take_files
 from runs.engine.questions import Question, Waiting
 from runs.engine.readings import doubt_warning, encoding_notice
@@ -58,6 +59,7 @@ class StepContext:
         self.span = key[:16]  # the place in the trace under which events go
         self.feedback = feedback  # this step's drafts that were sent back, or for a Question those that it sent back
         self.warnings: list[str] = []
+        self.own_rows = OwnRows(state.run, state.journal, step, self.span)
 
     # References
 
@@ -113,6 +115,10 @@ class StepContext:
 
     def note(self, message: str, **data: Any) -> None:
         self.emit("note", message=message, **data)
+
+    def notice(self, message: str) -> None:
+        """Say it on the run's page and in its report, though it is no fault."""
+        self._state.notice(message)
 
     def warn(self, message: str) -> None:
         """Add to the warnings of the step's result, so that the run ends with warnings."""

@@ -1,13 +1,14 @@
 """People's corrections of a batch, as its step finds them: also those made before it had to run on other inputs."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
-from uuid import UUID
 
 from django.db import transaction
 from django.db.models import Count
 
-from runs.models import Event, RowRecord, Run, SavedAnswer
+from designer.definition.columns import Column
+from runs.engine.own_rows import as_given, versions_of
+from runs.models import Run
 
 # By row number, then by output line and new column.
 Corrections = dict[int, dict[tuple[int, int], str]]
@@ -21,34 +22,43 @@ class CorrectedRow(NamedTuple):
     key_is_shared: bool
 
 
-def corrections_of(run: Run, span: str) -> Corrections:
+def corrections_of(run: Run, span: str, *, pending: bool = False) -> Corrections:
     found: Corrections = {}
-    for correction in run.corrections.filter(batch=span, pending=False).order_by("pk"):
+    for correction in run.corrections.filter(batch=span, pending=pending).order_by("pk"):
         found.setdefault(correction.number, {})[correction.line, correction.column] = correction.value
     return found
+
+
+def with_corrections(
+    given: Sequence[Sequence[str]], corrections: Mapping[tuple[int, int], str], columns: Sequence[Column]
+) -> list[list[str]]:
+    lines = [list(line) for line in given] or [[""] * len(columns)]
+    # NAME_match describes the model's answer, and doesn't hold for what a person put in its place.
+    matches = {
+        (line, column + 1): "exact" if value else "none"
+        for (line, column), value in corrections.items()
+        if column < len(columns) and columns[column].type == "lookup"
+    }
+    for (line, column), value in {**matches, **corrections}.items():
+        if line < len(lines) and column < len(lines[line]):
+            lines[line][column] = value
+    return lines
 
 
 def corrected_in_other_versions(run: Run, step_id: str, span: str) -> list[CorrectedRow]:
     if not (others := set(run.corrections.exclude(batch=span).values_list("batch", flat=True))):
         return []
-    holders: dict[str, UUID] = {}
     # A whole job starts with its rehearsal's corrections, and the rows that they were made in are still there.
-    for holder in filter(None, [run.options.get("rehearsal"), run.pk]):
-        started = Event.objects.filter(run=holder, type="batch.started", step=step_id).values_list("data", flat=True)
-        holders |= {data["parent"]: holder for data in started}
+    versions = {version.span: version for version in versions_of(run, step_id)}
     found = []
-    for other in sorted(others & holders.keys()):
-        rows = RowRecord.objects.filter(run=holders[other], batch=other)
+    for other in sorted(others & versions.keys()):
+        rows = versions[other].rows
         corrected = rows.filter(number__in=run.corrections.filter(batch=other).values("number")).order_by("number")
         uses = rows.filter(key__in=corrected.values("key")).values("key").annotate(rows=Count("pk"))
         shared = {each["key"] for each in uses if each["rows"] > 1}
-        saved = SavedAnswer.objects.filter(key__in=corrected.values("key")).values_list("key", "value")
-        answered = {key for key, value in saved if "error" not in value}
         found += [
-            CorrectedRow(
-                other, row.number, tuple(row.cells), row.key if row.key in answered else None, row.key in shared
-            )
-            for row in corrected
+            CorrectedRow(other, row.number, tuple(row.cells), None if given is None else row.key, row.key in shared)
+            for row, given, _ in as_given(versions[other], list(corrected))
         ]
     return found
 

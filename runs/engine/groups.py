@@ -50,6 +50,7 @@ class Group:
     requests: list[RequestRecord] = field(default_factory=list)
     prompt_parts: dict[str, str] = field(default_factory=dict)
     rows: list[tuple[str, Row]] = field(default_factory=list)
+    uncorrected: list[tuple[str, int]] = field(default_factory=list)  # rows that lose their corrections
     answers: dict[str, Saved] = field(default_factory=dict)
     results: dict[str, tuple[str, str, bool, bool]] = field(default_factory=dict)
     questions: list[dict[str, Any]] = field(default_factory=list)
@@ -62,6 +63,7 @@ class Group:
             whole.requests += group.requests
             whole.prompt_parts |= group.prompt_parts
             whole.rows += group.rows
+            whole.uncorrected += group.uncorrected
             whole.answers |= group.answers
             whole.results |= group.results
             whole.questions += group.questions
@@ -75,11 +77,13 @@ class Group:
             _PARTS: [(run, key, text) for key, text in self.prompt_parts.items()],
             _ANSWERS: [(key, run, saved.request, dump_json(saved.value)) for key, saved in self.answers.items()],
             _RESULTS: [(run, key, *result) for key, result in self.results.items()],
-            _ROWS: [
-                (run, batch, row.number, dump_json(row.cells), dump_json(row.answer), _or_null(row.error), *row[4:])
-                for batch, row in self.rows
-            ],
+            _ROWS: [(run, batch, *_stored(row)) for batch, row in self.rows],
         }
+
+
+def _stored(row: Row) -> tuple[Any, ...]:
+    cells, answer = dump_json(row.cells), dump_json(row.answer)
+    return row.number, cells, answer, _or_null(row.error), row.key, row.request, row.reused, _or_null(row.warning)
 
 
 def _or_null(value: Any) -> str | None:

@@ -70,6 +70,9 @@ class Journal:
     def add_row(self, batch: str, row: Row) -> None:
         self._group().rows.append((batch, row))
 
+    def drop_corrections(self, batch: str, number: int) -> None:
+        self._group().uncorrected.append((batch, number))
+
     def save_answer(self, key: str, value: Any, request: str) -> None:
         self._group().answers[key] = Saved(value, request, earlier=False)
 

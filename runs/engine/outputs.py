@@ -4,7 +4,9 @@ from typing import Any
 
 from designer.definition.document import AgentDefinition, Output
 from designer.definition.values import FileRef, public
+from runs.engine.drafts import Draft, drafts_in
 from runs.engine.results import StepResult
+from runs.models import Run
 
 
 def mismatch(output: Output, result: StepResult, siblings: list[Output]) -> str | None:
@@ -32,18 +34,42 @@ def _files(output: Output, result: StepResult) -> list[FileRef]:
     return result.files if output.format == "file" else []
 
 
-def deliver(agent: AgentDefinition, results: dict[str, StepResult]) -> list[dict[str, Any]]:
-    """The outputs whose step ran. One that an excused step left out is marked as not delivered."""
+def deliver(run: Run, agent: AgentDefinition, results: dict[str, StepResult]) -> list[dict[str, Any]]:
+    """The outputs whose step ran. A draft, or one that an excused step left out, is marked as not delivered.
+
+    Where a step has to run again and has not finished, what it delivered before stays, marked as outdated.
+    """
+    drafts = drafts_in(agent, results, run.steps)
+    earlier = {output["name"]: output for output in run.outputs if output["delivered"]}
+    outputs = []
+    for output in agent.outputs:
+        if result := results.get(output.source):
+            outputs.append(_given(output, result, agent, drafts.get(output.source)))
+        elif output.name in earlier and run.steps.get(output.source) != "skipped":
+            outputs.append(earlier[output.name] | {"outdated": True})
+    return outputs
+
+
+def _given(output: Output, result: StepResult, agent: AgentDefinition, draft: Draft | None) -> dict[str, Any]:
+    if draft and draft.state == "rejected":  # it stays in the trace, where no script takes it for the result
+        result = StepResult()
+    given = {
+        "name": output.name,
+        "format": output.format,
+        "text": result.text,
+        "data": public(result.data),
+        "files": public(_files(output, result)),
+        "step": output.source,
+        "delivered": not draft and mismatch(output, result, agent.outputs_from(output.source)) is None,
+    }
+    return given | {"draft": draft.state} if draft else given
+
+
+def undelivered_warnings(outputs: list[dict[str, Any]]) -> list[str]:
+    """A draft that has yet to be reviewed is no fault."""
+    endings = {None: ".", "rejected": ": the reviewer rejected its draft."}
     return [
-        {
-            "name": output.name,
-            "format": output.format,
-            "text": result.text,
-            "data": public(result.data),
-            "files": public(_files(output, result)),
-            "step": output.source,
-            "delivered": mismatch(output, result, agent.outputs_from(output.source)) is None,
-        }
-        for output in agent.outputs
-        if (result := results.get(output.source))
+        f"The output “{output['name']}” was not delivered{endings[output.get('draft')]}"
+        for output in outputs
+        if not output["delivered"] and output.get("draft") in endings
     ]

@@ -89,3 +89,4 @@ class Row(NamedTuple):
     key: str
     request: str
     reused: bool
+    warning: str | None = None

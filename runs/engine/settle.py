@@ -9,7 +9,7 @@ from designer.models import StoredFile
 from runs.engine.budget import REACHED, Shortfall
 from runs.engine.events import NewEvent, append_events
 from runs.engine.gate import STOPPED
-from runs.engine.outputs import deliver
+from runs.engine.outputs import deliver, undelivered_warnings
 from runs.engine.queue import enqueue
 from runs.engine.quote import quote_for
 from runs.engine.unanswered import write_off
@@ -56,10 +56,10 @@ def settle(walk: Walk) -> bool:
         return False
 
     run.questions = walk.questions
-    run.outputs = deliver(state.agent, walk.results)
+    run.outputs = deliver(run, state.agent, walk.results)
     run.warnings = [warning for result in walk.results.values() for warning in result.warnings]
-    run.warnings += [f"The output “{out['name']}” was not delivered." for out in run.outputs if not out["delivered"]]
-    delivered = [file["id"] for output in run.outputs for file in output["files"]]
+    run.warnings += undelivered_warnings(run.outputs)
+    delivered = [file["id"] for output in run.outputs if "draft" not in output for file in output["files"]]
     made = StoredFile.objects.filter(pk__in=delivered, kind=StoredFile.Kind.WORKING)
     if state.options.rehearse:
         run.estimate = None if halt else quote_for(run, state)

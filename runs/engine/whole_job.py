@@ -8,6 +8,7 @@ from django.contrib.auth.models import User
 from django.db import transaction
 
 from designer.definition.values import decode, files_in
+from designer.wording import counted
 from runs.engine.results import RunOptions
 from runs.engine.start import inputs_of, start_run
 from runs.models import Correction, Run, SavedResult
@@ -62,9 +63,11 @@ def _take_over_results(run: Run, rehearsal: Run) -> None:
 
 
 def _take_over_corrections(run: Run, rehearsal: Run) -> None:
-    """They wait in the new grid, and enter the trace when the file is rebuilt."""
+    """All that the sample's grid showed goes into the files, also what was still waiting for a rebuild."""
     made = rehearsal.corrections.order_by("pk").values(
-        "batch", "number", "line", "column", "value", "before", "author_id"
+        "batch", "number", "line", "column", "value", "before", "author_id", "created_at"
     )
-    latest = {(each["batch"], each["number"], each["line"], each["column"]): each for each in made}
-    Correction.objects.bulk_create(Correction(run=run, pending=True, **each) for each in latest.values())
+    Correction.objects.bulk_create(Correction(run=run, **each) for each in made)
+    if cells := made.order_by().values("batch", "number", "line", "column").distinct().count():
+        run.notices = [f"This run took over {counted(cells, 'correction')} from its rehearsal."]
+        run.save(update_fields=["notices"])

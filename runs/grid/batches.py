@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from django.db.models import Count, Q, QuerySet
+from django.db.models import Count, Max, Q, QuerySet
 from django.http import Http404
 
 from designer.definition.base import Step
@@ -50,7 +50,7 @@ class Batch:
     def counts(self) -> dict[str, int]:
         rows = self.rows.aggregate(all=Count("pk"), failed=Count("error"), reused=Count("pk", filter=Q(reused=True)))
         changed = self.corrections.aggregate(
-            corrected=Count("number", distinct=True), pending=Count("pk", filter=Q(pending=True))
+            corrected=Count("number", distinct=True), newest=Max("pk"), pending=Count("pk", filter=Q(pending=True))
         )
         return rows | changed | {"done": rows["all"] - rows["failed"], "unasked": max(self.total - rows["all"], 0)}
 

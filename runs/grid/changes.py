@@ -9,15 +9,18 @@ from django.db.models import Count, Sum
 
 from designer.definition.base import Step
 from designer.definition.columns import Column
+from designer.definition.values import fingerprint
 from designer.errors import Conflict, UserError
 from designer.fields import storable
 from designer.files.stored_tables import open_table
 from designer.files.tables import find_column
+from designer.wording import clipped
 from runs.engine.control import redo_step
 from runs.engine.events import NewEvent
+from runs.engine.own_rows import asked_again_key
 from runs.grid.batches import Batch, batches_of
 from runs.grid.table import latest_corrections
-from runs.models import Correction, RowRecord, SavedAnswer
+from runs.models import Correction, RowRecord
 from runs.steps.batch_transform.replies import as_document, page_of
 from runs.steps.typed_values import Rejected, cell_text, read_cell
 
@@ -37,6 +40,10 @@ class Field:
     text: str
     following: str  # the next cell: in a batch of documents, a quote's page
     error: str = ""
+
+    def __post_init__(self) -> None:
+        # The form sends this back, which tells an edit from a value that someone else has changed since.
+        self.saved_mark = _mark(self.text)
 
     @property
     def name(self) -> str:
@@ -65,8 +72,16 @@ def fields_of(batch: Batch, record: RowRecord) -> list[Field]:
 def save_corrections(batch: Batch, record: RowRecord, fields: list[Field], typed: dict[str, str], user: User) -> bool:
     """Keep the changed cells as pending corrections. False means that none was kept, and the fields say why."""
     _check_current(batch)
-    changed = [field for field in fields if _one_way(typed.get(field.name, field.text)) != _one_way(field.text)]
+    drawn = {field.name: typed.get(f"was-{field.name}", field.saved_mark) for field in fields}
+    changed = [
+        field
+        for field in fields
+        if _mark(typed.get(field.name, field.text)) not in (field.saved_mark, drawn[field.name])
+    ]
     for field in changed:
+        if drawn[field.name] != field.saved_mark:
+            now = f"“{clipped(field.text, 200)}”" if field.text else "empty"
+            field.error = f"This cell has become {now} since you opened the row. Save again to put yours in its place."
         field.text = _one_way(typed[field.name])
     _read_changed(batch, record, fields, changed)
     by_hand = not record.answer and any(field.text for field in fields)
@@ -127,6 +142,10 @@ def _one_way(text: str) -> str:
     return storable(text).replace("\r\n", "\n").replace("\r", "\n")
 
 
+def _mark(text: str) -> str:
+    return fingerprint(_one_way(text))
+
+
 def pending_changes(batch: Batch) -> list[dict[str, Any]]:
     pending = batch.corrections.filter(pending=True).select_related("author").order_by("number", "line", "column")
     return [
@@ -149,18 +168,21 @@ def rebuild(batch: Batch, user: User) -> None:
     if not (changes := pending_changes(batch)):
         raise Conflict("There are no corrections waiting. They may have been put into the file already.")
     batch.corrections.filter(pk__in=[change.pop("id") for change in changes]).update(pending=False)
+    batch.run.results.filter(key=asked_again_key(batch.span)).delete()  # a rebuild asks for no finished row
     _redo(batch, user, "rows.corrected", changes=changes)
 
 
 @transaction.atomic
 def ask_again(batch: Batch, user: User, numbers: list[int]) -> None:
-    """Forget these rows' answers and corrections. With no numbers, it is the rows that failed."""
+    """With no numbers, it is the rows that failed. A row keeps its answer and corrections until it has a new answer."""
     _check_current(batch)
     chosen = batch.rows.filter(number__in=numbers) if numbers else batch.rows.filter(error__isnull=False)
     if not (count := chosen.count()):
         raise UserError("No row has failed, and none is chosen. Tick the rows to ask again.")
-    SavedAnswer.objects.filter(key__in=chosen.values("key")).delete()
-    batch.corrections.filter(number__in=numbers).delete()
+    batch.run.saved_answers.filter(key__in=chosen.filter(error__isnull=False).values("key")).delete()
+    rows = list(chosen.values_list("number", "request")) if numbers else []
+    fields = {"step": batch.step.id, "value": rows, "whole_step": False, "unfinished": False}
+    batch.run.results.update_or_create(key=asked_again_key(batch.span), defaults=fields)
     _redo(batch, user, "rows.retried", count=count, rows=numbers or "those that failed")
 
 

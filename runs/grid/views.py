@@ -1,4 +1,5 @@
 from collections.abc import Iterator
+from itertools import compress
 from pathlib import PurePosixPath
 from typing import Any
 from uuid import UUID
@@ -13,6 +14,7 @@ from django_htmx.http import trigger_client_event
 from designer.files.tables import TableInfo, csv_chunks, new_column_names
 from designer.project.http import Request
 from runs.access import controllable_run, may_control, run_changed, visible_run
+from runs.engine.corrections import corrections_of, with_corrections
 from runs.grid import changes
 from runs.grid.batches import Batch, batch_or_404
 from runs.grid.charts import MOST_ROWS, charts_of
@@ -87,7 +89,11 @@ def rebuild(request: Request, run_id: UUID, span: str) -> HttpResponse:
 @require_POST
 def discard(request: Request, run_id: UUID, span: str) -> HttpResponse:
     batch = batch_or_404(controllable_run(request, run_id), span)
-    batch.corrections.filter(pending=True).delete()
+    waiting = batch.corrections.filter(pending=True)
+    if (newest := row_number(request.GET.get("newest", ""))) and waiting.filter(pk__gt=newest).exists():
+        messages.warning(request, "Nothing was discarded: more corrections have been made since. Look at them first.")
+        return run_changed(request, batch.run)
+    waiting.delete()
     messages.info(request, "The corrections were discarded. The file is as it was.")
     return run_changed(request, batch.run)
 
@@ -115,17 +121,23 @@ def _consequences(batch: Batch) -> dict[str, Any]:
 
 @require_GET
 def download(request: Request, run_id: UUID, span: str, kind: str) -> HttpResponseBase:
-    """The rows that the filters leave, of those finished so far. If any of them failed, a last column says why."""
+    """The rows that the filters leave, as the grid shows them. If any of them failed, a last column says why."""
     if kind not in ("csv", "xlsx"):
         raise Http404
     run = visible_run(request, run_id)
     shown = RowFilter.from_query(batch := batch_or_404(run, span), request.GET)
     header = [*batch.started["header"], *(column.name for column in batch.columns)]
-    reason = new_column_names(header, ["reason"]) if shown.rows.filter(error__isnull=False).exists() else []
+    pending = corrections_of(run, span, pending=True)
+    by_hand = batch.corrections.filter(pending=True).values("number")
+    failed = shown.rows.filter(error__isnull=False).exclude(number__in=by_hand)
+    reason = new_column_names(header, ["reason"]) if failed.exists() else []
 
     def rows() -> Iterator[list[str]]:
         for record in shown.each_row():
-            for line in filter(shown.keeps_line, batch.lines_of(record)):
+            saved = lines = batch.lines_of(record)
+            if record.number in pending:
+                lines, record.error = with_corrections(saved, pending[record.number], batch.columns), None
+            for line in compress(lines, map(shown.keeps_line, saved)):
                 yield [*record.cells, *line, *(record.error or "" for _ in reason)]
 
     source = run.files.filter(pk=batch.started["source"].get("id")).first()

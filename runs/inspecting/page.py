@@ -77,7 +77,9 @@ def _summary(run: Run) -> dict[str, Any]:
         "budget": offered_budget(run, shortfall),
         "went_wrong": run.status in (Run.Status.FAILED, Run.Status.COMPLETED_WITH_WARNINGS),
         "failed_steps": [steps[step].shown_name for step, status in run.steps.items() if status == "failed"],
-        "undelivered": [output for output in run.outputs if not output["delivered"]],
+        "undelivered": [
+            output for output in run.outputs if not output["delivered"] and output.get("draft") != "unreviewed"
+        ],
         "retryable": run.status == Run.Status.COMPLETED_WITH_WARNINGS and run.results.filter(unfinished=True).exists(),
     }
 

@@ -2,8 +2,11 @@
 
 from typing import Any
 
+from django.db.models import Count
+
 from designer.citations import replace_citations
 from designer.definition.values import decode, public
+from runs.grid.batches import batches_of
 from runs.inspecting.values import add_notes, shown_values
 from runs.models import Run
 
@@ -16,14 +19,31 @@ def results_context(run: Run) -> dict[str, Any]:
     add_notes(run, [inputs, [output["files"] for output in outputs]])
     promised = {output.name: output.description for output in run.definition.outputs}
     endings = list(run.events.filter(type="run.finished").order_by("seq")) if run.attempt > 1 else []
+    pending = _pending_corrections(run)
     for output in outputs:
+        made_from = {output["step"], *run.definition.upstream(output["step"])}
+        output["pending"] = sum(count for step, count in pending if step in made_from)
         output["description"] = promised[output["name"]]
         output["plain_text"] = replace_citations(output["text"], lambda cited: f"[{cited.rank}]")
         output["from_batch"] = steps[output["step"]].type == "batch_transform"
         output["from_agent"] = steps[output["step"]].type == "agent"
         output["versions"] = _earlier_versions(output, [(event.at, event.data["outputs"]) for event in endings])
     skipped = [output.name for output in run.definition.outputs if run.steps.get(output.source) == "skipped"]
-    return {"inputs": shown_values(inputs), "outputs": outputs, "skipped": skipped, "readings": _readings(run, outputs)}
+    held_back = [output for output in run.outputs if "draft" in output and not (run.questions or run.is_active)]
+    return {
+        "inputs": shown_values(inputs),
+        "outputs": outputs,
+        "held_back": held_back,
+        "skipped": skipped,
+        "readings": _readings(run, outputs),
+    }
+
+
+def _pending_corrections(run: Run) -> list[tuple[str, int]]:
+    """How many wait for a rebuild, by step of the flow."""
+    counts = dict(run.corrections.filter(pending=True).values_list("batch").annotate(Count("pk")))
+    batches = [batch for batch in batches_of(run) if not batch.replaced] if counts else []
+    return [(batch.step.tool_of or batch.step.id, counts.get(batch.span, 0)) for batch in batches]
 
 
 def _earlier_versions(output: dict[str, Any], endings: list[tuple[Any, list[dict[str, Any]]]]) -> list[dict[str, Any]]:

@@ -33,14 +33,22 @@ def write_files(run: Run, folder: Path) -> list[dict[str, Any]]:
         _copy(files[file_id], paths[file_id])
 
     # What this run wrote before it was resumed, such as a list of rows that have since been answered.
-    for file in files.values() if paths else ():
-        outdated = file.kind == StoredFile.Kind.DELIVERED and file.name.casefold() not in taken
-        if outdated and _holds(folder / file.name, file):
+    drafts = _drafts_shown(run)
+    for file_id, file in files.items():
+        written = file_id in drafts or (paths and file.kind == StoredFile.Kind.DELIVERED)
+        if written and file.name.casefold() not in taken and _holds(folder / file.name, file):
             (folder / file.name).unlink()
     return [
         output | {"files": [file | {"path": str(paths[file["id"]])} for file in output["files"]]}
         for output in run.outputs
     ]
+
+
+def _drafts_shown(run: Run) -> set[str]:
+    """The ids of the files that were written for a reviewer to open."""
+    reports = run.events.filter(type__in=("run.waiting", "run.finished")).values_list("data", flat=True)
+    drafts = [output for report in reports for output in report["outputs"] if "draft" in output]
+    return {file["id"] for output in drafts for file in output["files"]}
 
 
 def _holds(path: Path, file: StoredFile) -> bool:

@@ -78,7 +78,12 @@ def report(command: TerminalCommand, run: Run, out: Path) -> int:
 
 def _in_words(run: Run, result: dict[str, Any]) -> Iterator[str]:
     for output in result["outputs"]:
-        yield f"{output['name']}: {output['text']}" if output["delivered"] else f"{output['name']}: not delivered."
+        if output.get("draft") == "unreviewed":
+            yield f"{output['name']}: a draft, not approved yet."
+        elif output["delivered"]:
+            yield f"{output['name']}{' (its last finished version)' * ('outdated' in output)}: {output['text']}"
+        else:
+            yield f"{output['name']}: not delivered."
         yield from (f"  {file['path']}" for file in output["files"] if "path" in file)
     yield from (f"Warning: {warning}" for warning in result["warnings"])
     yield from (f"Note: {notice}" for notice in result["notices"])

@@ -1,11 +1,12 @@
 """Fill new columns for every row of a table, or for every document.
 
-`feeding` streams the rows, `packing` sizes the requests, `asking` gets them answered, `ledger` records each row as it
-settles, and `output` writes the files.
+`keeping` finds what the run holds already, `feeding` streams the rows, `packing` sizes the requests, `asking` gets them
+answered, `ledger` records each row as it settles, and `output` writes the files.
 """
 
 import asyncio
 from collections.abc import Iterator
+from contextlib import closing
 from dataclasses import asdict, replace
 
 from designer.definition.steps.batch_transform import BatchTransform
@@ -21,6 +22,7 @@ from runs.steps.batch_transform.carrying import carry_corrections
 from runs.steps.batch_transform.comparison import compare_packs
 from runs.steps.batch_transform.feeding import Feeder
 from runs.steps.batch_transform.job import plan
+from runs.steps.batch_transform.keeping import Kept
 from runs.steps.batch_transform.layout import split_column
 from runs.steps.batch_transform.ledger import Ledger
 from runs.steps.batch_transform.output import Output
@@ -59,13 +61,15 @@ async def run(step: BatchTransform, ctx: StepContext) -> StepResult:
     def rows() -> Iterator[Numbered]:
         return source.rows() if sampled is None else iter(sampled)
 
-    await announce(job, total, ctx)
-    await carry_corrections(job, rows(), ctx)
-    with Spool(ctx.scratch_path()) as spool:
-        ledger = Ledger(job, total, await ctx.corrections(), spool, ctx)
-        feeder = Feeder(job, ctx, ledger)
+    with Spool(ctx.scratch_path()) as spool, closing(Kept(job, ctx)) as kept:
+        await kept.load()
+        await announce(job, total, ctx)
+        await carry_corrections(job, rows(), ctx)
+        ledger = Ledger(job, total, await ctx.corrections(), kept.again, spool, ctx)
+        feeder = Feeder(job, ctx, ledger, kept)
         ledger.report()
         await feeder.feed(rows())
+        kept.finish()
         if ledger.done != total:
             raise UserError(f"{source.name} gave {ledger.done:,} rows where {total:,} were counted. Upload it again.")
         if ledger.reused:

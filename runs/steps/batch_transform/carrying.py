@@ -24,6 +24,11 @@ async def carry_corrections(job: Job, rows: Iterator[Numbered], ctx: StepContext
             f"The corrections of {counted(left, 'row')} stay with an earlier version: the input has changed there."
         )
         ctx.note(message, left=left)
+        if ctx.options.rehearsal and len(await ctx.emitted("batch.started")) <= 1:
+            ctx.notice(
+                f"The rehearsal's corrections of {counted(left, 'row')} of “{job.step.shown_name}” were not used: "
+                "in the whole job that step's input has changed there."
+            )
 
 
 def _find_again(earlier: list[CorrectedRow], job: Job, rows: Iterator[Numbered]) -> dict[CorrectedRow, int]:

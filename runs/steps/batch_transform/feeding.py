@@ -12,6 +12,7 @@ from runs.engine.results import Saved
 from runs.steps.batch_transform.asking import Asker
 from runs.steps.batch_transform.items import Item, Outcome
 from runs.steps.batch_transform.job import Job, derived_key
+from runs.steps.batch_transform.keeping import Kept
 from runs.steps.batch_transform.source import Numbered
 
 _CHUNK_ROWS, _CHUNK_CHARACTERS = 500, 2**20
@@ -27,8 +28,8 @@ class Receiver(Protocol):
 
 
 class Feeder:
-    def __init__(self, job: Job, ctx: StepContext, ledger: Receiver) -> None:
-        self._job, self._ctx, self._ledger = job, ctx, ledger
+    def __init__(self, job: Job, ctx: StepContext, ledger: Receiver, kept: Kept | None = None) -> None:
+        self._job, self._ctx, self._ledger, self._kept = job, ctx, ledger, kept or Kept(job, ctx)
         self.asker = Asker(job, ctx, self._settle)
         self._open: dict[str, Item] = {}
         self._just_settled: list[str] = []
@@ -75,9 +76,10 @@ class Feeder:
         # Only now can they be dropped: the look-up below finds them, but would miss one that settles while it runs.
         while self._just_settled:
             del self._open[self._just_settled.pop()]
+        due = self._kept.due
         sent = [job.sent_cells(cells) for _, cells in chunk]
         keys = [job.row_key(row[0], cells) for row, cells in zip(chunk, sent, strict=True)]
-        known = await self._known([key for key in dict.fromkeys(keys) if key not in self._open])
+        known = await self._known([key for key in dict.fromkeys(keys) if key not in self._open and key not in due])
         new = []
         for row, cells, key in zip(chunk, sent, keys, strict=True):
             item = self._open.get(key)
@@ -86,7 +88,7 @@ class Feeder:
                     self.asker.doubts.clear()
                 self._ledger.add([row], outcome)
                 continue
-            if self._ledger.filled_by_hand(row[0]):
+            if key not in due and self._ledger.filled_by_hand(row[0]):
                 self._ledger.add([row], Outcome([], None, key))
                 continue
             if item is None:
@@ -105,12 +107,23 @@ class Feeder:
         self._waiting += new
 
     async def _known(self, keys: list[str]) -> dict[str, Outcome]:
+        """What this run holds, be it an answer or a failure, comes before what another run was given."""
+        own = self._kept.find(keys)
+        keys = [key for key in keys if key not in own]
         failures = {derived_key(self._round, key): key for key in keys} if self._round else {}
         found = await self._ctx.saved_answers([*keys, *failures])
-        known = {failures[key]: _outcome(key, saved) for key, saved in found.items() if key in failures}
-        return known | {key: _outcome(key, saved) for key, saved in found.items() if key not in failures}
+        failed = {failures[key]: _outcome(key, saved) for key, saved in found.items() if key in failures}
+        return {key: _outcome(key, saved) for key, saved in found.items() if key not in failures} | failed | own
 
     def _settle(self, item: Item, outcome: Outcome) -> None:
+        outcome = self._kept.in_place_of(item, outcome) or self._saved(item, outcome)
+        self._ledger.add(item.rows, outcome)
+        self._rows -= len(item.rows)
+        self._characters -= sum(map(_size, item.rows))
+        item.outcome, item.rows, item.document, item.entry = outcome, [], None, ""
+        self._just_settled.append(item.key)
+
+    def _saved(self, item: Item, outcome: Outcome) -> Outcome:
         value: dict[str, object] = {"lines": encode(outcome.lines)}
         if outcome.error:
             if not self._round:
@@ -120,11 +133,7 @@ class Feeder:
         elif outcome.warning:
             value["warning"] = outcome.warning
         self._ctx.save_answer(outcome.key, value, outcome.request)
-        self._ledger.add(item.rows, outcome)
-        self._rows -= len(item.rows)
-        self._characters -= sum(map(_size, item.rows))
-        item.outcome, item.rows, item.document, item.entry = outcome, [], None, ""
-        self._just_settled.append(item.key)
+        return outcome
 
 
 def _outcome(key: str, saved: Saved) -> Outcome:

@@ -4,7 +4,7 @@ from array import array
 from typing import TypeAlias
 
 from runs.engine.context import StepContext
-from runs.engine.corrections import Corrections
+from runs.engine.corrections import Corrections, with_corrections
 from runs.engine.results import Row
 from runs.steps.batch_transform.items import Outcome
 from runs.steps.batch_transform.job import Job
@@ -17,7 +17,11 @@ Result: TypeAlias = tuple[list[list[str]], str | None]  # a row's new cells, and
 
 
 class Ledger:
-    def __init__(self, job: Job, total: int, corrections: Corrections, spool: Spool, ctx: StepContext) -> None:
+    def __init__(
+        self, job: Job, total: int, corrections: Corrections, again: dict[int, str], spool: Spool, ctx: StepContext
+    ) -> None:
+        """`again` holds the rows that are asked again, with the request that each had."""
+        self._again = again
         self._job, self._total, self._corrections, self._spool, self._ctx = job, total, corrections, spool, ctx
         self._places = array("q", [0]) * (job.source.info.rows + 1)
         self.done = self.failed = self.reused = 0
@@ -33,10 +37,13 @@ class Ledger:
     def add(self, rows: list[Numbered], outcome: Outcome) -> None:
         comma = self._job.source.info.decimal_comma
         given = [[cell_text(value, comma) for value in line] for line in outcome.lines], outcome.error
+        source = outcome.key, outcome.request, outcome.reused, outcome.warning if self._job.of_documents else None
         for number, cells in rows:
-            lines, error = self._corrected(number, given[0]) if number in self._corrections else given
+            if number in self._again:
+                self._drop_corrections(number, outcome)
+            lines, error = self._corrected(number, given) if number in self._corrections else given
             self._places[number] = self._spool.add((lines, error))
-            self._ctx.record_row(Row(number, cells, lines, error, outcome.key, outcome.request, outcome.reused))
+            self._ctx.record_row(Row(number, cells, lines, error, *source))
             self.failed += error is not None
         if outcome.warning:
             self._ctx.warn(outcome.warning)
@@ -51,21 +58,13 @@ class Ledger:
         result: Result = self._spool.read(self._places[number])
         return result
 
-    def _corrected(self, number: int, given: list[list[str]]) -> Result:
-        lines = [list(line) for line in given] or [[""] * len(self._job.new_columns)]
-        corrections = self._corrections[number]
-        for (line, column), value in (self._matches(corrections) | corrections).items():
-            if line < len(lines) and column < len(lines[line]):
-                lines[line][column] = value
-        return lines, None
+    def _drop_corrections(self, number: int, outcome: Outcome) -> None:
+        """A row that was asked again loses them only if it has a new answer."""
+        if not (outcome.error or (outcome.request and outcome.request == self._again[number])):
+            self._corrections.pop(number, None)
+            self._ctx.own_rows.drop_corrections(number)
 
-    def _matches(self, corrections: dict[tuple[int, int], str]) -> dict[tuple[int, int], str]:
-        """NAME_match describes the model's answer, and doesn't hold for what a person put in its place."""
-        step = self._job.step
-        places = zip(positions(step, documents=self._job.of_documents), step.columns, strict=True)
-        lookups = [place for place, column in places if column.type == "lookup"]
-        return {
-            (line, place + 1): "exact" if value else "none"
-            for (line, place), value in corrections.items()
-            if place in lookups
-        }
+    def _corrected(self, number: int, given: Result) -> Result:
+        if given[1] and not self.filled_by_hand(number):
+            return given
+        return with_corrections(given[0], self._corrections[number], self._job.new_columns), None

@@ -292,8 +292,7 @@ def test_a_rehearsals_corrections_of_a_later_batch_find_their_rows_in_the_whole_
     ticket = choose_batch(batches_of(rehearsal), "note").rows.get(number=30).cells[0]
     correct(signed_in, rehearsal, "note", {30: "seen in the sample"})
     run = finish(start_whole_job(rehearsal, user, origin="web", on_worker=False))
-    notes = correct(signed_in, run, "note", {})
-    assert [each for each, note in notes.items() if note == "seen in the sample"] == [ticket]
+    assert [row[0] for row in rows_of(run.outputs[0]["files"][0]) if row[-1] == "seen in the sample"] == [ticket]
 
 
 def test_a_correction_never_moves_to_another_row_that_the_model_saw_alike(signed_in, user, simulator):

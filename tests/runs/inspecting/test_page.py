@@ -141,7 +141,8 @@ def test_the_whole_job_reuses_a_rehearsals_answers_and_keeps_its_corrections(sig
 
     signed_in.post(f"/runs/{rehearsal.pk}/whole-job")
     whole = batches_of(finish(Run.objects.exclude(pk=rehearsal.pk).get()))[0]
-    assert (whole.counts["all"], whole.counts["reused"], whole.counts["pending"]) == (300, 100, 1)
+    assert (whole.counts["all"], whole.counts["reused"], whole.counts["pending"]) == (300, 100, 0)
+    assert content_of(whole.run.outputs[0]["files"][0]).count(b",mine") == 1
 
 
 def test_a_quote_shows_each_step_and_its_caveats_and_takes_a_budget(signed_in, user, simulator):
