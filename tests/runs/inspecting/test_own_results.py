@@ -64,7 +64,7 @@ def test_asking_again_in_one_run_leaves_another_as_it_was(signed_in, user, simul
 
 
 def test_a_failed_row_stays_failed_in_a_rebuild_though_another_run_got_its_answer(signed_in, user, simulator):
-    simulator(script=[keyed(answer("one"), ...), *[keyed({"category": "none", "ref": ""})] * 3, keyed(answer("two"))])
+    simulator(script=[keyed(answer("one"), ...), *[keyed({"category": "none", "ref": ""})] * 4, keyed(answer("two"))])
     first = triage(user, tickets(2))
     assert (first.status, triage(user, tickets(2)).status) == ("completed_with_warnings", "completed")
     correct(signed_in, first, "triage", {1: "billing"})
