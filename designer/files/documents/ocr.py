@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from designer.errors import UserError
+from designer.files.documents import progress
 from designer.files.documents.document import Omission, Page
 
 if TYPE_CHECKING:
@@ -58,6 +59,7 @@ def recognise(picture: "Image") -> Reading:
 
     if not languages():
         return Reading(problem=NOT_INSTALLED)
+    progress.report()
     try:
         lines = ocr_words.legible_lines(_tesseract(picture))
     except subprocess.CalledProcessError as error:

@@ -18,7 +18,7 @@ from rapidfuzz import fuzz
 
 from designer import limits
 from designer.errors import UserError
-from designer.files.documents import ocr
+from designer.files.documents import ocr, progress
 from designer.files.documents.aligned_tables import Continuity
 from designer.files.documents.boxes import Area
 from designer.files.documents.document import Document, Omission, Page
@@ -52,7 +52,11 @@ def read(path: Path, name: str) -> Document:
         continuity = Continuity()
         drafts = [_draft(pdf, index, continuity) for index in range(count)]
         with ThreadPoolExecutor(min(4, os.cpu_count() or 1)) as scanners:
-            pages = list(scanners.map(lambda draft: _finished(pdf, draft), drafts))
+            finishing = [scanners.submit(_finished, pdf, draft) for draft in drafts]
+            slow = [page for page, draft in zip(finishing, drafts, strict=True) if draft.whole or draft.pictures]
+            for page in progress.reporting(slow) if ocr.languages() else ():
+                page.result()
+            pages = [page.result() for page in finishing]
         if pages:
             pages[0] = replace(pages[0], omissions=(*pages[0].omissions, *_beside_the_pages(pdf)))
         return Document("pdf", pages)

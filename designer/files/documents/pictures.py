@@ -11,7 +11,7 @@ from PIL import Image, ImageOps
 
 from designer import limits
 from designer.errors import UserError
-from designer.files.documents import ocr
+from designer.files.documents import ocr, progress
 from designer.files.documents.document import Document
 from designer.files.documents.embedded import Crop
 
@@ -26,7 +26,8 @@ def read(path: Path, name: str) -> Document:
     with _opened(path, name) as image:
         count = getattr(image, "n_frames", 1) if image.format == "TIFF" else 1
         limits.PAGES.check(count, name)
-        pages = [_recognise(_upright(image, index, name)).as_page(index + 1) for index in range(count)]
+        indexes = progress.reporting(range(count)) if ocr.languages() else range(count)
+        pages = [_recognise(_upright(image, index, name)).as_page(index + 1) for index in indexes]
         return Document("jpg" if image.format in ("JPEG", "MPO") else str(image.format).lower(), pages)
 
 

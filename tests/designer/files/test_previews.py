@@ -1,12 +1,13 @@
 import re
 import threading
+from contextvars import copy_context
 
 import pytest
 from django.urls import reverse
 
 from designer.errors import UserError
 from designer.files import slow_reading
-from designer.files.documents import ocr, progress
+from designer.files.documents import extract, ocr, progress
 from designer.files.documents.document import paged
 from designer.files.store import store
 from designer.models import StoredFile
@@ -57,11 +58,21 @@ def test_a_slow_preview_shows_progress_at_once_and_is_read_only_once(show, monke
     monkeypatch.setattr(slow_reading, "read_document", read)
     get = show("scan.pdf", pdf_bytes("Slow"))
     for reply in (get(), get(headers=HTMX), get("file-preview")):
-        assert "Reading scanned page 2 of 4" in reply.text
+        assert "Reading the pictures: page 2 of 4" in reply.text
     go_on.set()
     started[0].join(30)
     assert get(headers=HTMX)["HX-Refresh"] == "true"
     assert (at_last in get().text, at_last in get("file-preview").text, len(started)) == (True, True, 1)
+
+
+def test_the_reader_counts_only_the_scanned_pages(tmp_path, monkeypatch):
+    monkeypatch.setattr(ocr, "languages", lambda: "eng")
+    monkeypatch.setattr(ocr, "recognise", lambda picture: ocr.Reading("Some words"))
+    (tmp_path / "a").write_bytes(with_scanned_page(with_scanned_page(pdf_bytes("Cover"), "One"), "Two"))
+    heard, context = [], copy_context()
+    context.run(progress.listener.set, lambda *counts: heard.append(counts))
+    context.run(extract, tmp_path / "a", "a.pdf")
+    assert heard == [(0, 2), (1, 2)]
 
 
 def test_a_citation_that_a_model_read_from_a_picture_opens_the_picture(show, monkeypatch):
