@@ -26,7 +26,15 @@ _DEFAULTS = {
 
 
 class Input(Part):
-    READING: ClassVar[tuple[str, ...]] = ("sheet", "header_row", "encoding", "date_order", "total_row", "hidden")
+    READING: ClassVar[tuple[str, ...]] = (
+        "sheet",
+        "header_row",
+        "encoding",
+        "date_order",
+        "total_row",
+        "hidden",
+        "merged_numbers",
+    )
 
     name: Identifier
     type: Literal["text", "number", "boolean", "file", "files"] = setting("text", "Type")
@@ -43,6 +51,9 @@ class Input(Part):
     )
     hidden: Literal["auto", "skip", "keep"] = setting(
         "auto", "Hidden rows and columns", "Whether those of a sheet are left out.", advanced=True
+    )
+    merged_numbers: Literal["auto", "skip", "keep"] = setting(
+        "auto", "Repeats of merged numbers", "Whether a number merged over rows is given only once.", advanced=True
     )
 
     @property

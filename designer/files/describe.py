@@ -9,15 +9,15 @@ from designer.files.store import local_path
 from designer.files.stored_archives import member_names
 from designer.files.stored_documents import kept_document
 from designer.files.stored_tables import open_table
+from designer.files.tables import WORKBOOK_TYPES
 from designer.models import StoredFile
 from designer.wording import counted
 
-_TABLE_TYPES = ("csv", "xlsx", "jsonl")
-_QUICK_SCAN_BYTES = {"csv": 20 * 2**20, "jsonl": 5 * 2**20, "xlsx": 2**20}
+_QUICK_SCAN_BYTES = {"csv": 20 * 2**20, "jsonl": 5 * 2**20} | dict.fromkeys(WORKBOOK_TYPES, 2**20)
 
 
 def is_table(file: StoredFile) -> bool:
-    return "table" in file.metadata or file_type_of(file.name) in _TABLE_TYPES
+    return "table" in file.metadata or file_type_of(file.name) in _QUICK_SCAN_BYTES
 
 
 def describe(file: StoredFile) -> dict[str, Any]:

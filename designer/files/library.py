@@ -73,6 +73,8 @@ def discard(file: StoredFile) -> bool:
         return False
     twin, members = file.unguarded, member_ids(file, file.owner_id)
     file.delete()
+    if originals := file.metadata.get("originals"):  # what a table's cells were in a workbook
+        default_storage.delete(blob_name(originals))
     if not StoredFile.objects.filter(sha256=file.sha256).exists():
         forget_text(file.sha256)
         default_storage.delete(blob_name(file.sha256))

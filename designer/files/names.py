@@ -19,6 +19,9 @@ _MIME_TYPES = {
     ".jsonl": "application/jsonl",
     ".docx": f"{_OFFICE}.wordprocessingml.document",
     ".xlsx": f"{_OFFICE}.spreadsheetml.sheet",
+    ".xls": "application/vnd.ms-excel",
+    ".xlsb": "application/vnd.ms-excel.sheet.binary.macroEnabled.12",
+    ".ods": "application/vnd.oasis.opendocument.spreadsheet",
     ".pptx": f"{_OFFICE}.presentationml.presentation",
 }
 

@@ -1,14 +1,21 @@
 """Tables in the file store."""
 
 import json
+import uuid
 from dataclasses import replace
+from pathlib import Path
+from typing import Any
 
 from django.contrib.auth.models import User
+from django.core.files import File
+from django.core.files.storage import default_storage
 
-from designer.files.store import local_path, store
+from designer.files.store import blob_name, local_path, store
 from designer.files.tables import Reading, Table, TableInfo, WrittenTable, scan_table
+from designer.files.tables.scan import with_names
 from designer.models import StoredFile
 
+_MADE = (StoredFile.Kind.WORKING, StoredFile.Kind.DELIVERED)
 _LAYOUTS_KEPT = 4  # a preview tries one reading after another
 
 
@@ -19,9 +26,15 @@ def open_table(file: StoredFile, reading: Reading | None = None) -> Table:
     """
     source = file.unguarded or file
     path = local_path(source.sha256)
-    if reading is None and "table" in source.metadata:
-        return Table(path, file.name, TableInfo.from_json(source.metadata["table"]))
-    return Table(path, file.name, _layout(source, file.name, reading or Reading()))
+    wanted = reading or Reading()
+    layout = replace(wanted, columns={}, date_order="")
+    # The layout of a table that a step wrote was never a guess.
+    is_written = file.kind in _MADE and "layouts" not in source.metadata and layout == Reading()
+    if "table" in source.metadata and (reading is None or is_written):
+        info, originals = TableInfo.from_json(source.metadata["table"]), _originals_path(file)
+    else:
+        info, originals = _layout(source, file.name, layout), None
+    return Table(path, file.name, with_names(info, file.name, wanted), originals)
 
 
 def read_as(file: StoredFile, reading: Reading) -> StoredFile:
@@ -56,8 +69,17 @@ def _layout(file: StoredFile, name: str, reading: Reading) -> TableInfo:
 def store_table(
     written: WrittenTable, name: str, *, owner: User, kind: StoredFile.Kind, types: dict[str, str] | None = None
 ) -> StoredFile:
-    metadata = {"table": replace(written.info, types=types or {}).to_json()}
+    metadata: dict[str, Any] = {"table": replace(written.info, types=types or {}).to_json()}
     twin = None
     if written.plain_path:
         twin = store(written.plain_path, name, owner=owner, kind=StoredFile.Kind.WORKING, metadata=metadata)
+    if written.originals:
+        metadata = metadata | {"originals": uuid.uuid4().hex}
+        with written.originals.open("rb") as stream:
+            default_storage.save(blob_name(metadata["originals"]), File(stream))
     return store(written.path, name, owner=owner, kind=kind, metadata=metadata, unguarded=twin)
+
+
+def _originals_path(file: StoredFile) -> Path | None:
+    key = file.metadata.get("originals")
+    return local_path(key) if key and default_storage.exists(blob_name(key)) else None

@@ -5,7 +5,7 @@ from designer.files.documents import file_type_of
 register = template.Library()
 
 _ICONS = {
-    "file-spreadsheet": ("csv", "xlsx", "jsonl"),
+    "file-spreadsheet": ("csv", "xlsx", "xls", "xlsb", "ods", "jsonl"),
     "file-text": ("pdf", "docx", "pptx", "md", "txt", "html"),
     "braces": ("json",),
     "image": ("png", "jpg", "jpeg", "gif", "svg"),

@@ -16,7 +16,7 @@ from designer.files.tables.reading import Doubt, EncodingGuess
 from designer.models import StoredFile
 from runs.engine.files import stored
 
-_CHOICES = {"date_order": ("dmy", "mdy"), "total_row": ("skip", "keep"), "hidden": ("skip", "keep")}
+_CHOICES = {"date_order": ("dmy", "mdy")} | dict.fromkeys(("total_row", "hidden", "merged_numbers"), ("skip", "keep"))
 _COLUMN = "column."
 _UPLOADED = (StoredFile.Kind.INPUT, StoredFile.Kind.DOCUMENT)
 

@@ -28,6 +28,7 @@ _OPTIONS = {
     "date_order": (Option("dmy", "Day first (31/01)"), Option("mdy", "Month first (01/31)")),
     "total_row": _KEEP_OR_SKIP,
     "hidden": _KEEP_OR_SKIP,
+    "merged_numbers": _KEEP_OR_SKIP,
 }
 
 
@@ -107,7 +108,8 @@ def _opened(file: StoredFile, reading: Mapping[str, Any]) -> Table | None:
 
 def _settings_for(table: Table | None) -> list[str]:
     kind = table.info.kind if table else "csv"
-    unused = {"csv": ("sheet", "hidden"), "jsonl": ("sheet", "hidden", "header_row")}.get(kind, ("encoding",))
+    of_sheets = ("sheet", "hidden", "merged_numbers")
+    unused = {"csv": of_sheets, "jsonl": (*of_sheets, "header_row")}.get(kind, ("encoding",))
     return [setting for setting in Input.READING if setting not in unused]
 
 

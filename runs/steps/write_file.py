@@ -10,7 +10,7 @@ from designer.definition.references import Reference, references_in, split
 from designer.definition.steps.write_file import WriteFile, wrong_suffix
 from designer.definition.values import FileRef, TableRef, Value, files_in
 from designer.errors import UserError
-from designer.files.tables import Sheet
+from designer.files.tables import TABLE_SUFFIXES, Sheet
 from designer.files.writers.content import Content, Plain, passages
 from designer.files.writers.reopening import check_opens
 from designer.files.writers.sheets import write_csv, write_excel
@@ -20,7 +20,6 @@ from runs.engine.results import StepResult
 from runs.engine.texts import plain_text, text_of_file
 from runs.steps.file_settings import FILE_ID, file_name
 
-_TABLE_SUFFIXES = (".csv", ".tsv", ".xlsx")
 _WRAPPED_IN_A_FENCE = re.compile(r"\s*```(?:markdown|md)\n(.*)\n```\s*", re.DOTALL)
 
 
@@ -113,7 +112,7 @@ def _stands_alone(pieces: list[str | Reference], index: int) -> bool:
 async def _embedded(ctx: StepContext, value: Value) -> Content:
     content: Content = []
     for file in files_in(value):
-        if isinstance(value, TableRef) or file.name.lower().endswith(_TABLE_SUFFIXES):
+        if isinstance(value, TableRef) or file.name.lower().endswith(TABLE_SUFFIXES):
             table = await ctx.open_table(file)
             for note in table.info.notes:
                 ctx.note(note)

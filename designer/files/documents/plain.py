@@ -7,10 +7,9 @@ from designer import limits
 from designer.errors import UserError
 from designer.files.documents.document import PAGE_CHARACTERS, Document, paged, unpaged
 from designer.files.documents.readers import SUPPORTED, file_type_of
-from designer.files.tables.encodings import detect_encoding
+from designer.files.tables.encodings import find_encoding
 
-_CONTROL = re.compile(rb"[\x00-\x08\x0e-\x1a]")
-_STRAY_BYTES = re.compile("[\udc80-\udcff]+")
+_CONTROL = re.compile(r"[\x00-\x08\x0e-\x1a]")
 # JSON writers often escape every letter outside ASCII, which no reader could quote.
 _ESCAPED_LETTERS = re.compile(r"\\\\|(?:\\u(?!00[0-7])[0-9a-fA-F]{4})+")
 
@@ -25,22 +24,14 @@ def read(path: Path, name: str) -> Document:
 
 
 def read_text(path: Path, name: str) -> str:
-    with path.open("rb") as stream:
-        start = stream.read(2**14)
-    info = detect_encoding(path, start)
-    wide = info.encoding.startswith(("utf-16", "utf-32"))
-    if not wide and len(_CONTROL.findall(start)) > max(4, len(start) / 20):
-        raise UserError(f"{name} is not text, or is in a format that can't be read. {SUPPORTED}")
-    most = limits.PAGES.value * PAGE_CHARACTERS
-    errors = "surrogateescape" if info.partly_utf8 else "replace"
-    with path.open(encoding="utf-8" if info.partly_utf8 else info.encoding, errors=errors) as stream:
+    info, most = find_encoding(path), limits.PAGES.value * PAGE_CHARACTERS
+    with path.open(encoding=info.encoding, errors="replace") as stream:
         text = stream.read(most + 1)
+    start = text[: 2**14]
+    if len(_CONTROL.findall(start)) > max(4, len(start) / 20):
+        raise UserError(f"{name} is not text, or is in a format that can't be read. {SUPPORTED}")
     if len(text) > most:
         raise limits.PAGES.exceeded(name)
-    if info.partly_utf8:
-        text = _STRAY_BYTES.sub(
-            lambda hit: hit[0].encode(errors="surrogateescape").decode(info.encoding, "replace"), text
-        )
     return text.removeprefix("\ufeff").replace("\0", "")
 
 

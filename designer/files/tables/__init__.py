@@ -9,7 +9,12 @@ from designer.files.tables.scan import scan_table
 from designer.files.tables.table import Table
 from designer.files.tables.xlsx_writer import Sheet, write_workbook, write_xlsx
 
+WORKBOOK_TYPES = ("xlsx", "xlsm", "xls", "xlsb", "ods")
+TABLE_SUFFIXES = (".csv", ".tsv", *(f".{each}" for each in WORKBOOK_TYPES))
+
 __all__ = [
+    "TABLE_SUFFIXES",
+    "WORKBOOK_TYPES",
     "Doubt",
     "EncodingGuess",
     "Reading",

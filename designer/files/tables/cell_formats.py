@@ -1,37 +1,58 @@
-"""A workbook's values as Excel shows them."""
+"""A workbook's values as text. A number format may add zeros and signs, and never takes digits or a year away."""
 
 import calendar
 import re
+import unicodedata
 from datetime import date, datetime, time, timedelta
-from decimal import ROUND_HALF_UP, Context, Decimal
+from decimal import Decimal
 from functools import lru_cache
 
 _TOKEN = re.compile(r'"[^"]*"|\[[^\]]*\]|[\\_*].|General|AM/PM|A/P|y+|m+|d+|h+|s+|E[+-]0+|.', re.I | re.S)
 _ESCAPE = re.compile(r"_x(00[01][0-9A-F]|005F|FFF[EF])_", re.I)
 _PLACES = frozenset("0#?")
-_WIDE = Context(prec=400, rounding=ROUND_HALF_UP)
+_PREFIXED_CODE = re.compile(r"[A-Z]+[-/]?0\d*|[A-Z]+[-/]\d+")
 # Excel shows these in the reader's own regional style, so the file doesn't say how they look.
-_REGIONAL = {"mm-dd-yy": "yyyy-mm-dd", "m/d/yy h:mm": "yyyy-mm-dd hh:mm", "General": "yyyy-mm-dd hh:mm:ss"}
+REGIONAL_FORMATS = {"mm-dd-yy": 14, "m/d/yy h:mm": 22}
+_DAY_ZERO = datetime(1899, 12, 31)
 
 
-def as_shown(value: object, number_format: str | None) -> str:
-    number_format = number_format or "General"
+def as_stored(value: object, number_format: str) -> str:
+    """For tables, whose cells are compared and added up. Dates and times are written as in ISO 8601."""
     match value:
         case str():
             return _ESCAPE.sub(lambda match: chr(int(match[1], 16)), value) if "_x" in value else value
         case bool():
             return str(value).upper()
         case int() | float():
-            return _number(Decimal(value if isinstance(value, int) else f"{value:.15g}"), number_format)
+            return _stored_number(_exact(value), number_format)
+        case datetime() if value < datetime(1900, 3, 1) and value > _DAY_ZERO and not _fields(number_format) & {*"yd"}:
+            return _duration(value - _DAY_ZERO, number_format)  # hours past 24, in a format that hides the days
         case datetime():
-            return _moment(value, _REGIONAL.get(number_format, number_format))
-        case date():
-            return as_shown(datetime.combine(value, time()), number_format)
+            clock = _clock(value.time(), number_format)
+            has_time = "h" in _fields(number_format) or clock.strip("0:")
+            return f"{value.date()} {clock}" if has_time else str(value.date())
         case time():
-            return _moment(datetime.combine(date(1900, 1, 1), value), number_format)
+            return _clock(value, number_format)
         case timedelta():
             return _duration(value, number_format)
     return str(value)
+
+
+def as_shown(value: object, number_format: str | None) -> str:
+    """For reading: as the workbook shows it, unless that would leave something out or could be taken two ways."""
+    number_format = number_format or "General"
+    if isinstance(value, int | float) and not isinstance(value, bool):
+        return _number(_exact(value), number_format)
+    if isinstance(value, date) and not isinstance(value, datetime):
+        value = datetime.combine(value, time())
+    if isinstance(value, datetime | time) and _shows_all(value, number_format):
+        return _moment(value if isinstance(value, datetime) else datetime.combine(_DAY_ZERO, value), number_format)
+    return as_stored(value, number_format)
+
+
+def _exact(value: float) -> Decimal:
+    """A spreadsheet keeps 15 digits. Any after them are noise from binary fractions."""
+    return Decimal(value if isinstance(value, int) else f"{value:.15g}")
 
 
 @lru_cache(maxsize=512)
@@ -54,6 +75,39 @@ def _literal(token: str) -> str:
     return token[1:-1] if token[0] == '"' else token.removeprefix("\\")
 
 
+@lru_cache(maxsize=512)
+def _fields(number_format: str) -> frozenset[str]:
+    """Which of y, m, d, h and s the format shows, with `name` for a month's name and `century` for a whole year."""
+    codes = [token.lower() for token in _sections(number_format)[0]]
+    fields = {code[0] for code in codes if code[0] in "ymdhs" and code not in ("ddd", "dddd")}
+    fields |= {"name" for code in codes if code in ("mmm", "mmmm")}
+    return frozenset(fields | {"century" for code in codes if code.startswith("yyy")})
+
+
+def _stored_number(value: Decimal, number_format: str) -> str:
+    if number_format == "General":
+        return f"{value:f}"
+    text = _number(value, number_format)
+    marks = text.strip("-()").strip("0123456789,. ").strip()
+    if not marks and not text.startswith("(") and " " not in text and not text.endswith("-"):
+        return re.sub(r"^(-?)\.", r"\g<1>0.", text.replace(",", ""))
+    if _is_currency(marks, number_format) or marks == "%" or _is_code(text):
+        return text
+    decimals = re.search(r"\.(0+)", number_format)
+    zeros = len(decimals[1]) if decimals and not re.search("[%E]", number_format) else 0
+    return "-" * (value < 0) + _digits(abs(value), ["0", ".", *"0" * zeros])
+
+
+def _is_currency(marks: str, number_format: str) -> bool:
+    has_sign = any(unicodedata.category(mark) == "Sc" for mark in marks)
+    return has_sign or bool(marks and (f"[${marks}" in number_format or re.fullmatch("[A-Z]{3}", marks)))
+
+
+def _is_code(text: str) -> bool:
+    """Such as a telephone number, or `INV-0042`."""
+    return bool(re.search(r"\d[-/ )]+\d", text) or _PREFIXED_CODE.fullmatch(text))
+
+
 def _number(value: Decimal, number_format: str) -> str:
     sections = _sections(number_format)
     own_sign = value < 0 and len(sections) > 1
@@ -61,25 +115,24 @@ def _number(value: Decimal, number_format: str) -> str:
     places = [index for index, token in enumerate(tokens) if token in _PLACES]
     if not places or "/" in tokens or re.search(r"\[[<>=]", number_format) or not value.is_finite():
         return f"{value:f}"  # General, and the formats left plain: fractions and conditions
-    if own_sign and not any(map(_literal, tokens[: places[0]] + tokens[places[-1] + 1 :])):
-        own_sign = False  # only its colour says that it is negative
     first = places[0] - (tokens[places[0] - 1 : places[0]] == ["."])
     before, body, after = tokens[:first], tokens[first : places[-1] + 1], tokens[places[-1] + 1 :]
+    if after[:1] == [","]:
+        return f"{value:f}"  # shown in thousands or millions
+    if own_sign and not re.search("[-−(]", "".join(map(_literal, before + after))):
+        own_sign = False  # only its colour, or a word, says that it is negative
     size = abs(value).scaleb(2 * tokens.count("%"))
-    while after[:1] == [","]:
-        size, after = size.scaleb(-3), after[1:]
     if after and after[0][:2].upper() in ("E+", "E-"):
         exponent = size.adjusted() if size else 0
         size, after = size.scaleb(-exponent), [f'"E{exponent:+0{len(after[0]) - 1}d}"', *after[1:]]
-    digits = _digits(size, body)
-    sign = "-" if value < 0 and not own_sign and digits.strip("0.,") else ""
-    return (sign + "".join(map(_literal, before)) + digits + "".join(map(_literal, after))).strip()
+    sign = "-" if value < 0 and not own_sign else ""
+    return (sign + "".join(map(_literal, before)) + _digits(size, body) + "".join(map(_literal, after))).strip()
 
 
 def _digits(size: Decimal, body: list[str]) -> str:
     point = body.index(".") if "." in body else len(body)
     left, right = body[:point], [token for token in body[point:] if token in _PLACES]
-    whole, _, fraction = f"{size.quantize(Decimal(1).scaleb(-len(right)), context=_WIDE):f}".partition(".")
+    whole, _, fraction = f"{size:f}".partition(".")
     fraction = fraction.rstrip("0").ljust(right.count("0"), "0")
     whole = whole.lstrip("0").zfill(left.count("0"))
     if "," in left:
@@ -120,9 +173,38 @@ def _moment(value: datetime, number_format: str) -> str:
     return "".join(shown).strip()
 
 
+def _shows_all(value: datetime | time, number_format: str) -> bool:
+    fields = _fields(number_format)
+    clock = _rounded(value if isinstance(value, time) else value.time())
+    if number_format in REGIONAL_FORMATS or clock.microsecond or (clock.second and "s" not in fields):
+        return False
+    if isinstance(value, time):
+        return {"h", "m"} <= fields and not fields & {"y", "d"}
+    if not {"y", "m"} <= fields or ("h" not in fields and clock != time()) or ("d" not in fields and value.day > 1):
+        return False
+    if "name" in fields:
+        return "century" in fields or ("d" in fields and 1970 <= value.year < 2050)
+    year_first = next(token for token in _sections(number_format)[0] if token[0].lower() in "ymd")[0] in "yY"
+    return "century" in fields and (year_first or "d" not in fields or value.day > 12 or value.day == value.month)
+
+
+def _rounded(value: time) -> time:
+    """A day's fraction is rarely exact, so a millisecond either side of a whole second is noise."""
+    moment = datetime.combine(_DAY_ZERO, value) + timedelta(microseconds=1500)
+    return moment.time().replace(microsecond=0) if moment.microsecond < 3000 and moment.day == _DAY_ZERO.day else value
+
+
+def _clock(value: time, number_format: str) -> str:
+    value = _rounded(value)
+    if value.microsecond:
+        return value.isoformat("milliseconds")
+    return value.isoformat("seconds" if value.second or "s" in _fields(number_format) else "minutes")
+
+
 def _duration(value: timedelta, number_format: str) -> str:
-    sign, code = "-" if value < timedelta() else "", number_format.lower()
-    minutes, seconds = divmod(round(abs(value.total_seconds())), 60)
-    if "[h" not in code:
-        return f"{sign}{minutes}:{seconds:02d}"
-    return f"{sign}{minutes // 60}:{minutes % 60:02d}" + (f":{seconds:02d}" if "s" in code else "")
+    whole, milliseconds = divmod(round(abs(value.total_seconds()) * 1000), 1000)
+    minutes, seconds = divmod(whole, 60)
+    text = f"{'-' * (value < timedelta())}{minutes // 60}:{minutes % 60:02d}"
+    if seconds or milliseconds or "s" in number_format.lower():
+        text += f":{seconds:02d}"
+    return f"{text}.{milliseconds:03d}" if milliseconds else text

@@ -1,29 +1,31 @@
 """Column names: finding one, and making new ones that clash with none."""
 
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 
 from designer.errors import UserError
 
+_MOST_NAMED = 12
 
-def _folded(name: str) -> str:
+
+def folded(name: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
 
 
 def _unused(name: str, taken: set[str]) -> str:
     """`name`, else `name_2` and so on. The result joins `taken`."""
     candidate, number = name, 1
-    while _folded(candidate) in taken:
+    while folded(candidate) in taken:
         number += 1
         candidate = f"{name}_{number}"
-    taken.add(_folded(candidate))
+    taken.add(folded(candidate))
     return candidate
 
 
 def column_labels(header: Sequence[str]) -> list[str]:
     """A distinct, non-empty name for each column. The first column to bear a name keeps it."""
     names = [name.strip() for name in header]
-    taken = {_folded(name) for name in names}
+    taken = {folded(name) for name in names}
     seen = {""}
     labels = []
     for number, name in enumerate(names, 1):
@@ -39,9 +41,9 @@ def find_column(header: Sequence[str], wanted: str, file_name: str) -> int:
     labels = column_labels(header)
     if wanted.strip() in labels:
         return labels.index(wanted.strip())
-    folded = [_folded(label) for label in labels]
-    if _folded(wanted) in folded:
-        return folded.index(_folded(wanted))
+    keys = [folded(label) for label in labels]
+    if folded(wanted) in keys:
+        return keys.index(folded(wanted))
     present = ", ".join(f"“{label[:80]}”" for label in labels[:60])
     more = f" and {len(labels) - 60:,} more" if len(labels) > 60 else ""
     fix = "Rename a column in the file, or change the setting that asks for it."
@@ -51,11 +53,29 @@ def find_column(header: Sequence[str], wanted: str, file_name: str) -> int:
 def new_column_names(header: Sequence[str], wanted: Iterable[str]) -> list[str]:
     """Names for columns to add after `header`: as wanted, or `NAME_2` where the name is in use."""
     names = list(wanted)
-    in_use = {_folded(label) for label in column_labels(header)}
+    in_use = {folded(label) for label in column_labels(header)}
     # A renamed column must not take the name that a later new column asks for.
-    taken = in_use | {_folded(name) for name in names}
+    taken = in_use | {folded(name) for name in names}
     result = []
     for name in names:
-        result.append(_unused(name, taken) if _folded(name) in in_use else name)
-        in_use.add(_folded(name))
+        result.append(_unused(name, taken) if folded(name) in in_use else name)
+        in_use.add(folded(name))
     return result
+
+
+def renamed(header: Sequence[str], columns: Mapping[str, str], file_name: str) -> list[str]:
+    """`columns` maps each needed name to the file's. A column that already has a needed name becomes `NAME_2`."""
+    needed = {find_column(header, present, file_name): name for name, present in columns.items()}
+    if len(needed) < len(columns):
+        raise UserError(f"One column of {file_name} is mapped to two names. Choose a column for each.")
+    wanted = {folded(name) for name in columns}
+    taken = wanted | {folded(label) for label in column_labels(header)}
+    return [
+        needed.get(at) or (_unused(name.strip(), taken) if folded(name) in wanted else name)
+        for at, name in enumerate(header)
+    ]
+
+
+def listed(names: list[str], hidden: Container[str] = ()) -> str:
+    shown = ", ".join(f"“{name}”" + " (hidden)" * (name in hidden) for name in names[:_MOST_NAMED])
+    return f"{shown} and {len(names) - _MOST_NAMED:,} more" if names[_MOST_NAMED:] else shown

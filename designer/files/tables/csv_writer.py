@@ -3,12 +3,15 @@
 import codecs
 import shutil
 from collections.abc import Container, Iterable, Iterator, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import IO, Self
 
 from designer.files.tables.guard import FORMULA_STARTS, needs_guard
 from designer.files.tables.info import TableInfo
+from designer.files.tables.stored_cells import originals_of
+from designer.files.tables.table import Table
 
 
 @dataclass(frozen=True)
@@ -17,6 +20,10 @@ class WrittenTable:
     info: TableInfo
     plain_path: Path | None  # the same table without the guard, if any cell was guarded
     guarded: int
+    originals: Path | None = None  # what its cells were in a workbook, if any came from one
+
+    def opened(self, name: str) -> Table:
+        return Table(self.plain_path or self.path, name, self.info, self.originals)
 
 
 def _style(header: Sequence[str], like: TableInfo | None) -> TableInfo:
@@ -73,6 +80,7 @@ class TableWriter:
     ) -> None:
         self._path = path
         self._plain_path = path.with_name(path.name + ".plain")
+        self._originals_path = path.with_name(path.name + ".originals")
         self._style = _style(header, like)
         self._new_columns = new_columns or _columns_from(new_from, header)
         self._guard = guard
@@ -80,6 +88,7 @@ class TableWriter:
         self._lines = 0
         self._finished = False
         self._plain: IO[bytes] | None = None
+        self._originals: IO[str] | None = None
         self._stream = path.open("wb")
         if self._style.bom:
             self._stream.write(codecs.BOM_UTF8)
@@ -95,6 +104,7 @@ class TableWriter:
             if error_type and not self._finished:
                 self._path.unlink(missing_ok=True)
                 self._plain_path.unlink(missing_ok=True)
+                self._originals_path.unlink(missing_ok=True)
 
     def write(self, row: Sequence[str]) -> None:
         if len(row) != len(self._style.header):
@@ -109,13 +119,24 @@ class TableWriter:
             self._stream.write(_line(safe, self._style))
         if self._plain:
             self._plain.write(line)
+        if self._lines:
+            self._keep_originals(row)
         self._lines += 1
 
     def finish(self) -> WrittenTable:
         self._close()
         self._finished = True
         info = replace(self._style, rows=self._lines - 1)
-        return WrittenTable(self._path, info, self._plain_path if self._plain else None, self._guarded)
+        plain, originals = self._plain_path if self._plain else None, self._originals_path if self._originals else None
+        return WrittenTable(self._path, info, plain, self._guarded, originals)
+
+    def _keep_originals(self, row: Sequence[str]) -> None:
+        line = originals_of(row)
+        if line and not self._originals:
+            self._originals = self._originals_path.open("w", encoding="ascii")
+            self._originals.write("\n" * (self._lines - 1))
+        if self._originals:
+            self._originals.write(line + "\n")
 
     def _start_twin(self) -> IO[bytes]:
         self._stream.flush()
@@ -123,11 +144,9 @@ class TableWriter:
         return self._plain_path.open("ab")
 
     def _close(self) -> None:
-        try:
-            self._stream.close()
-        finally:
-            if self._plain:
-                self._plain.close()
+        with ExitStack() as closing:
+            for stream in filter(None, (self._stream, self._plain, self._originals)):
+                closing.callback(stream.close)
 
 
 def csv_chunks(

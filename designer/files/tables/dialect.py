@@ -1,4 +1,7 @@
-"""Find a CSV file's separator from its first lines."""
+"""Find a CSV file's separator from its first lines.
+
+`csv.Sniffer` splits a single column at its commas, and is misled by titles. test_dialect.py compares the two.
+"""
 
 import re
 from contextlib import closing, suppress
@@ -42,7 +45,9 @@ def detect_dialect(lines: list[str], info: TableInfo) -> TableInfo:
     fits = [(fit, candidate) for candidate in candidates if (fit := _fit(_sample(lines, candidate)))]
     if not fits:
         return replace(info, whole_lines=True)
-    return max(fits, key=lambda pair: pair[0])[1]
+    best = max(fits, key=lambda pair: pair[0])[1]
+    notes = ["A space follows every separator, and was read as part of it."] if best.spaced else []
+    return replace(best, notes=best.notes + notes)
 
 
 def _sample(lines: list[str], info: TableInfo) -> list[list[str]]:

@@ -1,16 +1,13 @@
-"""Find out how a file's text is encoded, and read it."""
+"""Read a table file's text, line by line."""
 
 import codecs
-import re
 from collections.abc import Generator, Iterator
-from contextlib import suppress
-from dataclasses import replace
 from pathlib import Path
 from typing import IO
 
 from designer import limits
 from designer.errors import UserError
-from designer.files.tables.code_pages import best_code_page, plausibility
+from designer.files.tables.decoding import decode, known_encoding, telling_part
 from designer.files.tables.info import TableInfo
 
 _BOMS = {
@@ -20,26 +17,19 @@ _BOMS = {
     "utf-16-be": codecs.BOM_UTF16_BE,
     "utf-8": codecs.BOM_UTF8,
 }
-_SAMPLE_BYTES = 2**14
 
 
-def detect_encoding(path: Path, start: bytes) -> TableInfo:
-    """A TableInfo that knows only the encoding. `start` is the file's first bytes."""
-    marked = next((encoding for encoding, bom in _BOMS.items() if start.startswith(bom)), None)
-    info = TableInfo([], 0, encoding=marked or _unmarked_utf16(start) or "utf-8", bom=marked is not None)
-    if info.encoding != "utf-8" or _is_utf8(path):
-        return info
-    utf8, other = _non_ascii_lines(path)
-    encoding = best_code_page(other)
-    # A few bytes of a code page can be valid UTF-8 by chance.
-    mixed = info.bom or (bool(utf8) and plausibility(utf8, "utf-8") > plausibility(utf8, encoding))
-    if mixed:
-        note = f"Some lines aren't UTF-8 like the rest, and were read as {encoding}."
-    else:
-        encoding = best_code_page(other + utf8) if utf8 else encoding
-        note = f"The file isn't UTF-8, and was read as {encoding}."
-    advice = " If letters look wrong, save it as “CSV UTF-8”."
-    return replace(info, encoding=encoding, partly_utf8=mixed, notes=[note + advice])
+def find_encoding(path: Path, chosen: str = "") -> TableInfo:
+    """A TableInfo that knows only the encoding. A byte-order mark overrules the one that was chosen."""
+    given = chosen and known_encoding(chosen)
+    with path.open("rb") as stream:
+        start = stream.read(4)
+        if marked := next((encoding for encoding, bom in _BOMS.items() if start.startswith(bom)), None):
+            return TableInfo([], 0, encoding=marked, bom=True)
+        if given:
+            return TableInfo([], 0, encoding={"utf-16": "utf-16-le", "utf-32": "utf-32-le"}.get(given, given))
+        sample = decode(telling_part(stream))
+    return TableInfo([], 0, encoding=sample.encoding, encoding_guess=sample.guess)
 
 
 def open_text(path: Path, info: TableInfo) -> IO[str]:
@@ -64,7 +54,7 @@ def read_lines(path: Path, name: str, info: TableInfo) -> Generator[str, None, N
             number = number if info.partly_utf8 else _first_undecodable_line(path, info.encoding)
             raise UserError(
                 f"{name}, line {number:,} has bytes that aren't {info.encoding} text like the rest. "
-                "Correct that line, or save the file again as “CSV UTF-8”."
+                "Choose another encoding, correct that line, or save the file again as “CSV UTF-8”."
             ) from None
 
 
@@ -94,52 +84,3 @@ def _first_undecodable_line(path: Path, encoding: str) -> int:
             break
         number += piece.endswith("\n")
     return number
-
-
-def _unmarked_utf16(start: bytes) -> str | None:
-    """Separators, digits and line ends each have a zero byte, always on the same side."""
-    if b"\0" not in start:
-        return None
-    counts = {}
-    for encoding in ("utf-16-le", "utf-16-be"):
-        with suppress(UnicodeError):
-            text = codecs.getincrementaldecoder(encoding)().decode(start)
-            plain = len(re.findall(r"[\t\r\n -~]", text))
-            # Other scripts have few zero bytes, but a stray NUL in 8-bit text doesn't sit at every line end.
-            breaks = len(re.findall(r"[\r\n]", text))
-            even = breaks > 1 and breaks * 2 > start.count(b"\n") + start.count(b"\r")
-            if plain > len(text) / 2 or even:
-                counts[encoding] = plain
-    return max(counts, key=counts.__getitem__, default=None)
-
-
-def _decodes(data: bytes) -> bool:
-    try:
-        codecs.utf_8_decode(data, "strict", False)
-    except UnicodeError:
-        return False
-    return True
-
-
-def _is_utf8(path: Path) -> bool:
-    try:
-        with path.open(encoding="utf-8", newline="") as stream:
-            while stream.read(2**20):
-                pass
-    except UnicodeError:
-        return False
-    return True
-
-
-def _non_ascii_lines(path: Path) -> tuple[bytes, bytes]:
-    """Samples from anywhere in the file: of lines that are valid UTF-8, and of lines that aren't."""
-    utf8, other = bytearray(), bytearray()
-    for piece in _pieces(path, "latin-1", "strict"):
-        if not piece.isascii():
-            line = piece.encode("latin-1").removeprefix(codecs.BOM_UTF8).rstrip(b"\n") + b"\n"
-            sample = utf8 if _decodes(line) else other
-            if len(sample) < _SAMPLE_BYTES:
-                sample += line
-            elif sample is other:
-                break
-    return bytes(utf8), bytes(other)

@@ -14,7 +14,7 @@ class TableInfo:
 
     header: list[str]
     rows: int
-    kind: Literal["csv", "xlsx", "jsonl"] = "csv"
+    kind: Literal["csv", "xlsx", "jsonl"] = "csv"  # "xlsx" is any workbook
     delimiter: str = ","
     encoding: str = "utf-8"
     bom: bool = False
@@ -33,9 +33,15 @@ class TableInfo:
     regular: bool = False  # plain CSV in which every later record is a row of the header's width
     whole_lines: bool = False  # one column, in which the delimiter is ordinary text
     spaced: bool = False  # a space follows every delimiter
-    partly_utf8: bool = False  # `encoding` is only for the lines that aren't valid UTF-8
+    partly_utf8: bool = False  # only in layouts saved by 0.1: `encoding` is for the lines that aren't valid UTF-8
     sheet: str = ""
     margin: int = 0  # empty columns to the left of a sheet's table
+    end: int | None = None  # records up to the last row, if text follows the table
+    left_out: list[int] = field(default_factory=list)  # the numbers of total rows
+    picked: list[int] = field(default_factory=list)  # each column's place in the sheet, unless they follow `margin`
+    skip_hidden: bool = False
+    merged_numbers_once: bool = False
+    parts: "list[TableInfo]" = field(default_factory=list)  # one for each sheet, when several are read
 
     def to_json(self) -> dict[str, Any]:
         return asdict(self)
@@ -46,5 +52,6 @@ class TableInfo:
         typed: dict[str, Any] = {
             "doubts": [Doubt.from_json(doubt) for doubt in stored.get("doubts", ())],
             "encoding_guess": guess and EncodingGuess(**guess),
+            "parts": [cls.from_json(part) for part in stored.get("parts", ())],
         }
         return cls(**{**stored, **typed})

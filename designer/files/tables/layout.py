@@ -30,14 +30,19 @@ def margin(cells: Cells) -> int:
     return next((column for column, cell in enumerate(cells) if cell.strip()), len(cells))
 
 
-def _is_value(cell: str) -> bool:
+def is_value(cell: str) -> bool:
     return len(cell) < 60 and _VALUE.fullmatch(cell.strip()) is not None
+
+
+def is_year(cell: str) -> bool:
+    """Or a month or a day in it. Any of them may head a column."""
+    return _YEAR.fullmatch(cell.strip()) is not None
 
 
 def looks_like_header(cells: Cells, below: Sequence[Cells]) -> bool:
     """Names are short, aren't values (a year may head a later column), and don't come again further down."""
     names = {column: cell for column, cell in enumerate(cells) if cell.strip()}
-    if any(len(name) > 200 or (_is_value(name) and not (at and _YEAR.fullmatch(name))) for at, name in names.items()):
+    if any(len(name) > 200 or (is_value(name) and not (at and is_year(name))) for at, name in names.items()):
         return False
     return bool(names) and (cells in below or not any(name in _column(below, at) for at, name in names.items()))
 
@@ -57,7 +62,7 @@ def is_units_row(cells: Cells, below: Sequence[Cells]) -> bool:
         return False
     for column, unit in enumerate(cells):
         values = _column(below, column)
-        above_numbers = sum(map(_is_value, values)) > 0.7 * len(values) and unit not in values
+        above_numbers = sum(map(is_value, values)) > 0.7 * len(values) and unit not in values
         if unit.strip() and (len(unit) > 20 or _has_digit(unit) or not above_numbers):
             return False
     return True

@@ -9,7 +9,7 @@ A setting that doesn't fit the file is a UserError that says what would. What wa
 - `encoding_guess`: None unless the encoding was guessed. It is a notice, and no doubt.
 - `date_order`: the reading's, for whoever reads the cells as dates. Tables made from this one inherit it.
 - `stored_types`: the columns of a workbook that hold real numbers, dates or times. Dates are written as in ISO 8601.
-  Numbers have a decimal point and all their digits, and keep their format's marks: `4,100`, `$80.125`, `25.6%`.
+  Numbers have a decimal point and all their digits, and keep a currency or a percent sign: `$80.125`, `25.6%`.
 
 `stored_tables.read_as(file, reading)` gives a stored file that is read that way wherever it is opened.
 """
@@ -23,7 +23,16 @@ ALL_SHEETS = "*"
 DateOrder: TypeAlias = Literal["", "dmy", "mdy"]
 KeepOrSkip: TypeAlias = Literal["", "keep", "skip"]
 DoubtCode: TypeAlias = Literal[
-    "other_sheets", "no_header", "header_candidates", "uncalculated", "code_fence", "total_row", "hidden", "date_order"
+    "other_sheets",
+    "no_header",
+    "header_candidates",
+    "uncalculated",
+    "code_fence",
+    "total_row",
+    "unlabelled_total",
+    "hidden",
+    "merged_numbers",
+    "date_order",
 ]
 
 
@@ -38,6 +47,7 @@ class Reading:
     columns: Mapping[str, str] = field(default_factory=dict, hash=False)  # the needed name, to the file's name
     total_row: KeepOrSkip = ""
     hidden: KeepOrSkip = ""  # a sheet's hidden rows and columns
+    merged_numbers: KeepOrSkip = ""  # the repeats of a number that is merged over several rows
 
     def to_json(self) -> dict[str, Any]:
         """Only the settings that are made."""
@@ -56,13 +66,12 @@ class Option:
 
 @dataclass(frozen=True)
 class Doubt:
-    """`saw` and `chose` are sentences that don't name the file."""
+    """`saw` and `chose` are sentences that don't name the file. With no `setting`, only mending the file settles it."""
 
     code: DoubtCode
     saw: str
     chose: str
-    # Empty if only the file can be mended.
-    setting: Literal["", "sheet", "header_row", "total_row", "hidden", "date_order"] = ""
+    setting: Literal["", "sheet", "header_row", "total_row", "hidden", "merged_numbers", "date_order"] = ""
     options: tuple[Option, ...] = ()  # the first is what was chosen
 
     @property
@@ -75,7 +84,8 @@ class Doubt:
 
     @classmethod
     def from_json(cls, stored: Mapping[str, Any]) -> Self:
-        return cls(**{**stored, "options": tuple(Option(**option) for option in stored["options"])})
+        options = tuple(Option(**option) for option in stored["options"])
+        return cls(**{**stored, "options": options})
 
 
 @dataclass(frozen=True)

@@ -11,10 +11,6 @@ _SIGNATURES = [
         rb"\x89PNG|\xff\xd8\xff|GIF8[79]a|II\*\x00|MM\x00\*|RIFF....WEBP|BM....\0\0\0\0|\0...ftyp(hei|avif|mif)",
         f"is an image, not a table. {_EXPORT}",
     ),
-    (
-        rb"\xd0\xcf\x11\xe0",
-        "is an old Office file (.xls) or has a password. Open it in Excel and save it as .xlsx, without a password.",
-    ),
     (rb"\x1f\x8b|7z\xbc\xaf|Rar!\x1a|\xfd7zXZ|BZh\d1AY|\x28\xb5\x2f\xfd", "is compressed. Unpack it first."),
     (rb"PAR1\x15|SQLite format 3\0", f"is a Parquet or SQLite file. {_EXPORT}"),
     (

@@ -1,4 +1,7 @@
-"""Write Excel workbooks. A cell gets a type only where Excel then shows the same value, and is never a formula."""
+"""Write Excel workbooks. A cell gets a type only where Excel then shows the same value, and is never a formula.
+
+A cell that came from a workbook goes back with the value, number format and link that it had there.
+"""
 
 import re
 import tempfile
@@ -12,9 +15,14 @@ from pathlib import Path
 from typing import Any
 
 from designer.errors import UserError
+from designer.files.tables.cell_formats import REGIONAL_FORMATS
 from designer.files.tables.numbers import parse_number
+from designer.files.tables.stored_cells import StoredCell, shown
 
 _MAX_ROWS, _MAX_COLUMNS, _MAX_CELL, _MAX_DIGITS = 1_048_576, 16_384, 32_767, 15
+_MAX_LINKS, _MAX_ADDRESS = 65_530, 2079
+_WEB_ADDRESS = re.compile(r"(?:https?|ftps?)://|mailto:")
+_BOOLEAN_FORMAT = '"TRUE";"TRUE";"FALSE"'  # LibreOffice would show 1 and 0
 _SAMPLE_ROWS, _WIDEST = 500, 60
 _PORTRAIT_WIDTH, _WIDEST_SHRUNK = 90, 260  # in characters
 # Heights are kept in memory, so further down the spreadsheet is left to fit rows itself.
@@ -93,7 +101,7 @@ def _fill(page: Any, sheet: Sheet, style: Callable[..., Any]) -> None:
         cells = [row[column] for row in sample if column < len(row) and row[column]]
         typed.append(_holds_values(cells, sheet.types.get(name), sheet.decimal_comma))
         # The header leaves room for its filter button.
-        widths.append(min(_WIDEST, max(8, _width(name) + 5, *(_width(cell) + 3 for cell in cells))))
+        widths.append(min(_WIDEST, max(8, _width(name) + 5, *(_width(shown(cell)) + 3 for cell in cells))))
         page.set_column(column, column, widths[-1])
         side = {"align": "right", "indent": 2} if cells and typed[-1] else {}
         _write_text(page, 0, column, name, style(bold=True, bg_color="#EEF1F5", bottom=1, text_wrap=True, **side))
@@ -108,7 +116,9 @@ def _fill(page: Any, sheet: Sheet, style: Callable[..., Any]) -> None:
         for column, cell in enumerate(row):
             if not cell:
                 continue
-            if column < len(typed) and typed[column] and (value := _typed(cell, sheet.decimal_comma)):
+            if isinstance(cell, StoredCell):
+                _write_original(page, number, column, cell, style)
+            elif column < len(typed) and typed[column] and (value := _typed(cell, sheet.decimal_comma)):
                 page.write(number, column, value[0], style(num_format=value[1], align="right", indent=2))
             else:
                 _write_text(page, number, column, cell, wrapped if len(cell) > _WIDEST / 2 or "\n" in cell else text)
@@ -124,6 +134,22 @@ def _set_up_printing(page: Any, width: int) -> None:
         page.set_landscape()
     if width <= _WIDEST_SHRUNK:
         page.fit_to_pages(1, 0)
+
+
+def _write_original(page: Any, row: int, column: int, cell: StoredCell, style: Callable[..., Any]) -> None:
+    look: dict[str, Any] = {"num_format": REGIONAL_FORMATS.get(cell.number_format, cell.number_format)}
+    if cell.link and not cell.link.startswith("#") and page.hlink_count < _MAX_LINKS and len(cell.link) < _MAX_ADDRESS:
+        address = cell.link if _WEB_ADDRESS.match(cell.link) else "external:" + cell.link.removeprefix("file:///")
+        page.write_url(row, column, address)  # the cell itself is written over below
+        look |= {"font_color": "#0563C1", "underline": 1}
+    if cell.kind == "text":
+        _write_text(page, row, column, cell, style(**look))
+        return
+    if cell.kind == "boolean":
+        look["num_format"] = _BOOLEAN_FORMAT
+    elif cell.kind != "number" and cell.number_format == "General":
+        look["num_format"] = {"date": "yyyy-mm-dd" + " hh:mm:ss" * (":" in cell)}.get(cell.kind, "[h]:mm:ss")
+    page.write(row, column, cell.value, style(align="right", indent=2, **look))
 
 
 def _write_text(page: Any, row: int, column: int, cell: str, style: Any) -> None:
@@ -152,6 +178,8 @@ def _lines(cell: str) -> int:
 
 def _holds_values(cells: list[str], declared: str | None, decimal_comma: bool) -> bool:
     """Codes such as `05` and `12` stay text together, and so does the odd number in a column of prose."""
+    if sum(isinstance(cell, StoredCell) and cell.kind != "text" for cell in cells) > len(cells) / 2:
+        return True
     if declared:
         return declared not in _TEXT_TYPES
     if _are_versions([cell.translate(_SWAP_MARKS) for cell in cells] if decimal_comma else cells):
@@ -174,7 +202,7 @@ def _are_versions(cells: list[str]) -> bool:
 def _typed(cell: str, decimal_comma: bool) -> tuple[float | date | bool, str] | None:
     """The value, and the number format that shows it as it was written."""
     if cell in ("true", "false", "TRUE", "FALSE"):
-        return cell.lower() == "true", '"TRUE";"TRUE";"FALSE"'  # LibreOffice would show 1 and 0
+        return cell.lower() == "true", _BOOLEAN_FORMAT
     if _ISO_DATE.fullmatch(cell):
         try:
             # Excel's calendar is wrong before March 1900.

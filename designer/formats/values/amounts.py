@@ -35,7 +35,7 @@ def read_amount(text: str) -> Meaning | None:
         return Meaning(Key(Kind.NUMBER, Decimal(text)))
     if plain := _number(text):
         return plain
-    if len(text) > 60 or (not text.isascii() and any(unicodedata.category(each) == "No" for each in text)):
+    if len(text) > 60 or any(unicodedata.category(character) == "No" for character in text):
         return None
     if not (match := _AMOUNT.fullmatch(unicodedata.normalize("NFKC", text))):
         return None

@@ -69,14 +69,11 @@ def read_cell(cell: str) -> Meaning:
 
 
 class ColumnReading:
-    """Each distinct cell is read once, and only if its meaning is asked for."""
+    """Each distinct cell is read once."""
 
     def __init__(self, cells: Iterable[str], conventions: Conventions) -> None:
-        self.cells, self.conventions = list(dict.fromkeys(cells)), conventions
-
-    @cached_property
-    def meanings(self) -> dict[str, Meaning]:
-        return _in_company({cell: read_cell(cell) for cell in self.cells})
+        self.conventions = conventions
+        self.meanings = _in_company({cell: read_cell(cell) for cell in dict.fromkeys(cells)})
 
     @cached_property
     def units(self) -> dict[str, str]:
@@ -128,8 +125,8 @@ class ColumnReading:
 
     def only(self, cells: Iterable[str]) -> "ColumnReading":
         """Some of the cells, read as the whole column is."""
-        part = ColumnReading(cells, self.conventions)
-        part.meanings, part.open_ways = {cell: self.meanings[cell] for cell in part.cells}, self.open_ways
+        part = ColumnReading((), self.conventions)
+        part.meanings, part.open_ways = {cell: self.meanings[cell] for cell in cells}, self.open_ways
         return part
 
     @property

@@ -52,8 +52,6 @@ def verdicts(column: ColumnReading, test: str, value: Scalar | ColumnReading) ->
     ):
         wanted = wanted._replace(ways=None)  # written unlike the column, and with full stops the day comes first
     is_written = not isinstance(value, int | float)
-    if test == "==" and wanted.key.kind >= Kind.TEXT:
-        return {cell: folded(cell) == folded(text) for cell in column.cells}
     meanings = column.meanings
     if test != "==" and wanted.key.kind == Kind.TEXT and (month := read_month_name(text)):
         months = {cell: read_month_name(cell.strip()) or each for cell, each in meanings.items()}

@@ -6,10 +6,11 @@ from collections.abc import Hashable, Iterable
 from itertools import product
 
 from designer.formats.values.amounts import is_worded
-from designer.formats.values.columns import ColumnReading, Conventions, agreed, read_cell, same_form, two_ways
+from designer.formats.values.columns import ColumnReading, Conventions, agreed, same_form, two_ways
 from designer.formats.values.meaning import Kind, Meaning, Style
 
-_SAMPLE_CELLS = 300  # a column of keys with no date or number among so many is matched as text, which is quicker
+# A date has a separator, a month's name or a Q beside its digits.
+_MAY_BE_A_DATE = re.compile(r"\d[./:-] ?\d+[./:-]|\d[/:-]\d|\d.*[^\W\d]{3}|[^\W\d]{3}.*\d|\d[年년]|[qQ]\d")
 _CODE = re.compile(r"[+-]?0\d.*|\+.*|.*\d[eE].*|.*\d-")
 _DECIMAL = re.compile(r"\d+\.\d+")
 
@@ -17,9 +18,7 @@ _DECIMAL = re.compile(r"\d+\.\d+")
 def same_keys(cells: Iterable[str], conventions: Conventions) -> dict[str, str]:
     """For each cell, the first that is the same key: the same text, or the same date or time. Empty gives ""."""
     texts = {cell: same_form(cell) for cell in dict.fromkeys(cells)}
-    if not _kinds_at_start(list(texts)) & {Kind.DATE, Kind.TIME}:
-        return texts
-    dates = ColumnReading(texts.values(), conventions)
+    dates = ColumnReading((text for text in texts.values() if _may_be_a_date(text)), conventions)
 
     def firsts(style: Style) -> dict[str, str]:
         seen: dict[Hashable, str] = {}
@@ -31,17 +30,13 @@ def same_keys(cells: Iterable[str], conventions: Conventions) -> dict[str, str]:
 
 def paired_keys(first: ColumnReading, second: ColumnReading) -> tuple[dict[str, str], dict[str, str]]:
     """A key for each cell of two columns, equal where the cells are the same text, date, time or number."""
-    columns = (first, second)
-    if all(map(_as_written, columns)) or any(
-        _kinds_at_start(each.cells) <= {Kind.TEXT, Kind.EMPTY} for each in columns
-    ):
-        return {cell: same_form(cell) for cell in first.cells}, {cell: same_form(cell) for cell in second.cells}
     # Where one column leaves a way of writing open, it is taken to be written like the other.
     choices = [
         [(way, way) for way in ours if way in theirs] or list(product(ours, theirs))
         for ours, theirs in zip(first.open_ways, second.open_ways, strict=True)
     ]
     versions = _has_versions(first) or _has_versions(second)
+    columns = (first, second)
     open_cells = [
         (side, cell, each)
         for side, column in enumerate(columns)
@@ -69,13 +64,8 @@ def paired_keys(first: ColumnReading, second: ColumnReading) -> tuple[dict[str, 
     return keys[0], keys[1]
 
 
-def _kinds_at_start(cells: list[str]) -> set[Kind]:
-    return {read_cell(cell).key.kind for cell in cells[:_SAMPLE_CELLS]}
-
-
-def _as_written(column: ColumnReading) -> bool:
-    """Whether equal values can only be equal texts."""
-    return all(cell.isdigit() and cell.isascii() for cell in column.cells if cell)
+def _may_be_a_date(text: str) -> bool:
+    return len(text) <= 60 and _MAY_BE_A_DATE.search(text) is not None
 
 
 def _moment(text: str, meaning: Meaning, style: Style) -> Hashable:

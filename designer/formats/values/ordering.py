@@ -25,12 +25,11 @@ def rank(column: ColumnReading, *, descending: bool = False) -> Ranking:
     if not kinds and shapes.count(Kind.NUMBER) * 2 > len(shapes):
         by_digits = _places({cell: _by_its_digits(each.key) for cell, each in column.meanings.items()}, descending)
         return Ranking(by_digits, texts[shapes.index(Kind.NUMBER)] if by_digits != places else "")
+    if len(kinds) > 1:
+        return Ranking(places, kinds[max(kinds)])
     # A few numbers among names are only names.
     mostly_values = kinds and len(texts) * 2 <= len(column.meanings)
-    if mostly_values and len(kinds) > 1:
-        return Ranking(places, kinds[max(kinds)])
-    meant = {kind for kind in kinds if shapes.count(kind) * 2 > len(shapes)}
-    unread = (cell for cell, shape in zip(texts, shapes, strict=True) if mostly_values or shape in meant)
+    unread = (cell for cell, shape in zip(texts, shapes, strict=True) if mostly_values or shape in kinds)
     return Ranking(places, next(unread, ""))
 
 

@@ -9,7 +9,7 @@ from pathlib import PurePosixPath
 from designer.definition.values import FileRef, TableRef
 from designer.errors import UserError
 from designer.files.names import name_part, safe_name, unused_name
-from designer.files.tables import Table, TableWriter, WrittenTable, column_labels, new_column_names, write_xlsx
+from designer.files.tables import TableWriter, WrittenTable, column_labels, new_column_names, write_xlsx
 from designer.files.writers.reopening import check_opens
 from designer.limits import PARTS
 from designer.wording import counted
@@ -132,7 +132,7 @@ class Output:
         if not self._excel:
             return None
         path, info = self._ctx.scratch_path(".xlsx"), written.info
-        rows = Table(written.plain_path or written.path, stem, info).rows()
+        rows = written.opened(stem).rows()
         try:
             await asyncio.to_thread(
                 write_xlsx, path, info.header, rows, types=self._types, decimal_comma=info.decimal_comma

@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 from designer.definition.steps.batch_transform import BatchTransform
 from designer.definition.values import FileRef, Value
 from designer.errors import UserError
-from designer.files.tables import Table, TableInfo, find_column
+from designer.files.tables import TABLE_SUFFIXES, Table, TableInfo, find_column
 from runs.engine.context import StepContext
 from runs.steps.file_settings import file_value
 
@@ -46,7 +46,7 @@ def is_documents(value: Value, files: list[FileRef]) -> bool:
 
 
 def _is_table(file: FileRef) -> bool:
-    return PurePosixPath(file.name).suffix.lower() in (".csv", ".tsv", ".xlsx")
+    return PurePosixPath(file.name).suffix.lower() in TABLE_SUFFIXES
 
 
 def sent_columns(step: BatchTransform, header: list[str], name: str) -> list[int]:

@@ -1,6 +1,6 @@
 """Values kept on disk and read back in another order, so that a slow row holds up neither memory nor other rows."""
 
-import marshal
+import pickle
 from pathlib import Path
 from typing import Any, Self
 
@@ -20,11 +20,11 @@ class Spool:
 
     def add(self, value: Any) -> int:
         """Gives the place to read it from. All adding comes before any reading."""
-        data = marshal.dumps(value)
+        data = pickle.dumps(value)
         place = self._end
         self._end += self._stream.write(len(data).to_bytes(4) + data)
         return place
 
     def read(self, place: int) -> Any:
         self._stream.seek(place)
-        return marshal.loads(self._stream.read(int.from_bytes(self._stream.read(4))))
+        return pickle.loads(self._stream.read(int.from_bytes(self._stream.read(4))))

@@ -68,7 +68,7 @@ def _scalar(value: object) -> Scalar:
 
 
 def _verdicts(values: ColumnValues, reading: ColumnReading, test: str, value: Scalar) -> dict[str, bool | None]:
-    cells, text = reading.cells, folded(str(value))
+    cells, text = reading.meanings, folded(str(value))
     if test in ORDER:
         if not text:
             raise UserError(f"“{test}” needs a value to compare “{values.column.name}” with.")

@@ -4,13 +4,13 @@ import re
 from decimal import Decimal
 
 from designer.definition.steps.table import Group
+from designer.files.tables.totals import TOTAL_WORDS
 from designer.formats.values import Kind
 from designer.wording import counted
 from runs.steps.table.frame import Frame, Remarks
 from runs.steps.table.values import ColumnValues
 
-_WORDS = "totals?|totale|totaal|totalt|sum|summe|somme|suma|summa|gesamt(?:summe)?|zwischensumme|razem|итого|合计|合計"
-_TOTAL = rf"(?:grand |sub[ -]?|sous-)?(?:{_WORDS})"
+_TOTAL = f"(?:{TOTAL_WORDS})"
 _ALONE, _AT_AN_END = re.compile(rf"{_TOTAL}:?", re.I), re.compile(rf"{_TOTAL}\b.{{0,40}}|.{{0,40}}\b{_TOTAL}:?", re.I)
 _LABEL_COLUMNS = 6
 _ROUNDING = Decimal("0.002")  # a total of unrounded figures differs a little from the sum of the rounded ones

@@ -1,56 +1,13 @@
 import io
 import zipfile
-from datetime import date, datetime, time, timedelta
+from datetime import date, datetime
 
 import openpyxl
 import pytest
 
 from designer.errors import UserError
 from designer.files.tables import Sheet, write_workbook, write_xlsx
-from designer.files.tables.cell_formats import as_shown
-from tests.support.tables import cells_of, open_path
-
-
-def workbook(**sheets):
-    book, stream = openpyxl.Workbook(), io.BytesIO()
-    book.remove(book.active)
-    for title, rows in sheets.items():
-        sheet = book.create_sheet(title)
-        for row in rows:
-            sheet.append(row)
-    book.save(stream)
-    return stream.getvalue()
-
-
-@pytest.mark.parametrize(
-    ("value", "number_format", "shown"),
-    [
-        (0.1 + 0.2, "General", "0.3"),
-        (1e15, "General", "1000000000000000"),
-        (5.0, "General", "5"),
-        (123, "00000", "00123"),
-        (3.1, "0.00", "3.10"),
-        (2.675, "0.00", "2.68"),
-        (0.5, "#.##", ".5"),
-        (0.256, "0.0%", "25.6%"),
-        (-1234.5, '"$"#,##0.00', "-$1,234.50"),
-        (-1234.5, "#,##0.00_);[Red](#,##0.00)", "(1,234.50)"),
-        (-5, "0;[Red]0", "-5"),
-        (1234.5, "#,##0.00\\ [$€-407]", "1,234.50 €"),
-        (1234567, '0.0,,"M"', "1.2M"),
-        (12345, "0.00E+00", "1.23E+04"),
-        (123456789, "000-00-0000", "123-45-6789"),
-        (True, "General", "TRUE"),
-        ("a_x000D_b", "@", "a\rb"),
-        (datetime(2024, 3, 1), "mm-dd-yy", "2024-03-01"),
-        (datetime(2024, 3, 1), "dd/mm/yyyy;@", "01/03/2024"),
-        (datetime(2024, 3, 1, 15, 4), "[$-409]ddd d mmm yy h:mm AM/PM", "Fri 1 Mar 24 3:04 PM"),
-        (time(9, 5, 6, 999_900), "hh:mm:ss", "09:05:07"),
-        (timedelta(hours=26, minutes=5), "[h]:mm", "26:05"),
-    ],
-)
-def test_values_are_read_as_shown(value, number_format, shown):
-    assert as_shown(value, number_format) == shown
+from tests.support.tables import cells_of, open_path, workbook
 
 
 def test_the_table_is_found_in_a_workbook(read):
@@ -58,10 +15,6 @@ def test_the_table_is_found_in_a_workbook(read):
     table = read(workbook(Cover=[["Read me"]], Sales=rows))
     assert cells_of(table) == [["id", "day", ""], ["1", "2024-03-01", ""], ["002", "", "note"]]
     assert "Read the sheet “Sales”, and not “Cover”" in table.info.notes[0]
-
-
-def test_formulas_without_results_are_reported(read):
-    assert "no saved result" in read(workbook(A=[["a", "b"], [1, "=A2*2"]])).info.notes[0]
 
 
 def test_an_empty_workbook_is_refused(read):
@@ -98,7 +51,7 @@ def test_cells_are_typed_only_where_nothing_is_lost(tmp_path):
     assert not any(cell.data_type == "f" or cell.hyperlink for row in sheet for cell in row)
     assert (sheet.freeze_panes, sheet["A1"].font.b) == ("A2", True)
     assert sheet.column_dimensions["B"].width > 19
-    assert [row[3] for row in open_path(tmp_path / "a.xlsx").rows()] == ["1,234.50", "-3.10", ""]
+    assert [row[3] for row in open_path(tmp_path / "a.xlsx").rows()] == ["1234.50", "-3.10", ""]
 
 
 @pytest.mark.parametrize(

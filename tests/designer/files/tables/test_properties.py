@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 from designer.errors import UserError
 from designer.files.tables import Table, TableInfo, TableWriter, column_labels, write_xlsx
+from designer.files.tables.stored_cells import shown
 from tests.support.tables import cells_of, open_path
 
 DELIMITERS, NEWLINES = st.sampled_from(",;\t|"), st.sampled_from(["\n", "\r\n", "\r"])
@@ -69,7 +70,7 @@ def test_a_table_saved_by_another_program_is_recognised(path, table, delimiter, 
 def test_a_workbook_shows_every_cell_as_written(path, table):
     header, rows = table
     write_xlsx(path, header, rows)
-    assert cells_of(open_path(path)) == [header, *with_text(rows)]
+    assert [list(map(shown, row)) for row in cells_of(open_path(path))] == [header, *with_text(rows)]
 
 
 @given(st.binary(max_size=60) | st.lists(AWKWARD, max_size=12).map(lambda parts: "".join(parts).encode()))
