@@ -1,19 +1,49 @@
 """The cap on one request's reply. It starts small, since rate limits and budgets count it as spent, and can grow."""
 
+from designer.llm.faults import Fault
 from designer.llm.types import Model, Reply, Request
 
 _GROWTH = 4
+_LEAST_THINKING, _MOST_THINKING = 2_000, 64_000
+_SMALLEST = 200  # a lower cap would buy no useful reply
 
 
 class Cap:
     def __init__(self, request: Request, model: Model, prompt_tokens: int) -> None:
-        self.answer = request.max_tokens
-        self._most_answer = min(request.grow_to or 0, model.longest_reply(prompt_tokens))
+        self._answer = request.max_tokens or 0
+        self._ceiling = max(self._answer, model.longest_reply(prompt_tokens))
+        self._most_answer = request.grow_to or self._answer
+        self._thinking = 0
+        self.left_to_server = not self._answer
+        self.lowered_by: Fault | None = None
 
-    def grow_after(self, reply: Reply) -> bool:
-        if not self.answer or self.answer >= self._most_answer or not cut_by(self.answer, reply):
+    def size(self, thinking_room: int) -> int | None:
+        """What a budget must reserve. Unless it is `left_to_server`, that is also what is sent."""
+        return min(self._answer + max(thinking_room, self._thinking), self._ceiling) if self._answer else None
+
+    def grow(self, sent: int, *, for_thinking: bool) -> bool:
+        """After a reply that `sent` cut. False if the cap can't grow."""
+        if self.left_to_server or sent >= self._ceiling:
             return False
-        self.answer = min(self.answer * _GROWTH, self._most_answer)
+        if for_thinking and sent - self._answer < _MOST_THINKING:
+            self._thinking = min(max(_LEAST_THINKING, (sent - self._answer) * _GROWTH), _MOST_THINKING)
+        elif self._answer < self._most_answer:
+            self._answer = min(self._answer * _GROWTH, self._most_answer)
+        else:
+            return False
+        return True
+
+    def lower(self, sent: int, fault: Fault) -> bool:
+        """After the endpoint refused `sent` as too large. False if no smaller cap would help."""
+        if self.left_to_server or (self.lowered_by and self.lowered_by.excess == fault.excess):
+            return False  # the prompt is what is too large
+        if fault.excess is None:
+            self.left_to_server = True  # its own limit is below the cap, so a budget still holds
+        elif fault.excess > 0 and sent - fault.excess >= _SMALLEST:
+            # A little under, since the requests beside this one draw on the same credit.
+            self._ceiling, self.lowered_by = (sent - fault.excess) * 9 // 10, fault
+        else:
+            return False
         return True
 
 

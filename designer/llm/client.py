@@ -9,16 +9,16 @@ from functools import partial
 from time import monotonic
 from typing import TYPE_CHECKING, TypeVar
 
-from designer.llm import pictures, schema_tools
-from designer.llm.caps import Cap
-from designer.llm.completions import read_reply, tokens_kept
-from designer.llm.dialects import reply_cap, write_body
+from designer.llm import pictures, responses, schema_tools
+from designer.llm.caps import Cap, cut_by
+from designer.llm.completions import has_thought, read_reply, tokens_kept
+from designer.llm.dialects import Dialect, write_body
 from designer.llm.exchange import LEAST_PATIENCE, Exchange
 from designer.llm.faults import Fault, from_error_value
 from designer.llm.habits import habits_of
 from designer.llm.pacing import Demand, Ticket, pacer_for
 from designer.llm.retries import Health, Retries
-from designer.llm.search import PAGE_TOKENS, SearXNG, read_search, require_search, search_body
+from designer.llm.search import PAGE_TOKENS, SEARCH_REPLY_TOKENS, SearXNG, read_search, require_search, search_body
 from designer.llm.target import Target, number_from_environment, searxng_url
 from designer.llm.tokens import estimate_request
 from designer.llm.types import Attempt, Json, ModelError, Observer, PicturesRefused, Reply, Request, SearchHit
@@ -65,11 +65,7 @@ class Client:
         """Start as many as you like at once. A cut-off, refused or empty reply is returned for you to judge."""
         observer = observer or _SILENT
         cap = Cap(request, self.model, estimate_request(request))
-        while True:
-            sized = replace(request, max_tokens=cap.answer)
-            reply = await self._persist(partial(self._complete, sized, observer), observer, self._health)
-            if not cap.grow_after(reply):
-                return reply
+        return await self._persist(partial(self._complete, request, cap, observer), observer, self._health)
 
     async def search(self, query: str, observer: Observer | None = None) -> list[SearchHit]:
         observer = observer or _SILENT
@@ -106,19 +102,21 @@ class Client:
                 if target != self._target:  # it had died, and is back at another port
                     self._open(target)
 
-    async def _complete(self, request: Request, observer: Observer, retries: Retries) -> Reply:
+    async def _complete(self, request: Request, cap: Cap, observer: Observer, retries: Retries) -> Reply:
         estimate = estimate_request(request)
-        async with self._attempt(request, estimate, observer, retries) as exchange:
+
+        def sized() -> Request:
             dialect = self._habits.dialect
-            body = write_body(request, self.model, dialect)
+            return replace(request, max_tokens=cap.size(dialect.thinking_room(request)) if dialect.cap else None)
+
+        async with self._attempt(sized, estimate, observer, retries) as exchange:
+            dialect, size = exchange.dialect, exchange.request.max_tokens or 0
+            body = write_body(request, self.model, dialect, None if cap.left_to_server else size)
             exchange.sent = [*map(pictures.in_words, body["messages"])]
             try:
-                completion = await exchange.post("/chat/completions", body)
+                completion = await self._post(exchange, body, by_responses=dialect.uses_responses(request))
             except Fault as fault:
-                if _refuses_pictures(request, fault):
-                    raise PicturesRefused(f"{self.model.name} did not take the pictures. {fault}") from None
-                if self._habits.learn_from_fault(dialect, body, fault):
-                    raise _Adapted(f"{fault} Asking in another way.") from None
+                self._adapt_to(fault, exchange, body, cap)
                 raise
             reply = exchange.reply = self._read(completion, estimate, exchange.seconds)
             if kept := tokens_kept(completion, exchange.sent):
@@ -128,21 +126,70 @@ class Client:
                     "length (for Ollama, OLLAMA_CONTEXT_LENGTH), or give the true context size "
                     f"{self._target.where('BRANCHLINE_CONTEXT_TOKENS')}.",
                 )
-            self._habits.learn_from_reply(body, completion, reply)
-            if reply.finish == "length" and dialect.cap in body and self._habits.dialect.thinks > dialect.thinks:
-                raise _Adapted("The model spent its reply on reasoning. Asking again with more room.")
+            self._habits.learn_from_reply(body, reply)
+            if thought := has_thought(completion, reply):
+                self._habits.learn_thinking(dialect, request)
+            if size and (cut_by(size, reply) or (thought and reply.finish == "length")):
+                self._make_room(cap, size, reply, thought=thought)
             if dialect.emulates_tools(request):
                 reply = exchange.reply = schema_tools.read_choice(reply)
             if request.stream and reply.text and not exchange.streamed:
                 observer.on_text(reply.text)
             return reply
 
+    async def _post(self, exchange: Exchange, body: Json, *, by_responses: bool) -> Json:
+        if not by_responses:
+            return await exchange.post("/chat/completions", body)
+        response = await exchange.post(responses.PATH, responses.request_from(body))
+        try:
+            return responses.completion_from(response)
+        except (KeyError, TypeError, AttributeError):
+            raise Fault("no_route", f"{self.model.endpoint} does not answer as the Responses API does.") from None
+
+    def _adapt_to(self, fault: Fault, exchange: Exchange, body: Json, cap: Cap) -> None:
+        """Raises if there is something better to do than to treat the fault as it stands."""
+        request, dialect, size = exchange.request, exchange.dialect, exchange.request.max_tokens
+        if _refuses_pictures(request, fault):
+            raise PicturesRefused(f"{self.model.name} did not take the pictures. {fault}") from None
+        if size and fault.kind == "cap_too_small":
+            self._habits.learn_thinking(dialect, request)
+            if not cap.grow(size, for_thinking=True):
+                raise cap.lowered_by or self._only_thought(size)
+            raise _Adapted(f"{fault} Asking again with more room.") from None
+        if size and (fault.kind == "cap_too_large" or fault.excess) and cap.lower(size, fault):
+            raise _Adapted(f"{fault} Asking for a shorter reply.") from None
+        if self._habits.learn_from_fault(dialect, body, fault):
+            raise _Adapted(f"{fault} Asking in another way.") from None
+        if dialect.uses_responses(request) and fault.kind in ("no_route", "refused"):
+            self._habits.do_without_responses()
+            raise _Adapted(f"{fault} Asking through chat completions.") from None
+
+    def _make_room(self, cap: Cap, size: int, reply: Reply, *, thought: bool) -> None:
+        """After a reply that the cap cut. Returns only if the caller has to make do with it."""
+        if cap.grow(size, for_thinking=thought):
+            cause = "The model spent its reply on thinking" if thought else "The reply was cut off"
+            raise _Adapted(f"{cause}. Asking again with more room.")
+        if cap.lowered_by and cap.lowered_by.kind == "fatal":
+            raise cap.lowered_by
+        if thought and not (reply.text or reply.tool_calls):
+            raise self._only_thought(size)
+
+    def _only_thought(self, size: int) -> Fault:
+        return Fault(
+            "cap_too_small",
+            f"{self.model.name} spent all {size:,} tokens of its reply on thinking, and wrote no answer. Lower the "
+            "step’s Thinking, choose a model that can stop thinking, or give it a larger context "
+            f"{self._target.where('BRANCHLINE_CONTEXT_TOKENS')}.",
+        )
+
     async def _search_by_model(self, query: str, observer: Observer, retries: Retries) -> list[SearchHit]:
-        request = Request([{"role": "user", "content": query}], unseen_tokens=PAGE_TOKENS)
-        async with self._attempt(request, estimate_request(request), observer, retries) as exchange:
+        cap = min(SEARCH_REPLY_TOKENS, self.model.longest_reply(0))
+        request = Request([{"role": "user", "content": query}], max_tokens=cap, unseen_tokens=PAGE_TOKENS)
+        async with self._attempt(lambda: request, estimate_request(request), observer, retries) as exchange:
             exchange.sent = request.messages
             try:
-                response = await exchange.post("/responses", search_body(self.model.name, query))
+                body = search_body(self.model.name, query, cap, exchange.dialect)
+                response = await exchange.post(responses.PATH, body)
                 exchange.reply, hits = read_search(response, query, exchange.seconds)
             except (KeyError, TypeError, AttributeError):
                 raise Fault("error", f"The search results from {self.model.endpoint} could not be read.") from None
@@ -155,12 +202,13 @@ class Client:
 
     @asynccontextmanager
     async def _attempt(
-        self, request: Request, estimate: int, observer: Observer, retries: Retries
+        self, sized: Callable[[], Request], estimate: int, observer: Observer, retries: Retries
     ) -> AsyncIterator[Exchange]:
         """Keeps the observer's contract and frees the slot, however the attempt ends."""
-        ticket = await self._wait_for_turn(request, estimate, observer)
+        ticket, request, dialect = await self._wait_for_turn(sized, estimate, observer)
         try:
-            exchange = Exchange(self._transport, self._pacer, ticket, observer, self._patience(request, retries.stalls))
+            patience = self._patience(request, retries.stalls)
+            exchange = Exchange(request, dialect, self._transport, self._pacer, ticket, observer, patience)
             error = ""
             try:
                 yield exchange
@@ -176,22 +224,26 @@ class Client:
         finally:
             self._pacer.release(ticket)
 
-    async def _wait_for_turn(self, request: Request, estimate: int, observer: Observer) -> Ticket:
-        reserved = (request.max_tokens or 0) if self._target.preset.reserves_reply else 0
-        form = (request.schema is not None, bool(request.tools), bool(request.max_tokens), request.stream)
+    async def _wait_for_turn(
+        self, sized: Callable[[], Request], estimate: int, observer: Observer
+    ) -> tuple[Ticket, Request, Dialect]:
+        """The request is sized again after the wait, in which the others may have taught us something."""
         # One at a time, so that a run whose observer holds requests back takes only one slot from the other runs.
         async with self._queue:
             self._raise_failure()
-            ticket = await self._pacer.admit(Demand(estimate, reserved, form))
+            request = sized()
+            reserved = (request.max_tokens or 0) if self._target.preset.reserves_reply else 0
+            form = (request.schema is not None, bool(request.tools), bool(request.max_tokens), request.stream)
+            ticket = await self._pacer.admit(Demand(estimate, reserved, (*form, request.thinking)))
             try:
                 self._raise_failure()
-                cap = reply_cap(request, self.model, self._habits.dialect)
-                await observer.before_send(request if cap == request.max_tokens else replace(request, max_tokens=cap))
+                request, dialect = sized(), self._habits.dialect
+                await observer.before_send(request)
             except BaseException:
                 self._pacer.release(ticket)
                 raise
         ticket.sent_at = monotonic()
-        return ticket
+        return ticket, request, dialect
 
     def _read(self, completion: Json, estimate: int, seconds: float) -> Reply:
         try:
@@ -227,4 +279,4 @@ def _refuses_pictures(request: Request, fault: Fault) -> bool:
 
 
 class _Adapted(Exception):
-    """The endpoint refused the request's form, and another form is ready."""
+    """The attempt came to nothing, and a better form of the request is ready."""

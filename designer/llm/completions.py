@@ -11,7 +11,7 @@ from designer.llm.tokens import estimate_message, message_text
 from designer.llm.types import Json, Reply, ToolCall
 
 _REPEATS = re.compile(r"(.)\1{2,}", re.DOTALL)
-_JOINED_FIELDS = ("content", "refusal", "reasoning", "reasoning_content", "arguments")
+_JOINED_FIELDS = ("content", "refusal", "reasoning", "reasoning_content", "arguments", "text", "summary")
 
 
 def read_reply(completion: Json, estimated_prompt: int, seconds: float) -> Reply:
@@ -31,9 +31,20 @@ def read_reply(completion: Json, estimated_prompt: int, seconds: float) -> Reply
     prompt = count(usage, "prompt_tokens")
     # Gemini bills its thinking, but counts it only in the total.
     written = max(count(usage, "completion_tokens"), count(usage, "total_tokens") - prompt if prompt else 0)
-    return Reply(
-        text, message, finish, calls, prompt or estimated_prompt, written or estimate_message(message), seconds
-    )
+    tokens = prompt or estimated_prompt, written or estimate_message(message)
+    details = usage.get("prompt_tokens_details") if isinstance(usage, dict) else None
+    cached = count(details, "cached_tokens") or count(usage, "prompt_cache_hit_tokens")
+    return Reply(text, message, finish, calls, *tokens, seconds, cached, count(details, "cache_write_tokens"))
+
+
+def has_thought(completion: Json, reply: Reply) -> bool:
+    usage = completion.get("usage")
+    details = usage.get("completion_tokens_details") if isinstance(usage, dict) else None
+    shown = reply.message.get("reasoning_content") or reply.message.get("reasoning")
+    if count(details, "reasoning_tokens") or shown or message_text(reply.message).startswith("<think>"):
+        return True
+    # Anthropic's endpoint neither shows thinking nor counts it apart: far more was paid for than was written.
+    return reply.finish == "length" and reply.completion_tokens > 3 * estimate_message(reply.message) + 20
 
 
 def count(usage: Any, name: str) -> int:
@@ -71,7 +82,7 @@ class StreamedCompletion:
     """Adds a stream's chunks up to the completion that would have come whole."""
 
     def __init__(self, on_text: Callable[[str], None]) -> None:
-        self.finish_reason: str | None = None
+        self._finish_reason: str | None = None
         self._on_text = on_text
         self._message: Json = {}
         self._calls: list[Json] = []
@@ -79,20 +90,26 @@ class StreamedCompletion:
         self._usage: Json | None = None
         self._shown = 0
 
+    @property
+    def is_whole(self) -> bool:
+        return self._finish_reason is not None
+
     def add(self, chunk: Json) -> None:
         self._usage = chunk.get("usage") or self._usage
         for choice in (chunk.get("choices") or ())[:1]:
-            self.finish_reason = choice.get("finish_reason") or self.finish_reason
+            self._finish_reason = choice.get("finish_reason") or self._finish_reason
             delta = choice.get("delta") or {}
             for piece in delta.pop("tool_calls", None) or ():
                 self._add_call(piece)
+            for piece in delta.pop("reasoning_details", None) or ():
+                self._add_reasoning(piece)
             _merge(self._message, delta)
             if delta.get("content"):
                 self._show()
 
     def whole(self) -> Json:
         message = {"content": None} | self._message | {"tool_calls": self._calls}
-        return {"choices": [{"message": message, "finish_reason": self.finish_reason}], "usage": self._usage}
+        return {"choices": [{"message": message, "finish_reason": self._finish_reason}], "usage": self._usage}
 
     def _add_call(self, piece: Json) -> None:
         index = piece.pop("index", None)
@@ -102,6 +119,16 @@ class StreamedCompletion:
             call = self._by_index[index] = {}
             self._calls.append(call)
         _merge(call, piece)
+
+    def _add_reasoning(self, piece: Json) -> None:
+        """OpenRouter streams a block in pieces, and its signature holds only for the whole text."""
+        blocks = self._message.setdefault("reasoning_details", [])
+        place = piece.get("index"), piece.get("type")
+        block = next((block for block in blocks if (block.get("index"), block.get("type")) == place), None)
+        if block is None or "data" in piece:  # an encrypted block comes whole
+            blocks.append(piece)
+        else:
+            _merge(block, piece)
 
     def _show(self) -> None:
         text = message_text(self._message)

@@ -1,13 +1,13 @@
 """Settle which model a step means, and how to reach it. Nothing here touches the network."""
 
 import os
-from dataclasses import replace
 from urllib.parse import urlsplit
 
 from designer.errors import UserError
 from designer.llm.known_models import family_of
 from designer.llm.local.catalog import local_target
 from designer.llm.presets import PRESETS, recognise
+from designer.llm.price_list import find_listing
 from designer.llm.target import ENVIRONMENT, LOCAL, Limits, Target, number_from_environment
 from designer.llm.types import Model
 from designer.models import ConnectedModel, Connection
@@ -69,8 +69,10 @@ def environment_target(name: str = "") -> Target:
     provider = _variable("BRANCHLINE_PROVIDER").lower() or recognise(base_url)
     if provider not in PRESETS:
         raise UserError(f"BRANCHLINE_PROVIDER must be one of {', '.join(PRESETS)}, not “{provider}”.")
-    name = name or environment_model() or (PRESETS[provider].model if provider == "openai" else "")
-    if not name:
+    own = environment_model().removeprefix(f"{ENVIRONMENT}:") or (
+        PRESETS[provider].model if provider == "openai" else ""
+    )
+    if not (name := name or own):
         raise UserError("OPENAI_BASE_URL is set, but no model is named. Set BRANCHLINE_MODEL to one that it offers.")
     connection = Connection(
         name=ENVIRONMENT,
@@ -82,10 +84,10 @@ def environment_target(name: str = "") -> Target:
     )
     entry = _unlisted(connection, name)
     entry.context_tokens = number_from_environment("BRANCHLINE_CONTEXT_TOKENS")
-    entry.prompt_price, entry.completion_price = _environment_prices()
-    target = _target(entry, check_key(_variable("OPENAI_API_KEY"), "OPENAI_API_KEY"))
-    sees = _environment_sees()
-    return target if sees is None else replace(target, model=replace(target.model, sees=sees))
+    prices, sees = _environment_prices(), _environment_sees()
+    if own in (name, ""):  # these describe one model, not the others at the same address
+        (entry.prompt_price, entry.completion_price), entry.sees = prices, sees
+    return _target(entry, check_key(_variable("OPENAI_API_KEY"), "OPENAI_API_KEY"))
 
 
 def saved_target(entry: ConnectedModel) -> Target:
@@ -102,16 +104,18 @@ def saved_target(entry: ConnectedModel) -> Target:
 def describe(entry: ConnectedModel) -> Model:
     connection = entry.connection
     preset = PRESETS[connection.provider]
-    family = family_of(entry.name)
+    family, listing = family_of(entry.name), find_listing(entry.name, preset.priced_as, connection.base_url)
     known_context, known_reply = (family.context_tokens, family.reply_tokens) if family else (None, None)
     context = (
         entry.context_tokens
         or preset.context_tokens
+        or (listing.context_tokens if listing else None)
         or known_context
         or number_from_environment("BRANCHLINE_CONTEXT_TOKENS")
         or Model.context_tokens
     )
     prompt, completion = entry.prompt_price, entry.completion_price
+    own_prices = None if prompt is None or completion is None else (prompt, completion)
     return Model(
         connection=connection.name,
         endpoint=connection.base_url.partition("?")[0],
@@ -119,8 +123,9 @@ def describe(entry: ConnectedModel) -> Model:
         context_tokens=context,
         max_output_tokens=entry.max_output_tokens or min(known_reply or Model.max_output_tokens, context // 3),
         slots=connection.requests_at_once or preset.slots,
-        prices=None if prompt is None or completion is None else (prompt, completion),
-        sees=bool(family and family.sees),
+        prices=own_prices or (listing.prices if listing else None),
+        listing=None if own_prices else listing,
+        sees=bool(family and family.sees) if entry.sees is None else entry.sees,
         knows_output_limit=bool(entry.max_output_tokens or family),
     )
 

@@ -5,10 +5,10 @@ from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 from designer.json_text import compact_json
-from designer.llm import schema_tools
-from designer.llm.types import Json, Model, Request
+from designer.llm import responses, schema_tools, thinking
+from designer.llm.known_models import Thinks
+from designer.llm.types import Json, Model, Request, Thinking
 
-THINKING_TOKENS = 8_000
 _ABOUT_FORMAT = re.compile(
     r"response.?(format|schema|mime)|json.?(schema|object|mode)|schema|structured|grammar|invalid argument", re.I
 )
@@ -16,6 +16,8 @@ _ABOUT_THIS_SCHEMA = re.compile(
     r"invalid schema|too many|too (large|complex)|exceed|nesting|enum|keyword|invalid argument", re.I
 )
 _ABOUT_TOOLS = re.compile(r"\btool|function.?call|\bfunctions\b", re.I)
+_ABOUT_THINKING = re.compile(r"reasoning|think|effort|budget_tokens|output_config|chat_template_kwargs", re.I)
+_NO_SUCH_PARAMETER = re.compile(r"(unsupported|unknown|unrecognized) (request )?(parameter|argument|field)", re.I)
 
 
 @dataclass(frozen=True)
@@ -26,7 +28,12 @@ class Dialect:
     tools: Literal["native", "without_schema", "through_schema"] = "native"
     forces_tools: bool = True
     cap: Literal["max_tokens", "max_completion_tokens", ""] = "max_tokens"
-    thinks: bool = False  # hidden reasoning counts against the cap
+    renamed_cap: bool = False
+    thinks: Thinks = "no"
+    steering: thinking.Steering = "effort"
+    refused_thinking: frozenset[str] = frozenset()
+    # Where a request goes that has tools and may think.
+    thinking_tools: Literal["chat", "responses", "nowhere"] = "chat"
     temperature: bool = True
     system_role: bool = True
     stream: bool = True
@@ -35,31 +42,59 @@ class Dialect:
     def emulates_tools(self, request: Request) -> bool:
         if not request.tools:
             return False
+        if self.thinking_tools == "nowhere" and not self._turns_off(request):
+            return True
         return self.tools == "through_schema" or (self.tools == "without_schema" and request.schema is not None)
 
+    def uses_responses(self, request: Request) -> bool:
+        needed = self.thinking_tools == "responses" and not self._turns_off(request)
+        return needed and bool(request.tools) and not self.emulates_tools(request)
 
-def reply_cap(request: Request, model: Model, dialect: Dialect) -> int | None:
-    """The cap that is really sent, which is the one that a budget must reserve."""
-    if not request.max_tokens or not dialect.cap:
-        return None
-    return min(request.max_tokens + THINKING_TOKENS * dialect.thinks, max(model.max_output_tokens, request.max_tokens))
+    def thinking_fields(self, request: Request) -> Json:
+        level = self._level(request)
+        if level is None or (level == "off" and self.thinks == "no"):
+            return {}
+        ways = thinking.WAYS[self.steering][level]
+        return next((way for way in ways if compact_json(way) not in self.refused_thinking), {})
+
+    def thinking_room(self, request: Request) -> int:
+        """The tokens to add to the cap."""
+        level, fields = self._level(request), self.thinking_fields(request)
+        if level == "off" and fields:
+            return 0 if self._turns_off(request) and self.thinks != "always" else thinking.ROOM["low"]
+        if fields:
+            return thinking.ROOM[level]
+        return thinking.ROOM[None] if self.thinks in ("by_default", "always") else 0
+
+    def _level(self, request: Request) -> Thinking | None:
+        # Real tool calls matter more than thinking that nobody asked for.
+        return request.thinking or ("off" if request.tools and self.thinking_tools == "nowhere" else None)
+
+    def _turns_off(self, request: Request) -> bool:
+        return self.thinking_fields(request) == thinking.WAYS[self.steering]["off"][0]
 
 
-def write_body(request: Request, model: Model, dialect: Dialect) -> Json:
+def write_body(request: Request, model: Model, dialect: Dialect, cap: int | None) -> Json:
+    """In the form of chat completions."""
+    steering, thinks = dialect.thinking_fields(request), dialect.thinking_room(request) > 0
+    if not dialect.uses_responses(request):
+        request = replace(request, messages=[*map(responses.for_chat, request.messages)])
     if emulated := dialect.emulates_tools(request):
         request = schema_tools.without_tools(request)
     elif dialect.tools != "native" and not request.tools:
         request = replace(request, messages=schema_tools.plain_history(request.messages))
-    body: Json = {"model": model.name, "messages": request.messages}
+    body: Json = {"model": model.name, "messages": request.messages} | steering
     if request.tools:
         body["tools"] = [{"type": "function", "function": vars(tool)} for tool in request.tools]
-        if request.must_call and dialect.forces_tools and request.schema is None:
+        # Claude refuses a forced call while it thinks.
+        may_force = dialect.forces_tools and not (thinks and dialect.steering == "anthropic")
+        if request.must_call and may_force and request.schema is None:
             body["tool_choice"] = "required"
     if request.schema is not None:
         _ask_for_json(body, request.schema, dialect)
-    if dialect.temperature and (request.schema is not None or model.small):
+    if dialect.temperature and not thinks and (request.schema is not None or model.small):
         body["temperature"] = 0
-    if cap := reply_cap(request, model, dialect):
+    if cap and dialect.cap:
         body[dialect.cap] = cap
     if request.stream and dialect.stream and not emulated:
         body["stream"] = True
@@ -74,12 +109,18 @@ def adapt(dialect: Dialect, body: Json, said: str) -> Dialect | None:
     """A dialect that avoids what the endpoint complained of in `body`, if there is one."""
     if "temperature" in body and "temperature" in said.lower():
         return replace(dialect, temperature=False)
-    if dialect.cap in body and "tokens" in said and "too large" in said:
-        return replace(dialect, cap="")
+    if "tools" in body and "reasoning_effort" in said and responses.PATH in said:
+        if dialect.thinking_tools == "chat":
+            thinks: Thinks = "always" if dialect.thinks == "always" else "by_default"
+            return replace(dialect, thinking_tools="responses", thinks=thinks)
+        return replace(dialect, tools="through_schema")
+    steering = {name: value for name, value in body.items() if name in thinking.FIELDS}
+    if steering and _ABOUT_THINKING.search(said) and "tool_choice" not in said:
+        return _without_thinking(dialect, steering, said)
     if "max_tokens" in body and "max_completion_tokens" in said:
-        return replace(dialect, cap="max_completion_tokens", thinks=True)
-    if "max_completion_tokens" in body and "max_completion_tokens" in said and not dialect.thinks:
-        return replace(dialect, cap="max_tokens", thinks=True)
+        return replace(dialect, cap="max_completion_tokens", renamed_cap=True)
+    if "max_completion_tokens" in body and "max_completion_tokens" in said and not dialect.renamed_cap:
+        return replace(dialect, cap="max_tokens", renamed_cap=True)
     if dialect.cap in body and re.search(r"max.?(completion.|output.?)?tokens", said, re.I):
         return replace(dialect, cap="")
     if "stream_options" in body and re.search("stream_options|include_usage", said):
@@ -103,6 +144,14 @@ def adapt(dialect: Dialect, body: Json, said: str) -> Dialect | None:
             )
         return replace(dialect, format="json_object")
     return None
+
+
+def _without_thinking(dialect: Dialect, refused: Json, said: str) -> Dialect:
+    ways = [refused]
+    if _NO_SUCH_PARAMETER.search(said):  # a model that doesn't think at all
+        ways = [way for level in thinking.WAYS[dialect.steering].values() for way in level]
+        dialect = replace(dialect, thinks="no")
+    return replace(dialect, refused_thinking=dialect.refused_thinking | set(map(compact_json, ways)))
 
 
 def _ask_for_json(body: Json, schema: Json, dialect: Dialect) -> None:

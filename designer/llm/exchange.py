@@ -5,9 +5,10 @@ from collections.abc import Mapping
 from time import monotonic
 from typing import TYPE_CHECKING
 
+from designer.llm.dialects import Dialect
 from designer.llm.faults import Fault
 from designer.llm.pacing import Pacer, Ticket
-from designer.llm.types import Json, Observer, Reply
+from designer.llm.types import Json, Observer, Reply, Request
 
 if TYPE_CHECKING:
     from designer.llm.transport import Transport
@@ -17,9 +18,17 @@ LEAST_PATIENCE = 20.0
 
 class Exchange:
     def __init__(
-        self, transport: "Transport", pacer: Pacer, ticket: Ticket, observer: Observer, patience: tuple[float, float]
+        self,
+        request: Request,
+        dialect: Dialect,
+        transport: "Transport",
+        pacer: Pacer,
+        ticket: Ticket,
+        observer: Observer,
+        patience: tuple[float, float],
     ) -> None:
         """`patience` is the least and the most silence to bear: the least, once like requests have all been quick."""
+        self.request, self.dialect = request, dialect
         self.sent: list[Json] = []
         self.reply: Reply | None = None
         self.streamed = False

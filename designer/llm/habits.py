@@ -4,12 +4,11 @@ import re
 import threading
 from dataclasses import replace
 
-from designer.llm.completions import count
 from designer.llm.dialects import Dialect, adapt
 from designer.llm.faults import Fault
+from designer.llm.known_models import family_of
 from designer.llm.target import Target
-from designer.llm.tokens import message_text
-from designer.llm.types import Json, Reply
+from designer.llm.types import Json, Reply, Request
 
 _UNSUPPORTED = re.compile(r"support|requires", re.I)
 
@@ -31,21 +30,22 @@ class Habits:
                 self.dialect = better
         return better is not None
 
-    def learn_from_reply(self, body: Json, completion: Json, reply: Reply) -> None:
-        """Two habits show only in an answer: hidden reasoning, and a schema that was accepted and then ignored."""
+    def do_without_responses(self) -> None:
         with self._lock:
-            if not self.dialect.thinks and _has_thought(completion, reply):
-                self.dialect = replace(self.dialect, thinks=True)
+            self.dialect = replace(self.dialect, thinking_tools="nowhere")
+
+    def learn_thinking(self, used: Dialect, request: Request) -> None:
+        """From a reply in which the model thought, which is news if the request left no room for that."""
+        with self._lock:
+            if not used.thinking_room(request) and self.dialect.thinks != "always":
+                self.dialect = replace(self.dialect, thinks="always" if used.thinking_fields(request) else "by_default")
+
+    def learn_from_reply(self, body: Json, reply: Reply) -> None:
+        """Only an answer shows that a schema was accepted and then ignored."""
+        with self._lock:
             if not self._follows_schema and "response_format" in body and reply.text and reply.finish == "stop":
                 self._follows_schema = not self.dialect.show_schema and reply.text.lstrip().startswith("{")
                 self.dialect = replace(self.dialect, show_schema=not self._follows_schema)
-
-
-def _has_thought(completion: Json, reply: Reply) -> bool:
-    usage = completion.get("usage")
-    details = usage.get("completion_tokens_details") if isinstance(usage, dict) else None
-    shown = reply.message.get("reasoning_content") or reply.message.get("reasoning")
-    return bool(count(details, "reasoning_tokens") or shown or message_text(reply.message).startswith("<think>"))
 
 
 _known: dict[tuple[str, str, Dialect], Habits] = {}
@@ -53,4 +53,8 @@ _known: dict[tuple[str, str, Dialect], Habits] = {}
 
 def habits_of(target: Target) -> Habits:
     first = target.preset.dialect
+    if family := family_of(target.model.name):
+        first = replace(first, thinks=family.thinks)
+        if target.preset.has_responses and family.thinks != "no":
+            first = replace(first, thinking_tools="responses")
     return _known.setdefault((target.model.endpoint, target.model.name, first), Habits(first))

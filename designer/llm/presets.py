@@ -17,7 +17,8 @@ class Preset:
     model: str = ""  # offered in the form
     hint: str = ""
     needs_key: bool = True
-    can_search: bool = False
+    has_responses: bool = False  # the Responses API, with its web search
+    priced_as: str = ""  # the provider in the price list
     reserves_reply: bool = False  # counts a request's `max_tokens` against the token limit
     patience: int | None = None  # seconds of silence to bear from a server that may be slow
     slots: int | None = None
@@ -30,28 +31,31 @@ PRESETS = {
         "OpenAI",
         "https://api.openai.com/v1",
         r"(\w+\.)?api\.openai\.com:.*",
-        "gpt-4.1-mini",
+        "gpt-6-luna",
         "Make a key at platform.openai.com, under API keys.",
-        can_search=True,
+        has_responses=True,
+        priced_as="openai",
         reserves_reply=True,
-        dialect=Dialect(cap="max_completion_tokens"),
+        dialect=Dialect(cap="max_completion_tokens", thinks="perhaps"),
     ),
     "azure": Preset(
         "Azure OpenAI",
         "https://RESOURCE.openai.azure.com/openai/v1",
         r".*\.(openai|cognitiveservices|services\.ai)\.azure\.com:.*",
         hint="Put your resource’s name in the address. The model is the name of your deployment.",
-        can_search=True,
+        has_responses=True,
+        priced_as="azure",
         reserves_reply=True,
-        dialect=Dialect(cap="max_completion_tokens"),
+        dialect=Dialect(cap="max_completion_tokens", thinks="perhaps"),
     ),
     "anthropic": Preset(
         "Anthropic",
         "https://api.anthropic.com/v1",
         r"api\.anthropic\.com:.*",
-        "claude-haiku-4-5",
+        "claude-haiku-5-5",
         "Make a key in the Claude Console.",
-        dialect=Dialect(format="prompt"),
+        priced_as="anthropic",
+        dialect=Dialect(format="prompt", thinks="perhaps", steering="anthropic"),
     ),
     "gemini": Preset(
         "Gemini",
@@ -59,26 +63,29 @@ PRESETS = {
         r"generativelanguage\.googleapis\.com:.*",
         "gemini-flash-latest",
         "Make a key in Google AI Studio.",
-        dialect=Dialect(temperature=False, thinks=True),
+        priced_as="google",
+        dialect=Dialect(temperature=False, thinks="by_default"),
     ),
     "openrouter": Preset(
         "OpenRouter",
         "https://openrouter.ai/api/v1",
         r"openrouter\.ai:.*",
-        "openai/gpt-4.1-mini",
+        "openai/gpt-6-luna",
         "Models are named PUBLISHER/MODEL.",
+        priced_as="openrouter",
+        dialect=Dialect(thinks="perhaps", steering="openrouter"),
     ),
     "ollama": Preset(
         "Ollama",
         "http://localhost:11434/v1",
         r".*:11434",
-        "qwen3:4b",
+        "qwen3:4b-instruct",
         "Ollama cuts prompts to its own context length. Raise OLLAMA_CONTEXT_LENGTH, and give the same size here.",
         needs_key=False,
         patience=SLOW_SERVER_SECONDS,
         slots=2,
         context_tokens=4_096,
-        dialect=Dialect(tools="without_schema"),
+        dialect=Dialect(tools="without_schema", thinks="perhaps"),
     ),
     "vllm": Preset(
         "vLLM",
@@ -86,7 +93,7 @@ PRESETS = {
         hint="Give the server’s --max-model-len as the context size.",
         needs_key=False,
         patience=SLOW_SERVER_SECONDS,
-        dialect=Dialect(tools="without_schema"),
+        dialect=Dialect(tools="without_schema", thinks="perhaps", steering="template"),
     ),
     "other": Preset("Other", hint="Any server that speaks OpenAI’s chat completions API.", needs_key=False),
 }

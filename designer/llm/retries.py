@@ -37,11 +37,13 @@ class Retries:
 
     def wait_after(self, fault: Fault) -> float:
         """The seconds until the next try. Raises if there is to be none."""
-        if fault.kind == "fatal":
+        if fault.kind in ("fatal", "no_route"):
             raise ModelError(str(fault))
         if fault.kind == "too_long" or fault.kind == "filtered":
             raise RequestFailed(str(fault), fault.kind)
-        if fault.kind == "refused":
+        if fault.kind == "cap_too_large":
+            raise RequestFailed(str(fault), "too_long")
+        if fault.kind in ("refused", "cap_too_small"):
             raise self._lost(fault, str(fault))
         now, answered_at = monotonic(), self.health.answered_at
         self.first_failure = self.first_failure or now

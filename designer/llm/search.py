@@ -8,6 +8,7 @@ from urllib.parse import urlsplit
 
 from designer.errors import UserError
 from designer.llm.completions import count
+from designer.llm.dialects import Dialect
 from designer.llm.faults import Fault
 from designer.llm.target import Target, searxng_url
 from designer.llm.tokens import estimate_tokens
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
 
 MOST_HITS = 6
 PAGE_TOKENS = 20_000  # our allowance for the pages that an endpoint's own search reads, which no setting caps
+SEARCH_REPLY_TOKENS = 4_000  # a few paragraphs, and some thinking about what to search for
 _INSTRUCTIONS = "Search the web for this. Report what the pages say in a few short paragraphs, citing each page."
 
 
@@ -80,9 +82,11 @@ def _read_results(status: int, body: bytes) -> list[SearchHit]:
     return hits[:MOST_HITS]
 
 
-def search_body(model: str, query: str) -> Json:
-    return {
+def search_body(model: str, query: str, cap: int, dialect: Dialect) -> Json:
+    thinks = dialect.thinks in ("by_default", "always")
+    return ({"reasoning": {"effort": "low"}} if thinks else {}) | {
         "model": model,
+        "max_output_tokens": cap,
         "instructions": _INSTRUCTIONS,
         "input": query,
         "tools": [{"type": "web_search"}],
@@ -105,12 +109,15 @@ def read_search(response: Json, query: str, seconds: float) -> tuple[Reply, list
             earlier = f"{hits[url].text}\n" if url in hits and hits[url].text not in paragraph else ""
             hits[url] = SearchHit(note.get("title") or "", url, earlier + paragraph)
     text, usage = "\n".join(texts), response.get("usage")
+    details = usage.get("input_tokens_details") if usage else None
     reply = Reply(
         text,
         {"role": "assistant", "content": text},
         prompt_tokens=count(usage, "input_tokens") or estimate_tokens(query),
         completion_tokens=count(usage, "output_tokens") or estimate_tokens(text),
         seconds=seconds,
+        cache_read_tokens=count(details, "cached_tokens"),
+        cache_write_tokens=count(details, "cache_write_tokens"),
     )
     return reply, list(hits.values())[:MOST_HITS]
 

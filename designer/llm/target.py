@@ -37,7 +37,7 @@ class Target:
 
     @property
     def can_search(self) -> bool:
-        return bool(searxng_url()) or self.preset.can_search
+        return bool(searxng_url()) or self.preset.has_responses
 
     @cached_property
     def is_nearby(self) -> bool:

@@ -11,11 +11,15 @@ import httpx2
 import openai
 
 from designer.json_text import compact_json
+from designer.llm import responses
 from designer.llm.completions import StreamedCompletion
 from designer.llm.faults import Fault, from_error_value, from_response
+from designer.llm.presets import PRESETS
+from designer.llm.responses import StreamedResponse
 from designer.llm.target import ENVIRONMENT, Target
 from designer.llm.types import Json
 
+_LARGEST_EVENT = 32 * 2**20  # a response's last event repeats all of it
 _NETWORK_ERRORS = (openai.APIConnectionError, httpx2.HTTPError, aiohttp.ClientError, OSError)
 _NOT_CONNECTED = (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError, httpx2.ProxyError)
 
@@ -46,6 +50,21 @@ class Transport:
     async def close(self) -> None:
         await self._api.close()
 
+    async def list_models(self) -> list[str]:
+        # Anthropic's list is part of its own API, which takes the key in another header.
+        own = {"x-api-key": self.target.key, "anthropic-version": "2023-06-01"}
+        headers = own if self.target.preset is PRESETS["anthropic"] else {}
+        try:
+            response = await self._api.get("/models", cast_to=httpx2.Response, options={"headers": headers})
+        except openai.APIStatusError as error:
+            raise from_response(self.target, error.status_code, error.response.headers, error.response.text) from None
+        except _NETWORK_ERRORS as error:
+            raise self._network_fault(error) from None
+        try:
+            return sorted({entry["id"].removeprefix("models/") for entry in self._read_whole(response)["data"] or ()})
+        except (KeyError, TypeError, AttributeError):
+            raise Fault("fatal", f"{self.target.model.endpoint} does not list its models.") from None
+
     async def post(
         self,
         path: str,
@@ -67,7 +86,8 @@ class Transport:
                 return self._read_whole(response)
             try:
                 if "event-stream" in response.headers.get("content-type", ""):
-                    return await self._read_stream(response, on_text, on_chunk)
+                    reply = StreamedResponse(on_text) if path == responses.PATH else StreamedCompletion(on_text)
+                    return await self._read_stream(response, reply, on_chunk)
                 await response.aread()
                 return self._read_whole(response)
             finally:
@@ -88,33 +108,30 @@ class Transport:
         value = value[0] if isinstance(value, list) and value else value
         if not isinstance(value, dict):
             raise from_response(self.target, 200, response.headers, response.text)
+        return self._checked(value)
+
+    async def _read_stream(
+        self, response: httpx2.Response, reply: StreamedCompletion | StreamedResponse, on_chunk: Callable[[], None]
+    ) -> Json:
+        done = False
+        async for event in httpx2.EventSource(response, max_event_size=_LARGEST_EVENT):
+            if done := event.data.strip() == "[DONE]":
+                break
+            if not event.data:
+                continue
+            on_chunk()
+            try:
+                reply.add(self._checked(json.loads(event.data)))
+            except (ValueError, AttributeError, TypeError, KeyError):
+                raise self._broken_off() from None
+        if not (done or reply.is_whole):
+            raise self._broken_off()
+        return self._checked(reply.whole())
+
+    def _checked(self, value: Json) -> Json:
         if value.get("error"):
             raise from_error_value(self.target, value["error"])
         return value
-
-    async def _read_stream(
-        self, response: httpx2.Response, on_text: Callable[[str], None], on_chunk: Callable[[], None]
-    ) -> Json:
-        completion, rest = StreamedCompletion(on_text), b""
-        # Split as bytes: a text reader would also break lines at U+2028, which JSON leaves unescaped.
-        async for data in response.aiter_bytes():
-            *lines, rest = (rest + data).split(b"\n")
-            for line in lines:
-                if not line.startswith(b"data:"):
-                    continue
-                if line[5:].strip() == b"[DONE]":
-                    return completion.whole()
-                on_chunk()
-                try:
-                    chunk = json.loads(line[5:])
-                    if chunk.get("error"):
-                        raise from_error_value(self.target, chunk["error"])
-                    completion.add(chunk)
-                except (ValueError, AttributeError, TypeError):
-                    raise self._broken_off() from None
-        if not completion.finish_reason:
-            raise self._broken_off()
-        return completion.whole()
 
     def _broken_off(self) -> Fault:
         return Fault("outage", f"The reply from {self.target.model.endpoint} broke off.")

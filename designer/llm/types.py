@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from designer.errors import UserError
+from designer.llm.price_list import Listing
 
 Json = dict[str, Any]
 Thinking = Literal["off", "low", "high"]
@@ -22,6 +23,7 @@ class Model:
     small: bool = False  # best asked one simple thing at a time
     notice: str = ""  # shown on every run that uses it
     prices: tuple[float, float] | None = None  # per million prompt and completion tokens
+    listing: Listing | None = None  # where the prices come from, unless the user set them
     sees: bool = False  # takes pictures
     knows_output_limit: bool = False  # else `max_output_tokens` is only a cautious figure to plan with
 
@@ -30,9 +32,25 @@ class Model:
         return min(left, self.max_output_tokens) if self.knows_output_limit else left
 
     def cost(self, prompt_tokens: int, completion_tokens: int) -> float | None:
+        """An estimate for tokens that are spread over many requests."""
         if self.prices is None:
             return None
         return (prompt_tokens * self.prices[0] + completion_tokens * self.prices[1]) / 1_000_000
+
+    def cost_of(self, reply: "Reply | None") -> float | None:
+        """Of one request, with the rates for cached tokens and long prompts."""
+        if reply is None:
+            return self.cost(0, 0)
+        tokens = reply.prompt_tokens, reply.completion_tokens
+        if self.listing:
+            return self.listing.cost(*tokens, reply.cache_read_tokens, reply.cache_write_tokens)
+        return self.cost(*tokens)
+
+    def highest_cost(self, prompt_tokens: int, completion_tokens: int) -> float | None:
+        """Of one request: writing a prompt to the provider's cache can cost more than the plain rate."""
+        if self.listing:
+            return self.listing.cost(prompt_tokens, completion_tokens, 0, prompt_tokens)
+        return self.cost(prompt_tokens, completion_tokens)
 
 
 @dataclass(frozen=True)
@@ -71,6 +89,8 @@ class Reply:
     prompt_tokens: int = 0
     completion_tokens: int = 0
     seconds: float = 0
+    cache_read_tokens: int = 0  # both are part of `prompt_tokens`
+    cache_write_tokens: int = 0
 
 
 @dataclass(frozen=True)

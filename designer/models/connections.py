@@ -41,6 +41,7 @@ class ConnectedModel(models.Model):
     max_output_tokens = models.PositiveIntegerField(null=True, blank=True, validators=_ABOVE_ZERO)
     prompt_price = models.FloatField(null=True, blank=True, validators=_NOT_NEGATIVE)
     completion_price = models.FloatField(null=True, blank=True, validators=_NOT_NEGATIVE)
+    sees = models.BooleanField(null=True, blank=True)  # None goes by the model's name
 
     class Meta:
         ordering = ["-is_default", "pk"]  # so the first is the default, also after the chosen one is removed

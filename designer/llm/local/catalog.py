@@ -45,6 +45,7 @@ class Source:
             slots=SLOTS,
             small=self.small,
             notice=self.notice,
+            prices=(0, 0),
             knows_output_limit=True,
         )
 

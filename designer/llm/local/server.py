@@ -2,6 +2,7 @@
 
 import asyncio
 import hashlib
+import importlib.util
 import os
 import subprocess
 import sys
@@ -63,6 +64,11 @@ class LocalServer:
                 await asyncio.sleep(0.1)
 
     def _spawn(self) -> subprocess.Popen[bytes]:
+        if not importlib.util.find_spec("xllamacpp"):  # checked first, to spare the download
+            raise ModelError(
+                "The local model can’t run here: its runtime is not installed, and has no build for ARM Windows. "
+                "Connect a model on the Settings page."
+            )
         self._starts += 1
         if self._starts > MOST_STARTS:
             raise ModelError(
@@ -88,6 +94,6 @@ class LocalServer:
         model = self._source.model()
         model = replace(model, context_tokens=min(model.context_tokens, state["context_tokens"]))
         native = state["tools"] and not model.small
-        dialect = Dialect(tools="without_schema" if native else "through_schema")
+        dialect = Dialect(tools="without_schema" if native else "through_schema", steering="template")
         preset = Preset("Local", patience=SLOW_SERVER_SECONDS, dialect=dialect)
         return Target(model, state["url"], state["key"], preset)

@@ -33,7 +33,7 @@ def found(spec=None):
 def test_the_default_is_the_environment_then_settings_then_the_local_model(monkeypatch):
     assert find_model().is_local
     monkeypatch.setenv("OPENAI_API_KEY", KEY)
-    assert found() == "env gpt-4.1-mini"
+    assert found() == "env gpt-6-luna"
     connection("work", "a", "b")
     assert found() == "work a"
     ConnectedModel.objects.get(name="b").make_default()

@@ -68,7 +68,7 @@ def test_a_cap_larger_than_the_context_leaves_is_dropped(endpoint):
 def test_a_model_that_spends_its_cap_on_reasoning_gets_more_room(endpoint):
     server = endpoint(completion("", "length", {"completion_tokens_details": {"reasoning_tokens": 50}}), ANSWER)
     assert ask(target(server, "openai"), question(max_tokens=50)).finish == "stop"
-    assert [body["max_completion_tokens"] for body in server.bodies] == [50, 4_096]
+    assert [body["max_completion_tokens"] for body in server.bodies] == [50, 8_050]
 
 
 @pytest.mark.parametrize(
