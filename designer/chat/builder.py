@@ -13,11 +13,13 @@ from django.db import connection
 
 from designer.chat.context import Context
 from designer.chat.edits import apply_edit, read_arguments
+from designer.chat.instructions import step_type
 from designer.chat.samples import describe_samples, with_samples
 from designer.chat.setup import chat_model, refuse_small
-from designer.chat.tools import READ_STEP
+from designer.chat.tools import READ_STEP, READ_STEP_TYPE, nested_settings
 from designer.chat.work import Work
 from designer.definition.checker import check
+from designer.definition.steps import STEP_TYPES
 from designer.editor.drafts import steps_of, text
 from designer.errors import UserError
 from designer.fields import dump_json, storable
@@ -133,6 +135,9 @@ def _carry_out(call: ToolCall, reply: Reply, work: Work) -> Json:
         arguments = read_arguments(call.arguments)
         if call.name == READ_STEP.name:
             result = dump_json(steps_of(work.document).get(text(arguments.get("id")), "There is no such step."))
+        elif call.name == READ_STEP_TYPE.name:
+            name = text(arguments.get("type"))
+            result = f"{step_type(name)}\n{nested_settings(name)}" if name in STEP_TYPES else "There is no such type."
         else:
             edit = apply_edit(work.document, call.name, arguments)
             work.document = edit.document

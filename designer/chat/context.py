@@ -2,20 +2,25 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import cached_property
+
+from django.utils import timezone
 
 from designer.chat.instructions import instructions
 from designer.chat.proposals import without_positions
-from designer.chat.tools import READ_STEP, editing_tools
+from designer.chat.tools import READ_STEP, brief_tools, editing_tools
 from designer.editor.drafts import objects
 from designer.errors import UserError
 from designer.fields import dump_json, storable
 from designer.llm.tokens import estimate_request
-from designer.llm.types import Json, Model, Request
+from designer.llm.types import NO_LIMIT, Json, Model, Request
 from designer.models.agents import Document
 
 _OUTLINE = ("id", "type", "name", "tool_of")
 _OPENING, _CLOSING = "<evidence>\n", "\n</evidence>"
 _LEAST_EVIDENCE = 1_000  # characters
+_LEAST_TO_WORK_IN = 600  # tokens beside the instructions and tools, for the draft and the conversation
+_FIRST_CAP = 4_000
 
 
 def as_evidence(words: str) -> str:
@@ -41,13 +46,19 @@ class Context:
         reply = min(self.model.max_output_tokens, self.model.context_tokens // 4)
         return (self.model.context_tokens - reply) * 9 // 10
 
+    @cached_property
+    def _brief(self) -> bool:
+        fixed = Request([{"role": "system", "content": instructions()}], tools=editing_tools())
+        return estimate_request(fixed) + _LEAST_TO_WORK_IN > self.room
+
     def request(self, current: Document) -> Request:
         while estimate_request(request := self._written()) > self.room:
             if not self.shrink(current):
                 raise UserError(
                     f"This agent and message need about {estimate_request(request):,} tokens, and "
                     f"{self.model.name} has room for {self.room:,}. Write a shorter message, choose a model with a "
-                    "larger context on the Settings page, or edit the agent on the canvas."
+                    "larger context on the Settings page (for Ollama, raise OLLAMA_CONTEXT_LENGTH and give the same "
+                    "size there), or edit the agent on the canvas."
                 )
         return request
 
@@ -99,11 +110,17 @@ class Context:
             steps = [{key: step[key] for key in _OUTLINE if key in step} for step in objects(draft.get("steps"))]
             draft |= {"steps": steps}
             heading += " (the steps' settings are left out: call read_step before you change one)"
-        parts = [instructions(), f"{heading}:\n{dump_json(draft)}", *(f"Sample file {each}" for each in self.samples)]
+        parts = [
+            instructions(brief=self._brief),
+            f"Today is {timezone.localdate()}.",
+            f"{heading}:\n{dump_json(draft)}",
+        ]
+        parts += [f"Sample file {each}" for each in self.samples]
         messages = [
             {"role": "system", "content": storable("\n\n".join(parts))},
             *self.history,
             {"role": "user", "content": self.message},
             *(message for each in self.rounds for message in each),
         ]
-        return Request(messages, tools=(*editing_tools(), *[READ_STEP] * self._outline), stream=True)
+        tools = (*(brief_tools() if self._brief else editing_tools()), *[READ_STEP] * self._outline)
+        return Request(messages, tools=tools, max_tokens=_FIRST_CAP, grow_to=NO_LIMIT, stream=True)

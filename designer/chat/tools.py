@@ -1,6 +1,7 @@
 """The tools that the model edits a draft with. Their arguments derive from the settings classes."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from functools import cache, reduce
 
 from designer.definition.base import Part
@@ -17,6 +18,38 @@ def _object(required: list[str], /, **properties: Json) -> Json:
 
 
 READ_STEP = Tool("read_step", "Show all the settings of one step.", _object(["id"], id=_TEXT))
+READ_STEP_TYPE = Tool("read_step_type", "Show the settings that a type of step has.", _object(["type"], type=_TEXT))
+
+
+@cache
+def brief_tools() -> tuple[Tool, ...]:
+    """For a small context. `set_step` takes the same settings, which `read_step_type` shows one type at a time."""
+    tools = [READ_STEP_TYPE]
+    for tool in editing_tools():
+        properties = {name: _undescribed(each) for name, each in tool.parameters["properties"].items()}
+        parameters = tool.parameters | {"properties": properties}
+        if tool.name == "set_step":
+            parameters |= {"properties": {"id": _TEXT, "type": _TEXT}, "additionalProperties": True}
+        tools.append(replace(tool, parameters=parameters))
+    return tuple(tools)
+
+
+def nested_settings(step_type: str) -> str:
+    """The shape of the settings that hold lists or a choice, with less punctuation than a schema."""
+    properties = _properties(STEP_TYPES[step_type])
+    shaped = {name: each for name, each in properties.items() if "items" in each or "enum" in each}
+    return "\n".join(f"{name} is {_shape(each)}" for name, each in shaped.items() if name not in ("type", "thinking"))
+
+
+def _shape(schema: Json) -> str:
+    if "items" in schema:
+        return f"[{_shape(schema['items'])}]"
+    if "properties" in schema:
+        shapes = {name: _shape(each) for name, each in schema["properties"].items()}
+        return (
+            "{" + ", ".join(name if shape == "string" else f"{name}: {shape}" for name, shape in shapes.items()) + "}"
+        )
+    return "|".join(schema["enum"]) if "enum" in schema else str(schema["type"])
 
 
 @cache

@@ -25,6 +25,7 @@ class Work(Observer):
     stop: threading.Event = field(default_factory=threading.Event)
     heard_at: float = field(default_factory=monotonic)
     last_fault: str = ""
+    _spent: float = 0
 
     @property
     def reply(self) -> str:
@@ -33,7 +34,7 @@ class Work(Observer):
 
     @property
     def cost(self) -> float | None:
-        return self.model.cost(self.prompt_tokens, self.completion_tokens) if self.model else None
+        return self._spent if self.model and self.model.prices else None
 
     def add(self, kind: Kind, words: str) -> None:
         self.typing = ""
@@ -55,6 +56,7 @@ class Work(Observer):
         if reply := attempt.reply:
             self.prompt_tokens += reply.prompt_tokens
             self.completion_tokens += reply.completion_tokens
+            self._spent += (self.model and self.model.cost_of(reply)) or 0
             self.heard_at, self.last_fault = monotonic(), ""
 
     def on_wait(self, seconds: float, reason: str) -> None:

@@ -86,15 +86,20 @@ class ConnectionForm(ConnectionBase):
 class ModelForm(ModelBase):
     class Meta:
         model = ConnectedModel
-        fields = ["name", "context_tokens", "max_output_tokens", "prompt_price", "completion_price"]
+        fields = ["name", "context_tokens", "max_output_tokens", "prompt_price", "completion_price", "sees"]
         labels = {
             "name": "Model",
             "context_tokens": "Context, in tokens",
             "max_output_tokens": "Longest reply, in tokens",
             "prompt_price": "Input, $ per million tokens",
             "completion_price": "Output, $ per million tokens",
+            "sees": "Reads pictures",
         }
-        help_texts = {"name": "Exactly as the provider spells it."}
+        help_texts = {"name": "Exactly as the provider spells it.", "sees": "Such as scanned pages."}
+        widgets = {
+            "name": forms.TextInput({"list": "offered-models", "autocomplete": "off"}),
+            "sees": forms.Select(choices=[(None, "Go by its name"), (True, "Yes"), (False, "No")]),
+        }
 
     def clean_name(self) -> str:
         name: str = self.cleaned_data["name"]

@@ -5,6 +5,7 @@ from designer.connections import views
 urlpatterns = [
     path("settings", views.overview, name="settings"),
     path("settings/test", views.try_model, name="model-test"),
+    path("settings/offered", views.list_models, name="model-list"),
     path("settings/connections/new", views.add_connection, name="connection-add"),
     path("settings/connections/<int:pk>", views.edit_connection, name="connection-edit"),
     path("settings/connections/<int:pk>/remove", views.remove_connection, name="connection-remove"),

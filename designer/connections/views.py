@@ -1,4 +1,3 @@
-import asyncio
 from collections.abc import Callable
 from typing import Any
 
@@ -13,17 +12,23 @@ from django.views.decorators.http import require_GET, require_http_methods, requ
 
 from designer.connections.forms import ConnectionForm, ModelForm
 from designer.connections.removal import consequences_of_removing
+from designer.connections.trial import offered_models, try_out
 from designer.errors import UserError
-from designer.llm.connections import describe, environment_model, environment_target, find_model, has_environment
+from designer.llm.connections import (
+    check_address,
+    check_key,
+    describe,
+    environment_model,
+    environment_target,
+    find_model,
+    has_environment,
+    saved_target,
+)
 from designer.llm.local.catalog import local_state
 from designer.llm.presets import PRESETS
-from designer.llm.target import Target, searxng_url
-from designer.llm.types import Observer, Reply
-from designer.llm.types import Request as ModelRequest
+from designer.llm.target import searxng_url
 from designer.models import ConnectedModel, Connection
 from designer.project.http import Request, admins_only, go_to
-
-TEST_SECONDS = 60
 
 
 @require_GET
@@ -120,37 +125,32 @@ def remove_model(request: Request, pk: int) -> HttpResponse:
 @require_POST
 @admins_only
 def try_model(request: Request) -> HttpResponse:
-    context = _or_problem("reply", lambda: async_to_sync(_say_hello)(find_model(request.POST.get("spec"))))
+    context = _or_problem("trial", lambda: async_to_sync(try_out)(find_model(request.POST.get("spec"))))
     return render(request, "designer/connections/_test_result.html", context)
 
 
-class _Impatient(Observer):
-    """Someone is watching the button, so the second fault is reported instead of waited out."""
+@require_POST
+@sensitive_post_parameters("key")
+@admins_only
+def list_models(request: Request) -> HttpResponse:
+    """For a saved connection, or for the address and key in a form that is not yet saved."""
+    if (pk := request.GET.get("connection", "")).isdecimal():
+        connection = get_object_or_404(Connection, pk=pk)
+    elif (provider := request.GET.get("provider", "")) in PRESETS:
+        connection = Connection(provider=provider, name=request.POST.get("name") or provider)
+    else:
+        raise Http404
 
-    has_waited = False
+    def offered() -> list[str]:
+        if connection.provider == "azure":  # its list holds the models that could be deployed
+            raise UserError("Azure doesn’t list deployments here. Copy your deployment’s name from its portal.")
+        if connection.pk is None:
+            connection.base_url = check_address(request.POST.get("base_url", "").strip(), "The address")
+            connection.set_key(check_key(request.POST.get("key", "").strip(), "The API key"))
+        return async_to_sync(offered_models)(saved_target(ConnectedModel(connection=connection)))
 
-    def on_wait(self, seconds: float, reason: str) -> None:
-        if self.has_waited or seconds > 3:
-            raise UserError(reason)
-        self.has_waited = True
-
-
-async def _say_hello(target: Target) -> Reply:
-    from designer.llm.client import connect
-
-    # With a schema, because that is what most steps need of a model.
-    schema = {
-        "type": "object",
-        "properties": {"greeting": {"type": "string"}},
-        "required": ["greeting"],
-        "additionalProperties": False,
-    }
-    question = ModelRequest([{"role": "user", "content": "Give a one-word greeting."}], schema, max_tokens=50)
-    try:
-        async with asyncio.timeout(TEST_SECONDS), connect(target) as client:
-            return await client.ask(question, _Impatient())
-    except TimeoutError:
-        raise UserError(f"{target.model.name} gave no answer within {TEST_SECONDS} seconds.") from None
+    name = request.POST.get("name" if connection.pk else "model-name", "").strip()
+    return render(request, "designer/connections/_offered.html", _or_problem("offered", offered) | {"name": name})
 
 
 def _model_form(request: Request, entry: ConnectedModel, title: str) -> HttpResponse:

@@ -11,7 +11,8 @@ _SMALLEST = 200  # a lower cap would buy no useful reply
 class Cap:
     def __init__(self, request: Request, model: Model, prompt_tokens: int) -> None:
         self._answer = request.max_tokens or 0
-        self._ceiling = max(self._answer, model.longest_reply(prompt_tokens))
+        # A cap that may grow is only a first guess. Any other was fitted to the model by the caller.
+        self._ceiling = max(_SMALLEST if request.grow_to else self._answer, model.longest_reply(prompt_tokens))
         self._most_answer = request.grow_to or self._answer
         self._thinking = 0
         self.left_to_server = not self._answer

@@ -74,6 +74,15 @@ class Client:
             return await self._persist(lambda _: searxng.search(query), observer, self._search_health)
         return await self._persist(partial(self._search_by_model, query, observer), observer, self._health)
 
+    async def list_models(self) -> list[str]:
+        """The names that the endpoint offers. It is asked once, and raises a Fault."""
+        return await self._transport.list_models()
+
+    @property
+    def dialect(self) -> Dialect:
+        """What the endpoint has taught us so far."""
+        return self._habits.dialect
+
     def seconds_for(self, requests: int, tokens: int, seconds_each: float) -> float:
         """How long so many requests, with so many tokens in all, would take at the limits known so far."""
         return self._pacer.seconds_for(requests, tokens, seconds_each)

@@ -8,6 +8,7 @@ from designer.llm.price_list import Listing
 
 Json = dict[str, Any]
 Thinking = Literal["off", "low", "high"]
+NO_LIMIT = 10**9  # for `grow_to`: as far as the model allows
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,10 @@ from typing import NamedTuple
 import numpy as np
 from rapidfuzz import fuzz, process
 
+from designer.llm.tokens import estimate_tokens
+
 CANDIDATES = 10
+_MOST_WHOLE = 500  # names: a schema may list only so many choices
 _BY_WORDS = 5  # places kept for names that share rare words, which spelling alone misses in a long text
 _MOST_SCORES = 4_000_000  # at a time, to bound memory
 _COMMON = 500  # a word in more names than this says too little to be worth following
@@ -22,6 +25,7 @@ _ACCENT = re.compile("[\u0300-\u036f]")
 class Shortlist(NamedTuple):
     candidates: list[str]
     exact: bool = False  # then the one candidate is the answer
+    whole: bool = False  # the candidates are all the names
 
     @property
     def settled(self) -> bool:
@@ -47,8 +51,11 @@ def _loose_words(text: str) -> list[str]:
 
 
 class MasterList:
-    def __init__(self, names: Iterable[str]) -> None:
+    def __init__(self, names: Iterable[str], whole_within: int = 0) -> None:
+        """A list that takes fewer tokens than `whole_within` is offered whole, in place of a shortlist."""
         self.names = [name for name in dict.fromkeys(names) if name.strip()]
+        # Spelling can't tell that "IBM" or "Big Blue" is a name on the list. A model that sees them all can.
+        self.offered_whole = len(self.names) <= _MOST_WHOLE and estimate_tokens('","'.join(self.names)) < whole_within
         self._same: dict[str, list[str]] = defaultdict(list)
         self._with_word: dict[str, list[int]] = defaultdict(list)
         words = [_loose_words(name) for name in self.names]
@@ -70,6 +77,9 @@ class MasterList:
     def shortlists(self, texts: Sequence[str]) -> list[Shortlist]:
         found = {text: Shortlist([name], exact=True) for text in texts if (name := self.exact(text))}
         others = [text for text in dict.fromkeys(texts) if text not in found and text.strip() and self.names]
+        if self.offered_whole:
+            found |= dict.fromkeys(others, Shortlist(self.names, whole=True))
+            others = []
         step = max(1, _MOST_SCORES // max(1, len(self.names)))
         for start in range(0, len(others), step):
             some = others[start : start + step]
@@ -82,6 +92,8 @@ class MasterList:
 
     def mentioned_in(self, text: str) -> Shortlist:
         """For a whole document: the names that it holds most of."""
+        if self.offered_whole:
+            return Shortlist(self.names, whole=True)
         shared = self._shared_weights(dict.fromkeys(_loose_words(text), 1.0))
         best = heapq.nlargest(2 * CANDIDATES, shared, key=lambda at: (shared[at] / self._whole[at], shared[at]))
         return Shortlist([self.names[index] for index in best])

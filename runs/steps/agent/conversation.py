@@ -6,8 +6,10 @@ from dataclasses import dataclass, field
 
 from designer.errors import UserError
 from designer.llm.tokens import estimate_message, estimate_request, message_text
-from designer.llm.types import Json, Reply, Request, Tool, ToolCall
+from designer.llm.types import NO_LIMIT, Json, Reply, Request, Tool, ToolCall
+from runs.steps.asking import sized
 
+_FIRST_CAP = 4_000  # tokens: a report of several pages. It grows if a reply is cut
 _SHORTEST = 400  # characters that are always kept of a message
 _LEFT_OUT = "\n[The last {:,} characters are left out, because they don't fit your context.]"
 
@@ -51,6 +53,9 @@ class Conversation:
     def request(self, warn: Callable[[str], None]) -> Request:
         """What the model wrote earlier is shortened first, then the longest results. The opening never is."""
         request = Request(list(self.messages), self.schema, self.tools, stream=True, must_call=self._must_call)
+        # A model that has written at length is likely to do so again, in a correction or a second file.
+        written = (estimate_message(message) for message in self.messages if message["role"] == "assistant")
+        request = sized(request, max(_FIRST_CAP, 2 * max(written, default=0)), NO_LIMIT)
         messages = request.messages
         later = sorted(
             range(self._opening, len(messages)),

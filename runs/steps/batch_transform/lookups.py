@@ -11,11 +11,13 @@ from designer.errors import UserError
 from designer.files.tables import Table, find_column
 from runs.engine.context import StepContext
 from runs.steps.batch_transform.items import Item
+from runs.steps.batch_transform.prompts import as_data
 from runs.steps.batch_transform.source import Source
 from runs.steps.file_settings import file_value
 from runs.steps.master_list import MasterList
 
 _ROWS_TO_JUDGE_BY = 50
+_LONGEST_WHOLE_LIST = 3_000  # tokens: about what the shortlists of two packs would take
 
 
 @dataclass(frozen=True)
@@ -29,19 +31,26 @@ class Lookup:
     def identity(self) -> list[object]:
         return [self.file.sha256, self.cell]
 
+    @property
+    def instruction(self) -> str:
+        if not self.master.offered_whole:
+            return ""
+        return f"\n\nCandidates for {self.name}, unless a row has its own: {as_data(self.master.names)}"
+
     def shortlist(self, items: list[Item]) -> None:
         for item, found in zip(items, self.master.shortlists([item.cells[self.cell] for item in items]), strict=True):
             item.shortlists[self.name] = found
 
 
 async def open_lookups(step: BatchTransform, source: Source, sent: list[int], ctx: StepContext) -> list[Lookup]:
-    lookups = []
+    lookups, model = [], await ctx.model()
+    whole_within = 0 if model.small else min(_LONGEST_WHOLE_LIST, model.context_tokens // 8)
     for column in step.columns:
         if column.type != "lookup":
             continue
         if not (files := await ctx.files(file_value(ctx, column.table))):
             raise UserError(f"The lookup “{column.name}” has no master list: {column.table} is empty.")
-        master = await asyncio.to_thread(_read_master, await ctx.open_table(files[0]), column.column)
+        master = await asyncio.to_thread(_read_master, await ctx.open_table(files[0]), column.column, whole_within)
         cell = 0
         if source.table:
             cell = await asyncio.to_thread(_cell_to_match, column, master, source.table, sent)
@@ -53,9 +62,9 @@ async def open_lookups(step: BatchTransform, source: Source, sent: list[int], ct
     return lookups
 
 
-def _read_master(table: Table, column: str) -> MasterList:
+def _read_master(table: Table, column: str, whole_within: int) -> MasterList:
     index = find_column(table.info.header, column, table.name)
-    master = MasterList(row[index] for row in table.rows())
+    master = MasterList((row[index] for row in table.rows()), whole_within)
     if not master.names:
         raise UserError(f"The column “{column}” of {table.name} is empty, so there is nothing to look up.")
     return master

@@ -64,7 +64,8 @@ class Prompts:
         """`extras` is what code has found for the row, such as web results."""
         extras = extras or {}
         for name, shortlist in item.shortlists.items():
-            extras[f"candidates for {name}"] = shortlist.candidates
+            if not shortlist.whole:  # else they are in the instructions, once for all rows
+                extras[f"candidates for {name}"] = shortlist.candidates
         if self._labelled:
             cells = {label: cell for label, cell in zip(self._labels, item.cells, strict=True) if cell}
         if self._plain:
@@ -81,7 +82,7 @@ class Prompts:
             {"role": "system", "content": self.instructions},
             {"role": "user", "content": _reasons(pack) + self._heading + rows},
         ]
-        return Request(messages, self._schema(pack), max_tokens=max_tokens)
+        return Request(messages, self._schema(pack), max_tokens=max_tokens, thinking="off")
 
     def _schema(self, pack: Sequence[Item]) -> Json:
         if len(pack) == 1 and pack[0].shortlists:

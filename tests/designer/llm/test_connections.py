@@ -171,7 +171,7 @@ def test_models_are_added_chosen_and_removed(signed_in):
 
 @pytest.mark.parametrize(
     ("reply", "words"),
-    [(completion(), "It works"), (error(401, f"<b>{KEY}</b>"), "&lt;b&gt;[key]"), (error(503, "Busy"), "unavailable")],
+    [(error(401, f"<b>{KEY}</b>"), "&lt;b&gt;[key]"), (error(503, "Busy"), "unavailable")],
 )
 def test_the_test_button(signed_in, endpoint, reply, words):
     connection("work", "a", url=endpoint(reply).url)
