@@ -42,7 +42,7 @@ def answer(work: Work, message: str, user: User, history: Sequence[Json] = (), a
     try:
         target = chat_model()
         work.model = target.model
-        samples = describe_samples(start, list(attached), user)
+        samples = describe_samples(start, list(attached), user, work.note)
         context = Context(target.model, start, samples, list(history), message, work.note)
         patience = number_from_environment("BRANCHLINE_CHAT_TIMEOUT")
         patience = patience or (_LOCAL_PATIENCE if target.is_local else _PATIENCE)

@@ -1,6 +1,7 @@
 """What the model sees of sample files: a table's columns and first rows, or the start of a document."""
 
 import re
+from collections.abc import Callable
 from contextlib import closing
 from itertools import islice
 
@@ -25,8 +26,10 @@ _MOST_FILES, _FILES_AN_INPUT = 6, 2
 _ROWS, _COLUMNS, _CELL, _OPENING = 3, 80, 120, 600
 
 
-def describe_samples(document: Document, attached: list[str], user: User) -> list[str]:
-    """A paragraph for each file that the user may see: those attached in the chat, then the inputs' own."""
+def describe_samples(
+    document: Document, attached: list[str], user: User, tell_user: Callable[[str], None]
+) -> list[str]:
+    """A paragraph for each file: those attached in the chat, then the inputs' own."""
     wanted = dict.fromkeys(attached, "attached in this chat")
     readings = {}
     for item in _file_inputs(document):
@@ -35,13 +38,24 @@ def describe_samples(document: Document, attached: list[str], user: User) -> lis
             wanted[text(file_id)] = f"a sample of the input {text(item.get('name'))}"
             readings[text(file_id)] = reading_of(item)
     visible = StoredFile.objects.visible_to(user)
-    files = ((visible.filter(pk=key).first(), role) for key, role in wanted.items() if _FILE_ID.fullmatch(key))
-    found = islice(((file, role) for file, role in files if file), _MOST_FILES)
-    return [
-        f"{dump_json(file.name)} (id {file.pk}), {role}. "
-        + _contents(file, Withheld.by(document), readings.get(str(file.pk)))
-        for file, role in found
-    ]
+    roles = [(key, role) for key, role in wanted.items() if _FILE_ID.fullmatch(key)]
+    paragraphs = []
+    for key, role in roles[:_MOST_FILES]:
+        if not (file := visible.filter(pk=key).first()):
+            paragraphs.append(f"not shown, {role}. It can't be read: it was deleted, or is someone else's.")
+            tell_user(f"The model did not see one file, {role}: it was deleted, or is not shared with you.")
+            continue
+        try:
+            contents = _contents(file, Withheld.by(document), readings.get(key))
+        except (UserError, FileNotFoundError) as error:
+            reason = str(error) if isinstance(error, UserError) else "Its contents are missing."
+            contents = f"It can't be read. {reason}"
+            tell_user(f"The model did not see {file.name}. {reason}")
+        paragraphs.append(f"{dump_json(file.name)} (id {file.pk}), {role}. {contents}")
+    if len(roles) > _MOST_FILES:
+        paragraphs[-1] += f"\n({len(roles) - _MOST_FILES:,} more sample files are not shown.)"
+        tell_user(f"The model saw the first {_MOST_FILES} of {len(roles):,} sample files.")
+    return paragraphs
 
 
 def with_samples(before: Document, after: Document, attached: list[str]) -> Document:
@@ -60,15 +74,12 @@ def _file_inputs(document: Document) -> list[Document]:
 
 
 def _contents(file: StoredFile, withheld: Withheld, reading: Reading | None) -> str:
-    try:
-        if not is_table(file):
-            document = read_document(file)
-            return f"{len(document.text):,} characters, starting: {dump_json(clipped(document.text, _OPENING))}"
-        table = open_table(file, reading)
-        with closing(table.rows()) as rows:
-            lines = [table.labels, *islice(rows, _ROWS)]
-    except (UserError, FileNotFoundError) as error:
-        return f"It can't be read. {error if isinstance(error, UserError) else 'Its contents are missing.'}"
+    if not is_table(file):
+        document = read_document(file)
+        return f"{len(document.text):,} characters, starting: {dump_json(clipped(document.text, _OPENING))}"
+    table = open_table(file, reading)
+    with closing(table.rows()) as rows:
+        lines = [table.labels, *islice(rows, _ROWS)]
     hidden = [withheld.hides_input(label) for label in table.labels]
     if not all(hidden):  # a table with none of the columns that are sent, such as a master list, is another one
         lines[1:] = [

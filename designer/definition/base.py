@@ -182,6 +182,9 @@ class ModelStep(Step):
     model: str | None = setting(
         None, "Model", "MODEL or CONNECTION:MODEL. Leave it empty for the default.", advanced=True, editor="model"
     )
+    thinking: Literal["auto", "off", "low", "high"] = setting(
+        "auto", "Thinking", "How long the model may reason first. More is slower, and costs more.", advanced=True
+    )
 
     @property
     def uses_model(self) -> bool:

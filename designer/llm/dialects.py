@@ -74,7 +74,7 @@ class Dialect:
         return self.thinking_fields(request) == thinking.WAYS[self.steering]["off"][0]
 
 
-def write_body(request: Request, model: Model, dialect: Dialect, cap: int | None) -> Json:
+def write_body(request: Request, model: Model, dialect: Dialect, cap: int | None = None) -> Json:
     """In the form of chat completions."""
     steering, thinks = dialect.thinking_fields(request), dialect.thinking_room(request) > 0
     if not dialect.uses_responses(request):

@@ -4,15 +4,14 @@ from django.db import migrations, models
 
 
 class Migration(migrations.Migration):
-
     dependencies = [
-        ('designer', '0003_record_present_connection_names'),
+        ("designer", "0003_record_present_connection_names"),
     ]
 
     operations = [
         migrations.AddField(
-            model_name='connectedmodel',
-            name='sees',
+            model_name="connectedmodel",
+            name="sees",
             field=models.BooleanField(blank=True, null=True),
         ),
     ]

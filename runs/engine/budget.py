@@ -109,7 +109,7 @@ class Budget:
             factor, extra = self._undercounts.get((held.model, held.searches), (unproven, 0))
             prompt = int(held.prompt * factor) + extra
             tokens += prompt + held.reply
-            money += held.model.cost(prompt, held.reply) or 0
+            money += held.model.highest_cost(prompt, held.reply) or 0
         if (most := self._options.max_tokens) is not None and self._tokens + tokens > most:
             return Shortfall("max_tokens", most, self._tokens, tokens)
         if (dearest := self._options.max_cost) is not None and self._cost + money > dearest:

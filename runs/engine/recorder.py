@@ -48,7 +48,7 @@ class Recorder(Observer):
         self._emit_text()
         reply = attempt.reply
         tokens = (reply.prompt_tokens, reply.completion_tokens) if reply else (0, 0)
-        cost = self._model.cost(*tokens)
+        cost = self._model.cost_of(reply)
         self._gate.leave(self._reservation, *tokens, cost)
         task = asyncio.current_task()
         if cut_off := bool(not reply and task and task.cancelling()):

@@ -33,6 +33,7 @@ ROUTES = {
     # Connections
     "settings": SIGNED_IN,
     "model-test": ADMINS,
+    "model-list": ADMINS,
     "connection-add": ADMINS,
     "connection-edit": ADMINS,
     "connection-remove": ADMINS,

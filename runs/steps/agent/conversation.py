@@ -9,7 +9,7 @@ from designer.llm.tokens import estimate_message, estimate_request, message_text
 from designer.llm.types import NO_LIMIT, Json, Reply, Request, Tool, ToolCall
 from runs.steps.asking import sized
 
-_FIRST_CAP = 4_000  # tokens: a report of several pages. It grows if a reply is cut
+_FIRST_CAP = 4_096  # tokens: a report of several pages. It grows if a reply is cut
 _SHORTEST = 400  # characters that are always kept of a message
 _LEFT_OUT = "\n[The last {:,} characters are left out, because they don't fit your context.]"
 

@@ -70,6 +70,7 @@ async def plan(step: BatchTransform, source: Source, ctx: StepContext) -> Job:
     task = await ctx.prompt(step.task, model.context_tokens // 2)
     context = await ctx.prompt(step.context, model.context_tokens // 2)
     instructions = write_instructions(step, task, context, documents=documents, small=model.small)
+    instructions += "".join(lookup.instruction for lookup in lookups)
     key = await ctx.answer_key(
         "batch",
         ctx.pieces(step.task),

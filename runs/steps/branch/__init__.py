@@ -10,7 +10,7 @@ from runs.engine.context import StepContext
 from runs.engine.conventions import conventions_of
 from runs.engine.results import StepResult
 from runs.engine.texts import text_of_file
-from runs.steps.asking import MOST_UNUSABLE_REPLIES, json_of, prompt_room
+from runs.steps.asking import MOST_UNUSABLE_REPLIES, json_of, prompt_room, sized
 from runs.steps.branch.rules import judge
 from runs.steps.typed_values import Rejected, object_schema, read_object
 
@@ -66,7 +66,7 @@ async def _choose(step: Branch, ctx: StepContext, described: list[Path], otherwi
     for _ in range(MOST_UNUSABLE_REPLIES):
         again = [opening[0], opening[1] | {"content": f"{opening[1]['content']}\n\nYour last reply failed: {wrong}"}]
         try:
-            given = json_of(await ctx.ask(Request(again if wrong else opening, schema)))
+            given = json_of(await ctx.ask(sized(Request(again if wrong else opening, schema), 300, 1_200)))
             return str(read_object([choice], given)["path"]), str(given.get("reason") or "").strip()
         except Rejected as rejected:
             wrong = str(rejected)

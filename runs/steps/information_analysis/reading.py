@@ -136,9 +136,9 @@ class Reader:
         system = "\n\n".join(filter(None, [prompts.READ, f"The request: {self.intent}", self.instructions]))
         # A small model can't copy a sentence, but it can be made to choose one.
         schema = prompts.notes_schema(_longest_sentences(chunk) if model.small else None)
-        # Notes can be longer than a short text, since each has a quote too. Of a long one they are a part.
+        # Notes can be longer than the text, since each has a quote too.
         size = estimate_tokens(chunk.prompt)
-        expected = min(1_000 + size, 2_000 + size // 3)
+        expected = 1_000 + size
         request = Request(
             messages(system, f"{chunk.prompt}\n\n{remark}" if remark else chunk.prompt), schema, thinking="off"
         )

@@ -6,17 +6,17 @@ from runs.steps.master_list import MasterList
 from tests.support.batch import keyed, new_cells, notes, table_of, user_prompts
 from tests.support.engine import example, resume, run_agent, upload
 
-NAMES = ["Acme, Inc.", "Globex Corporation", "Müller & Söhne", *(f"Filler {n} Trading" for n in range(40))]
+NAMES = ["Acme, Inc.", "Globex Corporation", "Müller & Söhne", *(f"Filler {n} Trading" for n in range(600))]
 
 
 @pytest.fixture
 def look_up(user, transactional_db):
-    def run(content, *more_columns, **settings):
+    def run(content, *more_columns, names=NAMES, **settings):
         agent = example("triage")
         agent["inputs"].append({"name": "master", "type": "file"})
         lookup = {"name": "supplier", "type": "lookup", "table": "{{master}}", "column": "name"} | settings
         agent["steps"][0]["columns"] = [lookup, *more_columns]
-        master = upload(user, "master.csv", "code,name\n" + "".join(f'{n},"{name}"\n' for n, name in enumerate(NAMES)))
+        master = upload(user, "master.csv", "code,name\n" + "".join(f'{n},"{name}"\n' for n, name in enumerate(names)))
         return run_agent(user, agent, {"tickets": upload(user, "bills.csv", content), "master": master})
 
     return run
@@ -38,6 +38,15 @@ def test_only_a_candidate_is_accepted(simulator, look_up, answer):
     run = look_up("id,vendor\n1,Acme Inc\n2,Globx Corp\n")
     assert new_cells(run) == [["Acme, Inc.", "exact"], ["", ""]]
     assert "not one of its candidates" in table_of(run, 1)[1][-1]
+
+
+def test_a_short_list_is_shown_whole_and_once_so_that_spelling_hides_nothing(simulator, look_up):
+    names = ["International Business Machines", *(f"Big Blue Filler {n}" for n in range(40))]
+    model = simulator(script=[keyed({"supplier": names[0]}, {"supplier": None})])
+    run = look_up("id,vendor\n1,Big Blue\n2,Initech\n3,big blue filler 7\n", names=names)
+    assert new_cells(run) == [[names[0], "likely"], ["", "none"], [names[8], "exact"]]
+    [request] = model.requests()
+    assert [str(request).count(name) for name in (names[0], names[-1])] == [1, 1]
 
 
 def test_an_exact_match_stands_whatever_the_model_says(simulator, look_up):
