@@ -66,6 +66,9 @@ def _form_page(request: Request, schedule: Schedule, context: dict[str, Any]) ->
     if posted and existing and request.POST.get("version", "") != _version(schedule):
         context["conflict"] = _STALE
     elif timing.is_valid() and (form is None or (form.is_valid() and _take_inputs(schedule, form))):
+        if not existing and _exists_already(schedule, timing):
+            messages.warning(request, "You already have exactly this schedule, so no second one was added.")
+            return go_to(request, schedule.get_absolute_url())
         _save(schedule, timing)
         messages.success(request, f"{'Saved' if existing else 'Scheduled'}. {schedule}.")
         return go_to(request, schedule.get_absolute_url())
@@ -104,6 +107,12 @@ def _take_inputs(schedule: Schedule, form: RunForm) -> bool:
     schedule.arguments = {"inputs": encode(inputs), "options": asdict(options)}
     schedule.summary = ", ".join(plain_text(value)[:60] for value in inputs.values() if value is not None)
     return True
+
+
+def _exists_already(new: Schedule, timing: TimingForm) -> bool:
+    """A form that is sent again after Back would otherwise double every run."""
+    same_times = Schedule.objects.filter(owner=new.owner, agent=new.agent, subject="", paused=False, **timing.timing)
+    return any(other.arguments == new.arguments for other in same_times)
 
 
 def _save(schedule: Schedule, timing: TimingForm) -> None:

@@ -75,6 +75,14 @@ def test_an_evaluations_schedule_changes_its_times_and_is_refused_for_an_archive
     assert "archived" in signed_in.post(adding, DAILY).text and Schedule.objects.count() == 1
 
 
+def test_a_form_that_is_sent_twice_adds_one_schedule(schedule, saved, stranger):
+    same_file = {"input-file": schedule.files.get().pk}
+    add(browser_of(stranger), saved, **same_file)
+    assert Schedule.objects.count() == 1
+    add(browser_of(stranger), saved, **same_file | {"input-region": "South"})
+    assert Schedule.objects.count() == 2
+
+
 def test_an_edit_changes_the_next_run_and_a_stale_tab_is_told(schedule, stranger):
     browser, url = browser_of(stranger), reverse("schedule-edit", args=[schedule.pk])
     form = filled_in(browser, url)
