@@ -11,7 +11,7 @@ from django.db import transaction
 from django.http import HttpResponse, QueryDict
 from django.shortcuts import get_object_or_404, render
 from django.views.decorators.http import require_http_methods
-from django_htmx.http import reswap, trigger_client_event
+from django_htmx.http import trigger_client_event
 
 from designer.accounts.forms import NewOwnerForm
 from designer.errors import UserError
@@ -52,7 +52,7 @@ def share(request: Request, agent_id: UUID) -> HttpResponse:
     """Add and Remove take effect at once. A role in the list waits for Done, since an arrow key can change it."""
     agent, chosen = _shareable(request, agent_id), _chosen_roles(request.POST)
     if "done" in request.POST:
-        return _finish(request, agent, chosen)
+        return trigger_client_event(_finish(request, agent, chosen), "sharing-changed")
     if "picked" in request.POST:
         if not (removed := [key for key, role in chosen.items() if not role and key != _EVERYONE]):
             return HttpResponse(status=204)
@@ -60,7 +60,8 @@ def share(request: Request, agent_id: UUID) -> HttpResponse:
             _change(request, agent, {"person": key})
     elif request.method == "POST":
         _change(request, agent, request.POST.dict())
-    return _dialog(request, agent, chosen)
+    response = _dialog(request, agent, chosen)
+    return trigger_client_event(response, "sharing-changed") if request.method == "POST" else response
 
 
 def _shareable(request: Request, agent_id: UUID) -> Agent:
@@ -69,7 +70,7 @@ def _shareable(request: Request, agent_id: UUID) -> Agent:
 
 def _chosen_roles(data: QueryDict) -> dict[str, str]:
     """Only the lines changed in this dialog, so that a stale one undoes nothing that was done elsewhere."""
-    roles = {name.removeprefix("role-"): role for name, role in data.dict().items() if name.startswith("role-")}
+    roles = {name.removeprefix("role-"): data.get(name, "") for name in data if name.startswith("role-")}
     return {key: role for key, role in roles.items() if role != data.get(f"saved-{key}")}
 
 
@@ -111,8 +112,9 @@ def _dialog(request: Request, agent: Agent, chosen: dict[str, str]) -> HttpRespo
         "roles": Share.Role.choices,
         "link": public_url(request, agent.get_absolute_url()),
     }
-    # Without htmx's pause before settling, in which a change to a line would not be sent.
-    return reswap(render(request, "designer/accounts/_share.html", context), "innerHTML settle:0ms")
+    response = render(request, "designer/accounts/_share.html", context)
+    response["HX-Reswap"] = "innerHTML settle:0ms"  # a line changed before htmx has settled would not be sent
+    return response
 
 
 @require_http_methods(["GET", "POST"])

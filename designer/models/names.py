@@ -40,8 +40,9 @@ def _remember_connection(instance: Connection, raw: bool, **_: Any) -> None:
 @receiver(post_save, sender=ConnectedModel)
 def _remember_model(instance: ConnectedModel, raw: bool, **_: Any) -> None:
     if not raw:
-        named = {"name": instance.name, "connection": instance.connection}
-        ModelName.objects.update_or_create(**named, defaults={"model": instance})
+        ModelName.objects.update_or_create(
+            name=instance.name, connection=instance.connection, defaults={"model": instance}
+        )
 
 
 def connection_in(spec: str) -> Connection | None:

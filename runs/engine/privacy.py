@@ -25,6 +25,10 @@ class Audience:
     def __bool__(self) -> bool:
         return bool(self.editors or self.everyone or self.assignees)
 
+    @property
+    def more_see_it_when_asked(self) -> bool:
+        return not self.everyone and not set(self.assignees) <= set(self.editors)
+
 
 def audience_of(agent: Agent, definition: AgentDefinition, starter: User, *, trial: bool = False) -> Audience:
     shares = list(agent.shares.filter(role=Share.Role.EDIT).select_related("user").order_by("user__username"))

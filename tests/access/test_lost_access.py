@@ -21,6 +21,7 @@ def test_they_cannot_resume_but_the_agents_editors_can(waiting, signed_in, stran
     stop_run(waiting)
     for url in (reverse("run-resume", args=[waiting.pk]), f"/api/v1/runs/{waiting.pk}/resume"):
         assert "not shared" in browser_of(stranger).post(url, {}, "application/json").text
+    assert reverse("run-resume", args=[waiting.pk]) not in browser_of(stranger).get(waiting.get_absolute_url()).text
     waiting.refresh_from_db()
     assert waiting.status == "stopped"
     signed_in.post(reverse("run-resume", args=[waiting.pk]))

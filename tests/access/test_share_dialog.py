@@ -66,11 +66,13 @@ def test_nothing_is_shared_by_a_key_dropped_by_done_or_shown_as_saved_when_it_fa
     expect(everyone).to_have_value("")
 
     page.get_by_label("Person", exact=True).select_option(label="sharing-partner")
+    page.get_by_label("What they can do").select_option("edit")
     done.click()
-    expect(page.get_by_text("sharing-partner can run it.")).to_be_visible()
+    expect(page.get_by_text("sharing-partner can edit it.")).to_be_visible()
+    expect(page.locator("#run-form")).to_contain_text("sharing-partner can see your run")
 
     share.click()
-    expect(page.get_by_label("sharing-partner")).to_have_value("run")
+    expect(page.get_by_label("sharing-partner")).to_have_value("edit")
     page.route("**/share", lambda route: route.fulfill(status=500))
     page.get_by_label("sharing-partner").select_option(label="Remove")
     expect(page.get_by_text("Something went wrong")).to_be_visible()
