@@ -17,6 +17,7 @@ from designer.definition.base import Step
 from designer.definition.references import Reference, sole_reference, split
 from designer.definition.values import FileRef, TableRef, Value, fingerprint
 from designer.files.store import store
+from designer.llm.schema_tools import with_instruction
 from designer.llm.types import Model, ModelError, Reply, Request, RequestFailed, SearchHit
 from designer.models import StoredFile
 from runs.engine import texts
@@ -53,6 +54,7 @@ class StepContext:
         # Only what the designer wrote holds references: a tool's arguments come from a model, and stay as they are.
         self._templates = {template for _, template in state.agent.steps_by_id[step.id].templates()}
         self._last_progress = 0.0
+        self._thinking = step.settings().get("thinking")  # None at its default, which leaves it to each request
         self.agent, self.options = state.agent, state.options
         self.run_id = str(state.run.pk)
         self.key = key  # stands for the step's settings and resolved inputs
@@ -164,6 +166,11 @@ class StepContext:
         if self.options.has_budget and not request.max_tokens:
             # The endpoint's own limit may be far above the one that the budget reserves.
             request = replace(request, max_tokens=client.model.max_output_tokens)
+        if self._thinking:
+            request = replace(request, thinking=self._thinking)
+        if self.options.today and not client.model.small:
+            # Added here, so that the date is in no key and a rerun on another day pays nothing.
+            request = replace(request, messages=with_instruction(request.messages, f"Today is {self.options.today}."))
         recorder = self._recorder(client.model, rows)
         outcome: Reply | RequestFailed
         try:
@@ -209,6 +216,7 @@ class StepContext:
         """A key for the model's answer to `parts`. Unless it is `reusable`, only this run and its whole job find it."""
         model = await self.model()
         scope = (self.options.rehearsal or self.run_id) if self.options.fresh or not reusable else ""
+        parts += (self._thinking,) if self._thinking else ()
         return fingerprint(self._state.run.owner_id, model.endpoint, model.name, scope, *parts)
 
     async def saved_answers(self, keys: list[str]) -> dict[str, Saved]:
