@@ -29,9 +29,11 @@ only way to the web.
 
 Rules
 - Input names and step ids (letters, digits, _ and -) share one namespace. An input's type is text, number, boolean, \
-file (one) or files (several).
+file (one) or files (several). Set a file's sheet, header_row, encoding or date_order only if asked, or if its sample \
+is misread.
 - A setting refers to an input or an earlier step as {{name}}, or to one part as {{step.part}} or {{file_input.name}}. \
-A bare step is its table, else its answer, else its text. References hold no expressions. A step sees only what it \
+A bare step is its table, else its answer, else its text. {{today}} is the run's date. \
+References hold no expressions. A step sees only what it \
 refers to. A file or table in a prompt is its whole text, so use batch_transform for many rows or many documents, and \
 information_analysis for long ones.
 - Where an answer depends on the date (overdue, age, this month), put {{today}} in the task or prompt.

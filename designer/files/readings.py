@@ -10,9 +10,18 @@ from pathlib import Path
 from designer.errors import UserError
 from designer.files.store import local_path
 from designer.files.stored_tables import open_table
+from designer.files.tables.encodings import find_encoding
+from designer.files.tables.reading import EncodingGuess
 from designer.models import StoredFile
 
 TEXT_SUFFIXES = (".txt", ".md", ".markdown", ".html", ".htm", ".json", ".jsonl", ".csv", ".tsv")
+
+
+def encoding_guess(file: StoredFile) -> EncodingGuess | None:
+    """For a text file that is read as a document."""
+    if not file.name.lower().endswith(TEXT_SUFFIXES) or text_settings(file):
+        return None
+    return find_encoding(local_path((file.unguarded or file).sha256)).encoding_guess
 
 
 def text_settings(file: StoredFile) -> dict[str, object]:

@@ -82,7 +82,7 @@ def with_reading(file: FileRef, item: Input, chosen: Mapping[str, Any]) -> FileR
         applies = "encoding" in reading and kept.name.lower().endswith(TEXT_SUFFIXES)
         reading = {"encoding": reading["encoding"]} if applies else {}
         if reading != kept.metadata.get("reading", {}):
-            kept.pk, kept.kind, kept.metadata = None, StoredFile.Kind.INPUT, {"reading": reading}  # type: ignore[assignment]
+            kept.pk, kept.kind, kept.metadata = None, StoredFile.Kind.INPUT, {"reading": reading}
             kept.save(force_insert=True)
     return replace(kept.ref, reading=reading, chosen=dict(chosen))
 

@@ -13,7 +13,7 @@ from designer.definition.document import AgentDefinition, Input
 from designer.definition.references import references_in, sole_reference
 from designer.errors import UserError
 from designer.files.describe import is_table
-from designer.files.readings import TEXT_SUFFIXES
+from designer.files.readings import TEXT_SUFFIXES, encoding_guess
 from designer.files.stored_tables import open_table
 from designer.files.tables import Reading, Table
 from designer.files.tables.reading import ALL_SHEETS, ENCODINGS, Doubt, Option
@@ -75,8 +75,10 @@ def posted(data: QueryDict, key: str, name: str) -> dict[str, Any]:
 def controls_for(file: StoredFile, agent: AgentDefinition, item: Input, chosen: Mapping[str, Any]) -> Controls:
     reading = item.reading | dict(chosen)
     if not is_table(file):
-        is_text = file.name.lower().endswith(TEXT_SUFFIXES)
-        return Controls(others=[_control("encoding", item, chosen, None)] if is_text else [])
+        control = _control("encoding", item, chosen, None)
+        if "encoding" not in reading and (guess := encoding_guess(file)):
+            return Controls(encoding=replace(control, why=guess.message))
+        return Controls(others=[control] if file.name.lower().endswith(TEXT_SUFFIXES) else [])
     table = _opened(file, reading | {"columns": {}})
     # If the settings don't fit the file, the controls are needed all the more.
     known = table or _opened(file, {})

@@ -3,11 +3,11 @@
 from designer.files.tables.columns import column_labels, find_column, new_column_names
 from designer.files.tables.csv_writer import TableWriter, WrittenTable, csv_chunks
 from designer.files.tables.info import TableInfo
-from designer.files.tables.numbers import parse_number
 from designer.files.tables.reading import Doubt, EncodingGuess, Reading
 from designer.files.tables.scan import scan_table
 from designer.files.tables.table import Table
 from designer.files.tables.xlsx_writer import Sheet, write_workbook, write_xlsx
+from designer.formats.values.numbers import parse_number
 
 WORKBOOK_TYPES = ("xlsx", "xlsm", "xls", "xlsb", "ods")
 TABLE_SUFFIXES = (".csv", ".tsv", *(f".{each}" for each in WORKBOOK_TYPES))

@@ -2,7 +2,7 @@
 
 import re
 
-from designer.files.tables.numbers import parse_number
+from designer.formats.values.numbers import parse_number
 
 FORMULA_STARTS = frozenset("=+-@\t\r")
 _PHONE_OR_SIGN = re.compile(r"[+-]|\+ ?\(?\d[\d ()./-]{5,24}")

@@ -18,12 +18,12 @@ from designer.files.tables.dialect import detect_dialect, first_lines, is_sep_li
 from designer.files.tables.encodings import find_encoding
 from designer.files.tables.headers import empty_file, with_header
 from designer.files.tables.info import Record, TableInfo
-from designer.files.tables.numbers import uses_decimal_comma
 from designer.files.tables.reading import Doubt, Option, Reading
 from designer.files.tables.sheet_scan import scan_workbook
 from designer.files.tables.signatures import refuse_binary, refuse_other_formats
 from designer.files.tables.table import read_records
 from designer.files.tables.totals import with_totals
+from designer.formats.values.numbers import uses_decimal_comma
 
 _JSON_OBJECT = re.compile(r'\{\s*"(?:[^"\\]|\\.)*+"\s*:')
 _FENCE = re.compile(r"\s*```\w*\s*")

@@ -8,8 +8,8 @@ from decimal import Decimal
 
 from designer.files.tables.info import Record, TableInfo
 from designer.files.tables.layout import margin
-from designer.files.tables.numbers import parse_number
 from designer.files.tables.reading import Doubt, DoubtCode, KeepOrSkip, Option
+from designer.formats.values.numbers import parse_number
 from designer.wording import counted
 
 TOTAL_WORDS = (

@@ -16,8 +16,8 @@ from typing import Any
 
 from designer.errors import UserError
 from designer.files.tables.cell_formats import REGIONAL_FORMATS
-from designer.files.tables.numbers import parse_number
 from designer.files.tables.stored_cells import StoredCell, shown
+from designer.formats.values.numbers import parse_number
 
 _MAX_ROWS, _MAX_COLUMNS, _MAX_CELL, _MAX_DIGITS = 1_048_576, 16_384, 32_767, 15
 _MAX_LINKS, _MAX_ADDRESS = 65_530, 2079

@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
+from decimal import Decimal
 from functools import cached_property
 from itertools import product
 from typing import Literal, TypeAlias, TypeVar
@@ -146,7 +147,7 @@ class ColumnReading:
 
 
 def may_be_a_share(key: Key) -> bool:
-    return 0 < abs(key.value) < 1  # type: ignore[arg-type, operator]
+    return isinstance(key.value, Decimal) and 0 < abs(key.value) < 1
 
 
 def agreed(styles: list[Style], meanings: Mapping[str, Meaning], work: Callable[[Style], T]) -> T:

@@ -60,8 +60,8 @@ def verdicts(column: ColumnReading, test: str, value: Scalar | ColumnReading) ->
 
     def equal(cell: str, meaning: Meaning, style: Style) -> bool:
         key, other = meaning.key_in(style), wanted.key_in(style)
-        is_code = is_written and (CODE.fullmatch(text) or CODE.fullmatch(cell.strip()))
-        is_code = is_code or (is_written and (is_worded(meaning) or is_worded(wanted)))
+        has_zeros = CODE.fullmatch(text) or CODE.fullmatch(cell.strip())
+        is_code = is_written and (has_zeros or is_worded(meaning) or is_worded(wanted))
         if is_code or key.kind != other.kind or key.kind >= Kind.TEXT or _differ(meaning.unit, wanted.unit):
             return is_written and folded(cell) == folded(text)
         return _holds(operator.eq, cell, meaning, text, wanted, style)

@@ -1,6 +1,5 @@
 """The operations on two tables. Neither loses a cell where names clash."""
 
-import unicodedata
 from collections import Counter
 from dataclasses import replace
 
@@ -10,6 +9,7 @@ import pandas as pd
 from designer import limits
 from designer.definition.steps.table import Join
 from designer.files.tables import column_labels, new_column_names
+from designer.files.tables.columns import folded
 from designer.formats.values import Conventions, Mark
 from designer.formats.values.matching import paired_keys
 from runs.steps.table.frame import Column, Frame, Remarks, new_frame
@@ -46,15 +46,11 @@ def _pair_columns(labels: list[str], other_labels: list[str]) -> dict[int, int]:
     """For each of the other table's columns that has one, its partner's place. Exact names pair up first."""
     exact = {label: place for place, label in enumerate(labels)}
     places = {at: exact.pop(label) for at, label in enumerate(other_labels) if label in exact}
-    loose = {_loosely(label): place for label, place in reversed(exact.items())}
+    loose = {folded(label): place for label, place in reversed(exact.items())}
     for at, label in enumerate(other_labels):
-        if at not in places and _loosely(label) in loose:
-            places[at] = loose.pop(_loosely(label))
+        if at not in places and folded(label) in loose:
+            places[at] = loose.pop(folded(label))
     return places
-
-
-def _loosely(label: str) -> str:
-    return " ".join(unicodedata.normalize("NFKC", label).casefold().split())
 
 
 def _merged(first: Column, second: Column) -> Column:

@@ -15,7 +15,9 @@ from runs.steps.table.values import ColumnValues
 
 
 def apply(operation: Operation, frame: Frame, other: Frame | None, remarks: Remarks) -> Frame:
-    return replace(_applied(operation, frame, other, remarks), total_row=frame.total_row)
+    result = _applied(operation, frame, other, remarks)
+    may_have_totals = frame.had_totals and not isinstance(operation, Filter | Top | Group)
+    return replace(result, total_row=frame.total_row, had_totals=may_have_totals)
 
 
 def _applied(operation: Operation, frame: Frame, other: Frame | None, remarks: Remarks) -> Frame:

@@ -5,7 +5,6 @@ from decimal import Decimal
 
 from designer.definition.steps.table import Group
 from designer.files.tables.totals import TOTAL_WORDS
-from designer.formats.values import Kind
 from designer.wording import counted
 from runs.steps.table.frame import Frame, Remarks
 from runs.steps.table.values import ColumnValues
@@ -18,16 +17,26 @@ _ROUNDING = Decimal("0.002")  # a total of unrounded figures differs a little fr
 
 def without_totals(operation: Group, frame: Frame, remarks: Remarks) -> Frame:
     """The rows to group. Totals stay among them, with a warning, until the user says what they are."""
-    by = {frame.position(name) for name in operation.by}
     measured = [value.column for value in operation.values if value.column and value.fn in ("sum", "mean", "max")]
-    if frame.total_row == "keep" or not measured or not (labels := _labels(frame)):
+    if frame.total_row == "keep" or not measured:
         return frame
+    labels = _labels(frame)
+    columns = [ColumnValues.of(frame, name) for name in dict.fromkeys(measured)]
+    if not labels and frame.had_totals:  # an earlier operation may have dropped the column that said so
+        labels = dict.fromkeys(range(len(frame.cells)), (-1, ""))
     if frame.total_row != "skip":  # a total that is a group of its own adds to no other
+        by = {frame.position(name) for name in operation.by}
         labels = {row: (at, label) for row, (at, label) in labels.items() if at not in by}
-    rows = sorted({row for name in dict.fromkeys(measured) for row in _adding_up(ColumnValues.of(frame, name), labels)})
-    if not rows:
+    # Further along a row, the bare word may be a value, such as a kind of loss.
+    plain = {
+        row
+        for row, (at, label) in labels.items()
+        if _ALONE.fullmatch(label.strip()) and not "".join(frame.cells.iloc[row, :at]).strip()
+    }
+    if not (rows := sorted({row for values in columns for row in _adding_up(values, labels, plain)})):
         return frame
-    first = f"“{labels[rows[0]][1].strip()}” in row {frame.cells.index[rows[0]]:,} of {frame.name}"
+    label = labels[rows[0]][1].strip() or columns[0].cells.iloc[rows[0]]
+    first = f"“{label}” in row {frame.cells.index[rows[0]]:,} of {frame.name}"
     if frame.total_row == "skip":
         remarks.notes.append(f"Left out {counted(len(rows), 'total row')}, starting with {first}.")
         return frame.with_rows(frame.cells.drop(frame.cells.index[rows]))
@@ -49,23 +58,25 @@ def _labels(frame: Frame) -> dict[int, tuple[int, str]]:
     return found
 
 
-def _adding_up(values: ColumnValues, labels: dict[int, tuple[int, str]]) -> list[int]:
-    """The labelled rows that hold the sum of the rows above or of all others, or that are a table's one plain Total."""
+def _adding_up(values: ColumnValues, labels: dict[int, tuple[int, str]], plain: set[int]) -> list[int]:
+    """The rows among `labels` that are `plain` totals, or that hold the sum of the rows above or of all others."""
     if not labels:
         return []
     keys = values.reading.keys_in(values.reading.styles[0])
-    numbers = [Decimal(key.value) if key.kind == Kind.NUMBER else None for key in map(keys.__getitem__, values.cells)]  # type: ignore[arg-type]
-    everything = sum((number for row, number in enumerate(numbers) if number and row not in labels), Decimal())
-    plain = [row for row, (_, label) in labels.items() if _ALONE.fullmatch(label.strip())]
-    last = [row for row in plain if len(plain) == 1 and values.cells.index[row] == values.cells.index.max()]
-    found, above = [], Decimal()
+    numbers = [number if isinstance(number := keys[cell].value, Decimal) else None for cell in values.cells]
+    named = {row for row, (_, label) in labels.items() if label}
+    everything = sum((number for row, number in enumerate(numbers) if number and row not in named), Decimal())
+    found, above, count = [], Decimal(), 0
     for row, number in enumerate(numbers):
         if number is None:
             continue
-        sums = (above, everything) if row in labels else ()
-        if row in last or any(total and abs(number - total) <= abs(total) * _ROUNDING for total in sums):
-            found.append(row)
-            above = Decimal()
+        if row in named:
+            sums = [above, everything]
         else:
-            above += number
+            sums = [everything - number, *([above] if count > 1 else [])] if row in labels else []
+        if row in plain or any(total and abs(number - total) <= abs(total) * _ROUNDING for total in sums):
+            found.append(row)
+            above, count = Decimal(), 0
+        else:
+            above, count = above + number, count + 1
     return found

@@ -295,7 +295,7 @@ def test_times_and_measures_add_up_in_their_own_form(operate):
         ("a,100\nb,200\nTotal,300", "“Total” in row 3"),
         ("a,100\nb,200\nGrand total:,290", "“Grand total:” in row 3"),
         ("a,1\nb,2\nNorth total,3\nc,4\nSouth total,4\nTotal,7", "as do 2 more"),
-        ("Shell,100\nTotal,250\nEsso,200", None),
+        ("a,100\nSum of all fears,250\nb,200", None),
         ("a,100\nTotal Fitness,30", None),
     ],
 )
