@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING
 
 from designer.definition.columns import Column
 from designer.definition.steps.batch_transform import BatchTransform
+from designer.definition.values import FileRef
+from designer.files.documents import file_type_of, reader_key
 from designer.files.tables import column_labels
 from designer.llm.types import Model
 from runs.engine.context import StepContext
@@ -46,8 +48,14 @@ class Job:
         return [cells[index] for index in self.sent] if self.step.use_columns else cells
 
     def row_key(self, number: int, sent: list[str]) -> str:
-        content = self.source.documents[number - 1].sha256 if self.of_documents else ""
+        content = self._as_read(self.source.documents[number - 1]) if self.of_documents else ""
         return derived_key(self.key, content + repr(sent))
+
+    def _as_read(self, file: FileRef) -> str:
+        """An answer from a worse reading of the file, by an older reader or without its pictures, is not reused."""
+        if file_type_of(file.name) in ("txt", "md", "json"):  # these are read as they are written
+            return file.sha256
+        return f"{file.sha256} {reader_key(file.name)} {self.model.sees}"
 
 
 def derived_key(key: str, text: str) -> str:

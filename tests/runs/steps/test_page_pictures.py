@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from designer.files.documents import ocr
+from designer.files.documents import ocr, readers
 from designer.llm.pictures import pictures_in
 from runs.models import PromptPart
 from runs.report import run_json
@@ -69,6 +69,17 @@ def test_a_rows_quote_is_checked_against_what_the_model_saw(simulator, user):
     simulator(script=[says(WRITTEN), keyed({"clause": WRITTEN})])
     run = batch(user, [scan(user)], [{"name": "clause", "type": "quote"}])
     assert (run.status, table_of(run)[1]) == ("completed", ["1.pdf", WRITTEN, "2"])
+
+
+def test_a_rows_saved_answer_does_not_hide_a_better_reading(simulator, user, monkeypatch):
+    simulator()
+    files, columns = [scan(user)], [{"name": "ref"}]
+    monkeypatch.setenv("BRANCHLINE_MODEL_SEES", "no")
+    assert [batch(user, files, columns).request_count for _ in range(2)] == [1, 0]
+    monkeypatch.setattr(readers, "_VERSION", 1_000)
+    assert batch(user, files, columns).request_count == 1
+    monkeypatch.setenv("BRANCHLINE_MODEL_SEES", "yes")
+    assert batch(user, files, columns).request_count == 2
 
 
 def test_refused_pictures_leave_the_page_unread_and_the_row_filled(user, monkeypatch):
