@@ -16,8 +16,9 @@ from designer.models import StoredFile
 from designer.project.http import Request
 from runs.access import controllable_run, visible_run
 from runs.engine.control import answer_question, resume_run, stop_run
-from runs.engine.results import RunOptions
+from runs.engine.results import NO_LIMIT, RunOptions
 from runs.engine.start import start_run
+from runs.engine.whole_job import AlreadyStarted, start_whole_job
 from runs.models import Run
 from runs.report import run_json
 
@@ -82,6 +83,13 @@ _INPUTS = {"requestBody": {"content": {"multipart/form-data": _ANY_FIELDS, "appl
 class BudgetIn(Schema):
     max_tokens: Annotated[int, Field(gt=0)] | None = Field(None, description="A hard budget for the whole run")
     max_cost: Annotated[float, Field(gt=0, allow_inf_nan=False)] | None = Field(None, description="The same, in money")
+
+
+class NewBudgetIn(BudgetIn):
+    no_budget: bool = Field(False, description="Take away each budget that is not given here")
+
+    def limits(self) -> dict[str, Any]:
+        return {name: getattr(self, name) or (NO_LIMIT if self.no_budget else None) for name in BudgetIn.model_fields}
 
 
 class OptionsIn(BudgetIn):
@@ -160,13 +168,27 @@ def stop(request: Request, run_id: UUID, now: bool = False) -> Json:
 
 
 @router.post("/runs/{uuid:run_id}/resume", response=_RUN, exclude_unset=True)
-def resume(request: Request, run_id: UUID, budget: Query[BudgetIn]) -> Json:
+def resume(request: Request, run_id: UUID, budget: Query[NewBudgetIn]) -> Json:
     """Go on, and try what failed once more. A higher budget goes in the query, or in a JSON body."""
     run = controllable_run(request, run_id)
-    if request.content_type == "application/json" and request.body:
-        budget = validated(BudgetIn, budget.model_dump() | read_object(request.body))
-    resume_run(run, request.user, max_tokens=budget.max_tokens, max_cost=budget.max_cost)
+    resume_run(run, request.user, **_with_body(request, budget).limits())
     return run_json(run)
+
+
+@router.post("/runs/{uuid:run_id}/whole-job", response={202: RunOut, **_RUN}, exclude_unset=True)
+def whole_job(request: Request, run_id: UUID, budget: Query[NewBudgetIn]) -> Status[Json]:
+    """Start the job that this rehearsal quoted, with a budget as for a resume. A second call gives the same run."""
+    rehearsal, limits = controllable_run(request, run_id), _with_body(request, budget).limits()
+    try:
+        return Status(202, run_json(start_whole_job(rehearsal, request.user, origin=Run.Origin.API, **limits)))
+    except AlreadyStarted as started:
+        return Status(200, run_json(started.run))
+
+
+def _with_body(request: Request, budget: NewBudgetIn) -> NewBudgetIn:
+    if request.content_type == "application/json" and request.body:
+        return validated(NewBudgetIn, budget.model_dump() | read_object(request.body))
+    return budget
 
 
 @router.post("/runs/{uuid:run_id}/answer", response=_RUN, exclude_unset=True)

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from designer.llm.tokens import estimate_request
 from designer.llm.types import Model, Request
@@ -61,12 +61,21 @@ def shortfall_of(run: Run) -> Shortfall | None:
     return Shortfall(**event.data) if event else None
 
 
-def enough_for_the_quote(rehearsal: Run) -> dict[str, float]:
-    """A higher figure for each of a rehearsal's budgets that the whole job would run into."""
-    quote = rehearsal.estimate or {}
+def quote_of(run: Run) -> dict[str, Any] | None:
+    """A rehearsal's own, or for a whole job its rehearsal's."""
+    rehearsal = Run.objects.filter(pk=run.options.get("rehearsal")).values_list("estimate", flat=True)
+    return run.estimate or rehearsal.first()  # type: ignore[no-any-return]
+
+
+def higher_budgets(run: Run) -> dict[str, float]:
+    """A figure to offer for the budget that stopped the run, and for each one that is below its quote."""
+    quote = quote_of(run) or {}
     quoted = {"max_tokens": quote.get("tokens") or 0, "max_cost": quote.get("cost") or 0}
-    budgets = {name: most for name in quoted if (most := rehearsal.options.get(name))}
-    return {name: _round_up(name, quoted[name] * 1.5) for name, most in budgets.items() if quoted[name] > most}
+    budgets = {name: most for name in quoted if (most := run.options.get(name))}
+    higher = {name: _round_up(name, quoted[name] * 1.5) for name, most in budgets.items() if quoted[name] > most}
+    if shortfall := shortfall_of(run):
+        higher[shortfall.budget] = max(shortfall.higher, higher.get(shortfall.budget, 0))
+    return higher
 
 
 class Reservation(NamedTuple):

@@ -1,7 +1,7 @@
 """What people do to a run once it has started: stop it, resume it, answer it, delete it."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from typing import Any
 
 from django.contrib.auth.models import User
@@ -14,6 +14,7 @@ from designer.definition.values import encode, files_in
 from designer.errors import Conflict, UserError
 from designer.files.library import discard
 from designer.models import StoredFile
+from designer.templatetags.formats import cost
 from runs.engine.answers import record_answer
 from runs.engine.assignees import answerable_by
 from runs.engine.events import NewEvent, append_events
@@ -25,7 +26,7 @@ from runs.engine.permission import check_may_spend
 from runs.engine.preflight import Preflight
 from runs.engine.questions import read_answer
 from runs.engine.queue import enqueue
-from runs.engine.results import RunOptions
+from runs.engine.results import NO_LIMIT, RunOptions
 from runs.engine.scope import Scope
 from runs.engine.settle import close
 from runs.models import Run
@@ -53,7 +54,7 @@ def resume_run(
     user: User,
     *,
     answers: Mapping[str, Any] | None = None,
-    max_tokens: int | None = None,
+    max_tokens: float | None = None,
     max_cost: float | None = None,
     redo: Sequence[str] = (),
     on_worker: bool = True,
@@ -68,12 +69,13 @@ def resume_run(
     if run.status == Run.Status.COMPLETED and not redo:
         return
     agent, files = parse(run.revision.definition), FileAccess(user)
-    budget = {"max_tokens": max_tokens, "max_cost": max_cost}
-    options = replace(RunOptions(**run.options), **{name: most for name, most in budget.items() if most is not None})  # type: ignore[arg-type]
+    options = RunOptions(**run.options).with_budget(max_tokens, max_cost)
+    _check_room(run, max_tokens, max_cost)
+    in_money = max_cost not in (None, NO_LIMIT)
     try:
-        if max_cost is not None and run.cost is None:
+        if in_money and run.cost is None:
             raise UserError("What this run has cost so far is not known, as it had no price. Set a budget in tokens.")
-        for step in agent.steps if max_cost is not None else ():
+        for step in agent.steps if in_money else ():
             Preflight(agent, options, files, Scope({})).check_model(step)
     except UserError as error:
         raise Invalid(Problem(("max_cost",), str(error))) from None
@@ -90,6 +92,14 @@ def resume_run(
     run.planned_answers |= {step: encode(values) for step, values in planned.items()}
     run.attempt, run.recoveries, run.stop_requested = run.attempt + 1, 0, False
     enqueue(run, on_worker=on_worker)
+
+
+def _check_room(run: Run, max_tokens: float | None, max_cost: float | None) -> None:
+    advice = "A budget is for the whole run, so enter more than that."
+    if max_tokens is not None and max_tokens <= (used := run.prompt_tokens + run.completion_tokens):
+        raise Invalid(Problem(("max_tokens",), f"This run has used {used:,} tokens already. {advice}"))
+    if max_cost is not None and max_cost <= (run.cost or 0):
+        raise Invalid(Problem(("max_cost",), f"This run has cost {cost(run.cost)} already. {advice}"))
 
 
 def _check_answers_to(questions: list[dict[str, Any]], planned: Mapping[str, Sequence[Any]]) -> None:

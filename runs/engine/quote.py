@@ -46,8 +46,10 @@ class _Record:
     quotes: dict[str, dict[str, Any]] = field(default_factory=dict)  # likewise: a tool may be called several times
 
 
-def quote_for(run: Run, state: RunState) -> dict[str, Any]:
-    return _Quoter(run, state).quote()
+def quote_for(run: Run, state: RunState) -> dict[str, Any] | None:
+    """None while a Question stands before every sample, since there is then nothing to go by."""
+    quote = _Quoter(run, state).quote()
+    return None if run.questions and not quote["sample_rows"] else quote
 
 
 class _Quoter:

@@ -1,10 +1,13 @@
 """The small values that pass between the engine and a step's runner."""
 
+import math
 from dataclasses import dataclass, field, fields, replace
 from typing import Any, NamedTuple
 
 from designer.definition.values import FileRef, TableRef, Value, decode, encode, public
 from designer.llm.types import Reply, RequestFailed
+
+NO_LIMIT = math.inf
 
 
 @dataclass(frozen=True)
@@ -21,6 +24,14 @@ class RunOptions:
     def for_another_run(self) -> "RunOptions":
         """Only a whole job shares its rehearsal's answers, or a fresh run would find all its answers saved."""
         return replace(self, rehearsal=None)
+
+    def with_budget(self, max_tokens: float | None, max_cost: float | None) -> "RunOptions":
+        """None leaves a budget as it is, and NO_LIMIT takes it away."""
+        given = {"max_tokens": max_tokens, "max_cost": max_cost}
+        changes: dict[str, Any] = {
+            name: None if most == NO_LIMIT else most for name, most in given.items() if most is not None
+        }
+        return replace(self, **changes)
 
     @property
     def has_budget(self) -> bool:

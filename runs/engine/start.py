@@ -83,6 +83,8 @@ def inputs_of(run: Run) -> dict[str, Any]:
 
 
 def _with_default_budget(options: RunOptions, agent: AgentDefinition) -> RunOptions:
+    if options.rehearsal:  # its budget was settled beside the quote, and may be none
+        return options
     return replace(
         options,
         max_tokens=agent.budget.max_tokens if options.max_tokens is None else options.max_tokens,

@@ -8,10 +8,23 @@ from django.contrib.auth.models import User
 from django.db import transaction
 
 from designer.definition.values import decode, files_in
+from designer.errors import Conflict, UserError
 from designer.wording import counted
+from runs.engine.leases import has_lapsed
 from runs.engine.results import RunOptions
 from runs.engine.start import inputs_of, start_run
 from runs.models import Correction, Run, SavedResult
+
+
+class AlreadyStarted(Conflict):
+    def __init__(self, run: Run) -> None:
+        super().__init__(f"This rehearsal's whole job has been started already, as the run {run.pk}.")
+        self.run = run
+
+
+def whole_job_of(rehearsal: Run, user: User) -> Run | None:
+    later = Run.objects.visible_to(user).filter(agent=rehearsal.agent_id, created_at__gte=rehearsal.created_at)
+    return later.filter(options__contains=f'"rehearsal":"{rehearsal.pk}"').order_by("created_at").last()
 
 
 @transaction.atomic
@@ -21,20 +34,20 @@ def start_whole_job(
     *,
     origin: Run.Origin,
     answers: Mapping[str, Any] | None = None,
-    max_tokens: int | None = None,
+    max_tokens: float | None = None,
     max_cost: float | None = None,
     on_worker: bool = True,
 ) -> Run:
-    """The same revision, inputs and options. A budget that is not given stays as it was."""
-    before = RunOptions(**rehearsal.options)
-    options = replace(
-        before,
-        rehearse=False,
-        compare_packs=False,
-        rehearsal=str(rehearsal.pk),
-        max_tokens=max_tokens or before.max_tokens,
-        max_cost=max_cost or before.max_cost,
-    )
+    """The same revision, inputs and options. A budget that is not given stays as it was. Raises AlreadyStarted."""
+    rehearsal.refresh_from_db(from_queryset=Run.objects.select_for_update())
+    before = RunOptions(**rehearsal.options).with_budget(max_tokens, max_cost)
+    if not before.rehearse:
+        raise UserError("This run is no rehearsal, so it has no whole job. Resume it to go on.")
+    if started := whole_job_of(rehearsal, user):
+        raise AlreadyStarted(started)
+    if rehearsal.is_active and not has_lapsed(rehearsal):
+        raise Conflict("The rehearsal is still going. Wait for its quote, or stop it first.")
+    options = replace(before, rehearse=False, compare_packs=False, rehearsal=str(rehearsal.pk))
     inputs = inputs_of(rehearsal)
     run = start_run(
         rehearsal.revision, user, inputs, origin=origin, options=options, answers=answers, on_worker=on_worker

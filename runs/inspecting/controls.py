@@ -2,6 +2,7 @@
 
 from uuid import UUID
 
+from django.contrib import messages
 from django.http import HttpResponse
 from django.views.decorators.http import require_POST
 
@@ -9,16 +10,18 @@ from designer.errors import UserError
 from designer.project.http import Request, go_to
 from runs.access import controllable_run, run_changed
 from runs.engine.control import resume_run, stop_run
-from runs.engine.whole_job import start_whole_job
+from runs.engine.results import NO_LIMIT
+from runs.engine.whole_job import AlreadyStarted, start_whole_job
 from runs.models import Run
 from runs.starting.budget import BudgetForm
 
 
-def _budget(request: Request) -> dict[str, int]:
+def _budget(request: Request) -> dict[str, float]:
+    """A field that was left empty means no limit. One that the form lacks keeps the run's budget."""
     form = BudgetForm(request.POST)
     if not form.is_valid():
         raise UserError(" ".join(f"{form[name].label}: {errors[0]}" for name, errors in form.errors.items()))
-    return {name: most for name, most in form.cleaned_data.items() if most is not None}
+    return {name: most or NO_LIMIT for name, most in form.cleaned_data.items() if name in request.POST}
 
 
 @require_POST
@@ -38,7 +41,11 @@ def resume(request: Request, run_id: UUID) -> HttpResponse:
 def whole_job(request: Request, run_id: UUID) -> HttpResponse:
     rehearsal, budget = controllable_run(request, run_id), _budget(request)
     origin = Run.Origin.DEBUG if rehearsal.origin == Run.Origin.DEBUG else Run.Origin.WEB
-    run = start_whole_job(
-        rehearsal, request.user, origin=origin, max_tokens=budget.get("max_tokens"), max_cost=budget.get("max_cost")
-    )
+    try:
+        run = start_whole_job(
+            rehearsal, request.user, origin=origin, max_tokens=budget.get("max_tokens"), max_cost=budget.get("max_cost")
+        )
+    except AlreadyStarted as started:
+        run = started.run
+        messages.info(request, "The whole job had been started already. This is its run, and no second one began.")
     return go_to(request, run.get_absolute_url())

@@ -14,6 +14,7 @@ from runs.engine.budget import shortfall_of
 from runs.engine.results import RunOptions
 from runs.engine.unanswered import Unanswered
 from runs.engine.walk import AWAITING
+from runs.engine.whole_job import whole_job_of
 from runs.grid.batches import batches_of, choose_batch
 from runs.grid.table import grid_context
 from runs.inspecting.attempts import working_time
@@ -30,9 +31,9 @@ _RECENT = {"progress": 60, "model.status": 1, "model.text": 1_000, "model.reques
 @never_cache
 def run_page(request: Request, run_id: UUID) -> HttpResponse:
     run = visible_run(request, run_id)
-    context = _common(request, run) | _inspector(request, run)
+    context = _common(request, run) | _summary(request, run) | _inspector(request, run)
     live = {"run": run.pk, "after": run.last_seq, "events": _under_way(run)}
-    return render(request, "runs/run/page.html", context | _summary(run) | results_context(run) | {"live": live})
+    return render(request, "runs/run/page.html", context | results_context(run) | {"live": live})
 
 
 @require_GET
@@ -41,7 +42,7 @@ def part(request: Request, run_id: UUID, name: str) -> HttpResponse:
     run = visible_run(request, run_id)
     match name:
         case "summary":
-            context = _summary(run)
+            context = _summary(request, run)
         case "results":
             context = results_context(run)
         case "inspector":
@@ -63,8 +64,8 @@ def _why_it_waits(run: Run) -> dict[str, Any] | None:
     return last.data if last and last.type == AWAITING else None
 
 
-def _summary(run: Run) -> dict[str, Any]:
-    shortfall = shortfall_of(run)
+def _summary(request: Request, run: Run) -> dict[str, Any]:
+    shortfall, rehearsal = shortfall_of(run), run.options.get("rehearsal")
     steps = run.definition.steps_by_id
     return {
         "working_time": working_time(run),
@@ -74,7 +75,9 @@ def _summary(run: Run) -> dict[str, Any]:
         "cut_off": Unanswered.from_stored(run.possibly_billed),
         "resumable": run.status in _RESUMABLE and not shortfall,
         "over_budget": shortfall,
-        "budget": offered_budget(run, shortfall),
+        "budget": offered_budget(run) if shortfall or run.estimate else None,
+        "whole_job": whole_job_of(run, request.user) if run.options.get("rehearse") else None,
+        "rehearsal": Run.objects.visible_to(request.user).filter(pk=rehearsal).first() if rehearsal else None,
         "went_wrong": run.status in (Run.Status.FAILED, Run.Status.COMPLETED_WITH_WARNINGS),
         "failed_steps": [steps[step].shown_name for step, status in run.steps.items() if status == "failed"],
         "undelivered": [

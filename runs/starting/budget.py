@@ -1,10 +1,11 @@
 """The budget's fields, wherever a run is started or resumed."""
 
 from dataclasses import dataclass
+from typing import Any
 
 from django import forms
 
-from runs.engine.budget import Shortfall, enough_for_the_quote
+from runs.engine.budget import higher_budgets, quote_of
 from runs.models import Run
 
 
@@ -26,15 +27,15 @@ class BudgetForm(forms.Form):
 class Offer:
     fields: list[forms.BoundField]
     raised: bool
+    quote: dict[str, Any] | None
 
 
-def offered_budget(run: Run, shortfall: Shortfall | None) -> Offer:
+def offered_budget(run: Run) -> Offer:
     """The run's budget to go on with. Only what stopped the run, or is below its quote, is raised."""
-    higher: dict[str, float] = {shortfall.budget: shortfall.higher} if shortfall else enough_for_the_quote(run)
+    higher = higher_budgets(run)
     form = BudgetForm(initial=run.options | higher)
     priced = run.cost is not None and (run.estimate is None or run.estimate["cost"] is not None)
     fields = [field for field in form if field.name == "max_tokens" or priced]
     for field in fields:
-        # Left empty, a field keeps the run's budget.
-        field.field.widget.attrs["placeholder"] = f"{most:,}" if (most := run.options.get(field.name)) else "No limit"
-    return Offer(fields, bool(higher))
+        field.field.widget.attrs["placeholder"] = "No limit"
+    return Offer(fields, bool(higher), quote_of(run))

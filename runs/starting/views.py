@@ -130,6 +130,13 @@ def with_uploads(request: Request, definition: AgentDefinition) -> tuple[QueryDi
     return data, refused
 
 
+def _chosen_options(run: Run) -> dict[str, Any]:
+    """A budget that came from the agent is left out, so that it follows the agent as it is now."""
+    defaults = dict(run.definition.budget)
+    chosen = {name: run.options.get(name) for name in RunForm.declared_fields}
+    return {name: value for name, value in chosen.items() if value and value != defaults.get(name)}
+
+
 def _starting_values(
     request: Request, agent: Agent, definition: AgentDefinition, debug: bool
 ) -> tuple[dict[str, Any], dict[str, Any]]:
@@ -143,6 +150,8 @@ def _starting_values(
         )
     before = inputs_of(earlier) if earlier else {}
     values: dict[str, Any] = {name: request.GET[name] for name in RunForm.declared_fields if name in request.GET}
+    if earlier and "from" in request.GET:
+        values = _chosen_options(earlier) | values
     settings = posted_settings(request.GET, definition)
     for item in definition.inputs:
         key, value = field_name(item.name), before.get(item.name)

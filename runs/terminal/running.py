@@ -11,7 +11,7 @@ from typing import Any
 
 from designer.templatetags.formats import cost
 from designer.wording import counted
-from runs.engine.budget import enough_for_the_quote, shortfall_of
+from runs.engine.budget import higher_budgets, shortfall_of
 from runs.engine.execute import execute
 from runs.engine.gate import STOPPED
 from runs.engine.leases import holds_any
@@ -98,8 +98,7 @@ def _in_words(run: Run, result: dict[str, Any]) -> Iterator[str]:
         yield Unanswered.from_stored(run.possibly_billed).possibly_billed
     resume = f"branchline resume {result['run']}"
     if result["error"]:
-        shortfall = shortfall_of(run)
-        higher = _budget_flags({shortfall.budget: shortfall.higher}) if shortfall else ""
+        higher = _budget_flags(higher_budgets(run)) if shortfall_of(run) else ""
         yield f"{result['error']}\nTo go on: {resume}{higher}"
     elif question := result["question"]:
         yield question["prompt"]
@@ -109,7 +108,7 @@ def _in_words(run: Run, result: dict[str, Any]) -> Iterator[str]:
         hint = "|".join(question["choices"]) or allowed.get(question["answer"], "VALUE")
         yield f"To answer: {resume} --answer {question['step']}=<{hint}>"
     elif run.estimate:
-        yield f"To run the whole job: {resume} --whole-job{_budget_flags(enough_for_the_quote(run))}"
+        yield f"To run the whole job: {resume} --whole-job{_budget_flags(higher_budgets(run))}"
 
 
 def _budget_flags(budgets: dict[str, float]) -> str:

@@ -166,6 +166,7 @@ ROUTES = {
     "api:answer": RUN_READERS,
     "api:stop": RUN_CONTROLLERS,
     "api:resume": RUN_CONTROLLERS,
+    "api:whole_job": RUN_CONTROLLERS,
     "api:list_sets": SIGNED_IN,
     "api:start_evaluation_run": EDITORS,
     "api:get_evaluation_run": EDITORS,

@@ -65,7 +65,9 @@ def test_a_rehearsal_and_a_budget_stop_each_print_a_command_that_goes_on(branchl
 
     status, said = branchline(*whole_job, "8000")
     go_on = re.search("To go on: branchline (.*)", said)[1].split()
-    assert (status, go_on[2:]) == (1, ["--max-tokens", "16000"])
+    assert (status, go_on[2:]) == (1, ["--max-tokens", enough])
+    status, said = branchline(*whole_job, enough)
+    assert (status, Run.objects.count()) == (2, 2)
     assert [branchline(*go_on, *more)[0] for more in (["--whole-job"], [])] == [2, 0]
     assert (len(read("out/tickets-triage.csv")), model.stats()["markers_repeated"]) == (400, 0)
 

@@ -13,12 +13,14 @@ class Command(TerminalCommand):
         parser.add_argument("run_id", metavar="RUN_ID")
         parser.add_argument("--whole-job", action="store_true", help="Start the job that this rehearsal quoted")
         add_run_arguments(parser)
+        parser.add_argument("--no-budget", action="store_true", help="Take away each budget that is not given here")
         super().add_arguments(parser)
 
     def perform(self, **options: Any) -> int:
         from designer.project.setup import prepare
         from runs.engine.control import resume_run
-        from runs.engine.whole_job import start_whole_job
+        from runs.engine.results import NO_LIMIT
+        from runs.engine.whole_job import AlreadyStarted, start_whole_job
         from runs.models import Run
         from runs.terminal.delivery import check_folder
         from runs.terminal.running import carry_out, report
@@ -28,12 +30,17 @@ class Command(TerminalCommand):
         run = find_run(options["run_id"], user)
         if options["whole_job"] and not run.options.get("rehearse"):
             raise UserError("This run is no rehearsal. To go on with it, leave out --whole-job.")
-        budget = {"max_tokens": options["max_tokens"], "max_cost": options["max_cost"]}
+        unless_given = NO_LIMIT if options["no_budget"] else None
+        budget: dict[str, Any] = {name: options[name] or unless_given for name in ("max_tokens", "max_cost")}
         with uploading(user) as uploads:
             answers = uploads.read_pairs(options["answer"], "answers")
-            if options["whole_job"]:
-                run = start_whole_job(run, user, origin=Run.Origin.COMMAND, answers=answers, on_worker=False, **budget)
-            else:
-                resume_run(run, user, answers=answers, on_worker=False, **budget)
+            here = budget | {"answers": answers, "on_worker": False}
+            try:
+                if options["whole_job"]:
+                    run = start_whole_job(run, user, origin=Run.Origin.COMMAND, **here)
+                else:
+                    resume_run(run, user, **here)
+            except AlreadyStarted as started:
+                raise UserError(f"{started} To go on with it: branchline resume {started.run.pk}") from None
         carry_out(run)
         return report(self, run, options["out"])
