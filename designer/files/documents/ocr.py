@@ -41,7 +41,7 @@ class Reading:
         return WORDS_ONLY if self.shows_more else _OF_A_PICTURE.get(self.problem, self.problem)
 
     def as_page(self, number: int) -> Page:
-        omissions = (Omission("picture", WORDS_ONLY, minor=True),) if self.shows_more else ()
+        omissions = (Omission("non-text area", "Tesseract reads only words", minor=True),) if self.shows_more else ()
         return Page(number, self.text, self.problem, bool(self.text), omissions=omissions, picture=(number,))
 
 

@@ -32,6 +32,8 @@ _CHARACTERS = {"tab": "\t", "ptab": "\t", "cr": "\n", "br": "\n", "noBreakHyphen
 _NOTE_LABELS = {"footnote": "Footnote", "endnote": "Endnote", "comment": "Comment"}
 _HEADING_MARK = re.compile(r"(?m)^\f*#{1,6} (?=\S)")
 _LONGEST_REAL_PAGE = 4 * PAGE_CHARACTERS
+_PARAGRAPH_CHARACTERS = 8  # what even an empty paragraph counts for against the limit on pages
+_BREAKS_A_PAGE = 10  # Word marks the same page break in every cell of a row
 _PLAIN = Look()
 
 
@@ -63,6 +65,7 @@ def _refuse_long_text(package: Package, member: str) -> None:
     if package.archive.getinfo(member).file_size > most:
         for block in package.blocks(member):
             characters += len(b"".join(re.findall(rb">([^<>]+)</w:t>", block)).decode(errors="ignore"))
+            characters += len(re.findall(rb"<w:p[ />]", block)) * _PARAGRAPH_CHARACTERS
             if characters > most:
                 raise limits.PAGES.exceeded(package.name)
 
@@ -89,7 +92,8 @@ class _Walker:
         self.numbering = Numbering(map(package.parse, self.members("numbering")), self.styles)
         self.note_counts: Counter[str] = Counter()
         self.pending: list[tuple[str, str, Element]] = []
-        self.characters = 0
+        self.characters = self.page_breaks = 0
+        self.most_pages = limits.PAGES.value
 
     def members(self, stem: str) -> list[str]:
         return self.package.members(rf"word/{stem}\d*\.xml")
@@ -166,8 +170,9 @@ class _Walker:
         return opening + " ".join(filter(None, [heading, "" if heading and label == "-" else label, words]))
 
     def count(self, text: str) -> None:
-        self.characters += len(text) + 2
-        if self.characters > limits.PAGES.value * PAGE_CHARACTERS:
+        self.characters += len(text) + _PARAGRAPH_CHARACTERS
+        self.page_breaks += _PAGE_BREAK in text and bool(text.strip())
+        if self.characters > self.most_pages * PAGE_CHARACTERS or self.page_breaks > self.most_pages * _BREAKS_A_PAGE:
             raise limits.PAGES.exceeded(self.package.name)
 
     def written(self, pieces: Iterable[tuple[Look, str]]) -> str:
@@ -243,7 +248,7 @@ class _Walker:
             continued = merge is not None and attribute(merge) != "restart" and not text.strip()
             cells.append(Cell(text, column, span, continued))
             column += span
-        self.count(" | " * 4 * len(cells))  # a cell takes more memory than its text
+        self.characters += _PARAGRAPH_CHARACTERS * len(cells)  # a cell takes more memory than its text
         return cells
 
 
