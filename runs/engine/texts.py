@@ -50,9 +50,8 @@ async def text_of_file(ctx: "StepContext", file: FileRef, most: int | None = Non
     """A table is read no further than `most` characters, so that a huge one is refused in bounded memory."""
     if not file.name.lower().endswith(TABLE_SUFFIXES):
         document = await ctx.read_document(file)
-        if document.unread_pages:
-            pages = ", ".join(str(page.number) for page in document.pages if page.unread)
-            ctx.warn(f"These pages of {file.name} could not be read: {pages}.")
+        if warning := document.unread_warning(file.name):
+            ctx.warn(warning)
         return document.text
     text = io.StringIO()
     for line in _lines(await ctx.open_table(file)):

@@ -93,5 +93,5 @@ class PictureReader:
 def _rewritten(page: Page, text: str) -> Page:
     if len(text) < len(page.text) / 2:  # the model summed the page up, or stopped early
         return replace(page, text=f"{text}\n\n{page.text}")
-    omissions = tuple(each for each in page.omissions if each.kind != "picture")
+    omissions = tuple(each for each in page.omissions if each.kind not in ("picture", "non-text area"))
     return replace(page, text=text, unread="", scanned=False, omissions=omissions)

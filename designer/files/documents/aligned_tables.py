@@ -98,6 +98,10 @@ def _share_a_column(line: Line, columns: list[Column]) -> bool:
     )
 
 
+def _names_columns(line: Line) -> bool:
+    return len(line) > 2 and not any(re.search(r"\d", box.text) for box in line)
+
+
 def _fits(line: Line, columns: list[Column]) -> bool:
     places = [tuple(_under(box, columns)) for box in line]
     return all(len(place) == 1 for place in places) and len(set(places)) >= _cells(line)
@@ -120,11 +124,11 @@ def _extend(lines: list[Line], columns: list[Column], indexes: range, *, upward:
             if before == farthest and len(places[0]) == 1 and AMOUNT.fullmatch(line[0].text) and not upward:
                 farthest = index  # a total
             continue
-        if (
-            sum(len(place) > 1 for place in places) > max(1, len(line) / 3)
-            or not any(places)
-            or _share_a_column(line, columns)
-        ):
+        is_apart = before != farthest or gap > line[0].height * 1.5
+        if is_apart and _names_columns(top if upward else line) and (upward or not _names_columns(top)):
+            break  # a header after a break begins another table
+        spanning = sum(len(place) > 1 for place in places)
+        if spanning > max(1, len(line) / 3) or not any(places) or _share_a_column(line, columns):
             break
         for box in line:
             if not (place := _under(box, columns)):

@@ -17,6 +17,7 @@ RIGHT_TO_LEFT = re.compile("[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc]")
 _FEWEST_COLUMN_LINES = 3
 _PAGE_NUMBER = re.compile(r"[-–] ?\d+ ?[-–]|Page \d+( of \d+)?")
 _SENTENCE_END = re.compile(r"[.!?](\s|$)|[。！？]")
+_INDEX_ENTRY = re.compile(r"\. ?\. ?\d{1,4}(?:[-–,] ?\d{1,4})*$")
 _GUTTERS_TRIED = 12
 _LONGEST_WRAPPED_CELL = 12  # lines
 
@@ -123,6 +124,8 @@ def _is_two_columns(drawn: list[Box], run: list[list[Box]], gutter: float, page_
     right = [side[0] for line in run if (side := [box for box in line if box.left >= gutter])]
     if not left or not right or max(len(left), len(right)) < _FEWEST_COLUMN_LINES:
         return False
+    if all(sum(bool(_INDEX_ENTRY.search(box.text)) for box in side) >= max(8, len(side) * 0.3) for side in (left, right)):
+        return True
     crossings = sum(before.left < gutter <= box.left for before, box in pairwise(drawn))
     wrapped = sum(len(stack) for stack in _stacks(drawn) if 1 < len(stack) <= _LONGEST_WRAPPED_CELL)
     if crossings > 1 and wrapped > len(drawn) / 2 and len(run) <= crossings * _LONGEST_WRAPPED_CELL:

@@ -4,7 +4,7 @@ import ctypes
 import math
 import re
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import groupby, pairwise
 from typing import Any
@@ -43,6 +43,7 @@ class _Word:
     box: Box
     baseline: float
     turns: int
+    ends_shifted: bool  # pdfium then starts a new word, even for a comma
 
 
 def page_words(characters: pdfium.PdfTextPage, *, exact: bool) -> Words:
@@ -62,7 +63,7 @@ def page_words(characters: pdfium.PdfTextPage, *, exact: bool) -> Words:
             text, main = _with_shifts(handle, word, turns)
             first = _place(handle, main, turns)
         box = Box(text.replace(_GONE, ""), left, first.top, right, first.bottom)
-        words.append(_Word(box, _baseline(handle, main, turns), turns))
+        words.append(_Word(box, _baseline(handle, main, turns), turns, ends_shifted=text[-1] != word[0][-1]))
     by_direction: dict[int, list[Box]] = {}
     for each in _with_shifted_words(words) if exact else words:
         by_direction.setdefault(each.turns, []).append(each.box)
@@ -142,13 +143,13 @@ def _close_up(handle: Any, letters: list[str], first: int, last: int, turns: int
                 letters[index] = _GONE
 
 
-def _shifted(text: str, rise: float, height: float, beside: float) -> str:
-    """`rise` is how far the text stands above the baseline of its neighbour, whose height is `beside`."""
+def _shift(rise: float, height: float, beside: float) -> Callable[[str], str] | None:
+    """`rise` is how far some text stands above the baseline of its neighbour, whose height is `beside`."""
     if 0.4 < height / beside < 1.05 and 0.15 < rise / beside < 0.65:
-        return marks.raised(text)
+        return marks.raised
     if 0.4 < height / beside < 0.9 and 0.06 < -rise / beside < 0.4:
-        return marks.lowered(text)
-    return text
+        return marks.lowered
+    return None
 
 
 def _with_shifts(handle: Any, word: re.Match[str], turns: int) -> tuple[str, int]:
@@ -161,16 +162,11 @@ def _with_shifts(handle: Any, word: re.Match[str], turns: int) -> tuple[str, int
     heights = {part[0]: _place(handle, part[0], turns).size[1] for part in parts}
     worded = {part[0]: any(word.string[index].isalnum() for index in part) for part in parts}
     main = max(heights, key=lambda index: (worded[index], round(heights[index]), levels[index]))
-    texts = (
-        _shifted(
-            "".join(word.string[index] for index in part),
-            levels[main] - levels[part[0]],
-            heights[part[0]],
-            heights[main],
-        )
-        for part in parts
-    )
-    return "".join(texts), main
+    text = ""
+    for part in parts:
+        shift = _shift(levels[main] - levels[part[0]], heights[part[0]], heights[main]) or str
+        text += shift("".join(word.string[index] for index in part))
+    return text, main
 
 
 def _with_shifted_words(words: list[_Word]) -> list[_Word]:
@@ -182,17 +178,18 @@ def _with_shifted_words(words: list[_Word]) -> list[_Word]:
         for other in (last, following) if len(box.text) <= _LONGEST_SHIFTED_WORD else ():
             if other and other.turns == word.turns and box.height < other.box.height * 0.9:
                 gap = box.left - other.box.right if other is last else other.box.left - box.right
-                text = _shifted(box.text, other.baseline - word.baseline, box.height, other.box.height)
-                if shifted := text != box.text and -0.3 < gap / other.box.height < 0.5:
-                    box.text, box.top, box.bottom, word.baseline = text, other.box.top, other.box.bottom, other.baseline
+                shift = _shift(other.baseline - word.baseline, box.height, other.box.height)
+                if shift and -0.3 < gap / other.box.height < 0.5:
+                    box.text, box.top, box.bottom = shift(box.text), other.box.top, other.box.bottom
+                    word.baseline, shifted = other.baseline, True
                     break
         touches = last and last.box.level_with(box) and abs(box.left - last.box.right) < box.height * 0.15
         ends_fraction = last and re.match(r"[⁰¹²³⁴-⁹][/⁄]\d", last.box.text[-1:] + box.text)
         if last and (ends_fraction or (touches and (shifted or after_shift))):
             last.box.text += box.text
             last.box.right = box.right
-            after_shift = shifted
+            after_shift = shifted or word.ends_shifted
         else:
             kept.append(word)
-            after_shift = False
+            after_shift = word.ends_shifted
     return kept

@@ -67,12 +67,15 @@ def _table(words: list[Box], area: Area, walls: list[Area], floors: list[Area], 
     headers = [band for band in bands[: min(1 + under_title, len(bands) - 1)] if _is_header_band(band)]
     for line in (line for band in headers for line in band[:-1] if len(line) > 1):
         _spread(line, edges, walls)
-    rows = [
-        row for band in bands for row in ([_merged(band)] if any(band is each for each in headers) else _rows(band))
-    ]
+    if headers and len(bands) > len(headers) + 1 and _is_header_band(bands[len(headers)]) and len(headers[-1][-1]) > 1:
+        _spread(headers[-1][-1], edges, walls)  # a second row of names follows
+    by_band = [[_merged(band)] if any(band is each for each in headers) else _rows(band) for band in bands]
+    rows = [row for band in by_band for row in band]
     if sum(len(row) > 1 for row in rows) < max(2, len(rows) / 2):
         return ""
     columns = list(pairwise(edges))
+    if len(rows) == len(bands):
+        _repeat_merged_cells(rows, columns, floors)
     used = sorted({column for row in rows for column in row})
     cells = [[_text(row.get(column, [])) for column in used] for row in rows]
     goes_on = continuity.is_open and not is_header(cells[0]) and len(columns) == len(continuity.columns)
@@ -83,6 +86,20 @@ def _table(words: list[Box], area: Area, walls: list[Area], floors: list[Area], 
         header = max(rows[:3], key=len)
         continuity.record(columns, [_text(header.get(column, [])) for column in range(len(columns))], goes_on=False)
     return "\n".join(" | ".join(row) if any(row[1:]) else row[0] for row in cells)
+
+
+def _repeat_merged_cells(rows: list[Row], columns: list[tuple[float, float]], floors: list[Area]) -> None:
+    """A name with no line between it and the empty cells above or below belongs to their rows too."""
+    middles = [max(row.values(), key=len)[0].middle for row in rows]
+    for column, (left, right) in enumerate(columns):
+        levels = sorted(floor.top for floor in floors if floor.left < (left + right) / 2 < floor.right)
+        cells = [bisect_right(levels, middle) for middle in middles]
+        for _, indexes in groupby(range(len(rows)), cells.__getitem__):
+            merged = [rows[index] for index in indexes]
+            filled = [row[column] for row in merged if column in row]
+            if len(filled) == 1 and not AMOUNT.fullmatch(_text(filled[0])):
+                for row in merged:
+                    row[column] = filled[0]
 
 
 def _by_column(line: list[Box], edges: list[float], walls: list[Area]) -> Row:

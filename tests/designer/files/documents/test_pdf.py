@@ -164,3 +164,23 @@ def test_pictures_and_charts_that_are_not_read_are_counted(read, no_tesseract):
 def test_a_scan_with_its_own_text_is_not_read_twice(read, no_tesseract):
     (page,) = read("a.pdf", with_picture(drawn_pdf("3 Tr " + words(50, 100, "Words")), shapes(), 0, 0, 612, 792)).pages
     assert (page.text, page.scanned, page.unread, page.omissions) == ("Words", True, "", ())
+
+
+def test_a_second_table_does_not_shift_the_columns_of_the_first(read):
+    first = placed([HEADER]) + placed([[], PAID_OUT, PAID_IN], (50, 130, 342, 420, 500))
+    second = placed(
+        [[], [], [], ["Plans"], ["", "Basic", "Plus", "Pro"], ["Export", "", "Yes", "Yes"]], (50, 220, 300, 380)
+    )
+    assert lines(read("a.pdf", pdf_bytes(first + second))) == [
+        *(" | ".join(row) for row in (HEADER, PAID_OUT, PAID_IN)),
+        "Plans",
+        " | Basic | Plus | Pro",
+        "Export |  | Yes | Yes",
+    ]
+
+
+def test_a_name_beside_two_ruled_rows_is_in_both(read):
+    grid = "".join(line(x, 88, x, 136) for x in (48, 100, 140, 200)) + line(100, 120, 200, 120)
+    grid += "".join(line(48, y, 200, y) for y in (88, 104, 136))
+    cells = placed([["Site", "Item", "Cost"], ["Leeds", "Rent", "5"], ["", "Power", "8"]], (52, 102, 142))
+    assert read("a.pdf", drawn_pdf(grid + "".join(words(*cell) for cell in cells))).text.endswith("Leeds | Power | 8")
