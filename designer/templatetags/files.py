@@ -6,9 +6,9 @@ register = template.Library()
 
 _ICONS = {
     "file-spreadsheet": ("csv", "xlsx", "xls", "xlsb", "ods", "jsonl"),
-    "file-text": ("pdf", "docx", "pptx", "md", "txt", "html"),
+    "file-text": ("pdf", "docx", "pptx", "md", "txt", "html", "eml", "msg"),
     "braces": ("json",),
-    "image": ("png", "jpg", "jpeg", "gif", "svg"),
+    "image": ("png", "jpg", "jpeg", "gif", "svg", "tif", "tiff", "bmp", "webp"),
     "file-archive": ("zip",),
 }
 

@@ -147,7 +147,7 @@ def _with_headers_joined(columns: list[Column], rows: list[Line]) -> list[Column
     named, used = (
         {place[0] for line in part for box in line if (place := _under(box, columns))} for part in (rows[:1], rows[1:])
     )
-    joined, nameless = dict(enumerate(columns)), used - named
+    joined, nameless = dict(enumerate(columns)), used - named - {0}  # the rows' labels often have no header
     for index in sorted(named - used):
         if (other := next((each for each in (index + 1, index - 1) if each in nameless), None)) is not None:
             nameless.remove(other)

@@ -124,7 +124,9 @@ def _is_two_columns(drawn: list[Box], run: list[list[Box]], gutter: float, page_
     right = [side[0] for line in run if (side := [box for box in line if box.left >= gutter])]
     if not left or not right or max(len(left), len(right)) < _FEWEST_COLUMN_LINES:
         return False
-    if all(sum(bool(_INDEX_ENTRY.search(box.text)) for box in side) >= max(8, len(side) * 0.3) for side in (left, right)):
+    if all(
+        sum(bool(_INDEX_ENTRY.search(box.text)) for box in side) >= max(8, len(side) * 0.3) for side in (left, right)
+    ):
         return True
     crossings = sum(before.left < gutter <= box.left for before, box in pairwise(drawn))
     wrapped = sum(len(stack) for stack in _stacks(drawn) if 1 < len(stack) <= _LONGEST_WRAPPED_CELL)

@@ -62,7 +62,7 @@ def _from_mime(mail: Any) -> Message:
         if kind == "message/rfc822" and part["Content-Transfer-Encoding"] != "base64":
             inner = _from_mime(part.get_payload(0))
             message.attachments.append(Attachment(safe_name(name or inner.headers["Subject"] or "message"), inner))
-        elif (kind in ("text/plain", "text/html") and not name and not part.is_attachment()) or "multipart/" in kind:
+        elif kind in ("text/plain", "text/html") and not name and not part.is_attachment():
             message.bodies.append(Body(_text(part), kind == "text/html"))
         else:
             name = safe_name(name or f"unnamed{mimetypes.guess_extension(kind) or ''}")
@@ -76,9 +76,11 @@ def _header(mail: EmailMessage, name: str) -> str:
 
 
 def _shown_parts(part: Any) -> Iterator[Any]:
-    if part.get_content_maintype() != "multipart" or not part.is_multipart():
+    if part.get_content_maintype() != "multipart":
         yield part
         return
+    if not part.is_multipart():
+        raise ValueError("The boundaries between its parts are missing.")
     parts = list(part.iter_parts())
     if part.get_content_subtype() == "alternative":  # the same text in several forms, of which the richest comes last
         texts = [

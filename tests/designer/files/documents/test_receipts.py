@@ -6,7 +6,6 @@ import json
 import pytest
 from django.core.files.base import ContentFile
 from django.core.files.storage import default_storage
-from django.template.loader import render_to_string
 from django.urls import reverse
 
 from designer.files.stored_documents import kept_document, read_document
@@ -40,10 +39,12 @@ def row_per_document(user, files, **options):
     ],
     ids=["text", "logo", "figure"],
 )
-def test_the_receipt_says_read_in_full_only_when_nothing_is_left(user, simulator, no_tesseract, content, status, said):
+def test_the_receipt_says_read_in_full_only_when_nothing_is_left(
+    user, signed_in, simulator, no_tesseract, content, status, said
+):
     simulator()
     run = run_agent(user, example("analysis"), {"documents": [upload(user, "figure.pdf", content)], "goal": "Sites?"})
-    receipt = render_to_string("runs/_sources.html", {"data": run_json(run)["outputs"][0]["data"]})
+    receipt = signed_in.get(run.get_absolute_url()).text
     assert (run.status, said in receipt) == (status, True)
     assert ("Read in full" in receipt) == (said == "Read in full") != ("1 item not read" in receipt)
 
