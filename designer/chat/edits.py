@@ -12,6 +12,7 @@ from designer.definition.document import FORMAT, AgentDefinition, Edge, Input, O
 from designer.definition.parsing import read_document, shape_problems
 from designer.definition.steps import STEP_TYPES
 from designer.editor.drafts import objects, steps_of, text, title_of
+from designer.editor.following import follow
 from designer.editor.renaming import rename
 from designer.errors import UserError
 from designer.fields import dump_json
@@ -119,7 +120,10 @@ def _set_step(document: Document, arguments: Document) -> Edit:
         arguments = (_find(document, "step", arguments.get("id")) or {}) | arguments
     if not (kind := STEP_TYPES.get(text(arguments.get("type")))):
         raise UserError(f"A new step needs an “id” and a “type”, one of {', '.join(STEP_TYPES)}.")
-    return _set(document, "step", kind, arguments)
+    edit = _set(document, "step", kind, arguments)
+    followed = follow(document, edit.document)
+    told = f"Settings of {', '.join(followed.steps)} followed what you renamed." if followed.steps else ""
+    return Edit(followed.document, edit.words, f"{edit.advice} {told}".strip())
 
 
 def _set_agent(document: Document, arguments: Document) -> Edit:
@@ -162,7 +166,8 @@ def _disconnect(document: Document, edge: Document) -> Edit:
     kept = [each for each in edges if not _joins(each, source, target) or path not in ("", each.get("path"))]
     if len(kept) == len(edges):
         raise UserError(f"There is no edge from “{source}” to “{target}”{f' on the path “{path}”' if path else ''}.")
-    return Edit(document | {"edges": kept}, f"Disconnected “{source}” from “{target}”.")
+    first, second = (title_of(steps_of(document).get(end, {"name": end})) for end in (source, target))
+    return Edit(document | {"edges": kept}, f"Disconnected “{first}” from “{second}”.")
 
 
 def _remove(document: Document, arguments: Document) -> Edit:

@@ -6,12 +6,16 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Literal
+
+from django.contrib.auth.models import User
 
 from designer.definition.base import Problem
-from designer.definition.checker import check
+from designer.definition.checker import Findings, examine
 from designer.editor.changes import Change, describe_changes
 from designer.editor.drafts import objects, text
 from designer.editor.merging import merge
+from designer.editor.samples import examine_with_samples
 from designer.models.agents import Document
 
 _PLACED = {"steps": "id", "outputs": "name"}
@@ -24,6 +28,7 @@ class Offer:
     draft: Document
     document: Document | None
     rebased: bool
+    reader: User | None = None
 
     @cached_property
     def basis(self) -> str:
@@ -33,18 +38,32 @@ class Offer:
 
     @cached_property
     def changes(self) -> list[Change]:
-        return describe_changes(self.draft, self.document) if self.document else []
+        return describe_changes(self.draft, self.document, self.reader) if self.document else []
 
     @cached_property
+    def findings(self) -> Findings:
+        if not self.document:
+            return Findings([], [])
+        return examine_with_samples(self.document, self.reader) if self.reader else examine(self.document)
+
+    @property
     def problems(self) -> list[Problem]:
-        return check(self.document) if self.document else []
+        return self.findings.problems
 
 
-def offer(base: Document, proposal: Document, draft: Document) -> Offer:
+def offer(base: Document, proposal: Document, draft: Document, reader: User | None = None) -> Offer:
     """`proposal` was made from `base`. Whatever the user has done since, up to `draft`, is kept."""
     was, now = without_positions(base), without_positions(draft)
     merged = merge(was, now, without_positions(proposal))
-    return Offer(draft, merged and _placed(merged, proposal, draft), rebased=was != now)
+    return Offer(draft, merged and _placed(merged, proposal, draft), was != now, reader)
+
+
+def standing(base: Document, proposal: Document, draft: Document) -> Literal["applied", "absent", "changed"]:
+    """How much of a proposal that was applied is in the draft. Undo takes it out, and a lost reply never put it in."""
+    was, proposed, now = map(without_positions, (base, proposal, draft))
+    if merge(was, now, proposed) == now:
+        return "applied"
+    return "absent" if merge(proposed, now, was) == now else "changed"
 
 
 def without_positions(document: Document) -> Document:

@@ -33,7 +33,7 @@ _PRESUMED_DEAD = timedelta(seconds=20)
 _TURNS_REMEMBERED = 30
 _OUTCOMES: dict[str, str] = {
     Decision.OPEN: "is not applied yet, but the draft that you see includes it",
-    Decision.APPLIED: "was applied",
+    Decision.APPLIED: "was applied, unless the draft that you see shows that it was undone",
     Decision.DISCARDED: "was discarded",
 }
 
@@ -151,7 +151,8 @@ def _follow(turn: ChatTurn, start: Document, turns: list[ChatTurn]) -> None:
             progress = _progress(work, finished=not answering.is_alive())
             news = {name: value for name, value in progress.items() if value != saved.get(name)}
             if "proposal" in news:
-                news["changes"] = [change.words for change in describe_changes(turn.base, news["proposal"])]
+                changes = describe_changes(turn.base, news["proposal"], turn.author)
+                news["changes"] = [change.words for change in changes]
             if news or time.monotonic() - saved_at > _HEARTBEAT_SECONDS:
                 with transaction.atomic():
                     if held.update(**news, alive_at=now()) and "proposal" in news:

@@ -14,32 +14,42 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_GET, require_http_methods, require_POST
 
 from designer.access import editable_agent
-from designer.chat.proposals import Offer, offer
+from designer.chat.proposals import Offer, offer, standing
 from designer.chat.setup import checked_message
 from designer.chat.turns import TICK_SECONDS, Decision, Status, latest, open_proposal, start_turn, turns_of
 from designer.errors import Conflict
 from designer.files.store import store_samples
 from designer.models import Agent, ChatTurn
+from designer.models.agents import Document
 from designer.project.http import Request
 
 _TURNS_SHOWN = 100
 
 
 def _offer_of(turn: ChatTurn, agent: Agent) -> Offer:
-    return offer(turn.base, turn.proposal, agent.draft)
+    return offer(turn.base, turn.proposal, agent.draft, turn.author)
 
 
-def _conversation(request: Request, agent: Agent, **more: object) -> JsonResponse:
+def _conversation(request: Request, agent: Agent, applied: Document | None = None, **more: object) -> JsonResponse:
+    """`applied` is the draft that the editor is about to have."""
     turns = latest(turns_of(agent, request.user), _TURNS_SHOWN)
     running = next((turn for turn in turns if turn.is_running), None)
     pending = next((turn for turn in turns if turn.decision == Decision.OPEN), None)
     offered = pending and _offer_of(pending, agent)
-    context = {"agent": agent, "turns": turns, "running": running, "offer": offered}
+    accepted = ChatTurn.objects.filter(pk__in=[turn.pk for turn in turns], decision=Decision.APPLIED)
+    standings = {
+        turn.pk: standing(turn.base, turn.proposal, applied or agent.draft)
+        for turn in accepted.only("base", "proposal")
+    }
+    rows = [(turn, standings.get(turn.pk)) for turn in turns]
+    context = {"agent": agent, "turns": rows, "running": running, "offer": offered}
     state = {
         "html": render_to_string("designer/chat/_turns.html", context),
         "stream": running and reverse("chat-stream", args=[agent.pk]),
         "proposal": offered.document if offered and offered.changes else None,
+        "follows_draft": bool(pending or standings),
         "pending": bool(pending),
+        **({"applied": applied} if applied else {}),
     }
     return JsonResponse(state | more)
 

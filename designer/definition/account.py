@@ -12,7 +12,7 @@ from itertools import islice
 from typing import TYPE_CHECKING
 
 from designer.definition.base import Place, Problem
-from designer.definition.references import references_in, sole_reference
+from designer.definition.references import TODAY, references_in, sole_reference
 from designer.definition.shapes import Gives, Known, Shape
 from designer.files.tables import Table
 
@@ -54,6 +54,7 @@ class Account:
     file_of: FileOf | None = None
     gives: dict[str, Gives] = field(default_factory=dict)
     offers: dict[Place, Shape] = field(default_factory=dict)  # the table that each setting picks its columns from
+    implied: dict[Place, str] = field(default_factory=dict)  # empty settings, each with the one that it then repeats
     uses: list[Use] = field(default_factory=list)
     tests: list[Test] = field(default_factory=list)
     problems: list[Problem] = field(default_factory=list)
@@ -75,6 +76,8 @@ class Account:
             return None
         if item := self.agent.inputs_by_name.get(reference.name):
             return None if item.holds_files else Known(item.name, type=item.type)
+        if reference.name == TODAY and TODAY not in self.agent.steps_by_id:
+            return Known(TODAY, type="date")
         gives = self.gives.get(reference.name, Gives())
         return gives.values.get(reference.part) if reference.part else gives.answer
 
@@ -137,6 +140,10 @@ class Survey:
         """Says that `subject` is compared with the `value` of `setting`."""
         if not (isinstance(value, str) and references_in(value)):
             self.account.tests.append(Test((*self.place, setting), subject, comparison, value, of))
+
+    def implies(self, setting: str, source: str) -> None:
+        """Says that `setting` is empty, and so names the same columns as `source`."""
+        self.account.implied[(*self.place, setting)] = source
 
     def problem(self, message: str, *place: str | int) -> None:
         self.account.problems.append(Problem((*self.place, *place), message))

@@ -49,15 +49,17 @@ def setting(
     references: bool = False,
     advanced: bool = False,
     editor: str = "",
+    followed: bool = False,
     **constraints: Any,
 ) -> Any:
     """A field, with what the checker, the panel and the chat need to know about it.
 
     A `needed` setting still has an empty default: a draft may lack it, and a tool node leaves it to the agent.
     `references` says that `{{...}}` is looked up in it. `editor` names a richer control than its type suggests.
+    A `followed` setting holds names or choices that other settings repeat, so the editor carries a change into those.
     """
     hints: dict[str, Any] = {"needed": needed, "references": references, "advanced": advanced, "editor": editor}
-    extra = {name: value for name, value in hints.items() if value}
+    extra = {name: value for name, value in (hints | {"followed": followed}).items() if value}
     return Field(default, title=title, description=description or None, json_schema_extra=extra, **constraints)
 
 

@@ -12,11 +12,11 @@ ColumnType = Literal["text", "number", "integer", "boolean", "date", "choice", "
 
 
 class Column(Part):
-    name: str = setting("", "Name", needed=True)
+    name: str = setting("", "Name", needed=True, followed=True)
     description: str = setting("", "Description", "What belongs here, as you would tell a colleague.", references=True)
     type: ColumnType = setting("text", "Type")
     choices: list[str] = setting(
-        [], "Choices", "The only values allowed, for a choice or a multiple choice.", references=True
+        [], "Choices", "The only values allowed, for a choice or a multiple choice.", references=True, followed=True
     )
     optional: bool = setting(False, "May stay empty", "For values that are not always stated.")
     table: str = setting(

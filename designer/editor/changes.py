@@ -1,20 +1,25 @@
 """What changed between two agent documents, in words."""
 
 import json
+import re
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any, Literal
+from functools import partial
+from typing import Any, Literal, get_args, get_origin
 
+from django.contrib.auth.models import User
 from pydantic.fields import FieldInfo
 
-from designer.definition.base import Part
-from designer.definition.document import AgentDefinition, Budget, Input, Output
-from designer.definition.references import REFERENCE
+from designer.definition.base import Part, hint
+from designer.definition.document import FILE_ID, AgentDefinition, Budget, Input, Output
+from designer.definition.parsing import Invalid, parse
 from designer.definition.steps import STEP_TYPES
 from designer.editor.drafts import objects, steps_of, text, title_of
-from designer.editor.renaming import rename
+from designer.editor.renaming import rename, renames_between
 from designer.editor.words import word_for
 from designer.errors import UserError
+from designer.files.store import visible_files
 from designer.models.agents import Document
 
 _SHORT = 40
@@ -35,22 +40,80 @@ class Change:
         return self.words
 
 
-def describe_changes(before: Document, after: Document) -> list[Change]:
-    renames = _renames(before, after)
+@dataclass(frozen=True)
+class _Names:
+    """What people call the things that a document knows by id."""
+
+    steps: dict[str, Document]
+    files: dict[str, str]
+
+    def of(self, value: Any, key: str, field: FieldInfo | None) -> Any:
+        if isinstance(value, str) and value in self.steps and (key == "tool_of" or (field and _points_at_step(field))):
+            return title_of(self.steps[value])
+        if isinstance(value, str) and field and get_origin(field.annotation) is Literal:
+            return value if word_for(value).lower() == value else word_for(value)
+        return self._with_files(value)
+
+    def _with_files(self, value: Any) -> Any:
+        if isinstance(value, list):
+            return [self._with_files(item) for item in value]
+        if isinstance(value, dict):
+            return {key: self._with_files(item) for key, item in value.items()}
+        return self.files.get(value, value) if isinstance(value, str) else value
+
+
+def _points_at_step(field: FieldInfo) -> bool:
+    return bool(hint(field, "editor") == "step")
+
+
+def describe_changes(before: Document, after: Document, reader: User | None = None) -> list[Change]:
+    """Files are called by name if `reader` may see them."""
+    renames = renames_between(before, after)
     try:
         before = rename(before, renames)
     except UserError:
         renames = {}
+    ids = [hit[1] for hit in re.finditer(f'"({FILE_ID})"', json.dumps([before, after]))] if reader else []
+    seen = {key: file.name for key, file in visible_files(ids, reader).items()} if reader else {}
+    names = _Names(steps_of(before) | steps_of(after), dict.fromkeys(ids, "a file that you can't see") | seen)
+
     changes = [Change("changed", f"Renamed “{old}” to “{new}”, with its references.") for old, new in renames.items()]
-    changes += _settings("the agent", AgentDefinition, _without(before, *_LISTS), _without(after, *_LISTS))
-    changes += _settings("the budget", Budget, *(objects([each.get("budget"), {}])[0] for each in (before, after)))
-    changes += _items(_named(before.get("inputs")), _named(after.get("inputs")), _input)
-    changes += _items(steps_of(before), steps_of(after), _step)
+    changes += _settings("the agent", AgentDefinition, _without(before, *_LISTS), _without(after, *_LISTS), names)
+    budgets = [objects([each.get("budget"), {}])[0] for each in (before, after)]
+    changes += _settings("the budget", Budget, budgets[0], budgets[1], names)
+    changes += _ordered("the inputs", _named(before.get("inputs")), _named(after.get("inputs")), _input, names)
+    changes += _items(steps_of(before), steps_of(after), _step, names)
     changes += _edges(before, after)
-    changes += _items(_named(before.get("outputs")), _named(after.get("outputs")), _output)
-    if not changes and before != after:
+    changes += _ordered("the outputs", _named(before.get("outputs")), _named(after.get("outputs")), _output, names)
+    if changes or before == after:
+        return changes
+    if _meaning(before) == _meaning(after):
         return [Change("changed", "Rearranged the canvas. The agent does the same.")]
-    return changes
+    return [Change("changed", "Changed a part that has no name of its own, or is not well formed.")]
+
+
+def _meaning(document: Document) -> str:
+    """Without what makes no difference to a run: positions, spelt-out defaults, and the order of steps and edges."""
+    with suppress(Invalid):
+        document = parse(document).model_dump(mode="json")
+    lists = {
+        name: [_exactly(_without(item, "position")) for item in objects(document.get(name))]
+        for name in ("steps", "edges", "outputs")
+    }
+    return _exactly(document | lists | {"steps": sorted(lists["steps"]), "edges": sorted(lists["edges"])})
+
+
+def _exactly(value: Any) -> str:
+    """Equal for equal values. An empty setting is the same as none."""
+
+    def filled(item: Any) -> Any:
+        if isinstance(item, dict):
+            return {key: kept for key, inner in item.items() if (kept := filled(inner)) is not None} or None
+        if isinstance(item, float) and item.is_integer():
+            return int(item)
+        return [filled(inner) for inner in item] or None if isinstance(item, list) else None if item == "" else item
+
+    return json.dumps(filled(value), sort_keys=True, ensure_ascii=False)
 
 
 def _without(item: Document, *keys: str) -> Document:
@@ -59,21 +122,6 @@ def _without(item: Document, *keys: str) -> Document:
 
 def _named(items: Any) -> dict[str, Document]:
     return {text(item.get("name")): item for item in objects(items)}
-
-
-def _renames(before: Document, after: Document) -> dict[str, str]:
-    """One that went and one that came are the same, if they differ in nothing but their names and references."""
-
-    def essence(item: Document) -> str:
-        return REFERENCE.sub("{{}}", json.dumps(_without(item, "id", "name", "position", "tool_of"), sort_keys=True))
-
-    found = {}
-    for old, new in ((steps_of(before), steps_of(after)), (_named(before.get("inputs")), _named(after.get("inputs")))):
-        came = {essence(item): key for key, item in new.items() if key not in old}
-        for key, item in old.items():
-            if key not in new and essence(item) in came:
-                found[key] = came.pop(essence(item))
-    return found
 
 
 def _input(item: Document) -> tuple[str, type[Part] | None]:
@@ -90,16 +138,25 @@ def _step(step: Document) -> tuple[str, type[Part] | None]:
     return f"the {noun} “{title_of(step)}”", kind
 
 
-def _items(
-    before: dict[str, Document], after: dict[str, Document], about: Callable[[Document], tuple[str, type[Part] | None]]
-) -> Iterator[Change]:
+About = Callable[[Document], tuple[str, type[Part] | None]]
+
+
+def _items(before: dict[str, Document], after: dict[str, Document], about: About, names: _Names) -> Iterator[Change]:
     for key, item in after.items():
         subject, kind = about(item)
         if key in before:
-            yield from _settings(subject, kind, before[key], item)
+            yield from _settings(subject, kind, before[key], item, names)
         else:
-            yield Change("added", f"Added {subject}.", after=_listed(kind, item))
+            yield Change("added", f"Added {subject}.", after=_listed(kind, item, names))
     yield from (Change("removed", f"Removed {about(item)[0]}.") for key, item in before.items() if key not in after)
+
+
+def _ordered(
+    where: str, before: dict[str, Document], after: dict[str, Document], about: About, names: _Names
+) -> Iterator[Change]:
+    yield from _items(before, after, about, names)
+    if [name for name in before if name in after] != [name for name in after if name in before]:
+        yield Change("changed", f"Reordered {where}: {', '.join(after)}.")
 
 
 def _fields_of(kind: type[Part] | None) -> dict[str, FieldInfo]:
@@ -110,39 +167,53 @@ def _title(key: str, field: FieldInfo | None) -> str:
     return _TITLES.get(key) or (field and field.title) or key.replace("_", " ").capitalize()
 
 
-def _listed(kind: type[Part] | None, item: Document) -> str:
+def _listed(kind: type[Part] | None, item: Document, names: _Names) -> str:
     """Its settings, less those that the sentence about it has already said."""
     fields, said = _fields_of(kind), ["id", "name", "position", *(["type"] if "id" in item else [])]
-    shown = {key: _shown(value) for key, value in _without(item, *said).items()}
+    shown = {key: _shown(names.of(value, key, fields.get(key))) for key, value in _without(item, *said).items()}
     return "\n".join(f"{_title(key, fields.get(key))}: {value}" for key, value in shown.items() if value)
 
 
-def _settings(subject: str, kind: type[Part] | None, before: Document, after: Document) -> Iterator[Change]:
+def _settings(
+    subject: str, kind: type[Part] | None, before: Document, after: Document, names: _Names
+) -> Iterator[Change]:
     fields = _fields_of(kind)
     for key in _without(before | after, "position"):
         field = fields.get(key)
         default = field.default if field and not field.is_required() else None
         old, new = before.get(key, default), after.get(key, default)
-        if _shown(old) == _shown(new):
+        if _exactly(old) == _exactly(new):
             continue
-        title = _title(key, field)
+        what = f"{_title(key, field)} of {subject}"
         if _is_named_list(old) and _is_named_list(new):
-            yield from _rows(f"{title} of {subject}", _named(old), _named(new))
-        elif max(len(_shown(old)), len(_shown(new))) > _SHORT:
-            yield Change("changed", f"Changed {title} of {subject}.", _shown(old), _shown(new))
+            yield from _ordered(what, _named(old), _named(new), partial(_row, what, field), names)
         else:
-            values = [f"“{_shown(value)}”" if _shown(value) else "empty" for value in (old, new)]
-            yield Change("changed", f"Changed {title} of {subject} from {values[0]} to {values[1]}.")
+            yield _changed(what, names.of(old, key, field), names.of(new, key, field))
+
+
+def _changed(what: str, old: Any, new: Any) -> Change:
+    was, now = _shown(old), _shown(new)
+    if old == new and isinstance(old, str | list):
+        return Change("changed", f"Changed {what} to another of the same name, “{now}”.")
+    if was == now:  # such as one choice with commas in it, split into several
+        return Change("changed", f"Changed {what}.", _spelt_out(old), _spelt_out(new))
+    if max(len(was), len(now)) > _SHORT:
+        return Change("changed", f"Changed {what}.", was, now)
+    was, now = (f"“{shown}”" if shown else "empty" for shown in (was, now))
+    return Change("changed", f"Changed {what} from {was} to {now}.")
+
+
+def _spelt_out(value: Any) -> str:
+    return "\n".join(map(_exactly, value)) if isinstance(value, list) else _exactly(value)
 
 
 def _is_named_list(value: Any) -> bool:
     return isinstance(value, list) and len(_named(value)) == len(value) and "" not in _named(value)
 
 
-def _rows(where: str, before: dict[str, Document], after: dict[str, Document]) -> Iterator[Change]:
-    yield from _items(before, after, lambda row: (f"“{row['name']}” in {where}", None))
-    if [name for name in before if name in after] != [name for name in after if name in before]:
-        yield Change("changed", f"Reordered {where}: {', '.join(after)}.")
+def _row(where: str, field: FieldInfo | None, row: Document) -> tuple[str, type[Part] | None]:
+    kind = next(iter(get_args(field.annotation)), None) if field else None
+    return f"“{row['name']}” in {where}", kind if isinstance(kind, type) and issubclass(kind, Part) else None
 
 
 def _shown(value: Any) -> str:
@@ -160,7 +231,7 @@ def _shown(value: Any) -> str:
         case {"op": str(operation), **rest}:
             return f"{word_for(operation)}: {_shown(rest)}"
         case dict():
-            return "; ".join(f"{key} {_shown(item)}" for key, item in value.items())
+            return "; ".join(f"{key.replace('_', ' ')} {_shown(item)}" for key, item in value.items())
     return str(value)
 
 

@@ -5,7 +5,10 @@ from typing import Any
 
 from pydantic import ValidationError
 
+from designer.definition.account import Account, FileOf, take_account
 from designer.definition.base import Step, name_from_id
+from designer.definition.checker.draft import salvage
+from designer.definition.document import AgentDefinition
 from designer.definition.steps import STEP_TYPES
 from designer.models.agents import Document
 
@@ -43,6 +46,12 @@ def typed(step: Document) -> Step | None:
         return kind.model_validate(step) if kind else None
     except ValidationError:
         return None
+
+
+def account_of(document: Document, file_of: FileOf | None = None) -> Account:
+    """Of as much of the draft as has the right shape."""
+    draft = salvage(document)
+    return take_account(draft.agent if draft else AgentDefinition(format=1), file_of)
 
 
 def reachable(document: Document, start: str, *, backwards: bool = False) -> set[str]:

@@ -3,6 +3,7 @@
 from uuid import UUID
 
 from django.contrib import messages
+from django.contrib.auth.models import User
 from django.core.paginator import Paginator
 from django.db import transaction
 from django.http import HttpResponse
@@ -13,8 +14,9 @@ from designer.access import editable_agent
 from designer.editor.changes import describe_changes
 from designer.models import Agent, Revision
 from designer.project.http import Request
+from designer.wording import counted
 
-_SHOWN_DRAFTS = 20
+_DRAFTS_A_PAGE = 20
 
 
 @require_safe
@@ -29,20 +31,31 @@ def history(request: Request, agent_id: UUID) -> HttpResponse:
     against = _chosen(agent, request.GET.get("against", "")) or earlier.first()
     document = shown.definition if shown else agent.draft
     before = against.definition if against else {"name": document.get("name")}
+    kept = agent.revisions.filter(number=None).select_related("author").order_by("-pk")
+    drafts = Paginator(kept, _DRAFTS_A_PAGE).get_page(request.GET.get("drafts"))
     context = {
         "agent": agent,
         "page": Paginator(saved, 30).get_page(request.GET.get("page")),
-        "drafts": listed.filter(number=None)[:_SHOWN_DRAFTS],
+        "drafts_page": drafts,
+        "drafts": [(draft, _summary(draft, request.user)) for draft in drafts],
         "comparable": saved.values_list("pk", "number"),
         "has_draft": has_draft,
         "shown": shown,
         "against": against,
         "document": document,
         "before": before,
-        "changes": describe_changes(before, document),
+        "changes": describe_changes(before, document, request.user),
         "can_restore": shown and document != agent.draft,
     }
     return render(request, "designer/editor/history.html", context)
+
+
+def _summary(draft: Revision, user: User) -> str:
+    """What tells it from the draft or revision before it."""
+    earlier = Revision.objects.filter(agent=draft.agent_id, pk__lt=draft.pk).order_by("-pk").first()
+    changes = describe_changes(earlier.definition if earlier else {}, draft.definition, user)
+    more = f" And {counted(len(changes) - 1, 'more change')}." if len(changes) > 1 else ""
+    return changes[0].words + more if changes else ""
 
 
 def _chosen(agent: Agent, key: str) -> Revision | None:
@@ -54,7 +67,7 @@ def restore(request: Request, agent_id: UUID, revision_id: int) -> HttpResponse:
     agent = editable_agent(request, agent_id)
     revision = get_object_or_404(agent.revisions, pk=revision_id)
     with transaction.atomic():
-        agent.set_aside(agent.draft, request.user)
+        agent.set_aside(agent.draft, request.user, Revision.Reason.RESTORE)
         agent.save_draft(revision.definition, agent.draft_version, request.user)
     name = str(revision) if revision.number else "That version"
     messages.success(request, f"{name} is now the draft. Press Save to make it what others run.")

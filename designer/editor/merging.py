@@ -7,6 +7,7 @@ from designer.models.agents import Document
 
 _ABSENT: Any = object()
 _IDENTITIES = {"steps": ["id"], "inputs": ["name"], "outputs": ["name"], "edges": ["from", "to", "path"]}
+_ORDERED = ("inputs", "outputs")
 
 
 class _Clash(Exception):
@@ -30,7 +31,8 @@ def _merge(base: Any, mine: Any, theirs: Any, place: tuple[str, ...]) -> Any:
         return mine
     if len(place) == 1 and place[0] in _IDENTITIES:
         keyed = [_by_identity(side, _IDENTITIES[place[0]]) for side in (base, mine, theirs)]
-        return list(_merge_objects(*keyed, place=place).values())
+        merged = _merge_objects(*keyed, place=place)
+        return [merged[key] for key in _order(*keyed, matters=place[0] in _ORDERED) if key in merged]
     if all(isinstance(side, dict) for side in (base, mine, theirs)):
         return _merge_objects(base, mine, theirs, place=place)
     raise _Clash
@@ -43,6 +45,24 @@ def _merge_objects(*sides: Document, place: tuple[str, ...]) -> Document:
         for key in theirs | mine
     }
     return {key: value for key, value in merged.items() if value is not _ABSENT}
+
+
+def _order(base: Document, mine: Document, theirs: Document, *, matters: bool) -> list[str]:
+    """That of the side that reordered its items, with the other side's new ones after those that they follow."""
+
+    def shared(side: Document) -> list[str]:
+        return [key for key in side if key in base and key in mine and key in theirs]
+
+    if matters and shared(base) != shared(mine) != shared(theirs) != shared(base):
+        raise _Clash
+    leading, other = (theirs, mine) if shared(mine) == shared(base) else (mine, theirs)
+    order, others = list(leading), list(other)
+    for index, key in enumerate(others):
+        if key not in leading:
+            # What was added at the end stays at the end.
+            is_last = not any(later in leading for later in others[index:])
+            order.insert(len(order) if is_last else order.index(others[index - 1]) + 1 if index else 0, key)
+    return order
 
 
 def _by_identity(items: Any, keys: list[str]) -> Document:

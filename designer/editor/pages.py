@@ -15,7 +15,9 @@ from designer.project.http import Request
 @require_safe
 def agent_page(request: Request, agent_id: UUID) -> HttpResponse:
     agent = visible_agent(request, agent_id)
-    document = agent.revision.definition if agent.revision else agent.draft
+    can_edit = Agent.objects.editable_by(request.user).filter(pk=agent.pk).exists()
+    unsaved = can_edit and agent.is_only_a_draft and bool(agent.draft.get("steps"))
+    document = agent.revision.definition if agent.revision and not unsaved else agent.draft
     steps = steps_of(document)
     context = {
         "agent": agent,
@@ -24,7 +26,8 @@ def agent_page(request: Request, agent_id: UUID) -> HttpResponse:
         "outputs": [
             (output, title_of(steps.get(text(output.get("from")), {}))) for output in objects(document.get("outputs"))
         ],
-        "can_edit": Agent.objects.editable_by(request.user).filter(pk=agent.pk).exists(),
+        "can_edit": can_edit,
+        "unsaved": unsaved,
         "has_draft": agent.draft != document,
     }
-    return render(request, "designer/agent.html" if context["can_edit"] else "designer/agent_to_run.html", context)
+    return render(request, "designer/agent.html" if can_edit else "designer/agent_to_run.html", context)

@@ -1,6 +1,8 @@
 """Renaming an input, a step or a step's field, together with everything that refers to it."""
 
+import json
 import re
+from collections import defaultdict
 from collections.abc import Mapping
 from copy import deepcopy
 from typing import Any
@@ -80,3 +82,60 @@ def _rename_references(step: Document, names: Mapping[str, str]) -> None:
         for key in place[:-1]:
             holder = holder[key]
         holder[place[-1]] = renamed
+
+
+def renames_between(before: Document, after: Document) -> dict[str, str]:
+    """The inputs and steps that went, each with the new name of the one that it has become."""
+    steps = _alike(steps_of(before), steps_of(after))
+    steps |= _in_the_same_place(before, after, steps)
+    old, new = ({text(item.get("name")): item for item in objects(each.get("inputs"))} for each in (before, after))
+    moved = {name: heirs for name, heirs in _referred_to_instead(before, after, steps).items() if name not in new}
+    inputs: dict[str, str] = {}
+    for name, (heir, *rivals) in moved.items():
+        if name in old and heir in new and not (rivals or heir in old or heir in inputs.values()):
+            inputs |= {name: heir} if old[name].get("type", "text") == new[heir].get("type", "text") else {}
+    old = {name: item for name, item in old.items() if name not in moved}
+    return steps | inputs | _alike(old, {name: item for name, item in new.items() if name not in inputs.values()})
+
+
+def _alike(old: dict[str, Document], new: dict[str, Document]) -> dict[str, str]:
+    """One that went and one that came are the same, if they differ in nothing but their names and references."""
+
+    def essence(item: Document) -> str:
+        kept = {key: value for key, value in item.items() if key not in ("id", "name", "position", "tool_of")}
+        return REFERENCE.sub("{{}}", json.dumps(kept, sort_keys=True))
+
+    came = defaultdict(list)
+    for key, item in new.items():
+        if key not in old:
+            came[essence(item)].append(key)
+    return {key: heirs.pop(0) for key, item in old.items() if key not in new and (heirs := came[essence(item)])}
+
+
+def _in_the_same_place(before: Document, after: Document, known: dict[str, str]) -> dict[str, str]:
+    """A step that was renamed and changed too is still of its type, and stands between the same steps."""
+
+    def places(document: Document, other: Document, names: dict[str, str]) -> dict[Any, list[str]]:
+        edges = [(text(edge.get("from")), text(edge.get("to"))) for edge in objects(document.get("edges"))]
+        found, paired = defaultdict(list), {*steps_of(other), *known, *known.values()}
+        for key, step in steps_of(document).items():
+            if key not in paired:
+                into = frozenset(names.get(source, source) for source, target in edges if target == key)
+                out = frozenset(names.get(target, target) for source, target in edges if source == key)
+                found[text(step.get("type")), into, out] += [key] if into or out else []
+        return found
+
+    went, came = places(before, after, known), places(after, before, {})
+    return {keys[0]: came[place][0] for place, keys in went.items() if len(keys) == len(came[place]) == 1}
+
+
+def _referred_to_instead(before: Document, after: Document, renamed_steps: dict[str, str]) -> dict[str, list[str]]:
+    """For each name, those that references now have where they had that one."""
+    found: defaultdict[str, dict[str, None]] = defaultdict(dict)
+    later = steps_of(after)
+    for key, step in steps_of(before).items():
+        for setting, value in later.get(renamed_steps.get(key, key), {}).items():
+            was, now = (REFERENCE.findall(json.dumps(each, ensure_ascii=False)) for each in (step.get(setting), value))
+            for (name, _), (heir, _) in zip(was, now, strict=True) if len(was) == len(now) else ():
+                found[name][heir] = None
+    return {name: list(heirs) for name, heirs in found.items()}

@@ -75,12 +75,18 @@ class Agent(models.Model):
     def get_absolute_url(self) -> str:
         return reverse("agent", args=[self.pk])
 
+    @property
+    def is_only_a_draft(self) -> bool:
+        """No step has been saved yet, so it is the draft that says what this agent is."""
+        return not (self.revision and self.revision.definition.get("steps"))
+
     def save_draft(self, document: Document, version: int, author: User) -> None:
         """Replace the draft, provided that it is still at `version`."""
         unchanged = Agent.objects.filter(pk=self.pk, draft_version=version)
-        if not unchanged.update(draft=document, draft_version=version + 1, updated_at=now()):
+        name = _name_of(document) if self.is_only_a_draft else self.name
+        if not unchanged.update(name=name, draft=document, draft_version=version + 1, updated_at=now()):
             raise StaleVersion("This agent was changed in another tab or by someone else.")
-        self.draft, self.draft_version = document, version + 1
+        self.draft, self.draft_version, self.name = document, version + 1, name
         self._attach_files(document, author)
 
     @transaction.atomic
@@ -90,6 +96,8 @@ class Agent(models.Model):
         current = stored.revision
         if replacing is not None and current and current.number != replacing:
             raise StaleVersion(f"The agent is at revision {current.number}, not {replacing}. Read it again first.")
+        if stored.draft not in (document, current and current.definition):
+            stored.set_aside(stored.draft, author, Revision.Reason.REPLACED)
         if current is None or current.definition != document:
             number = (self.revisions.aggregate(last=Max("number"))["last"] or 0) + 1
             current = self.revisions.create(number=number, definition=document, author=author)
@@ -104,18 +112,18 @@ class Agent(models.Model):
         self.refresh_from_db()
         return current
 
-    def snapshot(self, document: Document, author: User) -> "Revision":
+    def snapshot(self, document: Document, author: User, reason: str = "run") -> "Revision":
         """A revision to run `document` from without publishing it, as Debug does."""
         latest = self.revisions.order_by("-pk").first()
         if latest and latest.definition == document:
             return latest
         self._attach_files(document, author)
-        return self.revisions.create(number=None, definition=document, author=author)
+        return self.revisions.create(number=None, definition=document, author=author, reason=reason)
 
-    def set_aside(self, document: Document, author: User) -> None:
+    def set_aside(self, document: Document, author: User, reason: str) -> None:
         """Keep a draft in History before something replaces it."""
         if not any(revision.definition == document for revision in self.revisions.order_by("-pk")[:5]):
-            self.snapshot(document, author)
+            self.snapshot(document, author, reason)
 
     def _attach_files(self, document: Document, author: User) -> list[StoredFile]:
         """Samples and fixed documents go by id. Only a file that the author may see is attached."""
@@ -126,9 +134,19 @@ class Agent(models.Model):
 
 
 class Revision(models.Model):
+    class Reason(models.TextChoices):
+        """Why a draft was kept."""
+
+        RUN = "run", "Tried in a run"
+        REPLACED = "replaced", "Replaced from outside the editor"
+        RESTORE = "restore", "Replaced by a restore"
+        AHEAD = "ahead", "The tab that saved first"
+        BEHIND = "behind", "The tab that fell behind"
+
     agent = models.ForeignKey(Agent, models.CASCADE, related_name="revisions")
     number = models.PositiveIntegerField(null=True, help_text="Empty for the unpublished copy that a Debug run uses")
     definition = JSONText()
+    reason = models.CharField(max_length=8, choices=Reason, blank=True)
     files = models.ManyToManyField(StoredFile, related_name="revisions", help_text="Those that a published one names")
     author = models.ForeignKey(settings.AUTH_USER_MODEL, models.PROTECT, related_name="+")
     created_at = models.DateTimeField(default=now)

@@ -14,8 +14,10 @@ from django_htmx.http import trigger_client_event
 from designer.access import editable_agent
 from designer.definition.checker import runnable
 from designer.definition.parsing import Invalid, parse
+from designer.errors import UserError
 from designer.models import Agent
 from designer.project.http import Request
+from runs.debug.past import Past
 from runs.debug.tested import path_tests
 from runs.engine.budget import shortfall_of
 from runs.engine.results import RunOptions
@@ -59,11 +61,13 @@ def state(request: Request, agent_id: UUID) -> HttpResponse:
 def last_run_of_step(request: Request, agent_id: UUID) -> HttpResponse:
     agent, step = editable_agent(request, agent_id), request.GET.get("step", "")
     run = _last_run(request, agent)
-    context: dict[str, Any] = {"agent": agent, "run": run, "step": step, "status": run and run.steps.get(step)}
-    if run and (ran := run.definition.steps_by_id.get(step)):
+    context: dict[str, Any] = {"agent": agent, "run": run, "step": step}
+    if run:
+        past = Past(run.revision.definition, agent.draft)
+        context |= {"ran_as": past.name_then(step), "status": run.steps.get(past.name_then(step))}
         with suppress(Invalid):
-            drafted = parse(agent.draft).steps_by_id.get(step)
-            context["changed"] = drafted and drafted.settings() != ran.settings()
+            ran, drafted = (each.steps_by_id.get(step) for each in (past.agent, parse(agent.draft)))
+            context["changed"] = ran and drafted and drafted.settings() != ran.settings()
     return render(request, "runs/debug/last_run.html", context)
 
 
@@ -72,16 +76,30 @@ def run_again_from(request: Request, agent_id: UUID, run_id: UUID) -> HttpRespon
     """Runs the draft on an earlier run's inputs, taking over its results for what comes before `step`."""
     agent = editable_agent(request, agent_id)
     earlier = get_object_or_404(_runs_of(request, agent), pk=run_id)
-    wanted = {item.name for item in runnable(agent.draft).inputs}
+    inputs = _inputs_again(earlier, agent)
     run = start_run(
         agent.snapshot(agent.draft, request.user),
         request.user,
-        {name: value for name, value in inputs_of(earlier).items() if name in wanted},
+        inputs,
         origin=Run.Origin.DEBUG,
         options=_chosen_options(earlier),
         earlier=(earlier, request.POST.get("step", "")),
     )
     return trigger_client_event(HttpResponse(status=204), "run-started", {"run": run.pk, "url": run.get_absolute_url()})
+
+
+def _inputs_again(earlier: Run, agent: Agent) -> dict[str, Any]:
+    """The run's inputs, under the names that they have in the draft."""
+    wanted, past = runnable(agent.draft).inputs_by_name, Past(earlier.revision.definition, agent.draft)
+    given = {past.renames.get(name, name): value for name, value in inputs_of(earlier).items()}
+    for old in past.agent.inputs:
+        heirs = [new.name for new in wanted.values() if new.name not in given and new.type == old.type]
+        if heirs and old.name not in wanted and given.get(old.name) is not None:
+            raise UserError(
+                f"That run had an input “{old.name}”, and it is unclear whether that is now “{heirs[0]}”. "
+                "Start the draft from Debug's Inputs tab instead."
+            )
+    return {name: value for name, value in given.items() if name in wanted}
 
 
 def _chosen_options(earlier: Run) -> RunOptions:

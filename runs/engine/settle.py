@@ -7,6 +7,7 @@ from django.utils.timezone import now
 
 from designer.models import StoredFile
 from runs.engine.budget import REACHED, Shortfall
+from runs.engine.cautions import cautions_reached
 from runs.engine.events import NewEvent, append_events
 from runs.engine.gate import STOPPED
 from runs.engine.outputs import deliver, undelivered_warnings
@@ -58,6 +59,7 @@ def settle(walk: Walk) -> bool:
     run.questions = walk.questions
     run.outputs = deliver(run, state.agent, walk.results)
     run.warnings = [warning for result in walk.results.values() for warning in result.warnings]
+    run.warnings += cautions_reached(state)
     run.warnings += undelivered_warnings(run.outputs)
     delivered = [file["id"] for output in run.outputs if "draft" not in output for file in output["files"]]
     made = StoredFile.objects.filter(pk__in=delivered, kind=StoredFile.Kind.WORKING)

@@ -60,12 +60,6 @@ def salvage(document: Any) -> Draft | None:
         return None
 
 
-def readable(document: Any) -> AgentDefinition | None:
-    """As much of a draft as can be typed."""
-    draft = salvage(document)
-    return draft.agent if draft else None
-
-
 def suggestion(wrong: str, options: Iterable[str], otherwise: str, form: str = "“%s”") -> str:
     by_folded = {option.casefold(): option for option in options}
     close = difflib.get_close_matches(wrong[:200].casefold(), by_folded, n=1)

@@ -43,7 +43,9 @@ class Rule(Part):
 class Path(Part):
     name: str = setting("", "Name", needed=True)
     when: Rule | None = setting(None, "Rule", "The path is taken if this holds.")
-    description: str = setting("", "Description", "In place of a rule: when the model should choose this path.")
+    description: str = setting(
+        "", "Description", "In place of a rule: when the model should choose this path.", references=True
+    )
 
 
 class Branch(ModelStep):

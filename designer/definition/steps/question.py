@@ -18,7 +18,7 @@ class QuestionStep(Step):
     type: Literal["question"]
     prompt: str = setting("", "Question", "What the person is asked.", needed=True, references=True, editor="prompt")
     answer: AnswerKind = setting("text", "Kind of answer")
-    choices: list[str] = setting([], "Choices", "What the person may pick from.")
+    choices: list[str] = setting([], "Choices", "What the person may pick from.", followed=True)
     review: str = setting("", "Step to review", "For an approval: the agent step that made the draft.", editor="step")
     max_rounds: int = setting(3, "Most rounds", "How often a draft may be sent back.", advanced=True, ge=1, le=20)
     assignee: str = setting("", "Assignee", "A user name. Empty is whoever started the run.", advanced=True)

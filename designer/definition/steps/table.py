@@ -62,7 +62,7 @@ class Select(TableOperation):
 
 class Rename(TableOperation):
     op: Literal["rename"]
-    names: dict[str, str] = setting({}, "Old and new names", needed=True)
+    names: dict[str, str] = setting({}, "Old and new names", needed=True, followed=True)
 
     def survey(self, table: Shape, survey: Survey) -> Shape:
         survey.columns(table, [], "names")
@@ -136,6 +136,7 @@ class Join(TableOperation):
         keys = survey.columns(table, self.on, "on")
         other_keys = survey.columns(other, self.other_on, "other_on")
         if not self.other_on:
+            survey.implies("other_on", "on")
             other_keys = survey.columns(other, self.on, "on")
             survey.columns(table, [], "on")  # the picker offers this table's columns
         if self.how == "outer":  # the other table's keys come in too
@@ -153,7 +154,7 @@ def _names(names: str | list[str]) -> list[str]:
 
 
 class Aggregate(Part):
-    name: str = setting("", "Name", needed=True)
+    name: str = setting("", "Name", needed=True, followed=True)
     fn: Literal["count", "sum", "mean", "min", "max", "list"] = setting("count", "Function")
     column: str = setting("", "Of column", "Without one, count counts rows.")
 

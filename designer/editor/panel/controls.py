@@ -34,6 +34,7 @@ class Control:
     needed: bool = False
     advanced: bool = False
     references: bool = False
+    followed: bool = False
     placeholder: str = ""
     options: list[Option] = field(default_factory=list)
     suggestions: list[str] = field(default_factory=list)

@@ -11,7 +11,7 @@ from designer.definition.steps import STEP_TYPES
 from designer.editor.catalogue import BLANK_RULE
 from designer.editor.drafts import objects, strings, text, title_of
 from designer.editor.panel.controls import Control, Option, choosing
-from designer.editor.panel.surroundings import Surroundings
+from designer.editor.panel.surroundings import Surroundings, choices_of
 from designer.editor.words import COMPARISONS, word_for
 from designer.files.describe import is_table
 from designer.files.library import kept_files
@@ -28,7 +28,6 @@ _ONLY_WITH = {
     ("QuestionStep", "review"): ("answer", ["approval"]),
     ("QuestionStep", "max_rounds"): ("answer", ["approval"]),
 }
-_NAMES_A_COLUMN = ("column", "split_by")
 _YES_OR_NO: dict[Any, str] = {True: "Yes", False: "No"}
 _NOUNS = {"columns": "column", "fields": "field", "values": "value", "operations": "operation"}
 
@@ -54,7 +53,6 @@ def _tag_of(kind: type[Part]) -> str:
 class Form:
     def __init__(self, around: Surroundings) -> None:
         self.around = around
-        self.columns = around.columns_of(around.step.get("source"))
 
     def controls(self, kind: type[Part], values: Document, place: Place = ()) -> list[Control]:
         """One for each setting that has a title, and one to remove each setting that doesn't exist."""
@@ -68,15 +66,11 @@ class Form:
         return made + [Control("unknown", (*place, name), name) for name in unknown]
 
     def _control(self, info: FieldInfo, place: Place, values: Document) -> Control:
-        flags: dict[str, Any] = {name: bool(hint(info, name)) for name in ("needed", "advanced", "references")}
+        hints = ("needed", "advanced", "references", "followed")
+        flags: dict[str, Any] = {name: bool(hint(info, name)) for name in hints}
         value = values.get(str(place[-1]), info.default)
         control = Control("text", place, info.title or "", value, info.description or "", **flags)
-        if control.setting == "match":
-            return replace(control, suggestions=self.columns)
-        if control.setting in _NAMES_A_COLUMN:
-            own = [text(column.get("name")) for column in objects(values.get("columns"))]
-            known = self.around.columns_of(values["table"]) if values.get("table") else self.columns + own
-            return replace(control, suggestions=known)
+        control = replace(control, suggestions=self.around.columns_for(place) or self.around.choices_for(place))
         return self._by_hint(control, hint(info, "editor")) or self._by_type(control, info)
 
     def _by_hint(self, control: Control, editor: str | None) -> Control | None:
@@ -86,7 +80,7 @@ class Form:
             case "model":
                 return replace(control, suggestions=model_choices(), placeholder="The default model")
             case "column_names":
-                return replace(control, widget="lines", reads="lines", suggestions=self.columns)
+                return replace(control, widget="lines", reads="lines")
             case "source":
                 return self._source(control)
             case "documents":
@@ -108,7 +102,7 @@ class Form:
             return replace(control, widget="lines", reads="lines")
         if origin is dict:
             pairs = [*(control.value.items() if isinstance(control.value, dict) else ()), ("", "")]
-            return replace(control, widget="pairs", reads="pairs", value=pairs, suggestions=self.columns)
+            return replace(control, widget="pairs", reads="pairs", value=pairs)
         if members == [bool]:
             return replace(control, widget="checkbox", reads="checkbox")
         if origin is Literal and len(members) == 1:
@@ -116,19 +110,17 @@ class Form:
         if members == [str]:
             return replace(control, widget="textarea" if control.setting == "description" else "text")
         placeholder = "" if info.default is None else str(info.default)
-        return replace(control, reads="number" if set(members) <= {int, float} else "scalar", placeholder=placeholder)
+        reads = "integer" if members == [int] else "number" if set(members) <= {int, float} else "scalar"
+        return replace(control, reads=reads, placeholder=placeholder)
 
     def _list(self, control: Control, kinds: list[type[Part]]) -> Control:
         tagged = {_tag_of(kind): kind for kind in kinds} if len(kinds) > 1 else {}
-        cards, columns = [], self.columns
+        cards = []
         for index, item in enumerate(objects(control.value)):
             place, tag = (*control.place, index), text(item.get("op"))
             kind = tagged.get(tag) if tagged else kinds[0]
             children = self.controls(kind, item, place) if kind else []
             cards.append(Control("card", place, word_for(tag), children=children))
-            if tagged:
-                self.columns = self.around.columns_after(self.columns, [item])
-        self.columns = columns
         noun = _NOUNS.get(control.setting, "item")
         blanks = [Option({"op": tag}, word_for(tag)) for tag in tagged] or [Option({}, noun)]
         return replace(control, widget="list", children=cards, options=blanks, extra={"noun": noun})
@@ -167,7 +159,8 @@ class Form:
             children.append(self._rules(rule, (*place, "when")))
         elif path.get("description") or not is_last:
             mode = "model"
-            children.append(Control("textarea", (*place, "description"), "Take it when", path.get("description")))
+            when = path.get("description")
+            children.append(Control("textarea", (*place, "description"), "Take it when", when, references=True))
         else:
             mode = "otherwise"
         return Control("path", place, children=children, extra={"mode": mode, "is_last": is_last})
@@ -193,7 +186,7 @@ class Form:
             ),
         ]
         if rule["op"] not in ("empty", "not_empty"):
-            choices = next((offer.choices for offer in offers if offer.reference == rule["left"]), [])
+            choices = choices_of(self.around.account.value(text(rule["left"])))
             right = Control("text", (*place, "right"), "Value", rule["right"], reads="scalar", references=True)
             fixed = choices and rule["op"] in ("==", "!=") and "{{" not in text(rule["right"])
             options = [Option(choice, _YES_OR_NO.get(choice, choice)) for choice in choices]

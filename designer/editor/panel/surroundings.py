@@ -8,9 +8,12 @@ from typing import Any
 
 from django.contrib.auth.models import User
 
+from designer.definition.account import Account
+from designer.definition.base import Place
 from designer.definition.references import TODAY, Reference, sole_reference
-from designer.editor.drafts import objects, reachable, steps_of, strings, text, title_of, typed
-from designer.editor.samples import reading_of
+from designer.definition.shapes import Gives, Known
+from designer.editor.drafts import account_of, objects, reachable, steps_of, strings, text, title_of, typed
+from designer.editor.samples import reading_of, sample_files
 from designer.editor.words import word_for
 from designer.errors import UserError
 from designer.files.describe import describe
@@ -41,7 +44,6 @@ class Offer:
     label: str
     about: str = ""
     holds: str = "value"
-    choices: list[Any] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -71,7 +73,8 @@ class Surroundings:
     @cached_property
     def offers(self) -> list[Offer]:
         found = [offer for name, item in self.inputs.items() for offer in self._input_offers(name, item)]
-        found += [offer for step in reversed(self.upstream) for offer in _step_offers(step)]
+        for step in reversed(self.upstream):
+            found += _step_offers(step, self.account.gives.get(step["id"], Gives()))
         if TODAY not in self.inputs and TODAY not in self.steps:
             found.append(Offer(str(Reference(TODAY)), "The run", TODAY, "The day on which it started, as 2024-03-31"))
         return found
@@ -80,9 +83,7 @@ class Surroundings:
         kind, about = text(item.get("type")) or "text", text(item.get("description"))
         if kind not in ("file", "files"):
             sample = "".join(strings(item.get("sample"))[:1])[:_CHARACTERS]
-            return [
-                Offer(str(Reference(name)), "Inputs", name, sample or about or word_for(kind), choices=_choices(item))
-            ]
+            return [Offer(str(Reference(name)), "Inputs", name, sample or about or word_for(kind))]
         files = ", ".join(file.name for file in self.files(item.get("sample")))
         return [
             Offer(str(Reference(name)), "Inputs", name, files or about or word_for(kind), "file"),
@@ -103,30 +104,20 @@ class Surroundings:
         files = self.files((item.get("sample") or item.get("default")) if item else source)
         return sample_from(files[0], item) if files else None
 
-    def columns_of(self, source: Any, seen: frozenset[str] = frozenset()) -> list[str]:
-        """As far as they can be told without running anything."""
-        reference = sole_reference(text(source))
-        if not reference or reference.name not in self.steps:
-            sample = self.sample_of(source)
-            return sample.columns if sample else []
-        if reference.name in seen or len(seen) > 20:
-            return []
-        step = self.steps[reference.name]
-        columns = self.columns_of(step.get("source"), seen | {reference.name})
-        return self.columns_after(columns + _names(step.get("columns")), objects(step.get("operations")))
+    @cached_property
+    def account(self) -> Account:
+        return account_of(self.document, sample_files(self.document, self.user))
 
-    def columns_after(self, columns: list[str], operations: list[Document]) -> list[str]:
-        for operation in operations:
-            match operation:
-                case {"op": "select", "columns": kept}:
-                    columns = strings(kept) or columns
-                case {"op": "rename", "names": dict(names)}:
-                    columns = [text(names.get(name)) or name for name in columns]
-                case {"op": "group"}:
-                    columns = strings(operation.get("by")) + _names(operation.get("values"))
-                case {"op": "join" | "append", "table": other} if sample := self.sample_of(other):
-                    columns = columns + sample.columns
-        return list(dict.fromkeys(columns))
+    def columns_for(self, place: Place) -> list[str]:
+        """Those that the step's setting may name, as far as they can be told without running anything."""
+        table = self.account.offers.get(("steps", text(self.step.get("id")), *place))
+        return list(dict.fromkeys(table.names)) if table else []
+
+    def choices_for(self, place: Place) -> list[str]:
+        """Those of the column that the step's setting is compared with."""
+        here = ("steps", text(self.step.get("id")), *place)
+        tested = next((test.subject for test in self.account.tests if test.place == here), None)
+        return [str(choice).lower() if isinstance(choice, bool) else choice for choice in choices_of(tested)]
 
 
 def sample_from(file: StoredFile, item: Document | None = None) -> Sample:
@@ -144,29 +135,21 @@ def sample_from(file: StoredFile, item: Document | None = None) -> Sample:
     return Sample(file, summary, columns=table.labels, rows=first)
 
 
-def _names(items: Any) -> list[str]:
-    return strings([item.get("name") for item in objects(items)])
+def choices_of(known: Known | None) -> list[Any]:
+    if not known:
+        return []
+    return [True, False] if known.type == "boolean" else list(known.choices)
 
 
-def _choices(typed_value: Document) -> list[Any]:
-    is_yes_or_no = "boolean" in (typed_value.get("type"), typed_value.get("answer"))
-    if typed_value.get("answer") == "approval":
-        return ["approve", "reject"]
-    return [True, False] if is_yes_or_no else strings(typed_value.get("choices"))
-
-
-def _step_offers(step: Document) -> list[Offer]:
+def _step_offers(step: Document, gives: Gives) -> list[Offer]:
     settings, title = typed(step), title_of(step)
-    fields = {text(item.get("name")): item for item in objects(step.get("fields"))}
     is_table = bool(settings and "table" in settings.formats and "text" not in settings.formats)
     about = _PARTS["table"] if is_table else "Its answer"
-    offers = [Offer(str(Reference(step["id"])), title, title, about, "table" if is_table else "value", _choices(step))]
-    for part in filter(None, settings.gives() if settings else fields):
+    offers = [Offer(str(Reference(step["id"])), title, title, about, "table" if is_table else "value")]
+    for part in filter(None, settings.gives() if settings else ()):
         if part == ("table" if is_table else "text"):
             continue
-        detail = fields.get(part, {})
         holds = {"file": "file", "parts": "file", "table": "table"}.get(part, "value")
-        about = text(detail.get("description")) or _PARTS.get(part, "")
-        choices = _names(step.get("paths")) if part == "path" else _choices(detail)
-        offers.append(Offer(str(Reference(step["id"], part)), title, f"{title} › {part}", about, holds, choices))
+        about = (part in gives.values and gives.values[part].description) or _PARTS.get(part, "")
+        offers.append(Offer(str(Reference(step["id"], part)), title, f"{title} › {part}", about, holds))
     return offers

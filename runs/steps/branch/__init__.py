@@ -1,6 +1,7 @@
 """The `branch` step: the first path that holds, by its rule or by the model's judgement."""
 
 from designer.definition.columns import Column
+from designer.definition.references import references_in
 from designer.definition.steps.branch import Branch, Path, Rule
 from designer.definition.values import files_in
 from designer.errors import UserError
@@ -50,12 +51,17 @@ async def _contents(when: Rule, ctx: StepContext) -> dict[str, str]:
     }
 
 
+async def _description(path: Path, ctx: StepContext, tokens: int) -> str:
+    return await ctx.prompt(path.description, tokens) if references_in(path.description) else path.description
+
+
 async def _choose(step: Branch, ctx: StepContext, described: list[Path], otherwise: Path) -> tuple[str, str]:
     choice = Column(name="path", type="choice", choices=[path.name for path in (*described, otherwise)])
     schema = object_schema([Column(name="reason"), choice])
+    share = prompt_room(await ctx.model()) // 2 // len(described)
     lines = [
         "Read the user's message and choose the first of these paths that fits it.",
-        *(f"- {path.name}: {path.description}" for path in described),
+        *[f"- {path.name}: {await _description(path, ctx, share)}" for path in described],
         f"- {otherwise.name}: none of the above fits.",
         'Reply in JSON with "reason", one sentence, and "path", the name of the path.',
     ]

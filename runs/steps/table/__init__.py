@@ -1,7 +1,6 @@
 """The `table` step: exact operations on rows, with no model. pandas is imported only once a table is loaded."""
 
 import asyncio
-import json
 from collections.abc import Iterable, Mapping
 from contextlib import closing
 from dataclasses import asdict, replace
@@ -70,7 +69,6 @@ async def run(step: TableStep, ctx: StepContext) -> StepResult:
 
     start, first = _first_table(step, ctx)
     source, frame, sample = await _open(first, step, ctx)
-    _note_namesakes(step, frame, ctx)
     for number, operation in enumerate(step.operations[start:], start + 1):
         other = other_sample = None
         if isinstance(operation, Append) and file_value(ctx, operation.table) is None:
@@ -98,15 +96,6 @@ async def run(step: TableStep, ctx: StepContext) -> StepResult:
     table = await ctx.save_table(written, name, frame.types)
     text = f"The table has {counted(table.rows, 'row')}."
     return StepResult(text=text, table=table, data={"rows": table.rows}, sample=asdict(sample) if sample else None)
-
-
-def _note_namesakes(step: TableStep, frame: "Frame", ctx: StepContext) -> None:
-    """A batch writes NAME_2 beside an old NAME, so an operation written for its column gets the old one instead."""
-    settings = json.dumps(step.settings().get("operations")).casefold()
-    for new in frame.types:
-        old = new.removesuffix("_2")
-        if old != new and json.dumps(old).casefold() in settings and json.dumps(new).casefold() not in settings:
-            ctx.note(f"“{old}” is the file's own column. To use the one that the model filled, name “{new}”.")
 
 
 def _first_table(step: TableStep, ctx: StepContext) -> tuple[int, str]:

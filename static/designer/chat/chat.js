@@ -106,7 +106,11 @@ async function say(fields) {
 async function decide({ turn, choice, basis }) {
   if (choice === "apply" && !(await inStep())) return;
   const before = store.get();
-  const { applied, outdated } = await ask("chatDecide", { turn, choice, basis, version: store.version });
+  const { applied, outdated } = await ask("chatDecide", { turn, choice, basis, version: store.version }).catch(async (error) => {
+    // The server may have taken it as applied, though its reply never came.
+    if (choice === "apply" && !(error instanceof Refusal)) await ask("chatDecide", { turn, choice: "reopen" }).catch(() => {});
+    throw error;
+  });
   if (choice === "reopen") {
     wantPreview(true);
     document.getElementById("proposal")?.scrollIntoView({ block: "nearest" });
@@ -141,12 +145,12 @@ chat.addEventListener("click", ({ target }) => {
 });
 chat.addEventListener("chat:open", () => refresh().then(toEnd));
 
-// An open proposal is always shown against the latest draft.
+// Proposals, open or applied, are always shown against the latest draft.
 let version = store.version;
 store.addEventListener("status", () => {
   if (version === store.version) return;
   version = store.version;
-  if (state.pending && !state.stream) refresh();
+  if (state.follows_draft && !state.stream) refresh();
 });
 
 if (!chat.hidden) refresh();

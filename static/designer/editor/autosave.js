@@ -1,6 +1,6 @@
 // Keeps the server's draft in step with the store: after a pause in typing, again after a failure, never over another tab's work.
 import { same } from "../graph/proposal.js";
-import { keepBackup, takeBackup } from "./backup.js";
+import { keepBackup } from "./backup.js";
 import { Refusal, request } from "./server.js";
 
 const PAUSE_MS = 350;
@@ -16,7 +16,8 @@ export class Autosave {
   /** Drafts that were sent and got no reply. Finding one on the server is no conflict. */
   #unanswered = [];
 
-  /** `state` is the server's last word: `{version, revision, published, problems}`. `base` is the draft that it has. */
+  /** `state` is the server's last word: `{version, revision, published, problems, cautions}`.
+   * `base` is the draft that it has. */
   constructor(store, state, base) {
     Object.assign(this, { store, state, base });
   }
@@ -26,16 +27,13 @@ export class Autosave {
     return this.store.get() !== this.base || this.#unanswered.length > 0;
   }
 
-  /** Takes up what a reload or a crash left unsaved. Returns whether there was any. */
-  recover() {
-    const backup = takeBackup();
-    if (!backup?.document || same(backup.document, this.base)) return false;
+  /** Takes up what a reload or a crash left unsaved. */
+  takeUp(backup) {
     if (![backup.base, ...backup.unanswered].some((known) => same(known, this.base))) {
       this.base = backup.base;
       this.state = { ...this.state, version: backup.version };
     }
     this.store.replace(backup.document);
-    return true;
   }
 
   changed() {

@@ -15,14 +15,14 @@ export function keepBackup(backup) {
   }
 }
 
-/** What an earlier page left unsaved. The caller keeps it again, as its own. */
-export function takeBackup() {
+/** What other pages left unsaved, as `{key, backup}`. Each stays until it is dropped. */
+export function earlierBackups() {
   try {
-    const earlier = Object.keys(localStorage).find((name) => name.startsWith(prefix));
-    const backup = localStorage.getItem(earlier);
-    localStorage.removeItem(earlier);
-    return JSON.parse(backup);
+    const keys = Object.keys(localStorage).filter((name) => name.startsWith(prefix) && name !== key);
+    return keys.map((name) => ({ key: name, backup: JSON.parse(localStorage.getItem(name)) }));
   } catch {
-    return null;
+    return [];
   }
 }
+
+export const dropBackup = (name) => localStorage.removeItem(name);

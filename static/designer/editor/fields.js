@@ -4,6 +4,7 @@ import { toast } from "../../js/toasts.js";
 import { objects, text } from "../graph/words.js";
 import { drawnPlaceOf, finderOf, panel, placeOf, subjectIn } from "./drawn.js";
 import { addInput, attach, editCanvas, namesIn, slug, unusedName } from "./edits.js";
+import { follow, followTyped, remember } from "./following.js";
 import { counterpart, valueAt } from "./identity.js";
 import { refresh } from "./panel.js";
 import { request } from "./server.js";
@@ -29,6 +30,7 @@ export function editSetting(control, change, group) {
 
 // Only what would be written back the same is a number: 007 and 1.50 stay text.
 const scalar = (words) => (words === "true" || words === "false" ? words === "true" : String(Number(words)) === words && Number.isFinite(Number(words)) ? Number(words) : words);
+const digitsOf = (words) => words.replace(/\D/g, "");
 const ticked = (field) => [...field.querySelectorAll("input:checked")].map((input) => input.value);
 
 const READERS = {
@@ -38,6 +40,8 @@ const READERS = {
   checkbox: (field) => field.checked,
   scalar: (field) => scalar(field.value),
   number: ({ value }) => (value.trim() && Number.isFinite(Number(value)) ? Number(value) : value.trim()),
+  // In a whole number, groups of three can only be thousands.
+  integer: ({ value }) => READERS.number({ value: value.trim().replace(/^\d{1,3}([, '_\u00a0\u202f]\d{3})+$/, digitsOf) }),
   lines: (field) => field.value.split("\n").map((line) => line.trim()).filter(Boolean),
   "list-of-one": (field) => field.value && [field.value],
   // What was added since the panel was drawn has no box yet.
@@ -66,7 +70,14 @@ const COMMITTERS = {
       for (const edge of agent.edges) if (edge.from === step.id && edge.path === path.name) edge.path = name;
       path.name = name;
     };
-    return store.inTurn(() => find() && store.edit(rename, options));
+    return store.inTurn(async () => {
+      const item = find();
+      if (!item) return;
+      store.edit(rename, options);
+      // Only a rule that tests which path was taken repeats its name. Offline, that shows as a caution later.
+      const tested = JSON.stringify(store.get().steps).includes(`{{${counterpart(store.get(), drawn).id}`);
+      if (tested) await follow({ item, key: "name", was: item.name }).catch(() => {});
+    });
   },
   /** A step's reference name follows its title, unless someone chose another. */
   title(field) {
@@ -91,10 +102,12 @@ root.addEventListener("input", ({ target }) => {
   if (!field || target.matches("select, [type=checkbox], [type=radio]")) return;
   const reads = readsOf(field);
   if (reads in COMMITTERS) field.dataset.uncommitted = "yes";
+  if (reads in READERS && "followed" in field.dataset && panel.drawn) remember(field);
   if (reads in READERS) editSetting(field, (subject, place) => setAt(subject, place, READERS[reads](field)), field.id);
 });
 
 async function commit(field) {
+  if (!panel.swapping) followTyped();
   if (panel.swapping || !panel.drawn || !field.matches("input[type=text][data-reads]")) return;
   const [before, committer] = [field.defaultValue, field.dataset.uncommitted && COMMITTERS[readsOf(field)]];
   delete field.dataset.uncommitted;
@@ -108,10 +121,12 @@ async function commit(field) {
   }
 }
 root.addEventListener("focusout", ({ target }) => commit(target));
-root.addEventListener("keydown", ({ key, target }) => key === "Enter" && commit(target));
+root.addEventListener("keydown", ({ key, target }) => key === "Enter" && !target.matches("textarea") && commit(target));
 
 root.addEventListener("change", ({ target }) => {
   if (target.matches("[data-sample-for]")) return store.expect(attachSamples(target));
+  // What the settings after it offer depends on the column that was named.
+  if (target.matches('[data-setting="column"] > input[list]')) refresh();
   const field = target.closest("[data-reads]");
   if (!field || !target.matches("select, [type=checkbox], [type=radio]")) return;
   const setting = drawnPlaceOf(field).join();

@@ -1,4 +1,4 @@
-// The checker's problems: counted on the nodes, listed beside Run, and written under their fields.
+// The checker's problems and cautions: counted on the nodes, listed beside Run, and written under their fields.
 import { counted } from "../../js/formats.js";
 import { icon } from "../../js/icons.js";
 import { toast } from "../../js/toasts.js";
@@ -11,14 +11,16 @@ import { graph } from "./server.js";
 import { store } from "./store.js";
 
 /** The node that a problem is about, and its place among that node's settings. */
-function locate({ place, message }) {
+function locate({ place, message, kind }) {
   const [list, which, ...rest] = place;
   const key = { steps: which, outputs: outputKey(which), edges: objects(store.get().edges)[which]?.from }[list];
-  if (graph.scene.nodes.has(key)) return { key, message, place: list === "edges" ? [] : rest };
-  return { key: list === "inputs" ? INPUTS : AGENT, message, place };
+  if (graph.scene.nodes.has(key)) return { key, kind, message, place: list === "edges" ? [] : rest };
+  return { key: list === "inputs" ? INPUTS : AGENT, kind, message, place };
 }
 
-const problems = () => store.autosave.state.problems.map(locate);
+const ICONS = { problem: "circle-alert", caution: "triangle-alert" };
+const ofKind = (kind) => store.autosave.state[`${kind}s`].map((each) => locate({ ...each, kind }));
+const problems = () => [...ofKind("problem"), ...ofKind("caution")];
 
 /** The element in the panel that is nearest to a place. */
 export function elementAt(root, place) {
@@ -32,10 +34,12 @@ export function elementAt(root, place) {
 export function showProblemsIn(root, subject) {
   for (const old of root.querySelectorAll(".problem")) old.remove();
   for (const field of root.querySelectorAll("[aria-invalid]")) field.removeAttribute("aria-invalid");
-  for (const { key, place, message } of problems().reverse()) {
+  for (const { key, kind, place, message } of problems().reverse()) {
     const holder = key === subject && elementAt(root, place);
     if (!holder) continue;
-    (holder.querySelector(":scope > .setting-notes") ?? holder).prepend(element("p", "problem field-error small", icon("circle-alert"), message));
+    const note = element("p", `problem field-error small is-${kind}`, icon(ICONS[kind]), message);
+    (holder.querySelector(":scope > .setting-notes") ?? holder).prepend(note);
+    if (kind === "caution") continue;
     holder.querySelector(":scope > [data-reads]:is(input, select, textarea)")?.setAttribute("aria-invalid", "true");
   }
 }
@@ -55,15 +59,20 @@ function showProblems() {
   const found = problems();
   if (shown === (shown = JSON.stringify([found, graph.scene.nodes.size > 0]))) return;
   const counts = new Map();
-  for (const { key } of found) counts.set(key, (counts.get(key) ?? 0) + 1);
+  for (const { key, kind } of found) counts.set(key, { ...counts.get(key), [kind]: (counts.get(key)?.[kind] ?? 0) + 1 });
   graph.showProblems(counts);
   const opener = document.getElementById("problems-button");
   // An empty canvas says what to do by itself.
   opener.hidden = !found.length || !graph.scene.nodes.size;
-  opener.querySelector("span").textContent = counted(found.length, "problem");
+  const kinds = Map.groupBy(found, ({ kind }) => kind);
+  const worst = kinds.has("problem") ? "problem" : "caution";
+  const words = [...kinds].map(([kind, all]) => counted(all.length, kind)).join(", ");
+  opener.replaceChildren(icon(ICONS[worst]), element("span", "", words));
+  opener.classList.toggle("is-caution", worst === "caution");
   document.getElementById("problems").replaceChildren(...found.map((problem) => {
     const about = element("span", "help", graph.scene.nodes.get(problem.key)?.title ?? "The agent");
-    return button("", { onclick: () => setTimeout(() => goTo(problem)) }, icon("circle-alert"), element("span", "grow", about, " ", problem.message));
+    const content = [icon(ICONS[problem.kind]), element("span", "grow", about, " ", problem.message)];
+    return button(`is-${problem.kind}`, { onclick: () => setTimeout(() => goTo(problem)) }, ...content);
   }));
 }
 

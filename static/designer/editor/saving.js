@@ -1,5 +1,6 @@
 // The save state in the top bar, Save and Run, and what happens when another tab got there first.
 import { byId } from "../../js/elements.js";
+import { counted } from "../../js/formats.js";
 import { icon } from "../../js/icons.js";
 import { toast } from "../../js/toasts.js";
 import { element } from "../dom.js";
@@ -66,8 +67,9 @@ export async function saveOrSayWhy(options) {
 
 export async function publish() {
   if (!(await saveOrSayWhy({ publish: true }))) return false;
-  const { revision, problems } = autosave.state;
+  const { revision, problems, cautions } = autosave.state;
   if (problems.length) toast(`Saved as revision ${revision}. It can't run until its problems are fixed.`, { level: "warning" });
+  else if (cautions.length) toast(`Saved as revision ${revision}, with ${counted(cautions.length, "caution")}.`, { level: "warning" });
   else toast(`Saved as revision ${revision}.`, { level: "success" });
   return true;
 }

@@ -29,12 +29,13 @@ class Store extends EventTarget {
     return this.autosave.state.version;
   }
 
-  /** One undo step. Edits with the same `group` in quick succession, such as keystrokes, share theirs. */
+  /** One undo step. Edits with the same `group` in quick succession, such as keystrokes, share theirs.
+   * One that `amends` the last edit shares that one's. */
   replace(document, options = {}) {
     if (document === this.#document) return;
     markAlike(this.#document, document);
     const continues = options.group && options.group === this.#last.group && Date.now() - this.#last.at < TYPING_MS;
-    if (!continues) this.#past = [...this.#past.slice(-UNDO_STEPS), this.#document];
+    if (!continues && !options.amends) this.#past = [...this.#past.slice(-UNDO_STEPS), this.#document];
     this.#future = [];
     this.#set(document, options);
   }

@@ -66,7 +66,7 @@ class Graph {
     this.#mark();
   }
 
-  /** `counts` maps a node's key to its number of problems. */
+  /** `counts` maps a node's key to its numbers of each kind: `{problem, caution}`. */
   showProblems(counts) {
     this.problems = counts;
     this.#mark();
@@ -154,7 +154,7 @@ class Graph {
     for (const [key, node] of this.scene.nodes) {
       const view = this.nodeViews.get(key);
       const { status, note } = this.proposed ? {} : this.run.ofNode(node);
-      const marks = { status, note, problems: this.proposed ? 0 : this.problems.get(key), change: this.changes.get(key), selected: this.selected.has(key), tabStop: key === tabStop };
+      const marks = { status, note, problems: this.proposed ? undefined : this.problems.get(key), change: this.changes.get(key), selected: this.selected.has(key), tabStop: key === tabStop };
       if (view.marks === (view.marks = JSON.stringify(marks))) continue;
       markNode(view, marks);
       view.classList.toggle("selected", marks.selected);

@@ -56,12 +56,16 @@ export function fillNode(view, node, editable) {
   }
 }
 
-/** The corner holds a change, a run's status and the number of problems. */
-export function markNode(view, { status, note, problems, change }) {
+/** The corner holds a change, a run's status and the number of problems, or else of cautions. */
+export function markNode(view, { status, note, problems: { problem, caution } = {}, change }) {
   Object.assign(view.dataset, { status: status ?? "", change: change ?? "" });
-  view.classList.toggle("has-problems", problems > 0);
+  view.classList.toggle("has-problems", problem > 0);
+  view.classList.toggle("has-cautions", caution > 0);
   const pill = status && statusPill(status);
   if (note) pill.append(element("span", "node-note", note));
-  const badge = problems > 0 && element("span", "status tone-failure node-problems", icon("circle-alert"), counted(problems, "problem"));
+  const [tone, iconName, words] = problem
+    ? ["failure", "circle-alert", counted(problem, "problem")]
+    : ["waiting", "triangle-alert", caution && counted(caution, "caution")];
+  const badge = words && element("span", `status tone-${tone} node-problems`, icon(iconName), words);
   view.querySelector(".node-corner").replaceChildren(...[change && element("span", "status node-change", CHANGES[change]), pill, badge].filter(Boolean));
 }

@@ -157,3 +157,20 @@ def test_on_a_phone_the_proposal_can_be_seen_on_the_canvas(scripted, open_page):
     expect(chat.node(":output:1")).to_be_in_viewport()
     chat.press("Review in chat")
     expect(chat.proposal).to_be_visible()
+
+
+def test_a_proposal_is_not_called_applied_after_undo_or_a_lost_reply(chat, console_errors):
+    chat.open_triage().script(TABLE, says("Added."))
+    chat.say("Add a Table output")
+    expect(chat.proposal).to_contain_text("Added the output “Rows”")
+    chat.page.route("**/decide", lambda route: (route.fetch(), route.abort()), times=1)
+    chat.press("Apply")
+    expect(chat.page.locator("#toasts")).to_contain_text("can't be reached")
+    expect(chat.page.locator("#proposal-apply")).not_to_have_attribute("aria-busy", "true")
+    assert "Rows" not in chat.outputs()
+    chat.press("Apply")
+    expect(chat.log.locator(".badge")).to_have_text("Applied")
+    assert "Rows" in chat.outputs()
+    chat.press("Undo", within=chat.page.locator("#toasts"))
+    expect(chat.log.locator(".badge")).to_have_text("Not in the draft")
+    console_errors[:] = [error for error in console_errors if "ERR_FAILED" not in error]

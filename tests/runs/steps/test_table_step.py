@@ -1,7 +1,7 @@
 import pytest
 
 from designer.errors import UserError
-from tests.support.engine import content_of, events, example, queue_agent, run_agent, upload
+from tests.support.engine import content_of, events, queue_agent, run_agent, upload
 
 pytestmark = pytest.mark.django_db(transaction=True)
 
@@ -58,17 +58,3 @@ def test_a_sum_that_meets_text_fails_the_run(user):
     run = run_agent(user, document, {"sales": upload(user, "a.csv", "a\n1\nten\n")})
     assert run.status == "failed"
     assert "“ten” in row 2 of a.csv" in run.error
-
-
-@pytest.mark.parametrize(("name", "notes"), [("category", 1), ("category_2", 0)])
-def test_the_trace_says_when_an_operation_gets_the_old_column_of_a_new_ones_name(
-    transactional_db, user, simulator, name, notes
-):
-    simulator()
-    document = example("triage")
-    group = {"op": "group", "by": [name], "values": [{"name": "rows", "fn": "count"}]}
-    document["steps"].append({"id": "count", "type": "table", "source": "{{triage}}", "operations": [group]})
-    document["edges"] = [{"from": "triage", "to": "count"}]
-    run = run_agent(user, document, {"tickets": upload(user, "in.csv", "category,message\nold,Order K100001.\n")})
-    assert run.status == "completed"
-    assert sum("name “category_2”" in event["data"]["message"] for event in events(run, "note")) == notes

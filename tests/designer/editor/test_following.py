@@ -1,0 +1,111 @@
+"""Renamed columns and reworded choices are followed by the settings that name them."""
+
+import json
+
+import pytest
+
+from designer.chat.edits import apply_edit
+from designer.definition.checker import examine
+from designer.editor.following import follow
+from designer.editor.renaming import renames_between
+from tests.support.agents import agent, writer
+from tests.support.columns import RISK, batch, keep, of_rows, routed, table
+
+COUNT = {"op": "group", "by": ["risk"], "values": [{"name": "n"}, {"name": "worst", "fn": "max", "column": "risk"}]}
+
+
+def chain(name):
+    """Names the batch's column in every way there is."""
+    first = table(
+        keep("risk"),
+        {"op": "select", "columns": ["id", "risk"]},
+        {"op": "dedupe", "by": ["risk"]},
+        COUNT,
+        {"op": "join", "table": "{{sort}}", "on": "risk"},
+    )
+    second = table({"op": "rename", "names": {"risk": "Level"}}, keep("Level"), id="last", source="{{pick}}")
+    again = batch("again", [{"name": "why"}], source="{{sort}}", use_columns=["id", "risk"])
+    return json.loads(json.dumps(of_rows(batch(split_by="risk"), first, again, second)).replace('"risk"', f'"{name}"'))
+
+
+def with_columns(document, *columns):
+    first, *others = document["steps"]
+    return document | {"steps": [first | {"columns" if "columns" in first else "fields": list(columns)}, *others]}
+
+
+def test_a_renamed_column_is_followed_through_every_later_step():
+    followed = follow(chain("risk"), with_columns(chain("risk"), RISK | {"name": "danger"}))
+    assert followed.document == chain("danger")
+    assert sorted(followed.steps) == ["again", "last", "pick", "sort"]
+
+
+def test_a_name_given_by_a_table_operation_is_followed():
+    def counted(name, shown, sorted_by):
+        group = {"op": "group", "by": ["risk"], "values": [{"name": name}]}
+        return of_rows(
+            batch(), table(group, {"op": "rename", "names": {"risk": shown}}, {"op": "sort", "by": sorted_by})
+        )
+
+    before = counted("n", "Level", ["n", "Level"])
+    assert follow(before, counted("rows", "Risk level", ["n", "Level"])).document == counted(
+        "rows", "Risk level", ["rows", "Risk level"]
+    )
+
+
+@pytest.mark.parametrize(
+    "columns", [[{"name": "new"}, RISK, {"name": "why"}], [{"name": "why"}, RISK], [{"name": "why"}], [{"name": ""}]]
+)
+def test_adding_moving_or_removing_a_column_renames_nothing(columns):
+    before = with_columns(chain("risk"), RISK, {"name": "why"})
+    after = with_columns(before, *columns)
+    assert follow(before, after).document == after
+
+
+@pytest.mark.parametrize(
+    ("choices", "tested"),
+    [
+        (["high risk", "low risk"], "high risk"),
+        (["severe", "low"], "severe"),
+        (["none", "low", "high risk"], "high risk"),
+        (["low", "high"], "high"),
+        (["low"], "high"),
+        (["very high", "rather high", "low"], "high"),
+        (["grave", "serious", "low"], "high"),
+    ],
+)
+def test_a_reworded_choice_is_followed_where_its_heir_is_plain_and_flagged_where_not(choices, tested):
+    branching, filtering = (
+        follow(before, with_columns(before, RISK | {"choices": choices})).document
+        for before in (routed(RISK), of_rows(batch(), table(keep("risk"))))
+    )
+    assert branching["steps"][1]["paths"][0]["when"]["right"] == tested
+    assert filtering["steps"][1]["operations"][0]["value"] == tested
+    assert len(examine(branching).cautions) == len(examine(filtering).cautions) == (tested not in choices)
+
+
+def test_the_chats_edit_of_a_step_is_followed_too():
+    edit = apply_edit(chain("risk"), "set_step", {"id": "sort", "columns": [RISK | {"name": "danger"}]})
+    assert edit.document == chain("danger")
+    assert "followed what you renamed" in edit.advice
+
+
+@pytest.mark.parametrize(
+    ("prompt", "inputs", "renames"),
+    [
+        ("{{x}} to {{y}}", ["y", "x"], {"a": "x", "b": "y"}),
+        ("{{x}} to {{b}}", ["x", "b"], {"a": "x"}),
+        ("{{b}} to {{c}}", ["b", "c"], {}),
+    ],
+)
+def test_inputs_that_look_alike_are_told_apart_by_their_references(prompt, inputs, renames):
+    before = agent(writer(prompt="{{a}} to {{b}}"), inputs={"a": "text", "b": "text"})
+    assert renames_between(before, agent(writer(prompt=prompt), inputs=dict.fromkeys(inputs, "text"))) == renames
+
+
+def test_a_join_keeps_the_other_tables_name_for_its_key():
+    def joined(name, **on):
+        join = {"op": "join", "table": "{{owners}}"} | on
+        return of_rows(batch(columns=[RISK | {"name": name}]), table(join), owners="file")
+
+    followed = follow(joined("risk", on="risk"), joined("danger", on="risk"))
+    assert followed.document == joined("danger", on="danger", other_on="risk")
