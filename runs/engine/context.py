@@ -264,8 +264,7 @@ class StepContext:
     async def open_table(self, file: FileRef) -> "Table":
         """What its reader had to guess becomes the step's warnings, and a guessed encoding the run's notice."""
         table = await in_background(lambda: self._state.files.open_table(file))
-        inputs = self._state.scope.inputs
-        name = next((name for name, value in inputs.items() if value == file), "")
+        name = self._input_holding(file)
         for doubt in table.info.doubts:
             if not doubt.only_matters_to_sums:
                 self.warn(doubt_warning(doubt, file.name, name))
@@ -274,7 +273,13 @@ class StepContext:
         return table
 
     async def read_document(self, file: FileRef) -> "Document":
-        return await in_background(lambda: self._state.files.read_document(file))
+        document = await in_background(lambda: self._state.files.read_document(file))
+        if guess := await in_background(lambda: self._state.files.encoding_guess(file)):
+            self._state.notice(encoding_notice(guess, file.name, self._input_holding(file)))
+        return document
+
+    def _input_holding(self, file: FileRef) -> str:
+        return next((name for name, value in self._state.scope.inputs.items() if value == file), "")
 
     async def page_picture(self, file: FileRef, page: "Page") -> bytes:
         return await in_background(lambda: self._state.files.page_picture(file, page))

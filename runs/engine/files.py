@@ -16,6 +16,7 @@ from designer.models import StoredFile
 if TYPE_CHECKING:
     from designer.files.documents import Document, Page
     from designer.files.tables import Table
+    from designer.files.tables.reading import EncodingGuess
 
 
 @dataclass(frozen=True)
@@ -64,6 +65,11 @@ class FileAccess:
         from designer.files.stored_tables import open_table
 
         return open_table(stored(file))
+
+    def encoding_guess(self, file: FileRef) -> "EncodingGuess | None":
+        from designer.files.readings import encoding_guess
+
+        return encoding_guess(stored(file))
 
     def read_document(self, file: FileRef) -> "Document":
         from designer.files.stored_documents import read_document

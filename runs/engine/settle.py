@@ -58,7 +58,7 @@ def settle(walk: Walk) -> bool:
 
     run.questions = walk.questions
     run.outputs = deliver(run, state.agent, walk.results)
-    run.warnings = [warning for result in walk.results.values() for warning in result.warnings]
+    run.warnings = list(dict.fromkeys(warning for result in walk.results.values() for warning in result.warnings))
     run.warnings += cautions_reached(state)
     run.warnings += undelivered_warnings(run.outputs)
     delivered = [file["id"] for output in run.outputs if "draft" not in output for file in output["files"]]

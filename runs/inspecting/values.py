@@ -3,6 +3,8 @@
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
+from designer.definition.document import Input
+from designer.editor.words import word_for
 from designer.files.describe import describe
 from designer.json_text import indented_json
 from runs.models import Run
@@ -43,7 +45,15 @@ def add_notes(run: Run, value: Any) -> None:
         facts = describe(stored)
         notes[str(stored.pk)] = " · ".join(filter(None, [facts["summary"], facts.get("encoding", "").upper()]))
     for file in files:
-        file["note"] = notes.get(file["id"], "")
+        file["note"] = " · ".join(filter(None, [notes.get(file["id"], ""), *_settings_of(file)]))
+
+
+def _settings_of(file: dict[str, Any]) -> Iterator[str]:
+    """How it was read. Its other note has the encoding, and the trace the renamed columns."""
+    for setting, value in file.get("reading", {}).items():
+        if setting in Input.READING and setting != "encoding":
+            shown = value if setting in ("sheet", "header_row") else word_for(value).lower()
+            yield f"{Input.model_fields[setting].title}: {shown}"
 
 
 def shown_values(values: Mapping[str, Any]) -> list[Shown]:

@@ -173,6 +173,22 @@ def test_a_guessed_encoding_is_a_notice_until_it_is_set(user):
     assert (result(run)[1][0], run.notices) == ("Orlйans", [])
 
 
+def test_a_documents_guessed_encoding_is_shown_on_the_form_and_in_the_run(user, signed_in):
+    content = "Réunion à Orléans, près de la forêt.".encode("cp1252")
+    run = run_agent(user, memo_agent("{{f}}", {"f": "file"}), {"f": upload(user, "note.txt", content)})
+    page, _ = redraw(signed_in, run.agent, {"input-f": SimpleUploadedFile("note.txt", content)})
+    assert ("“Réunion”" in run.notices[0], "“Réunion”" in page) == (True, True)
+
+
+def test_a_doubt_is_said_once_however_many_steps_read_the_file_and_a_choice_shows_on_the_run(user, signed_in):
+    document, given = table_agent(), {"f": upload(user, "m.xlsx", MONTHS)}
+    document["steps"].append(document["steps"][0] | {"id": "again"})
+    assert len(run_agent(user, document, given).warnings) == 1
+    assert (
+        "Sheet: March" in signed_in.get(run_agent(user, document, given | {"f.sheet": "March"}).get_absolute_url()).text
+    )
+
+
 def test_a_case_has_its_settings_hides_its_answers_and_exports_them(user, simulator, tmp_path):
     model = simulator()
     rows = [["Tickets"], ["id", "message", "category"], ["T-1", "Order K100001 is late.", CATEGORIES[1]]]
