@@ -86,8 +86,8 @@ class Agent(models.Model):
         name = _name_of(document) if self.is_only_a_draft else self.name
         if not unchanged.update(name=name, draft=document, draft_version=version + 1, updated_at=now()):
             raise StaleVersion("This agent was changed in another tab or by someone else.")
+        self._attach_files(document, author, self.draft)
         self.draft, self.draft_version, self.name = document, version + 1, name
-        self._attach_files(document, author)
 
     @transaction.atomic
     def publish(self, document: Document, author: User, *, replacing: int | None = None) -> "Revision":
@@ -108,7 +108,7 @@ class Agent(models.Model):
             draft_version=F("draft_version") + int(stored.draft != document),
             updated_at=now(),
         )
-        current.files.add(*self._attach_files(document, author))
+        current.files.add(*self._attach_files(document, author, stored.draft if stored.revision_id else {}))
         self.refresh_from_db()
         return current
 
@@ -117,7 +117,7 @@ class Agent(models.Model):
         latest = self.revisions.order_by("-pk").first()
         if latest and latest.definition == document:
             return latest
-        self._attach_files(document, author)
+        self._attach_files(document, author, self.draft)
         return self.revisions.create(number=None, definition=document, author=author, reason=reason)
 
     def set_aside(self, document: Document, author: User, reason: str) -> None:
@@ -125,9 +125,14 @@ class Agent(models.Model):
         if not any(revision.definition == document for revision in self.revisions.order_by("-pk")[:5]):
             self.snapshot(document, author, reason)
 
-    def _attach_files(self, document: Document, author: User) -> list[StoredFile]:
-        """Samples and fixed documents go by id. Only a file that the author may see is attached."""
+    def _attach_files(self, document: Document, author: User, before: Document) -> list[StoredFile]:
+        """Samples and fixed documents go by id. Only a file that the author may see, and has added, is attached.
+
+        Otherwise one editor could write in the id of another's private file, and have it once that person saves.
+        """
         named = set(_UUID.findall(dump_json(document)))
+        if inherited := named & set(_UUID.findall(dump_json(before))):
+            named -= inherited - {str(pk) for pk in self.files.values_list("pk", flat=True)}
         files = list(StoredFile.objects.visible_to(author).filter(pk__in=named)) if named else []
         self.files.add(*files)
         return files

@@ -36,6 +36,14 @@ def test_naming_someone_elses_document_by_its_id_does_not_open_it(simulator, use
     assert not sees(user, diary) and not model.requests()
 
 
+def test_nor_does_it_open_when_its_owner_saves_a_draft_that_someone_else_put_it_in(user, stranger, diary):
+    saved = shared(agent(analysis(diary.pk)), user, "edit")
+    saved.save_draft(saved.draft | {"name": "Renamed"}, saved.draft_version, stranger)
+    saved.snapshot(saved.draft, stranger)
+    saved.publish(saved.draft, stranger)
+    assert not sees(user, diary)
+
+
 def test_a_document_whose_id_its_owner_types_is_given(simulator, user, stranger, diary):
     simulator()
     saved = shared(agent(analysis("{{which}}"), inputs={"which": "text"}), user)
