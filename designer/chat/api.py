@@ -6,8 +6,9 @@ from ninja import Field, Router, Schema
 from designer.access import editable_agent
 from designer.api.common import REFUSALS, ProblemOut
 from designer.chat.setup import checked_message
-from designer.definition.checker import check
+from designer.definition.checker import Findings
 from designer.definition.parsing import read_document
+from designer.editor.samples import examine_with_samples
 from designer.fields import dump_json, storable
 from designer.project.http import Request
 
@@ -35,6 +36,7 @@ class ChatOut(Schema):
     reply: str
     proposal: dict[str, Any] | None
     problems: list[ProblemOut] = Field(description="Those that the proposal still has")
+    cautions: list[ProblemOut] = Field(description="What in the proposal can run, and is almost surely wrong")
     error: str | None = Field(description="Why the model could not answer. The reply ends with it")
     notes: list[str] = Field(description="What was left out to fit the model's context")
     usage: ChatUsage
@@ -56,7 +58,7 @@ def chat(request: Request, agent_id: UUID, body: ChatIn) -> dict[str, Any]:
     return {
         "reply": work.reply,
         "proposal": proposal,
-        "problems": [problem.to_json() for problem in check(proposal)] if proposal else [],
+        **(examine_with_samples(proposal, request.user) if proposal else Findings([], [])).to_json(),
         "error": work.error or None,
         "notes": [words for kind, words in work.log if kind == "note"],
         "usage": work,

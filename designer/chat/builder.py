@@ -18,9 +18,12 @@ from designer.chat.samples import describe_samples, with_samples
 from designer.chat.setup import chat_model, refuse_small
 from designer.chat.tools import READ_STEP, READ_STEP_TYPE, nested_settings
 from designer.chat.work import Work
-from designer.definition.checker import check
+from designer.definition.account import FileOf
+from designer.definition.base import Problem
+from designer.definition.checker import examine
 from designer.definition.steps import STEP_TYPES
 from designer.editor.drafts import steps_of, text
+from designer.editor.samples import opened_samples
 from designer.errors import UserError
 from designer.fields import dump_json, storable
 from designer.llm.client import Client, connect
@@ -46,9 +49,10 @@ def answer(work: Work, message: str, user: User, history: Sequence[Json] = (), a
         context = Context(target.model, start, samples, list(history), message, work.note)
         patience = number_from_environment("BRANCHLINE_CHAT_TIMEOUT")
         patience = patience or (_LOCAL_PATIENCE if target.is_local else _PATIENCE)
+        file_of = opened_samples(start, user)
         if not connection.in_atomic_block:
             connection.close()  # a pooled one is not held for as long as a model takes
-        asyncio.run(_watched(_converse(target, context, work), work, patience))
+        asyncio.run(_watched(_converse(target, context, work, file_of), work, patience))
     except UserError as error:
         work.error = storable(f"{error} The draft is unchanged.")
     work.add("text", work.typing)
@@ -67,10 +71,13 @@ async def _watched(conversation: Coroutine[Any, Any, None], work: Work, patience
         raise UserError(f"The model gave no answer for {patience} s. {fix}")
 
 
-async def _converse(target: Target, context: Context, work: Work) -> None:
+async def _converse(target: Target, context: Context, work: Work, file_of: FileOf) -> None:
     start = work.document
     context.request(start)  # what can't fit is refused before a model is started
-    inherited = {problem.message for problem in check(start)}
+    found = examine(start, file_of)
+    # The model may leave these to the user: the problems that the draft had already, and any caution.
+    optional = {problem.message for problem in found.problems}
+    old_cautions = {caution.message for caution in found.cautions}
     repairs, reported = 0, None
     calls: list[list[tuple[str, str]]] = []
     async with connect(target, work) as client:
@@ -86,9 +93,13 @@ async def _converse(target: Target, context: Context, work: Work) -> None:
                 work.activity = "Editing…"
                 continue
             _close(reply, work, edited=work.document != start)
-            problems = check(work.document) if work.document != start else []
-            # Problems that the draft had already are put to the model once: it may leave them to the user.
-            declined = work.document is reported and all(problem.message in inherited for problem in problems)
+            if work.document == start:
+                return
+            found = examine(work.document, file_of)
+            cautions = [caution for caution in found.cautions if caution.message not in old_cautions]
+            problems: list[Problem] = [*found.problems, *cautions]
+            optional |= {caution.message for caution in cautions}
+            declined = work.document is reported and all(problem.message in optional for problem in problems)
             if not problems or declined or repairs == MOST_REPAIRS:
                 return
             repairs, reported = repairs + 1, work.document

@@ -8,7 +8,7 @@ from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
 from designer import limits
-from designer.definition.base import Place, Problem
+from designer.definition.base import Part, Place, Problem
 from designer.definition.document import FORMAT, AgentDefinition
 from designer.definition.steps import STEP_TYPES
 from designer.errors import UserError
@@ -94,8 +94,19 @@ def shape_problems(error: ValidationError, document: Any) -> list[Problem]:
             message = _message(detail)
             if place in found:
                 message = message.replace("should be", f"should be {failed[place]['ctx']['expected']} or", 1)
+            if detail["type"] in _WANTED and (title := _title_of(place)):
+                message = message.replace("This", f"“{title}”", 1)
             found[place], failed[place] = Problem(place, message), detail
     return list(found.values())
+
+
+def _title_of(place: Place) -> str | None:
+    """What the panel calls the setting, if all settings of that name are called the same."""
+    kinds, titles = [Part], set()
+    for kind in kinds if place else ():
+        kinds += kind.__subclasses__()
+        titles |= {field.title for name, field in kind.model_fields.items() if name == place[-1]}
+    return titles.pop() if len(titles) == 1 else None
 
 
 def _is_word_or_number(first: ErrorDetails, second: ErrorDetails) -> bool:

@@ -117,7 +117,8 @@ def _in_the_same_place(before: Document, after: Document, known: dict[str, str])
 
     def places(document: Document, other: Document, names: dict[str, str]) -> dict[Any, list[str]]:
         edges = [(text(edge.get("from")), text(edge.get("to"))) for edge in objects(document.get("edges"))]
-        found, paired = defaultdict(list), {*steps_of(other), *known, *known.values()}
+        found: defaultdict[Any, list[str]] = defaultdict(list)
+        paired = {*steps_of(other), *known, *known.values()}
         for key, step in steps_of(document).items():
             if key not in paired:
                 into = frozenset(names.get(source, source) for source, target in edges if target == key)

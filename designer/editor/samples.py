@@ -8,8 +8,8 @@ from pydantic import ValidationError
 from designer.definition.account import FileOf
 from designer.definition.checker import Findings, examine
 from designer.definition.document import Input
-from designer.definition.references import sole_reference
-from designer.editor.drafts import objects, strings
+from designer.definition.references import Reference, sole_reference
+from designer.editor.drafts import objects, strings, text
 from designer.errors import UserError
 from designer.files.describe import describe, is_table
 from designer.files.store import visible_files
@@ -32,6 +32,13 @@ def sample_files(document: Document, user: User) -> FileOf:
             return None
 
     return file_of
+
+
+def opened_samples(document: Document, user: User) -> FileOf:
+    """Like `sample_files` for the draft's present inputs, and needing no database once it has returned."""
+    file_of = sample_files(document, user)
+    sources = [str(Reference(text(item.get("name")))) for item in objects(document.get("inputs"))]
+    return {source: file_of(source) for source in sources}.get
 
 
 def reading_of(item: Document) -> Reading | None:

@@ -13,6 +13,7 @@ from designer.definition.checker import runnable
 from designer.definition.document import AgentDefinition
 from designer.definition.parsing import Invalid, parse
 from designer.definition.values import files_in
+from designer.editor.renaming import renames_between
 from designer.errors import UserError
 from designer.models import Agent
 from designer.project.http import Request, go_to, wants_fragment
@@ -148,7 +149,9 @@ def _starting_values(
         earlier = (
             runs.filter(origin=Run.Origin.DEBUG, owner=request.user).order_by("-created_at").first() if debug else None
         )
-    before = inputs_of(earlier) if earlier else {}
+    document = definition.model_dump(mode="json", by_alias=True, exclude_unset=True)
+    renames = renames_between(earlier.revision.definition, document) if earlier else {}
+    before = {renames.get(name, name): value for name, value in inputs_of(earlier).items()} if earlier else {}
     values: dict[str, Any] = {name: request.GET[name] for name in RunForm.declared_fields if name in request.GET}
     if earlier and "from" in request.GET:
         values = _chosen_options(earlier) | values

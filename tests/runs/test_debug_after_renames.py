@@ -58,3 +58,8 @@ def test_new_titles_keep_what_was_tested_and_the_last_run(signed_in, run):
     draft(run, document)
     tab = signed_in.get(reverse("debug-step", args=[run.agent_id]), {"step": "how_big"}).text
     assert reverse("run-step", args=[run.pk, "fork"]) in tab
+
+
+def test_the_debug_form_starts_from_the_last_runs_value_of_a_renamed_input(signed_in, run):
+    draft(run, rename(forked(), {"size": "amount"}))
+    assert 'value="9"' in signed_in.get(reverse("run-form", args=[run.agent_id]), {"draft": 1}).text

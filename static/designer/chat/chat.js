@@ -106,9 +106,11 @@ async function say(fields) {
 async function decide({ turn, choice, basis }) {
   if (choice === "apply" && !(await inStep())) return;
   const before = store.get();
-  const { applied, outdated } = await ask("chatDecide", { turn, choice, basis, version: store.version }).catch(async (error) => {
+  const reopen = () => ask("chatDecide", { turn, choice: "reopen" });
+  const decided = ask("chatDecide", { turn, choice, basis, version: store.version });
+  const { applied, outdated } = await decided.catch(async (error) => {
     // The server may have taken it as applied, though its reply never came.
-    if (choice === "apply" && !(error instanceof Refusal)) await ask("chatDecide", { turn, choice: "reopen" }).catch(() => {});
+    if (choice === "apply" && !(error instanceof Refusal)) await reopen().catch(() => {});
     throw error;
   });
   if (choice === "reopen") {
@@ -116,7 +118,7 @@ async function decide({ turn, choice, basis }) {
     document.getElementById("proposal")?.scrollIntoView({ block: "nearest" });
   }
   if (outdated || (applied && store.get() !== before)) {
-    if (applied) await ask("chatDecide", { turn, choice: "reopen" });
+    if (applied) await reopen();
     toast("Nothing was applied, because the draft or the proposal has just changed. Look at it again.", { level: "warning" });
   } else if (applied) {
     store.replace(applied);

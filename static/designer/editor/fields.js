@@ -30,6 +30,7 @@ export function editSetting(control, change, group) {
 
 // Only what would be written back the same is a number: 007 and 1.50 stay text.
 const scalar = (words) => (words === "true" || words === "false" ? words === "true" : String(Number(words)) === words && Number.isFinite(Number(words)) ? Number(words) : words);
+const THOUSANDS = /^\d{1,3}([, '_\u00a0\u202f]\d{3})+$/;
 const digitsOf = (words) => words.replace(/\D/g, "");
 const ticked = (field) => [...field.querySelectorAll("input:checked")].map((input) => input.value);
 
@@ -41,7 +42,7 @@ const READERS = {
   scalar: (field) => scalar(field.value),
   number: ({ value }) => (value.trim() && Number.isFinite(Number(value)) ? Number(value) : value.trim()),
   // In a whole number, groups of three can only be thousands.
-  integer: ({ value }) => READERS.number({ value: value.trim().replace(/^\d{1,3}([, '_\u00a0\u202f]\d{3})+$/, digitsOf) }),
+  integer: ({ value }) => READERS.number({ value: value.trim().replace(THOUSANDS, digitsOf) }),
   lines: (field) => field.value.split("\n").map((line) => line.trim()).filter(Boolean),
   "list-of-one": (field) => field.value && [field.value],
   // What was added since the panel was drawn has no box yet.

@@ -59,7 +59,9 @@ function showProblems() {
   const found = problems();
   if (shown === (shown = JSON.stringify([found, graph.scene.nodes.size > 0]))) return;
   const counts = new Map();
-  for (const { key, kind } of found) counts.set(key, { ...counts.get(key), [kind]: (counts.get(key)?.[kind] ?? 0) + 1 });
+  for (const { key, kind } of found) {
+    counts.set(key, { ...counts.get(key), [kind]: (counts.get(key)?.[kind] ?? 0) + 1 });
+  }
   graph.showProblems(counts);
   const opener = document.getElementById("problems-button");
   // An empty canvas says what to do by itself.

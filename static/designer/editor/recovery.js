@@ -1,4 +1,5 @@
 // Brings back what tabs left unsaved when they were closed, or says where it is.
+import { counted } from "../../js/formats.js";
 import { toast } from "../../js/toasts.js";
 import { same } from "../graph/proposal.js";
 import { dropBackup, earlierBackups } from "./backup.js";
@@ -30,7 +31,8 @@ async function combine(others) {
   const tabs = `${others.length + 1} tabs had changes that had not reached Branchline.`;
   if (!clashes) return toast(`${tabs} All of them are back.`);
   const action = { label: "Open History", run: () => location.assign(editor.dataset.historyUrl) };
-  toast(`${tabs} Those of ${clashes} could not be combined with the rest, and are in History.`, { level: "error", action });
+  const kept = `Those of ${counted(clashes, "tab")} could not be combined with the rest, and are in History.`;
+  toast(`${tabs} ${kept}`, { level: "error", action });
 }
 
 /** Whether its changes are now in the draft. Null if the server refuses, in which case this browser keeps them. */
@@ -41,7 +43,8 @@ async function combineOne({ base, document }) {
     try {
       const { merged, document: theirs } = await request("reconcile", { base, document });
       if (!saved && autosave.status !== "offline") return false;
-      if (!saved || mine !== store.get()) continue;
+      if (!saved) throw new Error(autosave.reason);
+      if (mine !== store.get()) continue;
       if (!merged || !same(theirs, mine)) return false;
       store.replace(merged);
       return true;

@@ -68,8 +68,9 @@ export async function saveOrSayWhy(options) {
 export async function publish() {
   if (!(await saveOrSayWhy({ publish: true }))) return false;
   const { revision, problems, cautions } = autosave.state;
+  const doubts = counted(cautions.length, "caution");
   if (problems.length) toast(`Saved as revision ${revision}. It can't run until its problems are fixed.`, { level: "warning" });
-  else if (cautions.length) toast(`Saved as revision ${revision}, with ${counted(cautions.length, "caution")}.`, { level: "warning" });
+  else if (cautions.length) toast(`Saved as revision ${revision}, with ${doubts}.`, { level: "warning" });
   else toast(`Saved as revision ${revision}.`, { level: "success" });
   return true;
 }

@@ -154,7 +154,8 @@ class Graph {
     for (const [key, node] of this.scene.nodes) {
       const view = this.nodeViews.get(key);
       const { status, note } = this.proposed ? {} : this.run.ofNode(node);
-      const marks = { status, note, problems: this.proposed ? undefined : this.problems.get(key), change: this.changes.get(key), selected: this.selected.has(key), tabStop: key === tabStop };
+      const [problems, change] = [this.proposed ? undefined : this.problems.get(key), this.changes.get(key)];
+      const marks = { status, note, problems, change, selected: this.selected.has(key), tabStop: key === tabStop };
       if (view.marks === (view.marks = JSON.stringify(marks))) continue;
       markNode(view, marks);
       view.classList.toggle("selected", marks.selected);

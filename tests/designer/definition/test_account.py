@@ -190,16 +190,14 @@ def test_a_table_joined_to_itself_again_and_again_is_given_up_on():
 
 
 @pytest.mark.parametrize(
-    ("change", "message"),
+    ("change", "words"),
     [
-        ({"budget": {"max_tokens": "100,000"}}, "a whole number in plain digits, such as 25 or 100000, not “100,000”"),
-        ({"budget": {"max_cost": "$5"}}, "a number in plain digits, such as 2.5 or 1000, not “$5”"),
-        ({"budget": {"max_cost": 0}}, "more than 0, not 0"),
-        (
-            {"steps": [batch(rows_per_request="ten")]},
-            "'auto' or a whole number in plain digits, such as 25 or 100000, not “ten”",
-        ),
+        ({"budget": {"max_tokens": "100,000"}}, "“Most tokens a run” should be a whole number in plain digits"),
+        ({"budget": {"max_cost": "$5"}}, "should be a number in plain digits, such as 2.5 or 1000, not “$5”."),
+        ({"budget": {"max_cost": 0}}, "“Most cost a run” should be more than 0, not 0."),
+        ({"steps": [batch(rows_per_request="ten")]}, "“Rows a request” should be 'auto' or a whole number"),
     ],
 )
-def test_a_value_of_the_wrong_kind_is_explained_in_plain_words(change, message):
-    assert [problem.message for problem in check(of_rows(batch()) | change)] == [f"This should be {message}."]
+def test_a_value_of_the_wrong_kind_is_explained_in_plain_words(change, words):
+    [problem] = check(of_rows(batch()) | change)
+    assert words in problem.message
