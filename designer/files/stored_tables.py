@@ -80,6 +80,11 @@ def store_table(
     return store(written.path, name, owner=owner, kind=kind, metadata=metadata, unguarded=twin)
 
 
+def has_originals(file: StoredFile) -> bool:
+    """Whether it is a workbook that has been read as a table, or holds cells from one."""
+    return "originals" in file.metadata or file.metadata.get("table", {}).get("kind") == "xlsx"
+
+
 def _originals_path(file: StoredFile) -> Path | None:
     key = file.metadata.get("originals")
     return local_path(key) if key and default_storage.exists(blob_name(key)) else None

@@ -1,4 +1,5 @@
 from collections.abc import Iterator
+from contextlib import closing
 from itertools import compress
 from pathlib import PurePosixPath
 from typing import Any
@@ -11,7 +12,9 @@ from django.shortcuts import get_object_or_404, render
 from django.views.decorators.http import require_GET, require_http_methods, require_POST
 from django_htmx.http import trigger_client_event
 
+from designer.files.stored_tables import has_originals, open_table
 from designer.files.tables import TableInfo, csv_chunks, new_column_names
+from designer.models import StoredFile
 from designer.project.http import Request
 from runs.access import controllable_run, may_control, run_changed, visible_run
 from runs.engine.corrections import corrections_of, with_corrections
@@ -132,15 +135,16 @@ def download(request: Request, run_id: UUID, span: str, kind: str) -> HttpRespon
     failed = shown.rows.filter(error__isnull=False).exclude(number__in=by_hand)
     reason = new_column_names(header, ["reason"]) if failed.exists() else []
 
+    source = run.files.filter(pk=batch.started["source"].get("id")).first()
+
     def rows() -> Iterator[list[str]]:
-        for record in shown.each_row():
+        for record in _with_originals(shown.each_row(), source if kind == "xlsx" else None):
             saved = lines = batch.lines_of(record)
             if record.number in pending:
                 lines, record.error = with_corrections(saved, pending[record.number], batch.columns), None
             for line in compress(lines, map(shown.keeps_line, saved)):
                 yield [*record.cells, *line, *(record.error or "" for _ in reason)]
 
-    source = run.files.filter(pk=batch.started["source"].get("id")).first()
     stem = PurePosixPath(source.name).stem if source else "rows"
     words = [stem, batch.step.id, "partial" * bool(batch.counts["unasked"]), "filtered" * shown.narrows]
     name = f"{'-'.join(filter(None, words))}.{kind}"
@@ -149,3 +153,16 @@ def download(request: Request, run_id: UUID, span: str, kind: str) -> HttpRespon
         return xlsx_response(name, header + reason, rows(), types, batch.decimal_comma)
     like = TableInfo.from_json(source.metadata["table"]) if source and "table" in source.metadata else None
     return streamed(name, csv_chunks(header + reason, rows(), like, len(batch.labels)))
+
+
+def _with_originals(records: Iterator[RowRecord], source: StoredFile | None) -> Iterator[RowRecord]:
+    """A record holds only text. The values, formats and links of a workbook's cells are read from it again."""
+    if not (source and has_originals(source)):
+        yield from records
+        return
+    with closing(open_table(source).rows()) as rows:
+        numbered = enumerate(rows, 1)
+        for record in records:
+            cells = next((cells for number, cells in numbered if number == record.number), None)
+            record.cells = cells if cells == record.cells else record.cells
+            yield record

@@ -74,6 +74,8 @@ def real_type(path: Path, name: str) -> str:
     if head.startswith(b"\xd0\xcf\x11\xe0"):
         if named == "msg" or _is_outlook_message(path):
             return "eml"
+        if named == "xls":
+            return "xlsx"
         raise UserError(
             f"{name} has a password, or is in an old Office format. Save it as .docx, .xlsx or .pptx, unprotected."
         )
@@ -113,4 +115,6 @@ def _office_type(path: Path, name: str) -> str:
     for folder, file_type in _OFFICE_FOLDERS.items():
         if any(member.filename.startswith(folder) for member in members):
             return file_type
+    if file_type_of(name) == "ods":
+        return "xlsx"
     raise UserError(f"{name} is an archive, or a format that can't be read. {SUPPORTED}")

@@ -1,13 +1,10 @@
-"""CSV and XLSX as text: every sheet and every row, titles included, one row to a line."""
+"""CSV and workbooks as text: every sheet and every row, titles included, one row to a line."""
 
 import re
 import zipfile
-import zlib
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
-
-from lxml import etree
 
 from designer import limits
 from designer.errors import UserError
@@ -17,14 +14,15 @@ from designer.files.documents.embedded import Embedded, markers_of, without_mark
 from designer.files.documents.office import Package
 from designer.files.documents.sheet_extras import Extras, left_out, sheet_extras
 from designer.files.tables import scan_table, workbook
+from designer.files.tables.books import explaining_damage, format_of, is_workbook, open_book
 from designer.files.tables.info import Record
 from designer.files.tables.table import read_records
 
 
 def read(path: Path, name: str) -> Document:
     with path.open("rb") as stream:
-        is_workbook = stream.read(4) == b"PK\x03\x04"
-    if is_workbook:
+        start = stream.read(4)
+    if is_workbook(start):
         return _document("xlsx", _workbook_pages(path, name), name)
     try:
         info = scan_table(path, name)
@@ -48,11 +46,7 @@ def _document(file_type: str, found: Iterable[Page], name: str) -> Document:
 def _workbook_pages(path: Path, name: str) -> Iterator[Page]:
     """What Excel shows. Hidden sheets, rows and columns are left out, and named on the nearest page."""
     embedded = Embedded()
-    try:
-        with zipfile.ZipFile(path) as archive:
-            extras = sheet_extras(Package(archive, name), embedded)
-    except (zipfile.BadZipFile, zlib.error, etree.XMLSyntaxError, EOFError, RuntimeError):
-        raise UserError(f"{name} is damaged or cut short. Open it in Excel and save it again.") from None
+    extras = _extras(path, name, embedded)
     waiting = tuple(Omission("hidden sheet", name=title, minor=True) for title, each in extras.items() if each.hidden)
     for title, records in workbook.sheets(path, name):
         if not (extra := extras.pop(title, Extras())).hidden:
@@ -62,6 +56,20 @@ def _workbook_pages(path: Path, name: str) -> Iterator[Page]:
     for title, extra in extras.items():  # sheets that are one chart
         if extra.text:
             yield from embedded.unpaged("xlsx", f"# {title}\n{extra.text}\n").pages
+
+
+def _extras(path: Path, name: str, embedded: Embedded) -> dict[str, Extras]:
+    """Of the formats other than .xlsx, only what is hidden is known."""
+    with explaining_damage(name):
+        if format_of(path, name) == "xlsx":
+            with zipfile.ZipFile(path) as archive:
+                return sheet_extras(Package(archive, name), embedded)
+    with open_book(path, name) as book:
+        marks = {title: book.marks(title) for title in book.titles}
+        return {
+            title: Extras(title in book.hidden, its.hidden_rows, {column + 1 for column in its.hidden_columns})
+            for title, its in marks.items()
+        }
 
 
 def _shown_pages(title: str, records: Iterable[Record], extra: Extras, embedded: Embedded) -> Iterator[Page]:

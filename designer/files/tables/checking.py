@@ -17,7 +17,8 @@ _SAMPLE_RECORDS, _SAMPLE_CHARACTERS, _ROWS_QUOTED = 1000, 2**20, 100
 
 def take_sample(records: Iterator[Record], name: str, header_row: int | None) -> list[Record]:
     """The first records: enough to find the header, or to see what lies below the one that was chosen."""
-    sample, size, count, widest = [], 0, 0, limits.COLUMNS.value
+    sample: list[Record] = []
+    size, count, widest = 0, 0, limits.COLUMNS.value
     for number, cells in records:
         if len(cells) > widest:
             limits.COLUMNS.check(extent(cells), name)

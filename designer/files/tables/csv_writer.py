@@ -145,8 +145,9 @@ class TableWriter:
 
     def _close(self) -> None:
         with ExitStack() as closing:
-            for stream in filter(None, (self._stream, self._plain, self._originals)):
-                closing.callback(stream.close)
+            for stream in (self._stream, self._plain, self._originals):
+                if stream:
+                    closing.callback(stream.close)
 
 
 def csv_chunks(

@@ -82,8 +82,10 @@ def _guess(records: Sequence[Cells]) -> tuple[int, list[int]]:
     later = next((at for at in range(top + 1, top + _ROWS_SEARCHED) if _starts_a_table(records, top, at)), None)
     if later is None:
         return top, rivals
-    if filled(cells) < filled(records[later]) or not looks_like_header(cells, below):
-        return later, [*rivals, top]
+    has_no_rows = not any(map(filled, records[top + 1 : later])) and later > top + 1
+    if has_no_rows or filled(cells) < filled(records[later]) or not looks_like_header(cells, below):
+        is_a_note = has_no_rows and any(map(is_value, cells))  # such as the date on which a report was made
+        return later, rivals if is_a_note else [*rivals, top]
     return top, [*rivals, later]
 
 
@@ -96,7 +98,7 @@ def _could_be_header(cells: Cells, header: Cells, below: Sequence[Cells]) -> boo
 
 
 def _starts_a_table(records: Sequence[Cells], top: int, at: int) -> bool:
-    """Whether this row is all names, over the first rows that have values in their columns."""
+    """Whether this row is all names, over values, and either set apart or the first to have values under it."""
     if at >= len(records) or filled(cells := records[at]) < max(2, filled(records[top])):
         return False
     below = _filled_from(records, at + 1)
@@ -105,6 +107,8 @@ def _starts_a_table(records: Sequence[Cells], top: int, at: int) -> bool:
     valued = [column for column in range(extent(cells)) if _has_values(below, column) and _cell(below[0], column)]
     if not valued or not all(_cell(cells, column) for column in valued) or not contrasts(cells, below):
         return False
+    if not filled(records[at - 1]):
+        return cells != records[top]
     return not any(all(is_value(_cell(row, column)) for column in valued) for row in records[top:at])
 
 

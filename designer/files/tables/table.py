@@ -14,7 +14,8 @@ from designer.files.tables.stored_cells import with_originals
 
 def read_records(path: Path, name: str, info: TableInfo) -> Generator[Record, None, None]:
     """Everything in a text file as it stands: titles, the header, and rows of any width."""
-    return (json_lines if info.kind == "jsonl" else delimited).records(path, name, info)
+    read = json_lines.records if info.kind == "jsonl" else delimited.records
+    return read(path, name, info)
 
 
 def laid_out(records: Iterable[Record], info: TableInfo) -> Iterator[Record]:

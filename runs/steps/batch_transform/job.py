@@ -10,6 +10,7 @@ from designer.definition.steps.batch_transform import BatchTransform
 from designer.definition.values import FileRef
 from designer.files.documents import file_type_of, reader_key
 from designer.files.tables import column_labels
+from designer.files.tables.stored_cells import shown
 from designer.llm.types import Model
 from runs.engine.context import StepContext
 from runs.steps.batch_transform.layout import new_columns
@@ -49,7 +50,8 @@ class Job:
 
     def row_key(self, number: int, sent: list[str]) -> str:
         content = self._as_read(self.source.documents[number - 1]) if self.of_documents else ""
-        return derived_key(self.key, content + repr(sent))
+        # A workbook's cells count as it shows them, which is how the first release saved answers.
+        return derived_key(self.key, content + repr(list(map(shown, sent))))
 
     def _as_read(self, file: FileRef) -> str:
         """An answer from a worse reading of the file, by an older reader or without its pictures, is not reused."""

@@ -26,7 +26,7 @@ def is_workbook(start: bytes) -> bool:
 @contextmanager
 def open_book(path: Path, name: str) -> Iterator[Book]:
     with explaining_damage(name):
-        module = importlib.import_module(f"{__name__}.{_format_of(path, name)}")
+        module = importlib.import_module(f"{__name__}.{format_of(path, name)}")
         with module.opened(path, name) as book:
             yield book
 
@@ -41,7 +41,7 @@ def explaining_damage(name: str) -> Iterator[None]:
         raise UserError(f"{name} is damaged or cut short. Open it in Excel and save it again.") from error
 
 
-def _format_of(path: Path, name: str) -> str:
+def format_of(path: Path, name: str) -> str:
     with path.open("rb") as stream:
         if stream.read(4) == _COMPOUND_FILE:
             return "xls"

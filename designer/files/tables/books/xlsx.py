@@ -104,7 +104,7 @@ class _Book:
         part = get_rels_path(sheet._worksheet_path)
         if part not in self._archive.namelist():
             return {}
-        return {link.Id: link.Target for link in get_dependents(self._archive, part)}
+        return {str(link.Id): link.Target for link in get_dependents(self._archive, part)}
 
 
 def _tags(sheet: Any) -> Iterator[tuple[bytes, dict[str, str]]]:

@@ -93,6 +93,13 @@ def test_the_chosen_header_row_decides_the_separator_too(read):
         read("a,b\n1,2\n", header_row=9)
 
 
+@pytest.mark.parametrize("above", ["metric,value\nshops,2\nsales,12", "Made by,Stores"])
+def test_a_table_set_apart_below_is_a_candidate(read, above):
+    [doubt] = read(f"{above}\n\nshop,sales\nQuay,5\nHill,7\n").info.doubts
+    assert doubt.code == "header_candidates"
+    assert any(option.label.endswith("shop, sales") for option in doubt.options)
+
+
 def test_a_chat_answer_gives_its_table(read):
     table = read('Here is the table:\n\n```csv\nid;text\n1;Hi\n2;Bye\n```\n\nAsk for "more", if you like; or; not.\n')
     assert (cells_of(table), codes(table)) == ([["id", "text"], ["1", "Hi"], ["2", "Bye"]], ["code_fence"])

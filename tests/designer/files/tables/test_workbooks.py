@@ -6,6 +6,7 @@ from datetime import date, datetime, time, timedelta
 
 import pytest
 
+from designer.files.documents.readers import extract
 from tests.support.libreoffice import saved_as
 from tests.support.tables import CASES, cells_of, merging, open_path, workbook
 
@@ -97,6 +98,9 @@ def test_each_format_as_libreoffice_saves_it(read, tmp_path, kind):
     ]
     files = {"a.xlsx": workbook(prepare, Sales=rows, Old=[["a", "b"], [1, 2]])}
     content = saved_as(kind, files, tmp_path)["a"].read_bytes()
+    (tmp_path / "blob").write_bytes(content)
+    text = extract(tmp_path / "blob", f"a.{kind}").text
+    assert "North | 00123 | 25.6% | 2024-03-05" in text and "gone" not in text
     assert [doubt.code for doubt in read(content).info.doubts] == ["hidden"]
     header, first, second = cells_of(read(content, hidden="skip"))
     assert header == rows[0][:-1]

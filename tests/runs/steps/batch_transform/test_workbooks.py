@@ -3,6 +3,7 @@ from datetime import datetime
 
 import openpyxl
 from django.core.files.storage import default_storage
+from django.urls import reverse
 
 from designer.files.library import discard
 from designer.files.store import blob_name
@@ -10,8 +11,8 @@ from designer.files.stored_tables import open_table, read_as, store_table
 from designer.files.tables import Reading, TableWriter
 from designer.models import StoredFile
 from runs.engine.files import stored
-from tests.support.engine import content_of, run_agent, upload
-from tests.support.tables import CASES, open_path
+from tests.support.engine import content_of, run_agent, triage, upload
+from tests.support.tables import CASES, open_path, workbook
 
 TYPED = (CASES / "typed-roundtrip.xlsx").read_bytes()
 
@@ -53,6 +54,23 @@ def test_they_outlast_a_table_step(user, transactional_db):
     assert without_text_format(facts(content_of(run.outputs[0]["files"][0]))) == facts(TYPED)[::-1]
 
 
+def test_answers_saved_for_cells_as_they_were_shown_are_found(simulator, batch):
+    model = simulator()
+    batch('message,sum,day\nLate K100001,"4,100",15/03/2024\n')
+    typed = ["Late K100001", (4100, "#,##0"), (datetime(2024, 3, 15), "dd/mm/yyyy")]
+    batch(workbook(A=[["message", "sum", "day"], typed]), name="in.xlsx")
+    assert model.stats()["requests"] == 1
+
+
+def test_the_grid_downloads_them_too(simulator, batch, client, user):
+    simulator()
+    run = batch(TYPED, name="in.xlsx")
+    client.force_login(user)
+    span = run.rows.first().batch
+    reply = client.get(reverse("run-rows-download", args=[run.pk, span, "xlsx"]))
+    assert without_text_format(facts(b"".join(reply.streaming_content))) == facts(TYPED)
+
+
 def test_a_layout_from_the_first_release_still_opens(user):
     file = stored(upload(user, "in.xlsx", (CASES / "two-header-rows-b.xlsx").read_bytes()))
     layout = {"header": ["Shop", "Budget", "", "Actual", ""], "rows": 4, "kind": "xlsx", "skip": 1, "sheet": "Sheet1"}
@@ -70,3 +88,11 @@ def test_the_originals_go_with_their_table(user, tmp_path):
     assert next(open_table(file).rows())[2].value == 1234.5
     discard(file)
     assert not default_storage.exists(blob_name(file.metadata["originals"]))
+
+
+def test_a_text_document_gets_the_encoding_notice_too(simulator, user, transactional_db):
+    simulator()
+    note = upload(user, "note.txt", "Order K100001: the refund of £40 never came.".encode("cp1252"))
+    agent = triage() | {"inputs": [{"name": "tickets", "type": "files"}]}
+    run = run_agent(user, agent, {"tickets": [note]})
+    assert any("note.txt: It isn't UTF-8, and was read as cp1252, which gives “£40”." in each for each in run.notices)
