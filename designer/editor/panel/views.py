@@ -121,7 +121,8 @@ def _input_controls(around: Surroundings, item: Document, place: tuple[str, int]
     default, sample = controls.pop("default"), controls.pop("sample")
     kind = item.get("type", "text")
     # One that is set stays on show whatever the type, so that it can be cleared.
-    reading = [controls.pop(name) for name in Input.READING]
+    hints = {"sheet": "Its name, or * for all", "header_row": "From 1, or 0 for none", "encoding": "Such as cp1252"}
+    reading = [replace(controls.pop(name), placeholder=hints.get(name, "")) for name in Input.READING]
     reading = [each for each in reading if kind == "file" or item.get(each.setting) not in (None, "", "auto")]
     is_set = any(each.value not in (None, "", "auto") for each in reading)
     folded = [Control("folded", (*place, "reading"), "How it is read", is_set, children=reading)] if reading else []

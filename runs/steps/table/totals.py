@@ -63,7 +63,7 @@ def _adding_up(values: ColumnValues, labels: dict[int, tuple[int, str]], plain: 
     if not labels:
         return []
     keys = values.reading.keys_in(values.reading.styles[0])
-    numbers = [number if isinstance(number := keys[cell].value, Decimal) else None for cell in values.cells]
+    numbers = [key.value if isinstance(key.value, Decimal) else None for key in map(keys.__getitem__, values.cells)]
     named = {row for row, (_, label) in labels.items() if label}
     everything = sum((number for row, number in enumerate(numbers) if number and row not in named), Decimal())
     found, above, count = [], Decimal(), 0

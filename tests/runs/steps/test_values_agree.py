@@ -12,6 +12,7 @@ from designer.errors import UserError
 from runs.steps.branch.rules import compare
 from runs.steps.table.filtering import filter_rows
 from runs.steps.table.frame import Column, Remarks, new_frame
+from runs.steps.terms import terms
 
 TESTS = {"==": operator.eq, "!=": operator.ne, ">": operator.gt, ">=": operator.ge, "<": operator.lt, "<=": operator.le}
 MONTHS = "janvier février mars avril mai juin juillet août septembre octobre novembre décembre".split()  # noqa: SIM905
@@ -121,3 +122,7 @@ def test_however_the_two_sides_are_written_both_give_the_true_verdict(value_of, 
 )
 def test_rules_that_text_order_would_get_wrong(left, test, right, verdict):
     assert or_refusal(compare, left, test, right) == verdict
+
+
+def test_search_reads_numbers_the_same_way():
+    assert terms("1,5 15 1,500.5 1.500,5") == ["1.5", "15", "1500.5", "1500.5"]
