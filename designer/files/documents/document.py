@@ -33,6 +33,7 @@ class Omission:
     reason: str = ""
     name: str = ""
     minor: bool = False  # a logo, or what the author hid: the receipt lists it, and the run gives no warning
+    partly: bool = False  # some of it is in the text
 
 
 @dataclass(frozen=True)
@@ -89,19 +90,20 @@ class Document:
 
     def omission_sentences(self, name: str, *, minor: bool) -> list[str]:
         """As in "2 pictures on pages 3, 5 of a.docx were not read: no legible text was found"."""
-        groups: dict[tuple[str, str], list[tuple[int, str]]] = {}
+        groups: dict[tuple[str, str, bool], list[tuple[int, str]]] = {}
         for page in self.pages:
             for each in page.omissions:
                 if each.minor == minor:
-                    groups.setdefault((each.kind, each.reason), []).append((page.number, each.name))
+                    groups.setdefault((each.kind, each.reason, each.partly), []).append((page.number, each.name))
         sentences = []
-        for (kind, reason), found in groups.items():
+        for (kind, reason, partly), found in groups.items():
             names = list(dict.fromkeys(called for _, called in found if called))
             listed = ", ".join(names[:_NAMES_LISTED]) + (", …" if len(names) > _NAMES_LISTED else "")
             what = counted(len(found), kind) + (f" ({listed})" if listed else "")
             where = f"on {page_ranges(number for number, _ in found)} of {name}"
             verb = "was" if len(found) == 1 else "were"
-            sentences.append(f"{what} {where} {verb} not read{': ' if reason else ''}{reason}.")
+            outcome = "read only in part" if partly else "not read"
+            sentences.append(f"{what} {where} {verb} {outcome}{': ' if reason else ''}{reason}.")
         return sentences
 
 

@@ -48,9 +48,9 @@ class Embedded:
         self._omissions: list[Omission] = []
         self._readings: dict[tuple[bytes, Crop | None], ocr.Reading] = {}  # a logo may stand on every slide
 
-    def omit(self, kind: str, reason: str = "", name: str = "", *, minor: bool = False) -> str:
+    def omit(self, kind: str, reason: str = "", name: str = "", *, minor: bool = False, partly: bool = False) -> str:
         """The marker for something that is not read."""
-        self._omissions.append(Omission(kind, reason, clipped(" ".join(name.split()), 60), minor))
+        self._omissions.append(Omission(kind, reason, clipped(" ".join(name.split()), 60), minor, partly))
         return f"\0{len(self._omissions) - 1}\0"
 
     def picture(self, content: bytes | None, name: str, size: Size | None, crop: Crop | None = None) -> str:
@@ -69,7 +69,9 @@ class Embedded:
             self._readings[key] = read_embedded(io.BytesIO(content), crop)
         reading = self._readings[key]
         words = f"{_SCANNED}[Picture: {reading.text}]" if reading.text else ""
-        return words + (self.omit("picture", reading.shortfall, name, minor=minor) if reading.shortfall else "")
+        return words + (
+            self.omit("picture", reading.shortfall, name, minor=minor, partly=bool(words)) if reading.shortfall else ""
+        )
 
     def page(self, number: int, text: str) -> Page:
         return self._page(number, without_markers(_with_markers_attached(text)).strip("\n"), _MARKER.findall(text))

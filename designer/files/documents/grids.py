@@ -26,12 +26,12 @@ def grid_lines(rows: list[list[Cell]]) -> list[str]:
         texts = {}
         for cell in row:
             if cell.continued:
-                texts[cell.column] = _repeated(above.get(cell.column, ""))
+                texts[cell.column] = repeated(above.get(cell.column, ""))
                 continue
             texts[cell.column] = above[cell.column] = " ".join(cell.text.split())
             if number == 0 and _has_two_header_rows(rows):
                 spanned = range(cell.column + 1, cell.column + cell.span)
-                texts |= dict.fromkeys(spanned, _repeated(above[cell.column], is_header=True))
+                texts |= dict.fromkeys(spanned, repeated(above[cell.column], is_header=True))
         last = max(texts, default=-1)
         line = " | ".join(texts.get(column, "") for column in columns if column <= last)
         lines.append(line if line.strip(" |") else "")
@@ -45,7 +45,7 @@ def _has_two_header_rows(rows: list[list[Cell]]) -> bool:
     return not rows[0][0].text.strip() or not rows[1][0].text.strip() or sum(cell.span > 1 for cell in rows[0][1:]) > 1
 
 
-def _repeated(text: str, *, is_header: bool = False) -> str:
+def repeated(text: str, *, is_header: bool = False) -> str:
     text = without_markers(text)
     if len(text) > _LONGEST_REPEATED:
         return "(as above)"

@@ -21,7 +21,7 @@ FAILED = f"it is scanned, and {FAILURE} on it"
 ILLEGIBLE = "it is a picture with no legible text"
 UNKNOWN_FORMAT = "the picture format can't be opened. Save the file as a PDF"
 TOO_LARGE = "the picture is over the limit that BRANCHLINE_MAX_PIXELS sets"
-WORDS_ONLY = "Tesseract took the legible words, but can't tell what else is shown"
+WORDS_ONLY = "Tesseract reads words, and can't tell what else is shown"
 # The same reasons, said of a picture within a page.
 _OF_A_PICTURE = {NOT_INSTALLED: "that needs Tesseract", FAILED: FAILURE, ILLEGIBLE: "no legible text was found"}
 DOTS_PER_INCH = 300

@@ -171,7 +171,10 @@ def _finished(pdf: pdfium.PdfDocument, draft: _Draft) -> Page:
             page = replace(page, text=text, scanned=True)
         if shortfall := reading.shortfall or ("" if added else ocr.WORDS_ONLY):
             minor = picture in draft.under_text or bool(page.picture and added)
-            page = replace(page, omissions=(*page.omissions, Omission("picture", shortfall, minor=minor)))
+            page = replace(
+                page,
+                omissions=(*page.omissions, Omission("picture", shortfall, minor=minor, partly=bool(reading.text))),
+            )
     return replace(page, text=without_places(page.text))
 
 

@@ -11,7 +11,7 @@ from designer.errors import UserError
 from designer.files.documents import ocr
 from designer.files.documents.document import Document, NothingRead, Page
 
-_VERSION = 6  # raise it when a reader's output changes, so that kept text is extracted again
+_VERSION = 7  # raise it when a reader's output changes, so that kept text is extracted again
 _READERS = {"pdf": "pdf", "docx": "word", "pptx": "slides", "html": "html", "csv": "sheets", "xlsx": "sheets"}
 _READERS |= {"eml": "mail", "picture": "pictures"}
 _ALIASES = {"htm": "html", "xhtml": "html", "markdown": "md", "tsv": "csv", "xlsm": "xlsx", "ndjson": "jsonl"}

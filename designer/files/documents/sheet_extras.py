@@ -1,12 +1,11 @@
-"""What a workbook holds besides its cells' values: hidden parts, comments, pictures, charts and text boxes."""
+"""What a workbook holds besides its cells: comments, pictures, charts and text boxes."""
 
 import re
+import zipfile
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from pathlib import Path
 
-from openpyxl.utils import get_column_letter
-
-from designer.files.documents.document import page_ranges
+from designer.files.documents.document import Omission
 from designer.files.documents.embedded import Embedded
 from designer.files.documents.office import (
     UNITS_IN_A_POINT,
@@ -18,71 +17,34 @@ from designer.files.documents.office import (
     drawing_text,
     number,
 )
+from designer.files.tables.books import explaining_damage, format_of
 
-_LAST_COLUMN = 16_384
-# Patterns, because parsing every cell a second time would double the time that a large sheet takes.
-_HIDDEN = re.compile(rb'<(?:\w+:)?(row|col) [^>]*\bhidden="(?:1|true)"[^>]*>')
-_NO_RESULT = re.compile(rb'<c (?![^>]*t="str")[^>]*?r="(\w+)"[^>]*><f[^>]*>[^<]*</f>(?:<v ?/>|<v></v>)?</c>')
-_ROW_END = re.compile(rb".*</(?:\w+:)?row>", re.DOTALL)
-_LONGEST_ROW_BYTES = 2**22
+_PICTURE_START = re.compile(rb"\x89PNG\r\n|\xff\xd8\xff[\xe0\xe1]..(?:JFIF|Exif)", re.DOTALL)
+_DRAWN_PART = re.compile(r"(Pictures|xl/media|xl/embeddings)/.+|Object \d+/content\.xml|xl/charts/chart\d+\.xml")
 
 
-@dataclass
-class Extras:
-    hidden: bool = False
-    hidden_rows: set[int] = field(default_factory=set)  # counted from 1, as are the columns
-    hidden_columns: set[int] = field(default_factory=set)
-    without_result: list[str] = field(default_factory=list)
-    text: str = ""  # with the markers of `Embedded`
+def beside_the_cells(path: Path, name: str, embedded: Embedded) -> tuple[dict[str, str], list[Omission]]:
+    """The text for each visible sheet, with the markers of `Embedded`. Of other formats than .xlsx, only a count."""
+    with explaining_damage(name):
+        if (kind := format_of(path, name)) == "xls":
+            count = len(_PICTURE_START.findall(path.read_bytes()))
+        else:
+            with zipfile.ZipFile(path) as archive:
+                if kind == "xlsx":
+                    return dict(_sheets(Package(archive, name), embedded)), []
+                count = sum(bool(_DRAWN_PART.fullmatch(member)) for member in archive.namelist())
+    return {}, [Omission("embedded object", "save the workbook as .xlsx")] * count
 
 
-def sheet_extras(package: Package, embedded: Embedded) -> dict[str, Extras]:
-    """By the sheets' titles."""
-    found = {}
+def _sheets(package: Package, embedded: Embedded) -> Iterator[tuple[str, str]]:
     for book in package.members(r"xl/workbook\d*\.xml")[:1]:
         for sheet in package.parse(book).iterfind("{*}sheets/{*}sheet"):
-            extras = found[attribute(sheet, "name")] = Extras(attribute(sheet, "state") in ("hidden", "veryHidden"))
-            if not extras.hidden and (member := package.related(book).get(attribute(sheet, "id"))):
-                _scan(package, member, extras)
-                extras.text = "\n".join(filter(None, _beside_the_cells(package, member, embedded)))
-    return found
+            member = package.related(book).get(attribute(sheet, "id"))
+            if member and attribute(sheet, "state") not in ("hidden", "veryHidden"):
+                yield attribute(sheet, "name"), "\n".join(filter(None, _of_sheet(package, member, embedded)))
 
 
-def left_out(rows: set[int], columns: set[int]) -> str:
-    """As in "rows 3–5; column C"."""
-    letters = ", ".join(map(get_column_letter, sorted(columns)))
-    parts = [
-        rows and page_ranges(rows).replace("page", "row"),
-        columns and f"column{'s' * (len(columns) > 1)} {letters}",
-    ]
-    return "; ".join(str(part) for part in parts if part)
-
-
-def _scan(package: Package, member: str, extras: Extras) -> None:
-    for rows in _whole_rows(package, member):
-        for hit in _HIDDEN.finditer(rows) if b"hidden=" in rows else ():
-            values = {key: int(value) for key, value in re.findall(rb' (r|min|max)="(\d{1,9})"', hit[0])}
-            if hit[1] == b"row":
-                extras.hidden_rows.add(values.get(b"r", 0))
-            else:
-                extras.hidden_columns.update(range(values.get(b"min", 1), min(values.get(b"max", 0), _LAST_COLUMN) + 1))
-        if b"</f>" in rows:
-            extras.without_result += [cell.decode() for cell in _NO_RESULT.findall(rows)]
-
-
-def _whole_rows(package: Package, member: str) -> Iterator[bytes]:
-    rest = b""
-    for block in package.blocks(member):
-        whole = _ROW_END.match(block)
-        if whole or len(rest) > _LONGEST_ROW_BYTES:
-            yield rest + block[: (end := whole.end() if whole else 0)]
-            rest = block[end:]
-        else:
-            rest += block
-    yield rest
-
-
-def _beside_the_cells(package: Package, sheet: str, embedded: Embedded) -> Iterator[str]:
+def _of_sheet(package: Package, sheet: str, embedded: Embedded) -> Iterator[str]:
     for member in package.related(sheet).values():
         if re.search(r"/comments?\d*\.xml$", member):
             for comment in package.parse(member, kept=False).iter("{*}comment"):

@@ -1,22 +1,28 @@
 """CSV and workbooks as text: every sheet and every row, titles included, one row to a line."""
 
 import re
-import zipfile
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
+from openpyxl.utils import get_column_letter
+
 from designer import limits
 from designer.errors import UserError
 from designer.files.documents import plain
-from designer.files.documents.document import PAGE_CHARACTERS, Document, Omission, Page, pieces
+from designer.files.documents.document import PAGE_CHARACTERS, Document, Omission, Page, page_ranges, pieces
 from designer.files.documents.embedded import Embedded, markers_of, without_markers
-from designer.files.documents.office import Package
-from designer.files.documents.sheet_extras import Extras, left_out, sheet_extras
-from designer.files.tables import scan_table, workbook
-from designer.files.tables.books import explaining_damage, format_of, is_workbook, open_book
+from designer.files.documents.grids import repeated
+from designer.files.documents.sheet_extras import beside_the_cells
+from designer.files.tables import scan_table
+from designer.files.tables.books import is_workbook, open_book
+from designer.files.tables.books.book import Marks, Merged
 from designer.files.tables.info import Record
+from designer.files.tables.stored_cells import StoredCell, shown
 from designer.files.tables.table import read_records
+from designer.files.tables.workbook import sheet_records
+
+_CELLS_NAMED = 20
 
 
 def read(path: Path, name: str) -> Document:
@@ -46,62 +52,80 @@ def _document(file_type: str, found: Iterable[Page], name: str) -> Document:
 def _workbook_pages(path: Path, name: str) -> Iterator[Page]:
     """What Excel shows. Hidden sheets, rows and columns are left out, and named on the nearest page."""
     embedded = Embedded()
-    extras = _extras(path, name, embedded)
-    waiting = tuple(Omission("hidden sheet", name=title, minor=True) for title, each in extras.items() if each.hidden)
-    for title, records in workbook.sheets(path, name):
-        if not (extra := extras.pop(title, Extras())).hidden:
-            for page in _shown_pages(title, records, extra, embedded):
-                yield replace(page, omissions=waiting + page.omissions)
-                waiting = ()
-    for title, extra in extras.items():  # sheets that are one chart
-        if extra.text:
-            yield from embedded.unpaged("xlsx", f"# {title}\n{extra.text}\n").pages
-
-
-def _extras(path: Path, name: str, embedded: Embedded) -> dict[str, Extras]:
-    """Of the formats other than .xlsx, only what is hidden is known."""
-    with explaining_damage(name):
-        if format_of(path, name) == "xlsx":
-            with zipfile.ZipFile(path) as archive:
-                return sheet_extras(Package(archive, name), embedded)
     with open_book(path, name) as book:
-        marks = {title: book.marks(title) for title in book.titles}
-        return {
-            title: Extras(title in book.hidden, its.hidden_rows, {column + 1 for column in its.hidden_columns})
-            for title, its in marks.items()
-        }
+        extras, waiting = beside_the_cells(path, name, embedded)
+        waiting += [Omission("hidden sheet", name=title, minor=True) for title in book.titles if title in book.hidden]
+        for title in (title for title in book.titles if title not in book.hidden):
+            records = sheet_records(book, title, name)
+            for page in _shown_pages(title, records, book.marks(title), extras.pop(title, ""), embedded):
+                yield replace(page, omissions=(*waiting, *page.omissions))
+                waiting = []
+    for title, text in extras.items():  # sheets that are one chart
+        if text:
+            yield from embedded.unpaged("xlsx", f"# {title}\n{text}\n").pages
 
 
-def _shown_pages(title: str, records: Iterable[Record], extra: Extras, embedded: Embedded) -> Iterator[Page]:
+def _with_merged_cells(records: Iterable[Record], merged: list[Merged]) -> Iterator[Record]:
+    """As they are shown, with a cell that spans several rows repeated in each."""
+    waiting = sorted((span for span in merged if span.top < span.bottom), reverse=True)
+    covering: list[tuple[Merged, str]] = []
+    for number, stored in records:
+        cells = list(map(shown, stored))
+        covering = [(span, text) for span, text in covering if span.bottom >= number]
+        for span, text in covering if any(cells) else ():
+            cells += [""] * (span.left + 1 - len(cells))
+            cells[span.left] = cells[span.left] or text
+        while waiting and waiting[-1].top <= number:
+            if (span := waiting.pop()).left < len(cells):
+                covering.append((span, repeated(cells[span.left])))
+        yield number, cells
+
+
+def _shown_pages(title: str, records: Iterable[Record], marks: Marks, extra: str, embedded: Embedded) -> Iterator[Page]:
     rows, columns = set[int](), set[int]()  # hidden, and not empty
+    without_result: list[str] = []
 
-    def shown() -> Iterator[Record]:
+    def checked() -> Iterator[Record]:
         for number, cells in records:
-            if number in extra.hidden_rows:
+            for index, cell in enumerate(cells):
+                if isinstance(cell, StoredCell) and cell.kind == "uncalculated" and len(without_result) < _CELLS_NAMED:
+                    without_result.append(f"{get_column_letter(index + 1)}{number}")
+            yield number, cells
+
+    def visible() -> Iterator[Record]:
+        for number, cells in _with_merged_cells(checked(), marks.merged):
+            if number in marks.hidden_rows:
                 rows.update([number] * any(cells))
-            elif extra.hidden_columns:
-                columns.update(index for index, cell in enumerate(cells, 1) if cell and index in extra.hidden_columns)
-                yield number, [cell for index, cell in enumerate(cells, 1) if index not in extra.hidden_columns]
             else:
-                yield number, cells
+                columns.update(index for index, cell in enumerate(cells) if cell and index in marks.hidden_columns)
+                yield number, [cell for index, cell in enumerate(cells) if index not in marks.hidden_columns]
 
     last = None
-    for page in _sheet_pages(f"# {title}\n", shown()):
+    for page in _sheet_pages(f"# {title}\n", visible()):
         yield from [last] if last else []
         last = page
-    ending = markers_of(extra.text)
+    ending = markers_of(extra)
     if rows or columns:
-        ending += embedded.omit("hidden range", "unhide it to have it read", f"{title}: {left_out(rows, columns)}")
-    if extra.without_result:
-        cells = f"{title}: {', '.join(extra.without_result[:20])}"
+        ending += embedded.omit("hidden range", "unhide it to have it read", f"{title}: {_left_out(rows, columns)}")
+    if without_result:
+        cells = f"{title}: {', '.join(without_result)}"
         ending += embedded.omit("formula range", "it has no saved results. Open and save the file in Excel", cells)
-    if words := without_markers(extra.text).strip():
+    if words := without_markers(extra).strip():
         ending += f"{words}\n"
     if last or ending:
         last = last or Page(0, f"# {title}\n")
         first, *more = embedded.unpaged("xlsx", ending).pages
         yield replace(first, text=last.text + first.text, heading=last.heading)
         yield from more
+
+
+def _left_out(rows: set[int], columns: set[int]) -> str:
+    """As in "rows 3–5; column C"."""
+    parts = [page_ranges(rows).replace("page", "row")] if rows else []
+    if columns:
+        letters = ", ".join(get_column_letter(column + 1) for column in sorted(columns))
+        parts.append(f"column{'s' * (len(columns) > 1)} {letters}")
+    return "; ".join(parts)
 
 
 def _sheet_pages(title: str, records: Iterable[Record]) -> Iterator[Page]:

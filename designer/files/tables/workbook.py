@@ -1,21 +1,13 @@
 """A sheet's rows as records of text."""
 
-from collections.abc import Generator, Iterator
+from collections.abc import Generator
 from contextlib import closing
-from pathlib import Path
 
 from designer import limits
-from designer.files.tables.books import explaining_damage, open_book
+from designer.files.tables.books import explaining_damage
 from designer.files.tables.books.book import Book, Merged
 from designer.files.tables.info import Record, TableInfo
-from designer.files.tables.stored_cells import StoredCell, cell_of, shown
-
-
-def sheets(path: Path, name: str) -> Iterator[tuple[str, Iterator[Record]]]:
-    """Every sheet's title and records, as the workbook shows them. Read each sheet before taking the next."""
-    with open_book(path, name) as book:
-        for title in book.titles:
-            yield title, ((number, list(map(shown, cells))) for number, cells in sheet_records(book, title, name))
+from designer.files.tables.stored_cells import StoredCell, cell_of
 
 
 def sheet_records(book: Book, title: str, name: str) -> Generator[Record, None, None]:

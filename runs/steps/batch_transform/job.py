@@ -1,7 +1,7 @@
 """A batch's settings once they are resolved: all that stays the same from row to row."""
 
 import hashlib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -36,6 +36,7 @@ class Job:
     lookups: "list[Lookup]"
     key: str
     rows_per_request: int
+    reading: str = ""  # which reader, and whether the model sees pictures
 
     @property
     def of_documents(self) -> bool:
@@ -55,9 +56,8 @@ class Job:
 
     def _as_read(self, file: FileRef) -> str:
         """An answer from a worse reading of the file, by an older reader or without its pictures, is not reused."""
-        if file_type_of(file.name) in ("txt", "md", "json"):  # these are read as they are written
-            return file.sha256
-        return f"{file.sha256} {reader_key(file.name)} {self.model.sees}"
+        is_plain = file_type_of(file.name) in ("txt", "md", "json")  # these are read as they are written
+        return file.sha256 if is_plain else file.sha256 + self.reading
 
 
 def derived_key(key: str, text: str) -> str:
@@ -97,4 +97,17 @@ async def plan(step: BatchTransform, source: Source, ctx: StepContext) -> Job:
     else:
         size = step.rows_per_request
     prompts = Prompts(step, instructions, labels, plain=model.small and size == 1, documents=documents)
-    return Job(step, source, model, task, prompts, sent, lookups, key, size)
+    job = Job(step, source, model, task, prompts, sent, lookups, key, size)
+    return replace(job, reading=await _reading(job, ctx)) if documents else job
+
+
+async def _reading(job: Job, ctx: StepContext) -> str:
+    """A run keeps the one that it began with, so that after an upgrade it still finds the answers it paid for."""
+    if (kept := await ctx.recall("reading")) is not None:
+        return str(kept[0])
+    # The first release had no such part in its keys.
+    keys = [job.row_key(number, cells) for number, cells in job.source.rows()]
+    began_then = any(not saved.earlier for saved in (await ctx.saved_answers(keys)).values())
+    reading = "" if began_then else f" {reader_key('')} {job.model.sees}"
+    ctx.remember([reading], "reading")
+    return reading

@@ -27,6 +27,8 @@ async def prepare(job: Job, item: Item, room: int, ctx: StepContext) -> None:
     if item.file:
         item.document = document = await PictureReader(ctx).read(item.file)
         item.warning = document.unread_warning(item.file.name)
+        if minor := document.omission_sentences(item.file.name, minor=True):
+            ctx.note(" ".join(minor))
         for lookup in job.lookups:
             item.shortlists[lookup.name] = await asyncio.to_thread(lookup.master.mentioned_in, document.text)
         job.prompts.write_entry(item, extras | {"text": document.text})

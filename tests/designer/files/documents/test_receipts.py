@@ -8,13 +8,15 @@ from django.core.files.base import ContentFile
 from django.core.files.storage import default_storage
 from django.urls import reverse
 
+from designer.files.documents import readers
 from designer.files.stored_documents import kept_document, read_document
 from designer.models import StoredFile
 from runs.report import run_json
+from runs.steps.batch_transform import job
 from tests.support.batch import table_of
 from tests.support.document_parts import CASES, shapes, with_picture
 from tests.support.documents import fact, pdf_bytes
-from tests.support.engine import example, run_agent, upload
+from tests.support.engine import example, resume, run_agent, upload
 
 pytestmark = pytest.mark.django_db(transaction=True)
 
@@ -70,3 +72,20 @@ def test_an_earlier_readers_text_is_not_used_but_its_quotes_still_open(user, sig
 
     assert "pays 34 of</mark>" in page_for("pays 34 of") and "as it was read when" in page_for("pays 34 of")
     assert "pays 3/4 of</mark>" in page_for("pays 3/4 of") and "as it was read when" not in page_for("pays 3/4 of")
+
+
+@pytest.mark.parametrize("first_release", [False, True])
+def test_a_batch_resumed_after_an_upgrade_pays_only_for_its_open_rows(user, simulator, monkeypatch, first_release):
+    async def no_reading(*_):
+        return ""
+
+    model = simulator()
+    with monkeypatch.context() as before:
+        before.setenv("BRANCHLINE_MAX_PAGES", "1")
+        if first_release:
+            before.setattr(job, "_reading", no_reading)
+        run = row_per_document(user, {"one.pdf": pdf_bytes(fact(1)), "two.pdf": pdf_bytes(fact(2), "More")})
+    assert [row[1] for row in table_of(run)[1:]] == ["K000001", ""]
+    monkeypatch.setattr(readers, "_VERSION", 1_000)
+    assert [row[1] for row in table_of(resume(run))[1:]] == ["K000001", "K000002"]
+    assert len(model.requests()) == 2

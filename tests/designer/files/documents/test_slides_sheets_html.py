@@ -76,3 +76,13 @@ def test_html_reads_as_it_looks(read, html, text):
 def test_what_html_only_points_to_is_named(read):
     page = '<p>Sales<img src="img/chart.png?v=2"><img src="dot.gif" width=1 height=1><iframe src="map.html"></iframe>'
     assert not_read(read("a.html", page)) == [(1, "picture", "chart.png"), (1, "frame", "map.html")]
+
+
+def test_a_sheets_merged_cell_is_in_each_of_its_rows(read):
+    sheet = (book := openpyxl.Workbook()).active
+    for row in [["North", "Rent", 5], [None, "Power"]]:
+        sheet.append(row)
+    sheet.merge_cells("A1:A2")
+    sheet.merge_cells("C1:C2")
+    book.save(result := io.BytesIO())
+    assert read("a.xlsx", result.getvalue()).text.endswith("North | Power | 5 (same cell as above)\n")
