@@ -20,10 +20,10 @@ _SEP_LINE = re.compile(r'"?sep=([^\w"\r\n])"?[,;\t]*\s*', re.IGNORECASE)
 _SAMPLE_LINES, _SAMPLE_CHARACTERS = 1000, 2**18
 
 
-def first_lines(path: Path, name: str, info: TableInfo) -> list[str]:
+def first_lines(path: Path, name: str, info: TableInfo, start: int = 0) -> list[str]:
     lines, size = [], 0
     with closing(read_lines(path, name, info)) as source:
-        for line in islice(source, _SAMPLE_LINES):
+        for line in islice(source, start, start + _SAMPLE_LINES):
             lines.append(line)
             size += len(line)
             if size > _SAMPLE_CHARACTERS and len(lines) > 2:

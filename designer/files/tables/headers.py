@@ -44,7 +44,12 @@ def with_header(
     top, rivals = (chosen - 1, []) if chosen else _guess(records)
     first, last = _header_rows(records, top, merged, may_start_above=not chosen)
     names = _names(records, first, last, merged)
+    rivals = [at for at in rivals if not first <= at <= last]
     if not chosen and first < last and _names_every_column(records[last], names):
+        is_dense = filled(records[first]) > 0.6 * filled(records[last])
+        if is_dense and not any(span.top == first + 1 for span in merged):
+            # It may as well be a header with a name missing, over a first row of words.
+            last, rivals = first, [*rivals, last]
         first, names = last, _names(records, last, last, merged)
     below = _filled_from(records, last + 1)
     notes = []
@@ -55,7 +60,6 @@ def with_header(
     elif len(below) > 1 and is_units_row(records[last + 1], below[1:]):
         last += 1
         notes.append(f"Passed over a row of units below the header{_quoted([records[last]])}.")
-    rivals = [at for at in rivals if not first <= at <= last and not _is_heading_over(records, at, merged)]
     doubts = [] if chosen else _doubts(records, first, below, rivals, one_row=first == last)
     return replace(
         info, header=names, header_row=first + 1, skip=last + 1, notes=info.notes + notes, doubts=info.doubts + doubts

@@ -107,7 +107,7 @@ def _identify(path: Path, name: str, start: bytes, reading: Reading) -> TableInf
         return replace(
             info, notes=[*info.notes, f"Passed over the first line, which names the separator ({info.delimiter})."]
         )
-    from_header = lines[max(0, (reading.header_row or 0) - 1) :]
+    from_header = first_lines(path, name, info, reading.header_row - 1) if reading.header_row else []
     return replace(detect_dialect(from_header or lines, info), skip=0)
 
 

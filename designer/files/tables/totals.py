@@ -88,7 +88,9 @@ def _adding_up(records: Iterable[Record], found: Candidates, decimal_comma: bool
         own = {at: value for at, value in values.items() if at >= found.possible.get(number, len(cells))}
         # Each row above may have been rounded for show.
         equal = sum(min(abs(own[at] - section[at]), abs(own[at] - overall[at])) <= abs(own[at]) / 10_000 for at in own)
-        if number in found.certain or (rows > 1 and equal and equal >= len(own) / 3):
+        # Small numbers can be equal by chance. Large ones may stand beside averages.
+        enough = len(own) / 3 if any(abs(value) >= 20 for value in own.values()) else len(own)
+        if number in found.certain or (rows > 1 and equal and equal >= enough):
             totals.add(number)
             section.clear()
         elif any(map(str.strip, cells)):

@@ -57,6 +57,7 @@ def test_public_files_raise_no_doubt(public_data):
         "shop,2024-01,2024-02\nQuay,5,6\nHill,7,8\n",
         "name,amount\nAnn,n/a\nBob,5\nEve,6\n",
         ",text\n0,Hi\n1,Bye\n",
+        "a,b,c\nx,1,1\ny,1,2\n,2,9\n",
         "name,city\nAnn,Leeds\nBob,York\n",
         "What did you like about it?\nThe staff were very kind\nIt came on the day\n",
         "id,text\n1,Fine\n2,Good\n3,A total mess\n",
@@ -87,7 +88,7 @@ def test_a_first_line_like_the_rest_is_doubted(read, text):
 
 
 def test_the_chosen_header_row_decides_the_separator_too(read):
-    table = read("a,b,c\nx,y,z\nid;text\n1;Hello\n", header_row=3)
+    table = read("a,b,c\n" * 2000 + "id;text\n1;Hello\n", header_row=2001)
     assert cells_of(table) == [["id", "text"], ["1", "Hello"]]
     with pytest.raises(UserError, match="has nothing in row 9"):
         read("a,b\n1,2\n", header_row=9)
@@ -98,6 +99,11 @@ def test_a_table_set_apart_below_is_a_candidate(read, above):
     [doubt] = read(f"{above}\n\nshop,sales\nQuay,5\nHill,7\n").info.doubts
     assert doubt.code == "header_candidates"
     assert any(option.label.endswith("shop, sales") for option in doubt.options)
+
+
+def test_a_header_with_a_name_missing_is_not_taken_for_a_heading(read):
+    table = read("name,age,\nAnn,young,x\nBob,5,7\nEve,6,8\n")
+    assert (table.info.header, table.info.rows, codes(table)) == (["name", "age", ""], 3, ["header_candidates"])
 
 
 def test_a_chat_answer_gives_its_table(read):
