@@ -53,6 +53,8 @@ def known_encoding(name: str) -> str:
 
 
 def _detect(sample: bytes) -> str:
+    if sample.isascii() and b"\0" not in sample:  # it fits every candidate, and chardet would name a code page
+        return "utf-8"
     import chardet
 
     found = chardet.detect(sample, include_encodings=_CANDIDATES, prefer_superset=True, compat_names=False)
