@@ -19,7 +19,7 @@ from designer.models.agents import Document
 _OUTLINE = ("id", "type", "name", "tool_of")
 _OPENING, _CLOSING = "<evidence>\n", "\n</evidence>"
 _LEAST_EVIDENCE = 1_000  # characters
-_LEAST_TO_WORK_IN = 600  # tokens beside the instructions and tools, for the draft and the conversation
+_LEAST_TO_WORK_IN = 2_500  # tokens beside the full instructions and tools, for the draft and the conversation
 _FIRST_CAP = 4_000
 
 

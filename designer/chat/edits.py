@@ -21,7 +21,7 @@ from designer.models.agents import Document
 
 _KEYS = {"input": "name", "step": "id", "output": "name"}
 # What a replacement keeps unless it is given: the user's own choices, which a model has no reason to repeat.
-_KEPT = {"input": ["sample"], "step": ["name", "model"], "output": ["from"]}
+_KEPT = {"input": ["sample"], "step": ["name", "model", "thinking"], "output": ["from"]}
 
 
 @dataclass(frozen=True)

@@ -115,7 +115,7 @@ def adapt(dialect: Dialect, body: Json, said: str) -> Dialect | None:
             return replace(dialect, thinking_tools="responses", thinks=thinks)
         return replace(dialect, tools="through_schema")
     steering = {name: value for name, value in body.items() if name in thinking.FIELDS}
-    if steering and _ABOUT_THINKING.search(said) and "tool_choice" not in said:
+    if steering and _blames_thinking(steering, said):
         return _without_thinking(dialect, steering, said)
     if "max_tokens" in body and "max_completion_tokens" in said:
         return replace(dialect, cap="max_completion_tokens", renamed_cap=True)
@@ -144,6 +144,13 @@ def adapt(dialect: Dialect, body: Json, said: str) -> Dialect | None:
             )
         return replace(dialect, format="json_object")
     return None
+
+
+def _blames_thinking(steering: Json, said: str) -> bool:
+    if said.endswith("invalid argument."):  # all that Gemini may say of a level that is too low for the model
+        return steering.get("reasoning_effort") in ("none", "minimal")
+    # A schema's own fields, such as a column named "effort", may be quoted in an error about it.
+    return bool(_ABOUT_THINKING.search(said)) and not re.search("tool_choice|schema", said, re.I)
 
 
 def _without_thinking(dialect: Dialect, refused: Json, said: str) -> Dialect:

@@ -170,7 +170,8 @@ class StepContext:
             request = replace(request, thinking=self._thinking)
         if self.options.today and not client.model.small:
             # Added here, so that the date is in no key and a rerun on another day pays nothing.
-            request = replace(request, messages=with_instruction(request.messages, f"Today is {self.options.today}."))
+            dated = f"Today is {self.options.today}. The given texts may be older."
+            request = replace(request, messages=with_instruction(request.messages, dated))
         recorder = self._recorder(client.model, rows)
         outcome: Reply | RequestFailed
         try:

@@ -21,7 +21,7 @@ class Filter(TableOperation):
     op: Literal["filter"]
     column: str = setting("", "Column", needed=True)
     test: Comparison = setting("==", "Comparison")
-    value: Operand = setting(None, "Value", references=True)
+    value: Operand = setting(None, "Value", "A text, number or date to compare with, or a reference.", references=True)
     value_is: Literal["auto", "text", "column"] = setting(
         "auto", "Value is", "With “column”, the value names another column to compare with, row by row."
     )

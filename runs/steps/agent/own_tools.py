@@ -58,7 +58,8 @@ OWN_TOOLS = {
         (
             "save_file",
             "Save a file for the user. The name ends in .docx, .xlsx, .csv, .md or .txt. The content is Markdown. "
-            "To include an existing table, write its id in double braces on a line of its own: never retype it.",
+            "To include an existing table, write its id in double braces on a line of its own: never retype it. "
+            "In .xlsx, each table becomes a sheet, named by the heading above it. There are no charts or pictures.",
             {"name": _TEXT, "content": _TEXT},
             _save_file,
         ),
@@ -70,7 +71,8 @@ OWN_TOOLS = {
         ),
         (
             "report_warning",
-            "Only if you can't do what was asked: tell the user what is not delivered, and why.",
+            "Only if you can't do what was asked: tell the user what is not delivered, and why. "
+            "You can do nothing but write and call these tools, so never say that you sent or looked up anything else.",
             {"message": _TEXT},
             _report_warning,
         ),

@@ -116,6 +116,19 @@ def test_a_model_that_cannot_stop_thinking_gets_its_lowest_level_from_then_on(en
     assert server.bodies[-1]["max_completion_tokens"] == 4_100
 
 
+def test_a_vague_refusal_is_first_put_down_to_thinking_and_one_about_the_schema_never(endpoint):
+    request = question(schema=SCHEMA, thinking="off")
+    server = endpoint(*[error(400, "Request contains an invalid argument.")] * 2, completion())
+    ask(named(server, "gemini", "gemini-flash-latest"), request)
+    assert (server.bodies[-1]["reasoning_effort"], server.bodies[-1]["response_format"]["type"]) == (
+        "low",
+        "json_schema",
+    )
+    server = endpoint(error(400, "Invalid schema for response_format: in 'effort', too many values"), completion())
+    ask(named(server, "openai", "gpt-6-luna"), request)
+    assert server.bodies[-1]["reasoning_effort"] == "none"
+
+
 def test_a_model_that_never_thinks_is_refused_once(endpoint):
     refusal = error(400, "Unrecognized request argument supplied: reasoning_effort")
     server = endpoint(lambda body: refusal if "reasoning_effort" in body else completion())
