@@ -75,14 +75,14 @@ def _actions(row):
 
 
 def _with_extra(row):
-    """A row's cells, and what code has put after them: a lookup's candidates, or a document's text."""
+    """A row's cells, and what code has put after them: a document's text."""
     cells, end = json.JSONDecoder().raw_decode(row)
     [extra] = json.loads(row[end:]).values()
     return cells, extra
 
 
-def _supplier(row):
-    cells, candidates = _with_extra(row)
+def _supplier(row, candidates):
+    cells = json.loads(row)
 
     def stems(name):
         return {word[:4] for word in re.findall(r"\w{4,}", name.lower())}
@@ -120,12 +120,14 @@ ROW_READERS = {
 }
 
 
-def _structured(schema, prompt):
+def _structured(schema, system, prompt):
     if row := schema.get("$defs", {}).get("row"):
         columns = row.get("items", row)["properties"]
         read = ROW_READERS[list(columns)[-1]]
         if read is _ticket:
             read = partial(_ticket, teams=columns["category"]["enum"])
+        if read is _supplier:
+            read = partial(_supplier, candidates=json.loads(re.search(r"Candidates for .*?: (\[.*)", system)[1]))
         return {key: read(text) for key, text in re.findall(r"^(r\d+) (.*)", prompt, re.MULTILINE)}
     if "notes" in schema["properties"]:
         sentences = re.findall(r"(?:Revenue|The warehouse will).+?\.(?=\s|$)", prompt)
@@ -158,7 +160,7 @@ def answer_as_a_competent_model(body):
     system = messages[0]["content"]
     prompt = next(message["content"] for message in messages if message["role"] == "user")
     if "response_format" in body:
-        reply = {"content": json.dumps(_structured(body["response_format"]["json_schema"]["schema"], prompt))}
+        reply = {"content": json.dumps(_structured(body["response_format"]["json_schema"]["schema"], system, prompt))}
     elif "scoring tool" in system and messages[-1]["role"] == "user":
         call = {"id": "call_1", "type": "function", "function": {"name": "score_leads", "arguments": "{}"}}
         reply = {"content": None, "finish": "tool_calls", "tool_calls": [call]}

@@ -44,7 +44,7 @@ def test_a_tools_failed_rows_are_warned_of_and_retried_on_resume(user, simulator
     run = run_agent(user, document, {"input-csv": leads})
     assert (run.status, len(run.outputs[0]["files"])) == ("completed_with_warnings", 2)
 
-    model = simulator(script=[says({"r1": SCORES})] * 2 + [says("All scored")])
+    model = simulator(script=[says({"r1": SCORES}), says("All scored")])
     assert (resume(run).status, len(run.outputs[0]["files"])) == ("completed", 1)
     assert run.outputs[0]["text"].startswith("All scored")
     assert "tools" not in model.requests()[0], "the first turn is not asked again"
