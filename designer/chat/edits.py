@@ -10,14 +10,16 @@ from designer.definition.base import Part
 from designer.definition.checker.draft import suggestion
 from designer.definition.document import FORMAT, AgentDefinition, Edge, Input, Output
 from designer.definition.parsing import read_document, shape_problems
+from designer.definition.shapes import Gives
 from designer.definition.steps import STEP_TYPES
-from designer.editor.drafts import objects, steps_of, text, title_of
+from designer.editor.drafts import account_of, objects, steps_of, text, title_of
 from designer.editor.following import follow
 from designer.editor.renaming import rename
 from designer.errors import UserError
 from designer.fields import dump_json
 from designer.llm.replies import read_json
 from designer.models.agents import Document
+from designer.wording import listed
 
 _KEYS = {"input": "name", "step": "id", "output": "name"}
 # What a replacement keeps unless it is given: the user's own choices, which a model has no reason to repeat.
@@ -123,7 +125,9 @@ def _set_step(document: Document, arguments: Document) -> Edit:
     edit = _set(document, "step", kind, arguments)
     followed = follow(document, edit.document)
     told = f"Settings of {', '.join(followed.steps)} followed what you renamed." if followed.steps else ""
-    return Edit(followed.document, edit.words, f"{edit.advice} {told}".strip())
+    table = account_of(followed.document).gives.get(arguments["id"], Gives()).table
+    columns = f"Its table has the columns {listed(table.names, 40)}." if table and table.complete else ""
+    return Edit(followed.document, edit.words, " ".join(filter(None, [edit.advice, told, columns])))
 
 
 def _set_agent(document: Document, arguments: Document) -> Edit:

@@ -69,6 +69,8 @@ class StepContext:
         """The value itself if the setting is exactly one reference, else text in which a file is its name."""
         if isinstance(template, list):
             return [self.value(item) for item in template]
+        if isinstance(template, dict):
+            return {key: self.value(item) for key, item in template.items()}
         if not isinstance(template, str) or template not in self._templates:
             return template  # type: ignore[no-any-return]
         if reference := sole_reference(template):

@@ -1,13 +1,16 @@
 """Renamed columns and reworded choices are followed by the settings that name them."""
 
 import json
+from typing import Any
 
 import pytest
 
 from designer.chat.edits import apply_edit
+from designer.definition.base import Step, setting
 from designer.definition.checker import examine
+from designer.definition.steps import STEP_TYPES
 from designer.editor.following import follow
-from designer.editor.renaming import renames_between
+from designer.editor.renaming import rename, renames_between
 from tests.support.agents import agent, writer
 from tests.support.columns import RISK, batch, keep, of_rows, routed, table
 
@@ -109,3 +112,17 @@ def test_a_join_keeps_the_other_tables_name_for_its_key():
 
     followed = follow(joined("risk", on="risk"), joined("danger", on="risk"))
     assert followed.document == joined("danger", on="danger", other_on="risk")
+
+
+def test_a_reference_is_renamed_at_any_depth(monkeypatch):
+    class Call(Step):
+        body: dict[str, Any] = setting({}, "Body", references=True)
+
+    monkeypatch.setitem(STEP_TYPES, "call", Call)
+    document = agent({"id": "call", "type": "call", "body": {"to": [{"name": "Dear {{a}}"}]}}, inputs={"a": "text"})
+    assert rename(document, {"a": "b"})["steps"][0]["body"] == {"to": [{"name": "Dear {{b}}"}]}
+
+
+def test_the_chats_model_is_told_the_columns_that_a_step_leaves():
+    edit = apply_edit(chain("risk"), "set_step", {"id": "pick", "operations": [COUNT]})
+    assert "Its table has the columns “risk”, “n”, “worst”." in edit.advice

@@ -97,6 +97,7 @@ def test_an_agent_that_was_never_saved_is_shown_by_its_draft(signed_in, user):
         assert "Ticket triage" in page
         assert "Untitled agent" not in page
         assert "No steps yet" not in page
+    assert f"{reverse('agent-export', args=[saved.pk])}?draft=1" in page
     saved.publish(saved.draft, user)
     saved.save_draft(with_inputs("a", name="Not yet"), saved.draft_version, user)
     assert Agent.objects.get().name == "Ticket triage"
