@@ -23,8 +23,8 @@ from evaluations.running.leases import LetGo, claim, fence, held, holding, wake
 from evaluations.scoring.score import Scoring
 from evaluations.statistics import weighted_median
 from runs.engine.control import resume_run, stop_run
-from runs.engine.execute import STOPPED
 from runs.engine.files import stored
+from runs.engine.gate import STOPPED
 from runs.engine.leases import lease_end
 from runs.engine.perform import explain
 from runs.engine.results import RunOptions

@@ -64,7 +64,7 @@ def shortfall_of(run: Run) -> Shortfall | None:
 def quote_of(run: Run) -> dict[str, Any] | None:
     """A rehearsal's own, or for a whole job its rehearsal's."""
     rehearsal = Run.objects.filter(pk=run.options.get("rehearsal")).values_list("estimate", flat=True)
-    return run.estimate or rehearsal.first()  # type: ignore[no-any-return]
+    return run.estimate or rehearsal.first()
 
 
 def higher_budgets(run: Run) -> dict[str, float]:
@@ -86,7 +86,7 @@ class Reservation(NamedTuple):
 
     @property
     def unanswered(self) -> Unanswered:
-        return Unanswered(1, self.prompt + self.reply, self.model.cost(self.prompt, self.reply))
+        return Unanswered(1, self.prompt + self.reply, self.model.highest_cost(self.prompt, self.reply))
 
 
 class Budget:

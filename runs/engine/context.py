@@ -6,7 +6,6 @@ is cancelled once those in flight have come back. It should save each reply befo
 
 import copy
 import os
-import time
 from collections.abc import Awaitable, Callable, Container, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
@@ -29,6 +28,7 @@ from runs.engine.events import NewEvent
 from runs.engine.gate import Halt
 from runs.engine.own_rows import OwnRows
 from runs.engine.privacy import keep_privately, take_files
+from runs.engine.progress import Progress
 from runs.engine.questions import Question, Waiting
 from runs.engine.readings import doubt_warning, encoding_notice
 from runs.engine.recorder import Recorder
@@ -44,7 +44,6 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 
-_PROGRESS_SECONDS = 0.25
 _MOST_UNWRITTEN_ROWS = 2_000
 
 
@@ -53,7 +52,7 @@ class StepContext:
         self._state, self._step, self._journal = state, step, state.journal
         # Only what the designer wrote holds references: a tool's arguments come from a model, and stay as they are.
         self._templates = {template for _, template in state.agent.steps_by_id[step.id].templates()}
-        self._last_progress = 0.0
+        self._progress = Progress(lambda: state.run.steps.get(step.id) == "running")
         self._thinking = step.settings().get("thinking")  # None at its default, which leaves it to each request
         self.agent, self.options = state.agent, state.options
         self.run_id = str(state.run.pk)
@@ -131,9 +130,7 @@ class StepContext:
 
     def progress(self, done: int, total: int, **data: Any) -> None:
         """Call it as often as is convenient: only a few calls a second, and the last, become events."""
-        if done >= total or time.monotonic() - self._last_progress >= _PROGRESS_SECONDS:
-            self._last_progress = time.monotonic()
-            self.emit("progress", done=done, total=total, **data)
+        self._progress.report(lambda: self.emit("progress", done=done, total=total, **data), last=done >= total)
 
     @contextmanager
     def stage(self, name: str, **data: Any) -> Iterator["StepContext"]:

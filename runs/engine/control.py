@@ -29,6 +29,7 @@ from runs.engine.queue import enqueue
 from runs.engine.results import NO_LIMIT, RunOptions
 from runs.engine.scope import Scope
 from runs.engine.settle import close
+from runs.engine.whole_job import whole_jobs_of
 from runs.models import Run
 
 
@@ -159,6 +160,8 @@ def delete_run(run: Run) -> None:
     with transaction.atomic():
         if _locked(run).status == Run.Status.RUNNING and not has_lapsed(run):
             raise Conflict("This run is still going. Stop it first.")
+        if whole_jobs_of(run).exclude(status__in=(Run.Status.COMPLETED, Run.Status.COMPLETED_WITH_WARNINGS)).exists():
+            raise Conflict("This rehearsal's whole job still needs its sample. Finish or delete that run first.")
         file_ids = list(run.files.exclude(kind=StoredFile.Kind.DOCUMENT).values_list("pk", flat=True))
         run.delete()
     for file in StoredFile.objects.filter(pk__in=file_ids, runs=None):

@@ -10,7 +10,6 @@ from designer.definition.values import public
 from runs.engine.commits import Replaced
 from runs.engine.database import query
 from runs.engine.events import NewEvent
-from runs.engine.gate import STOPPED as STOPPED
 from runs.engine.leases import claim, holding
 from runs.engine.perform import explain
 from runs.engine.settle import close, settle

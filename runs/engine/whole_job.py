@@ -14,6 +14,7 @@ from runs.engine.leases import has_lapsed
 from runs.engine.results import RunOptions
 from runs.engine.start import inputs_of, start_run
 from runs.models import Correction, Run, SavedResult
+from runs.models.run import RunQuerySet
 
 
 class AlreadyStarted(Conflict):
@@ -22,9 +23,14 @@ class AlreadyStarted(Conflict):
         self.run = run
 
 
+def whole_jobs_of(rehearsal: Run) -> RunQuerySet:
+    later = Run.objects.filter(agent=rehearsal.agent_id, created_at__gte=rehearsal.created_at)
+    jobs = later.filter(options__contains=f'"rehearsal":"{rehearsal.pk}"')
+    return jobs if rehearsal.options.get("rehearse") else jobs.none()
+
+
 def whole_job_of(rehearsal: Run, user: User) -> Run | None:
-    later = Run.objects.visible_to(user).filter(agent=rehearsal.agent_id, created_at__gte=rehearsal.created_at)
-    return later.filter(options__contains=f'"rehearsal":"{rehearsal.pk}"').order_by("created_at").last()
+    return whole_jobs_of(rehearsal).visible_to(user).order_by("created_at").last()
 
 
 @transaction.atomic

@@ -76,7 +76,7 @@ def _summary(request: Request, run: Run) -> dict[str, Any]:
         "resumable": run.status in _RESUMABLE and not shortfall,
         "over_budget": shortfall,
         "budget": offered_budget(run) if shortfall or run.estimate else None,
-        "whole_job": whole_job_of(run, request.user) if run.options.get("rehearse") else None,
+        "whole_job": whole_job_of(run, request.user),
         "rehearsal": Run.objects.visible_to(request.user).filter(pk=rehearsal).first() if rehearsal else None,
         "went_wrong": run.status in (Run.Status.FAILED, Run.Status.COMPLETED_WITH_WARNINGS),
         "failed_steps": [steps[step].shown_name for step, status in run.steps.items() if status == "failed"],

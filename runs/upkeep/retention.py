@@ -8,6 +8,7 @@ from django.conf import settings
 from django.db import transaction
 from django.utils.timezone import now
 
+from designer.errors import Conflict
 from designer.operations.leftovers import remove_leftovers
 from runs.engine.control import delete_run
 from runs.models import Run
@@ -26,7 +27,7 @@ def tidy_up() -> None:
         old = Run.objects.listed().filter(finished_at__lt=limit)
         for run_id in list(old.values_list("pk", flat=True)):
             # Read again under a lock: it may have been resumed since, or removed by another machine.
-            with suppress(Run.DoesNotExist), transaction.atomic():
+            with suppress(Run.DoesNotExist, Conflict), transaction.atomic():
                 delete_run(old.select_for_update().get(pk=run_id))
                 runs += 1
     files = remove_leftovers()

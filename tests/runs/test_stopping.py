@@ -7,9 +7,13 @@ import sys
 import threading
 
 import pytest
+from playwright.sync_api import expect
 
 from runs.engine.control import stop_run
 from runs.models import Run
+from tests.support.agents import agent, writer
+from tests.support.browser import assert_accessible
+from tests.support.editor import Editor
 from tests.support.engine import events, example, finish, queue_agent, resume, tickets_csv, triage, upload
 from tests.support.run_page import parsed, words
 from tests.support.server import BRANCHLINE, environment, wait_until
@@ -56,6 +60,15 @@ def test_stop_now_gives_the_replies_up_and_shows_them_as_possibly_billed(signed_
     assert "2 requests were cut off" in part_of_page(signed_in, run, "possibly-billed")
     simulator()
     assert (resume(run).status, run.possibly_billed["requests"]) == ("completed", 2)
+
+
+@in_process
+def test_reused_rows_count_as_progress_while_the_first_reply_is_slow(user, simulator):
+    model = simulator(latency=2)
+    for rows in (25, 50):
+        run = finish(queue_agent(user, triage(), {"tickets": upload(user, "t.csv", tickets_csv(rows))}))
+    before_the_reply = run.events.filter(type="progress", seq__lt=events(run, "model.request")[0]["seq"])
+    assert (before_the_reply.latest("seq").data["done"], model.stats()["requests"]) == (25, 2)
 
 
 def start_on_server(server, model):
@@ -115,3 +128,25 @@ def test_a_command_says_what_it_waits_for_and_a_second_interrupt_ends_it(tmp_pat
     finally:
         process.kill()
     assert "2 requests were cut off before their replies came, and may have been billed" in log.read_text()
+
+
+@pytest.mark.browser
+def test_the_page_and_the_debug_dock_offer_stop_now_while_they_wait(simulator, serve, open_page):
+    model = simulator(latency=600)
+    server = serve()
+    page = open_page(server)
+    page.goto(f"{server.url}/runs/{start_on_server(server, model)}")
+    page.get_by_role("button", name="Stop", exact=True).click()
+    expect(page.locator("#stopping")).to_contain_text("Waiting for 2 replies")
+    assert_accessible(page)
+    page.get_by_role("button", name="Stop now").click()
+    expect(page.locator("#possibly-billed")).to_contain_text("2 requests were cut off")
+
+    editor = Editor(page).open(server.create_agent(agent(writer())))
+    editor.press("Debug")
+    editor.press("Run the draft")
+    wait_until(lambda: page.wait_for_timeout(50) or model.stats()["requests"] == 3)
+    page.on("dialog", lambda dialog: dialog.accept())
+    page.get_by_role("button", name="Stop", exact=True).click()
+    page.get_by_role("button", name="Stop now").click()
+    expect(page.locator("#debug-run")).to_contain_text("Stopped")

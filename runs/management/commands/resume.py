@@ -34,7 +34,7 @@ class Command(TerminalCommand):
         budget: dict[str, Any] = {name: options[name] or unless_given for name in ("max_tokens", "max_cost")}
         with uploading(user) as uploads:
             answers = uploads.read_pairs(options["answer"], "answers")
-            here = budget | {"answers": answers, "on_worker": False}
+            here: dict[str, Any] = budget | {"answers": answers, "on_worker": False}
             try:
                 if options["whole_job"]:
                     run = start_whole_job(run, user, origin=Run.Origin.COMMAND, **here)

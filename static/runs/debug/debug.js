@@ -115,7 +115,7 @@ let catchingUp;
 dock.addEventListener("trace-events", ({ detail: events }) => {
   events.forEach((event) => graph.applyEvent(event));
   if (events.some(({ type, step }) => NEWS.test(type) && (step === panel.subject || !step))) loadLastRun();
-  if (!events.some(({ type }) => /^(run|question)\./.test(type))) return;
+  if (!events.some(({ type }) => /^(run|question|replies)\./.test(type))) return;
   clearTimeout(catchingUp);
   catchingUp = setTimeout(loadState, 50);
 });

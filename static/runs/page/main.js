@@ -53,7 +53,7 @@ followRun(live.run, {
 });
 setInterval(() => byId("heading").dataset.active && !dropped && summary.soon(), 1000);
 for (const type of ["run-changed", "question-answered"]) document.addEventListener(type, refreshAll);
-document.addEventListener("rows-changed", results.now);
+document.addEventListener("rows-changed", () => [summary.now(), results.now()]);
 
 async function showView(scrollTo) {
   if (!(await inspector.now())) return toast("That could not be loaded. Check that Branchline is running, then try again.", { level: "error" });

@@ -12,6 +12,7 @@ from tests.support.engine import example, finish, resume, run_agent, upload
 from tests.support.run_page import parsed, tickets, words
 
 pytestmark = [pytest.mark.django_db(transaction=True), pytest.mark.usefixtures("no_worker")]
+HTMX = {"headers": {"HX-Request": "true"}}
 
 
 @pytest.fixture
@@ -87,3 +88,12 @@ def test_a_whole_job_without_a_limit_is_not_given_the_agents_own(signed_in, tria
     rehearsal = triage(document=example("triage") | {"budget": {"max_tokens": 9_000}}, rehearse=True)
     signed_in.post(f"/runs/{rehearsal.pk}/whole-job", {"max_tokens": ""})
     assert finish(Run.objects.latest("created_at")).status == "completed"
+
+
+def test_a_rehearsal_stays_until_its_whole_job_no_longer_needs_it(signed_in, triage):
+    rehearsal = triage(rehearse=True)
+    signed_in.post(f"/runs/{rehearsal.pk}/whole-job")
+    assert "still needs its sample" in signed_in.post(reverse("run-delete", args=[rehearsal.pk]), **HTMX).text
+    whole = finish(Run.objects.latest("created_at"))
+    signed_in.post(reverse("run-delete", args=[rehearsal.pk]))
+    assert list(Run.objects.all()) == [whole] and "Completed" in words(page_of(signed_in, whole))
