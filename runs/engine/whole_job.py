@@ -11,6 +11,7 @@ from designer.definition.values import decode, files_in
 from designer.errors import Conflict, UserError
 from designer.wording import counted
 from runs.engine.leases import has_lapsed
+from runs.engine.permission import check_may_spend
 from runs.engine.results import RunOptions
 from runs.engine.start import inputs_of, start_run
 from runs.models import Correction, Run, SavedResult
@@ -45,6 +46,7 @@ def start_whole_job(
     on_worker: bool = True,
 ) -> Run:
     """The same revision, inputs and options. A budget that is not given stays as it was. Raises AlreadyStarted."""
+    check_may_spend(rehearsal.revision, user)
     rehearsal.refresh_from_db(from_queryset=Run.objects.select_for_update())
     before = RunOptions(**rehearsal.options).with_budget(max_tokens, max_cost)
     if not before.rehearse:
