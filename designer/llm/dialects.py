@@ -111,14 +111,14 @@ def adapt(dialect: Dialect, body: Json, said: str) -> Dialect | None:
         return replace(dialect, temperature=False)
     if "tools" in body and "reasoning_effort" in said and responses.PATH in said:
         if dialect.thinking_tools == "chat":
-            thinks: Thinks = "always" if dialect.thinks == "always" else "by_default"
-            return replace(dialect, thinking_tools="responses", thinks=thinks)
+            return replace(_thinking(dialect), thinking_tools="responses")
         return replace(dialect, tools="through_schema")
     steering = {name: value for name, value in body.items() if name in thinking.FIELDS}
     if steering and _blames_thinking(steering, said):
         return _without_thinking(dialect, steering, said)
     if "max_tokens" in body and "max_completion_tokens" in said:
-        return replace(dialect, cap="max_completion_tokens", renamed_cap=True)
+        # Only a reasoning model refuses the older name.
+        return replace(_thinking(dialect), cap="max_completion_tokens", renamed_cap=True)
     if "max_completion_tokens" in body and "max_completion_tokens" in said and not dialect.renamed_cap:
         return replace(dialect, cap="max_tokens", renamed_cap=True)
     if dialect.cap in body and re.search(r"max.?(completion.|output.?)?tokens", said, re.I):
@@ -144,6 +144,10 @@ def adapt(dialect: Dialect, body: Json, said: str) -> Dialect | None:
             )
         return replace(dialect, format="json_object")
     return None
+
+
+def _thinking(dialect: Dialect) -> Dialect:
+    return dialect if dialect.thinks == "always" else replace(dialect, thinks="by_default")
 
 
 def _blames_thinking(steering: Json, said: str) -> bool:

@@ -147,7 +147,7 @@ def test_a_budget_is_never_exceeded_and_a_higher_one_goes_on(user, simulator):
 
 def test_a_budget_reserves_the_room_that_a_reasoning_model_is_given_to_think(user, simulator):
     model = simulator(dialect="reasoning")
-    run = run_agent(user, triage(), tickets(user, 2), max_tokens=2_000)
+    run = run_agent(user, triage(thinking="low"), tickets(user, 2), max_tokens=2_000)
     assert (run.status, model.stats().get("answered", 0)) == ("stopped", 0)
     resume(run, max_tokens=20_000)
     assert model.requests()[-1]["max_completion_tokens"] > 2_000

@@ -1,13 +1,16 @@
 """What a run sends to a hosted model, and what that does to its keys, its pace and its budget."""
 
 import json
+import re
 from pathlib import Path
 
 import pytest
+from django.urls import reverse
 
 import designer.examples
 from designer.definition.checker import examine
 from designer.llm import habits, pacing
+from designer.models import Agent
 from runs.engine import start
 from tests.support.agents import agent, says, writer
 from tests.support.documents import report
@@ -90,3 +93,10 @@ def test_an_agents_long_reply_arrives_whole(user, simulator):
     run = run_agent(user, agent(writer()))
     assert (run.status, len(run.outputs[0]["text"].split())) == ("completed", 6_000)
     assert [request["max_tokens"] > 7_500 for request in model.requests()] == [False, True]
+
+
+def test_a_batchs_panel_offers_thinking(signed_in, user):
+    address = reverse("agent-panel", args=[Agent.objects.create_from(triage(), user).pk])
+    panel = signed_in.post(address, {"document": json.dumps(triage()), "subject": "triage"}).text
+    control = panel.partition("Thinking")[2].partition("</select>")[0]
+    assert re.findall(r"(selected)?\s*>(\w+)</option>", control) == [("selected", "Off"), ("", "Low"), ("", "High")]

@@ -14,7 +14,7 @@ TOOL = Tool(
 )
 
 
-@pytest.mark.parametrize(("dialect", "refusals"), [("openai", 0), ("no-schema", 1), ("reasoning", 2)])
+@pytest.mark.parametrize(("dialect", "refusals"), [("openai", 0), ("no-schema", 1), ("reasoning", 1)])
 def test_it_adapts_once_and_remembers(simulator, monkeypatch, dialect, refusals):
     monkeypatch.setattr("designer.llm.pacing.HEAD_START", 30)  # however busy the machine is
     server = simulator(dialect=dialect)
