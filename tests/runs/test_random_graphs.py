@@ -19,7 +19,8 @@ def test_each_step_runs_once_exactly_when_the_rule_says(user, document, data):
     run = run_agent(user, document, {f"take-{branch}": path for branch, path in choices.items()})
 
     expected = steps_that_run(document, choices)
-    assert run.status == "completed"
+    assert run.status == ("completed_with_warnings" if run.warnings else "completed")
+    assert all("leads nowhere" in warning for warning in run.warnings)
     assert Counter(event["step"] for event in events(run, "step.started")) == Counter(expected)
     assert run.steps == {s["id"]: "completed" if s["id"] in expected else "skipped" for s in document["steps"]}
     assert [out["step"] for out in run.outputs] == [
