@@ -9,7 +9,7 @@ from ninja import Field, Query, Router, Schema, Status
 
 from designer.api.common import REFUSALS, Paging, read_object, validated
 from designer.fields import storable
-from designer.project.http import Request
+from designer.web.http import Request
 from evaluations.models import EvaluationRun, EvaluationSet
 from evaluations.report import evaluation_json
 from evaluations.running.control import resume_evaluation, stop_evaluation

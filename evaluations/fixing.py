@@ -7,15 +7,15 @@ from uuid import UUID
 from django.http import HttpResponse
 from django.views.decorators.http import require_POST
 
-from designer.access import editable_agent
 from designer.chat.turns import Evidence, chat_url, start_turn
 from designer.errors import UserError
 from designer.fields import dump_json
-from designer.project.http import Request, go_to
+from designer.web.access import editable_agent
+from designer.web.http import Request, go_to
 from designer.wording import clipped
 from evaluations.evidence import failing_evidence
 from evaluations.pages.access import visible_evaluation
-from runs.fixing import drift
+from runs.pages.fixing import drift
 
 _EVALUATORS, _ROWS = 4, 20
 _ROOM = 8_000  # characters of rows in all, so that the evidence fits a small context beside the draft

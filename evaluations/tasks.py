@@ -8,7 +8,7 @@ from evaluations.models import EvaluationSet
 from evaluations.running.advance import advance
 from evaluations.running.start import EvaluationOptions, start_evaluation
 from runs.models import Run, Schedule
-from runs.schedules.firing import fire
+from runs.triggers.schedules import fire
 
 
 @shared_task(ignore_result=True)

@@ -6,7 +6,7 @@ from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 from django_htmx.http import trigger_client_event
 
-from designer.project.http import Request
+from designer.web.http import Request
 from runs.models import Run
 
 

@@ -7,20 +7,20 @@ from django.http import HttpResponse
 from django.shortcuts import get_object_or_404
 from ninja import Field, HeaderEx, P, Query, QueryEx, Router, Schema, Status
 
-from designer.access import visible_agent
 from designer.api.common import REFUSALS, Paging, read_object, validated
 from designer.definition.base import Format
 from designer.files.library import discard
 from designer.files.store import store
 from designer.models import StoredFile
-from designer.project.http import Request
+from designer.web.access import visible_agent
+from designer.web.http import Request
 from runs.access import controllable_run, visible_run
 from runs.engine.control import answer_question, resume_run, stop_run
-from runs.engine.results import NO_LIMIT, RunOptions
 from runs.engine.start import start_run
 from runs.engine.whole_job import AlreadyStarted, start_whole_job
 from runs.models import Run
 from runs.report import run_json
+from runs.steps.contract.results import NO_LIMIT, RunOptions
 
 router = Router(tags=["Runs"])
 
@@ -177,7 +177,7 @@ def resume(request: Request, run_id: UUID, budget: Query[NewBudgetIn]) -> Json:
 
 @router.post("/runs/{uuid:run_id}/whole-job", response={202: RunOut, **_RUN}, exclude_unset=True)
 def whole_job(request: Request, run_id: UUID, budget: Query[NewBudgetIn]) -> Status[Json]:
-    """Start the job that this rehearsal quoted, with a budget as for a resume. A second call gives the same run."""
+    """Start the job that this rehearsal estimated, with a budget as for a resume. A second call gives the same run."""
     rehearsal, limits = controllable_run(request, run_id), _with_body(request, budget).limits()
     try:
         return Status(202, run_json(start_whole_job(rehearsal, request.user, origin=Run.Origin.API, **limits)))

@@ -35,6 +35,6 @@ def _report(run: "Run", **_: Any) -> None:
 
 
 def _send_due_schedules(**_: Any) -> None:
-    from runs.schedules.firing import send_due  # late, so that no command pays for the engine before it needs it
+    from runs.triggers.schedules import send_due  # late, so that no command pays for the engine before it needs it
 
     send_due()

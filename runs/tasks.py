@@ -4,7 +4,7 @@ from celery import shared_task
 from django.db import connections
 
 from runs.engine.execute import execute
-from runs.schedules.firing import fire, start_agent_run
+from runs.triggers.schedules import fire, start_agent_run
 
 
 @shared_task(ignore_result=True)

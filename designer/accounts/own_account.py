@@ -14,7 +14,7 @@ from django.views.decorators.http import require_http_methods
 
 from designer.accounts.forms import ChangePasswordForm, EmailForm
 from designer.accounts.tokens import create_token
-from designer.project.http import Request, go_back, wants_fragment
+from designer.web.http import Request, go_back, wants_fragment
 
 
 @sensitive_post_parameters()

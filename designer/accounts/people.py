@@ -19,7 +19,7 @@ from designer.accounts.invitations import link_days, new_link, shut_out
 from designer.accounts.sharing import hand_over
 from designer.errors import UserError
 from designer.models import Share
-from designer.project.http import Request, admins_only, go_back, public_url, wants_fragment
+from designer.web.http import Request, admins_only, go_back, public_url, wants_fragment
 
 logger = logging.getLogger(__name__)
 

@@ -16,7 +16,7 @@ from django_htmx.http import trigger_client_event
 from designer.accounts.forms import NewOwnerForm
 from designer.errors import UserError
 from designer.models import Agent, Share
-from designer.project.http import Request, go_to, public_url
+from designer.web.http import Request, go_to, public_url
 
 logger = logging.getLogger(__name__)
 

@@ -5,13 +5,13 @@ from django.contrib.auth.models import User
 from django.http import HttpResponse
 from ninja import Field, HeaderEx, P, Query, Router, Schema, Status
 
-from designer.access import editable_agent, visible_agent
 from designer.api.common import REFUSALS, Paging, ProblemOut
 from designer.definition.parsing import read_document
 from designer.editor.samples import examine_with_samples
 from designer.errors import UserError
 from designer.models import Agent
-from designer.project.http import Request
+from designer.web.access import editable_agent, visible_agent
+from designer.web.http import Request
 
 router = Router(tags=["Agents"])
 

@@ -13,7 +13,7 @@ from designer.errors import UserError
 from designer.files.downloads import download_response
 from designer.files.library import discard, keep, kept_files, matching
 from designer.models import StoredFile
-from designer.project.http import Request
+from designer.web.http import Request
 
 router = Router(tags=["Files"])
 

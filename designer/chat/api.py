@@ -3,14 +3,14 @@ from uuid import UUID
 
 from ninja import Field, Router, Schema
 
-from designer.access import editable_agent
 from designer.api.common import REFUSALS, ProblemOut
 from designer.chat.setup import checked_message
 from designer.definition.checker import Findings
 from designer.definition.parsing import read_document
 from designer.editor.samples import examine_with_samples
 from designer.fields import dump_json, storable
-from designer.project.http import Request
+from designer.web.access import editable_agent
+from designer.web.http import Request
 
 router = Router(tags=["Agents"])
 

@@ -14,7 +14,7 @@ from designer.errors import UserError
 from designer.fields import dump_json, storable
 from designer.llm.tokens import estimate_request
 from designer.llm.types import NO_LIMIT, Json, Model, Request
-from designer.models.agents import Document
+from designer.models.agents import AgentJson
 
 _OUTLINE = ("id", "type", "name", "tool_of")
 _OPENING, _CLOSING = "<evidence>\n", "\n</evidence>"
@@ -31,7 +31,7 @@ def as_evidence(words: str) -> str:
 @dataclass
 class Context:
     model: Model
-    draft: Document  # as the system message shows it: it stays put while it can, so that providers cache the prompt
+    draft: AgentJson  # as the system message shows it: it stays put while it can, so that providers cache the prompt
     samples: list[str]
     history: list[Json]
     message: str
@@ -51,7 +51,7 @@ class Context:
         fixed = Request([{"role": "system", "content": instructions()}], tools=editing_tools())
         return estimate_request(fixed) + _LEAST_TO_WORK_IN > self.room
 
-    def request(self, current: Document) -> Request:
+    def request(self, current: AgentJson) -> Request:
         while estimate_request(request := self._written()) > self.room:
             if not self.shrink(current):
                 raise UserError(
@@ -62,7 +62,7 @@ class Context:
                 )
         return request
 
-    def shrink(self, current: Document) -> bool:
+    def shrink(self, current: AgentJson) -> bool:
         """Gives up one thing, the least needed first. False when nothing is left to give up."""
         words, _, evidence = self.message.removesuffix(_CLOSING).partition(_OPENING)
         if len(self.history) > 2:

@@ -18,7 +18,7 @@ from designer.editor.renaming import rename
 from designer.errors import UserError
 from designer.fields import dump_json
 from designer.llm.replies import read_json
-from designer.models.agents import Document
+from designer.models.agents import AgentJson
 from designer.wording import listed
 
 _KEYS = {"input": "name", "step": "id", "output": "name"}
@@ -28,12 +28,12 @@ _KEPT = {"input": ["sample"], "step": ["name", "model", "thinking"], "output": [
 
 @dataclass(frozen=True)
 class Edit:
-    document: Document
+    document: AgentJson
     words: str
     advice: str = ""  # for the model alone
 
 
-def read_arguments(written: str) -> Document:
+def read_arguments(written: str) -> AgentJson:
     """Without nulls, which models write for what they mean to leave out."""
     try:
         arguments = read_json(written)
@@ -44,7 +44,7 @@ def read_arguments(written: str) -> Document:
     raise UserError("The arguments are not a complete JSON object.")
 
 
-def apply_edit(document: Document, tool: str, arguments: Document) -> Edit:
+def apply_edit(document: AgentJson, tool: str, arguments: AgentJson) -> Edit:
     if tool not in _EDITS:
         raise UserError(f"There is no tool “{tool[:80]}”. Use one of {', '.join(_EDITS)}.")
     edit = _EDITS[tool](document, arguments)
@@ -58,7 +58,7 @@ def _without_nulls(value: Any) -> Any:
     return [_without_nulls(item) for item in value] if isinstance(value, list) else value
 
 
-def _validated(kind: type[Part], item: Document) -> Document:
+def _validated(kind: type[Part], item: AgentJson) -> AgentJson:
     """The item as the document writes it. Models fill in other types' settings with empty values: those just go."""
     try:
         return kind.model_validate(item).model_dump(mode="json", by_alias=True, exclude_unset=True)
@@ -77,11 +77,11 @@ def _without_empty(value: Any, keys: set[str | int]) -> Any:
     return [_without_empty(item, keys) for item in value] if isinstance(value, list) else value
 
 
-def _items(document: Document, noun: str) -> list[Document]:
+def _items(document: AgentJson, noun: str) -> list[AgentJson]:
     return objects(document.get(f"{noun}s"))
 
 
-def _find(document: Document, noun: str, name: Any) -> Document | None:
+def _find(document: AgentJson, noun: str, name: Any) -> AgentJson | None:
     """Outputs whose names differ only in case are the same, as they are to the checker."""
     fold: Callable[[str], str] = (lambda written: written.strip().casefold()) if noun == "output" else str
     return next(
@@ -89,7 +89,7 @@ def _find(document: Document, noun: str, name: Any) -> Document | None:
     )
 
 
-def _set(document: Document, noun: str, kind: type[Part], arguments: Document) -> Edit:
+def _set(document: AgentJson, noun: str, kind: type[Part], arguments: AgentJson) -> Edit:
     key = _KEYS[noun]
     if not (name := text(arguments.get(key))).strip():
         raise UserError(f"The {noun} needs “{key}”, as text.")
@@ -113,11 +113,11 @@ def _set(document: Document, noun: str, kind: type[Part], arguments: Document) -
     )
 
 
-def _holds_files(item: Document) -> bool:
+def _holds_files(item: AgentJson) -> bool:
     return item.get("type") in ("file", "files")
 
 
-def _set_step(document: Document, arguments: Document) -> Edit:
+def _set_step(document: AgentJson, arguments: AgentJson) -> Edit:
     if "type" not in arguments:
         arguments = (_find(document, "step", arguments.get("id")) or {}) | arguments
     if not (kind := STEP_TYPES.get(text(arguments.get("type")))):
@@ -130,7 +130,7 @@ def _set_step(document: Document, arguments: Document) -> Edit:
     return Edit(followed.document, edit.words, " ".join(filter(None, [edit.advice, told, columns])))
 
 
-def _set_agent(document: Document, arguments: Document) -> Edit:
+def _set_agent(document: AgentJson, arguments: AgentJson) -> Edit:
     given = {key: arguments[key] for key in ("name", "description") if arguments.get(key)}
     if not given:
         raise UserError("Give the agent's “name”, its “description” or both.")
@@ -138,7 +138,7 @@ def _set_agent(document: Document, arguments: Document) -> Edit:
     return Edit(document | given, f"Named the agent “{given['name']}”." if "name" in given else "Described the agent.")
 
 
-def _connect(document: Document, arguments: Document) -> Edit:
+def _connect(document: AgentJson, arguments: AgentJson) -> Edit:
     edge = {key: value for key, value in _validated(Edge, arguments).items() if value or key != "path"}
     steps = steps_of(document)
     for end in (edge["from"], edge["to"]):
@@ -160,11 +160,11 @@ def _connect(document: Document, arguments: Document) -> Edit:
     return Edit(document | {"edges": edges if edge in edges else [*edges, edge]}, words)
 
 
-def _joins(edge: Document, source: Any, target: Any) -> bool:
+def _joins(edge: AgentJson, source: Any, target: Any) -> bool:
     return (edge.get("from"), edge.get("to")) == (source, target)
 
 
-def _disconnect(document: Document, edge: Document) -> Edit:
+def _disconnect(document: AgentJson, edge: AgentJson) -> Edit:
     source, target, path = (text(edge.get(key)) for key in ("from", "to", "path"))
     edges = _items(document, "edge")
     kept = [each for each in edges if not _joins(each, source, target) or path not in ("", each.get("path"))]
@@ -174,7 +174,7 @@ def _disconnect(document: Document, edge: Document) -> Edit:
     return Edit(document | {"edges": kept}, f"Disconnected “{first}” from “{second}”.")
 
 
-def _remove(document: Document, arguments: Document) -> Edit:
+def _remove(document: AgentJson, arguments: AgentJson) -> Edit:
     if edges := [each for each in objects([arguments.get("edge"), arguments]) if each.get("from") and each.get("to")]:
         return _disconnect(document, edges[0])
     noun, item = _meant(document, arguments)
@@ -189,7 +189,7 @@ def _remove(document: Document, arguments: Document) -> Edit:
     return Edit(document | changed, f"Removed the step “{title_of(item)}”.", advice)
 
 
-def _meant(document: Document, arguments: Document) -> tuple[str, Document]:
+def _meant(document: AgentJson, arguments: AgentJson) -> tuple[str, AgentJson]:
     """Takes {"name": X}, {"id": X} or {"step": X}, with or without a kind."""
     names = [(key, arguments[key]) for key in ("id", "name", *_KEYS) if text(arguments.get(key))]
     if not names:
@@ -211,7 +211,7 @@ def _meant(document: Document, arguments: Document) -> tuple[str, Document]:
     return found[0]
 
 
-def _rename(document: Document, arguments: Document) -> Edit:
+def _rename(document: AgentJson, arguments: AgentJson) -> Edit:
     old, new = text(arguments.get("from")), text(arguments.get("to"))
     if not old or "." in old or not (_find(document, "step", old) or _find(document, "input", old)):
         raise UserError(f"There is no input or step “{old}”.")
@@ -219,7 +219,7 @@ def _rename(document: Document, arguments: Document) -> Edit:
     return Edit(rename(document, {old: new}), f"Renamed “{old}” to “{new}”.")
 
 
-_EDITS: dict[str, Callable[[Document, Document], Edit]] = {
+_EDITS: dict[str, Callable[[AgentJson, AgentJson], Edit]] = {
     "set_input": lambda document, arguments: _set(document, "input", Input, arguments),
     "set_step": _set_step,
     "set_output": lambda document, arguments: _set(document, "output", Output, arguments),

@@ -16,7 +16,7 @@ from designer.editor.changes import Change, describe_changes
 from designer.editor.drafts import objects, text
 from designer.editor.merging import merge
 from designer.editor.samples import examine_with_samples
-from designer.models.agents import Document
+from designer.models.agents import AgentJson
 
 _PLACED = {"steps": "id", "outputs": "name"}
 
@@ -25,8 +25,8 @@ _PLACED = {"steps": "id", "outputs": "name"}
 class Offer:
     """What Apply would do. `document` is None if the user has since changed the same settings in another way."""
 
-    draft: Document
-    document: Document | None
+    draft: AgentJson
+    document: AgentJson | None
     rebased: bool
     reader: User | None = None
 
@@ -51,14 +51,14 @@ class Offer:
         return self.findings.problems
 
 
-def offer(base: Document, proposal: Document, draft: Document, reader: User | None = None) -> Offer:
+def offer(base: AgentJson, proposal: AgentJson, draft: AgentJson, reader: User | None = None) -> Offer:
     """`proposal` was made from `base`. Whatever the user has done since, up to `draft`, is kept."""
     was, now = without_positions(base), without_positions(draft)
     merged = merge(was, now, without_positions(proposal))
     return Offer(draft, merged and _placed(merged, proposal, draft), was != now, reader)
 
 
-def standing(base: Document, proposal: Document, draft: Document) -> Literal["applied", "absent", "changed"]:
+def standing(base: AgentJson, proposal: AgentJson, draft: AgentJson) -> Literal["applied", "absent", "changed"]:
     """How much of a proposal that was applied is in the draft. Undo takes it out, and a lost reply never put it in."""
     was, proposed, now = map(without_positions, (base, proposal, draft))
     if merge(was, now, proposed) == now:
@@ -66,7 +66,7 @@ def standing(base: Document, proposal: Document, draft: Document) -> Literal["ap
     return "absent" if merge(proposed, now, was) == now else "changed"
 
 
-def without_positions(document: Document) -> Document:
+def without_positions(document: AgentJson) -> AgentJson:
     """With every list present, as the editor writes it."""
     lists = {name: objects(document.get(name)) for name in ("inputs", "steps", "edges", "outputs")}
     for name in _PLACED:
@@ -74,7 +74,7 @@ def without_positions(document: Document) -> Document:
     return document | lists
 
 
-def _placed(document: Document, *sources: Document) -> Document:
+def _placed(document: AgentJson, *sources: AgentJson) -> AgentJson:
     """Each node goes where the last of `sources` that places it has it."""
     placed = dict(document)
     for name, key in _PLACED.items():
@@ -84,7 +84,7 @@ def _placed(document: Document, *sources: Document) -> Document:
     return placed
 
 
-def _identified(items: list[Document], key: str) -> Iterator[tuple[tuple[str, int], Document]]:
+def _identified(items: list[AgentJson], key: str) -> Iterator[tuple[tuple[str, int], AgentJson]]:
     """A draft may have several outputs with no name yet, which are told apart by their order."""
     seen: Counter[str] = Counter()
     for item in items:

@@ -1,13 +1,12 @@
 """What the model sees of sample files: a table's columns and first rows, or the start of a document."""
 
-import re
 from collections.abc import Callable
 from contextlib import closing
 from itertools import islice
 
 from django.contrib.auth.models import User
 
-from designer.definition.document import FILE_ID
+from designer.definition.values import FILE_ID
 from designer.definition.withheld import Withheld
 from designer.editor.drafts import objects, text
 from designer.editor.samples import reading_of
@@ -16,18 +15,17 @@ from designer.fields import dump_json
 from designer.files.describe import is_table
 from designer.files.stored_documents import read_document
 from designer.files.stored_tables import open_table
-from designer.files.tables import Reading
+from designer.formats.tables import Reading
 from designer.models import StoredFile
-from designer.models.agents import Document
+from designer.models.agents import AgentJson
 from designer.wording import clipped
 
-_FILE_ID = re.compile(FILE_ID, re.IGNORECASE)
 _MOST_FILES, _FILES_AN_INPUT = 6, 2
 _ROWS, _COLUMNS, _CELL, _OPENING = 3, 80, 120, 600
 
 
 def describe_samples(
-    document: Document, attached: list[str], user: User, tell_user: Callable[[str], None]
+    document: AgentJson, attached: list[str], user: User, tell_user: Callable[[str], None]
 ) -> list[str]:
     """A paragraph for each file: those attached in the chat, then the inputs' own."""
     wanted = dict.fromkeys(attached, "attached in this chat")
@@ -38,7 +36,7 @@ def describe_samples(
             wanted[text(file_id)] = f"a sample of the input {text(item.get('name'))}"
             readings[text(file_id)] = reading_of(item)
     visible = StoredFile.objects.visible_to(user)
-    roles = [(key, role) for key, role in wanted.items() if _FILE_ID.fullmatch(key)]
+    roles = [(key, role) for key, role in wanted.items() if FILE_ID.fullmatch(key)]
     paragraphs = []
     for key, role in roles[:_MOST_FILES]:
         if not (file := visible.filter(pk=key).first()):
@@ -58,18 +56,18 @@ def describe_samples(
     return paragraphs
 
 
-def with_samples(before: Document, after: Document, attached: list[str]) -> Document:
+def with_samples(before: AgentJson, after: AgentJson, attached: list[str]) -> AgentJson:
     """Files attached in the chat become the sample of a new input, where there is no doubt which."""
     spare = [file_id for file_id in dict.fromkeys(attached) if file_id not in dump_json(after)]
     known = [item.get("name") for item in _file_inputs(before)]
     new = [item for item in _file_inputs(after) if item.get("name") not in known]
-    bare = [item for item in new if not _FILE_ID.search(str(item.get("sample")))]  # models also write names
+    bare = [item for item in new if not FILE_ID.search(str(item.get("sample")))]  # models also write names
     if len(bare) != 1 or not spare or (len(spare) > 1 and bare[0]["type"] == "file"):
         return after
     return after | {"inputs": [item | {"sample": spare} if item is bare[0] else item for item in after["inputs"]]}
 
 
-def _file_inputs(document: Document) -> list[Document]:
+def _file_inputs(document: AgentJson) -> list[AgentJson]:
     return [item for item in objects(document.get("inputs")) if item.get("type") in ("file", "files")]
 
 

@@ -1,8 +1,8 @@
 """What must hold before a model is asked: one that is up to the job, and a message of a sensible size."""
 
+from designer.connections.finding import find_model
 from designer.errors import UserError
 from designer.fields import storable
-from designer.llm.connections import find_model
 from designer.llm.local.catalog import local_state
 from designer.llm.target import Target
 from designer.llm.types import Model

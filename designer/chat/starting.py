@@ -11,7 +11,7 @@ from designer.errors import UserError
 from designer.examples import examples
 from designer.files.store import store_samples
 from designer.models import Agent
-from designer.project.http import Request, go_to
+from designer.web.http import Request, go_to
 
 
 @require_POST

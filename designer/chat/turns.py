@@ -22,7 +22,7 @@ from designer.errors import Conflict
 from designer.fields import storable
 from designer.llm.types import Json
 from designer.models import Agent, ChatTurn, StoredFile
-from designer.models.agents import Document
+from designer.models.agents import AgentJson
 
 logger = logging.getLogger(__name__)
 Status, Decision = ChatTurn.Status, ChatTurn.Decision
@@ -134,7 +134,7 @@ def _answer(work: Work, user: User, turns: list[ChatTurn]) -> None:
         connection.close()
 
 
-def _follow(turn: ChatTurn, start: Document, turns: list[ChatTurn]) -> None:
+def _follow(turn: ChatTurn, start: AgentJson, turns: list[ChatTurn]) -> None:
     """Saves the answer as it grows, from a second thread so that neither a slow file nor the database holds it up."""
     work = Work(start)
     answering = threading.Thread(target=_answer, args=(work, turn.author, turns), daemon=True)

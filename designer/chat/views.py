@@ -13,15 +13,15 @@ from django.urls import reverse
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_GET, require_http_methods, require_POST
 
-from designer.access import editable_agent
 from designer.chat.proposals import Offer, offer, standing
 from designer.chat.setup import checked_message
 from designer.chat.turns import TICK_SECONDS, Decision, Status, latest, open_proposal, start_turn, turns_of
 from designer.errors import Conflict
 from designer.files.store import store_samples
 from designer.models import Agent, ChatTurn
-from designer.models.agents import Document
-from designer.project.http import Request
+from designer.models.agents import AgentJson
+from designer.web.access import editable_agent
+from designer.web.http import Request
 
 _TURNS_SHOWN = 100
 
@@ -30,7 +30,7 @@ def _offer_of(turn: ChatTurn, agent: Agent) -> Offer:
     return offer(turn.base, turn.proposal, agent.draft, turn.author)
 
 
-def _conversation(request: Request, agent: Agent, applied: Document | None = None, **more: object) -> JsonResponse:
+def _conversation(request: Request, agent: Agent, applied: AgentJson | None = None, **more: object) -> JsonResponse:
     """`applied` is the draft that the editor is about to have."""
     turns = latest(turns_of(agent, request.user), _TURNS_SHOWN)
     running = next((turn for turn in turns if turn.is_running), None)

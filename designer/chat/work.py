@@ -7,14 +7,14 @@ from typing import Literal
 
 from designer.fields import storable
 from designer.llm.types import Attempt, Model, Observer, Request
-from designer.models.agents import Document
+from designer.models.agents import AgentJson
 
 Kind = Literal["text", "edit", "refused", "problem", "note"]
 
 
 @dataclass
 class Work(Observer):
-    document: Document  # replaced by each edit, never changed in place
+    document: AgentJson  # replaced by each edit, never changed in place
     model: Model | None = None
     log: list[tuple[Kind, str]] = field(default_factory=list)
     typing: str = ""

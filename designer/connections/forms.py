@@ -3,8 +3,8 @@ from urllib.parse import urlsplit
 
 from django import forms
 
+from designer.connections.finding import check_address, check_key
 from designer.errors import UserError
-from designer.llm.connections import check_address, check_key
 from designer.llm.presets import PRESETS
 from designer.llm.target import ENVIRONMENT, LOCAL
 from designer.models import ConnectedModel, Connection

@@ -6,11 +6,11 @@ from dataclasses import dataclass, field
 from django.contrib.auth.models import User
 from django.db import transaction
 
+from designer.connections.finding import find_model
 from designer.definition.parsing import Invalid, parse
 from designer.errors import UserError
-from designer.llm.connections import find_model
 from designer.models import Agent, ConnectedModel, Connection
-from designer.models.agents import Document
+from designer.models.agents import AgentJson
 
 _DEFAULT = ""
 
@@ -73,7 +73,7 @@ def _models_in(agent: Agent) -> set[str]:
     return _models_of(agent.draft) | (_models_of(agent.revision.definition) if agent.revision else set())
 
 
-def _models_of(document: Document) -> set[str]:
+def _models_of(document: AgentJson) -> set[str]:
     try:
         return {getattr(step, "model", None) or _DEFAULT for step in parse(document).steps if step.uses_model}
     except Invalid:

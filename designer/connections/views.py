@@ -10,11 +10,7 @@ from django.urls import reverse
 from django.views.decorators.debug import sensitive_post_parameters
 from django.views.decorators.http import require_GET, require_http_methods, require_POST
 
-from designer.connections.forms import ConnectionForm, ModelForm
-from designer.connections.removal import consequences_of_removing
-from designer.connections.trial import offered_models, try_out
-from designer.errors import UserError
-from designer.llm.connections import (
+from designer.connections.finding import (
     check_address,
     check_key,
     describe,
@@ -24,11 +20,15 @@ from designer.llm.connections import (
     has_environment,
     saved_target,
 )
+from designer.connections.forms import ConnectionForm, ModelForm
+from designer.connections.removal import consequences_of_removing
+from designer.connections.trial import offered_models, try_out
+from designer.errors import UserError
 from designer.llm.local.catalog import local_state
 from designer.llm.presets import PRESETS
 from designer.llm.target import searxng_url
 from designer.models import ConnectedModel, Connection
-from designer.project.http import Request, admins_only, go_to
+from designer.web.http import Request, admins_only, go_to
 
 
 @require_GET

@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING
 from designer.definition.base import Place, Problem
 from designer.definition.references import TODAY, references_in, sole_reference
 from designer.definition.shapes import Gives, Known, Shape
-from designer.files.tables import Table
+from designer.formats.tables import Table
 
 if TYPE_CHECKING:
     from designer.definition.document import AgentDefinition

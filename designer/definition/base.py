@@ -144,10 +144,6 @@ class Step(Part):
 
     @property
     def label(self) -> str:
-        return self.name or self.id
-
-    @property
-    def shown_name(self) -> str:
         """As its node shows it."""
         return self.name or name_from_id(self.id)
 

@@ -12,16 +12,16 @@ from designer.definition.base import Format, Identifier, Part, Position, Problem
 from designer.definition.graph import Graph
 from designer.definition.steps import AnyStep
 from designer.definition.steps.rag_search import RagSearch
+from designer.definition.values import FILE_ID
 
 FORMAT = 1
 
-FILE_ID = r"[0-9a-f]{8}(-?[0-9a-f]{4}){3}-?[0-9a-f]{12}"
 _DEFAULTS = {
     "text": (r".*", "one piece of text"),
     "number": (r"[+-]?(\d+(\.\d*)?|\.\d+)(e[+-]?\d+)?", "a number, such as 12.5"),
     "boolean": (r"true|false|yes|no|on|off|1|0", "true or false"),
-    "file": (FILE_ID, "the id of one of your Documents"),
-    "files": (FILE_ID, "a list of ids of your Documents"),
+    "file": (FILE_ID.pattern, "the id of one of your Documents"),
+    "files": (FILE_ID.pattern, "a list of ids of your Documents"),
 }
 
 

@@ -6,7 +6,7 @@ from functools import cached_property
 
 from designer import limits
 from designer.errors import UserError
-from designer.files.tables.columns import find_column, new_column_names
+from designer.formats.tables.columns import find_column, new_column_names
 from designer.wording import listed
 
 

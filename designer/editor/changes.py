@@ -12,15 +12,16 @@ from django.contrib.auth.models import User
 from pydantic.fields import FieldInfo
 
 from designer.definition.base import Part, hint
-from designer.definition.document import FILE_ID, AgentDefinition, Budget, Input, Output
+from designer.definition.document import AgentDefinition, Budget, Input, Output
 from designer.definition.parsing import Invalid, parse
 from designer.definition.steps import STEP_TYPES
+from designer.definition.values import FILE_ID
 from designer.editor.drafts import objects, steps_of, text, title_of
 from designer.editor.renaming import rename, renames_between
 from designer.editor.words import word_for
 from designer.errors import UserError
 from designer.files.store import visible_files
-from designer.models.agents import Document
+from designer.models.agents import AgentJson
 
 _SHORT = 40
 _TITLES = {"tool_of": "Tool of", "when": "Rule"}
@@ -44,7 +45,7 @@ class Change:
 class _Names:
     """What people call the things that a document knows by id."""
 
-    steps: dict[str, Document]
+    steps: dict[str, AgentJson]
     files: dict[str, str]
 
     def of(self, value: Any, key: str, field: FieldInfo | None) -> Any:
@@ -66,14 +67,14 @@ def _points_at_step(field: FieldInfo) -> bool:
     return bool(hint(field, "editor") == "step")
 
 
-def describe_changes(before: Document, after: Document, reader: User | None = None) -> list[Change]:
+def describe_changes(before: AgentJson, after: AgentJson, reader: User | None = None) -> list[Change]:
     """Files are called by name if `reader` may see them."""
     renames = renames_between(before, after)
     try:
         before = rename(before, renames)
     except UserError:
         renames = {}
-    ids = [hit[1] for hit in re.finditer(f'"({FILE_ID})"', json.dumps([before, after]))] if reader else []
+    ids = [hit[1] for hit in re.finditer(f'"({FILE_ID.pattern})"', json.dumps([before, after]))] if reader else []
     seen = {key: file.name for key, file in visible_files(ids, reader).items()} if reader else {}
     names = _Names(steps_of(before) | steps_of(after), dict.fromkeys(ids, "a file that you can't see") | seen)
 
@@ -92,7 +93,7 @@ def describe_changes(before: Document, after: Document, reader: User | None = No
     return [Change("changed", "Changed a part that has no name of its own, or is not well formed.")]
 
 
-def _meaning(document: Document) -> str:
+def _meaning(document: AgentJson) -> str:
     """Without what makes no difference to a run: positions, spelt-out defaults, and the order of steps and edges."""
     with suppress(Invalid):
         document = parse(document).model_dump(mode="json")
@@ -116,32 +117,32 @@ def _exactly(value: Any) -> str:
     return json.dumps(filled(value), sort_keys=True, ensure_ascii=False)
 
 
-def _without(item: Document, *keys: str) -> Document:
+def _without(item: AgentJson, *keys: str) -> AgentJson:
     return {key: value for key, value in item.items() if key not in keys}
 
 
-def _named(items: Any) -> dict[str, Document]:
+def _named(items: Any) -> dict[str, AgentJson]:
     return {text(item.get("name")): item for item in objects(items)}
 
 
-def _input(item: Document) -> tuple[str, type[Part] | None]:
+def _input(item: AgentJson) -> tuple[str, type[Part] | None]:
     return f"the input “{item.get('name')}”", Input
 
 
-def _output(item: Document) -> tuple[str, type[Part] | None]:
+def _output(item: AgentJson) -> tuple[str, type[Part] | None]:
     return f"the output “{text(item.get('name'))}”", Output
 
 
-def _step(step: Document) -> tuple[str, type[Part] | None]:
+def _step(step: AgentJson) -> tuple[str, type[Part] | None]:
     kind = STEP_TYPES.get(text(step.get("type")))
     noun = f"{kind.title if kind else 'unknown'} {'tool' if step.get('tool_of') else 'step'}"
     return f"the {noun} “{title_of(step)}”", kind
 
 
-About = Callable[[Document], tuple[str, type[Part] | None]]
+About = Callable[[AgentJson], tuple[str, type[Part] | None]]
 
 
-def _items(before: dict[str, Document], after: dict[str, Document], about: About, names: _Names) -> Iterator[Change]:
+def _items(before: dict[str, AgentJson], after: dict[str, AgentJson], about: About, names: _Names) -> Iterator[Change]:
     for key, item in after.items():
         subject, kind = about(item)
         if key in before:
@@ -152,7 +153,7 @@ def _items(before: dict[str, Document], after: dict[str, Document], about: About
 
 
 def _ordered(
-    where: str, before: dict[str, Document], after: dict[str, Document], about: About, names: _Names
+    where: str, before: dict[str, AgentJson], after: dict[str, AgentJson], about: About, names: _Names
 ) -> Iterator[Change]:
     yield from _items(before, after, about, names)
     if [name for name in before if name in after] != [name for name in after if name in before]:
@@ -167,7 +168,7 @@ def _title(key: str, field: FieldInfo | None) -> str:
     return _TITLES.get(key) or (field and field.title) or key.replace("_", " ").capitalize()
 
 
-def _listed(kind: type[Part] | None, item: Document, names: _Names) -> str:
+def _listed(kind: type[Part] | None, item: AgentJson, names: _Names) -> str:
     """Its settings, less those that the sentence about it has already said."""
     fields, said = _fields_of(kind), ["id", "name", "position", *(["type"] if "id" in item else [])]
     shown = {key: _shown(names.of(value, key, fields.get(key))) for key, value in _without(item, *said).items()}
@@ -175,7 +176,7 @@ def _listed(kind: type[Part] | None, item: Document, names: _Names) -> str:
 
 
 def _settings(
-    subject: str, kind: type[Part] | None, before: Document, after: Document, names: _Names
+    subject: str, kind: type[Part] | None, before: AgentJson, after: AgentJson, names: _Names
 ) -> Iterator[Change]:
     fields = _fields_of(kind)
     for key in _without(before | after, "position"):
@@ -211,7 +212,7 @@ def _is_named_list(value: Any) -> bool:
     return isinstance(value, list) and len(_named(value)) == len(value) and "" not in _named(value)
 
 
-def _row(where: str, field: FieldInfo | None, row: Document) -> tuple[str, type[Part] | None]:
+def _row(where: str, field: FieldInfo | None, row: AgentJson) -> tuple[str, type[Part] | None]:
     kind = next(iter(get_args(field.annotation)), None) if field else None
     return f"“{row['name']}” in {where}", kind if isinstance(kind, type) and issubclass(kind, Part) else None
 
@@ -235,10 +236,10 @@ def _shown(value: Any) -> str:
     return str(value)
 
 
-def _edges(before: Document, after: Document) -> Iterator[Change]:
+def _edges(before: AgentJson, after: AgentJson) -> Iterator[Change]:
     steps = steps_of(before) | steps_of(after)
 
-    def links(document: Document) -> dict[tuple[str, str, str], None]:
+    def links(document: AgentJson) -> dict[tuple[str, str, str], None]:
         edges = objects(document.get("edges"))
         return {(text(edge.get("from")), text(edge.get("to")), text(edge.get("path"))): None for edge in edges}
 

@@ -10,10 +10,10 @@ from designer.definition.base import Step, name_from_id
 from designer.definition.checker.draft import salvage
 from designer.definition.document import AgentDefinition
 from designer.definition.steps import STEP_TYPES
-from designer.models.agents import Document
+from designer.models.agents import AgentJson
 
 
-def objects(value: Any) -> list[Document]:
+def objects(value: Any) -> list[AgentJson]:
     return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []
 
 
@@ -25,21 +25,21 @@ def strings(value: Any) -> list[str]:
     return [item for item in (value if isinstance(value, list) else [value]) if isinstance(item, str) and item]
 
 
-def steps_of(document: Document) -> dict[str, Document]:
+def steps_of(document: AgentJson) -> dict[str, AgentJson]:
     """By id. Of two with one id the first counts, as on the canvas."""
-    steps: dict[str, Document] = {}
+    steps: dict[str, AgentJson] = {}
     for step in objects(document.get("steps")):
         if key := text(step.get("id")):
             steps.setdefault(key, step)
     return steps
 
 
-def title_of(step: Document) -> str:
+def title_of(step: AgentJson) -> str:
     """As its node shows it."""
     return text(step.get("name")) or name_from_id(text(step.get("id")))
 
 
-def typed(step: Document) -> Step | None:
+def typed(step: AgentJson) -> Step | None:
     """The step as its settings class, if it has the right shape."""
     kind = STEP_TYPES.get(text(step.get("type")))
     try:
@@ -48,13 +48,13 @@ def typed(step: Document) -> Step | None:
         return None
 
 
-def account_of(document: Document, file_of: FileOf | None = None) -> Account:
+def account_of(document: AgentJson, file_of: FileOf | None = None) -> Account:
     """Of as much of the draft as has the right shape."""
     draft = salvage(document)
     return take_account(draft.agent if draft else AgentDefinition(format=1), file_of)
 
 
-def reachable(document: Document, start: str, *, backwards: bool = False) -> set[str]:
+def reachable(document: AgentJson, start: str, *, backwards: bool = False) -> set[str]:
     """The steps that edges lead to from `start`, or that lead to it."""
     near, far = ("to", "from") if backwards else ("from", "to")
     neighbours = defaultdict(set)

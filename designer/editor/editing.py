@@ -10,7 +10,6 @@ from django.shortcuts import render
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_http_methods, require_POST, require_safe
 
-from designer.access import editable_agent
 from designer.definition.parsing import read_document
 from designer.editor.changes import describe_changes
 from designer.editor.following import follow
@@ -20,11 +19,12 @@ from designer.editor.samples import examine_with_samples, sample_files
 from designer.errors import UserError
 from designer.files.store import store_samples
 from designer.models import Agent, Revision
-from designer.models.agents import Document, StaleVersion
-from designer.project.http import Request
+from designer.models.agents import AgentJson, StaleVersion
+from designer.web.access import editable_agent
+from designer.web.http import Request
 
 
-def posted_document(request: Request, name: str = "document") -> Document:
+def posted_document(request: Request, name: str = "document") -> AgentJson:
     return read_document(request.POST.get(name, ""))
 
 

@@ -10,18 +10,18 @@ from designer.definition.account import Account, FileOf, Test, Use
 from designer.definition.base import Place
 from designer.definition.checker.comparisons import folded
 from designer.editor.drafts import account_of, objects, steps_of
-from designer.models.agents import Document
+from designer.models.agents import AgentJson
 
 _MOST_SETTINGS = 500
 
 
 @dataclass(frozen=True)
 class Followed:
-    document: Document
+    document: AgentJson
     steps: list[str]  # the ids of those in which a setting followed
 
 
-def follow(before: Document, after: Document, file_of: FileOf | None = None) -> Followed:
+def follow(before: AgentJson, after: AgentJson, file_of: FileOf | None = None) -> Followed:
     """`after`, in which each setting that was left as it was still means the column or the choice that it meant."""
     if any(len(steps_of(each)) != len(objects(each.get("steps"))) for each in (before, after)):
         return Followed(after, [])  # an id that is missing or repeated makes a place unclear
@@ -41,7 +41,7 @@ def follow(before: Document, after: Document, file_of: FileOf | None = None) -> 
     return Followed(document if changed else after, list(changed))
 
 
-def _spelt_out(document: Document) -> tuple[Document, dict[Place, str]]:
+def _spelt_out(document: AgentJson) -> tuple[AgentJson, dict[Place, str]]:
     """A copy, in which a setting that was left to repeat another does so, since only one of them may have to follow."""
     copy, implied = deepcopy(document), {}
     for place, source in account_of(copy).implied.items():
@@ -90,14 +90,14 @@ def _new_choice(was: Test, now: Test) -> str | None:
     return None
 
 
-def _holder(document: Document, place: Place) -> Any:
+def _holder(document: AgentJson, place: Place) -> Any:
     holder: Any = steps_of(document)[str(place[1])]
     for key in place[2:-1]:
         holder = holder[key]
     return holder
 
 
-def _write(document: Document, setting: Use | Test, new: str) -> None:
+def _write(document: AgentJson, setting: Use | Test, new: str) -> None:
     holder, last = _holder(document, setting.place), setting.place[-1]
     if isinstance(setting, Use) and setting.is_key:
         holder[last] = {new if key == setting.name else key: value for key, value in holder[last].items()}

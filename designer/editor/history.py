@@ -10,10 +10,10 @@ from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST, require_safe
 
-from designer.access import editable_agent
 from designer.editor.changes import describe_changes
 from designer.models import Agent, Revision
-from designer.project.http import Request
+from designer.web.access import editable_agent
+from designer.web.http import Request
 from designer.wording import counted
 
 _DRAFTS_A_PAGE = 20

@@ -3,7 +3,7 @@
 from typing import Any
 
 from designer.editor.drafts import objects
-from designer.models.agents import Document
+from designer.models.agents import AgentJson
 
 _ABSENT: Any = object()
 _IDENTITIES = {"steps": ["id"], "inputs": ["name"], "outputs": ["name"], "edges": ["from", "to", "path"]}
@@ -14,7 +14,7 @@ class _Clash(Exception):
     pass
 
 
-def merge(base: Document, mine: Document, theirs: Document) -> Document | None:
+def merge(base: AgentJson, mine: AgentJson, theirs: AgentJson) -> AgentJson | None:
     """Both sides' changes to `base`, or None if they changed the same setting in different ways."""
     try:
         return dict(_merge(base, mine, theirs, ()))
@@ -38,7 +38,7 @@ def _merge(base: Any, mine: Any, theirs: Any, place: tuple[str, ...]) -> Any:
     raise _Clash
 
 
-def _merge_objects(*sides: Document, place: tuple[str, ...]) -> Document:
+def _merge_objects(*sides: AgentJson, place: tuple[str, ...]) -> AgentJson:
     base, mine, theirs = sides
     merged = {
         key: _merge(base.get(key, _ABSENT), mine.get(key, _ABSENT), theirs.get(key, _ABSENT), (*place, key))
@@ -47,10 +47,10 @@ def _merge_objects(*sides: Document, place: tuple[str, ...]) -> Document:
     return {key: value for key, value in merged.items() if value is not _ABSENT}
 
 
-def _order(base: Document, mine: Document, theirs: Document, *, matters: bool) -> list[str]:
+def _order(base: AgentJson, mine: AgentJson, theirs: AgentJson, *, matters: bool) -> list[str]:
     """That of the side that reordered its items, with the other side's new ones after those that they follow."""
 
-    def shared(side: Document) -> list[str]:
+    def shared(side: AgentJson) -> list[str]:
         return [key for key in side if key in base and key in mine and key in theirs]
 
     if matters and shared(base) != shared(mine) != shared(theirs) != shared(base):
@@ -65,7 +65,7 @@ def _order(base: Document, mine: Document, theirs: Document, *, matters: bool) -
     return order
 
 
-def _by_identity(items: Any, keys: list[str]) -> Document:
+def _by_identity(items: Any, keys: list[str]) -> AgentJson:
     keyed = {repr([item.get(key) for key in keys]): item for item in objects(items)}
     if len(keyed) < len(objects(items)):
         raise _Clash

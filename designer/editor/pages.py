@@ -6,10 +6,10 @@ from django.http import HttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_safe
 
-from designer.access import visible_agent
 from designer.editor.drafts import objects, steps_of, text, title_of
 from designer.models import Agent
-from designer.project.http import Request
+from designer.web.access import visible_agent
+from designer.web.http import Request
 
 
 @require_safe

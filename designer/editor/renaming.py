@@ -12,10 +12,10 @@ from designer.definition.references import REFERENCE, Reference
 from designer.definition.steps import STEP_TYPES
 from designer.editor.drafts import objects, steps_of, text, typed
 from designer.errors import UserError
-from designer.models.agents import Document
+from designer.models.agents import AgentJson
 
 
-def rename(document: Document, names: Mapping[str, str]) -> Document:
+def rename(document: AgentJson, names: Mapping[str, str]) -> AgentJson:
     """A copy with each old name replaced by its new one, all at once. A field is named `STEP.FIELD` on both sides."""
     _check(document, names)
     renamed = deepcopy(document)
@@ -36,7 +36,7 @@ def rename(document: Document, names: Mapping[str, str]) -> Document:
     return renamed
 
 
-def _check(document: Document, names: Mapping[str, str]) -> None:
+def _check(document: AgentJson, names: Mapping[str, str]) -> None:
     steps = steps_of(document)
     taken = {*steps, *(text(item.get("name")) for item in objects(document.get("inputs")))}
     taken |= {f"{key}.{field.get('name')}" for key, step in steps.items() for field in objects(step.get("fields"))}
@@ -51,13 +51,13 @@ def _check(document: Document, names: Mapping[str, str]) -> None:
         taken.add(new)
 
 
-def _rename_values(item: Document, keys: list[str], names: Mapping[str, str]) -> None:
+def _rename_values(item: AgentJson, keys: list[str], names: Mapping[str, str]) -> None:
     for key in keys:
         if text(item.get(key)) in names:
             item[key] = names[item[key]]
 
 
-def _rename_references(step: Document, names: Mapping[str, str]) -> None:
+def _rename_references(step: AgentJson, names: Mapping[str, str]) -> None:
     def replace(hit: re.Match[str]) -> str:
         name, part = hit[1], (hit[2] or "").strip()
         if whole := names.get(f"{name}.{part}"):
@@ -84,7 +84,7 @@ def _rename_references(step: Document, names: Mapping[str, str]) -> None:
         holder[place[-1]] = renamed
 
 
-def renames_between(before: Document, after: Document) -> dict[str, str]:
+def renames_between(before: AgentJson, after: AgentJson) -> dict[str, str]:
     """The inputs and steps that went, each with the new name of the one that it has become."""
     steps = _alike(steps_of(before), steps_of(after))
     steps |= _in_the_same_place(before, after, steps)
@@ -98,10 +98,10 @@ def renames_between(before: Document, after: Document) -> dict[str, str]:
     return steps | inputs | _alike(old, {name: item for name, item in new.items() if name not in inputs.values()})
 
 
-def _alike(old: dict[str, Document], new: dict[str, Document]) -> dict[str, str]:
+def _alike(old: dict[str, AgentJson], new: dict[str, AgentJson]) -> dict[str, str]:
     """One that went and one that came are the same, if they differ in nothing but their names and references."""
 
-    def essence(item: Document) -> str:
+    def essence(item: AgentJson) -> str:
         kept = {key: value for key, value in item.items() if key not in ("id", "name", "position", "tool_of")}
         return REFERENCE.sub("{{}}", json.dumps(kept, sort_keys=True))
 
@@ -112,10 +112,10 @@ def _alike(old: dict[str, Document], new: dict[str, Document]) -> dict[str, str]
     return {key: heirs.pop(0) for key, item in old.items() if key not in new and (heirs := came[essence(item)])}
 
 
-def _in_the_same_place(before: Document, after: Document, known: dict[str, str]) -> dict[str, str]:
+def _in_the_same_place(before: AgentJson, after: AgentJson, known: dict[str, str]) -> dict[str, str]:
     """A step that was renamed and changed too is still of its type, and stands between the same steps."""
 
-    def places(document: Document, other: Document, names: dict[str, str]) -> dict[Any, list[str]]:
+    def places(document: AgentJson, other: AgentJson, names: dict[str, str]) -> dict[Any, list[str]]:
         edges = [(text(edge.get("from")), text(edge.get("to"))) for edge in objects(document.get("edges"))]
         found: defaultdict[Any, list[str]] = defaultdict(list)
         paired = {*steps_of(other), *known, *known.values()}
@@ -130,7 +130,7 @@ def _in_the_same_place(before: Document, after: Document, known: dict[str, str])
     return {keys[0]: came[place][0] for place, keys in went.items() if len(keys) == len(came[place]) == 1}
 
 
-def _referred_to_instead(before: Document, after: Document, renamed_steps: dict[str, str]) -> dict[str, list[str]]:
+def _referred_to_instead(before: AgentJson, after: AgentJson, renamed_steps: dict[str, str]) -> dict[str, list[str]]:
     """For each name, those that references now have where they had that one."""
     found: defaultdict[str, dict[str, None]] = defaultdict(dict)
     later = steps_of(after)

@@ -14,11 +14,11 @@ from designer.errors import UserError
 from designer.files.describe import describe, is_table
 from designer.files.store import visible_files
 from designer.files.stored_tables import open_table
-from designer.files.tables import Reading, Table
-from designer.models.agents import Document
+from designer.formats.tables import Reading, Table
+from designer.models.agents import AgentJson
 
 
-def sample_files(document: Document, user: User) -> FileOf:
+def sample_files(document: AgentJson, user: User) -> FileOf:
     @cache
     def file_of(source: str) -> Table | None:
         ids, item = [source], {}
@@ -34,14 +34,14 @@ def sample_files(document: Document, user: User) -> FileOf:
     return file_of
 
 
-def opened_samples(document: Document, user: User) -> FileOf:
+def opened_samples(document: AgentJson, user: User) -> FileOf:
     """Like `sample_files` for the draft's present inputs, and needing no database once it has returned."""
     file_of = sample_files(document, user)
     sources = [str(Reference(text(item.get("name")))) for item in objects(document.get("inputs"))]
     return {source: file_of(source) for source in sources}.get
 
 
-def reading_of(item: Document) -> Reading | None:
+def reading_of(item: AgentJson) -> Reading | None:
     """How an input of a draft says that its file is read, if it does."""
     try:
         reading = Input.model_validate(
@@ -52,5 +52,5 @@ def reading_of(item: Document) -> Reading | None:
     return Reading.from_json(reading) if reading else None
 
 
-def examine_with_samples(document: Document, user: User) -> Findings:
+def examine_with_samples(document: AgentJson, user: User) -> Findings:
     return examine(document, sample_files(document, user))

@@ -8,7 +8,6 @@ from django.shortcuts import redirect, render
 from django.views.decorators.http import require_http_methods, require_POST, require_safe
 
 from designer import limits
-from designer.access import editable_agent, visible_agent
 from designer.definition.base import Problem
 from designer.definition.document import FORMAT
 from designer.definition.parsing import Invalid, parse, read_document
@@ -16,8 +15,9 @@ from designer.editor.drafts import text
 from designer.files.downloads import attachment_headers
 from designer.json_text import json_file
 from designer.models import Agent
-from designer.models.agents import Document
-from designer.project.http import Request
+from designer.models.agents import AgentJson
+from designer.web.access import editable_agent, visible_agent
+from designer.web.http import Request
 
 
 @require_http_methods(["GET", "POST"])
@@ -46,7 +46,7 @@ def import_agent(request: Request) -> HttpResponse:
     return redirect(agent)
 
 
-def _agent_and_document(request: Request, agent_id: UUID) -> tuple[Agent, Document]:
+def _agent_and_document(request: Request, agent_id: UUID) -> tuple[Agent, AgentJson]:
     """The saved revision, or with `?draft=1` the draft, which only its editors may read."""
     wants_draft = bool(request.GET.get("draft"))
     agent = (editable_agent if wants_draft else visible_agent)(request, agent_id)

@@ -3,13 +3,13 @@
 from typing import Any
 
 from designer.errors import UserError
-from designer.files.archives import is_archive
-from designer.files.documents import file_type_of
 from designer.files.store import local_path
 from designer.files.stored_archives import member_names
 from designer.files.stored_documents import kept_document
 from designer.files.stored_tables import open_table
-from designer.files.tables import WORKBOOK_TYPES
+from designer.formats.archives import is_archive
+from designer.formats.documents import file_type_of
+from designer.formats.tables import WORKBOOK_TYPES
 from designer.models import StoredFile
 from designer.wording import counted
 
@@ -48,7 +48,7 @@ def _page_facts(file: StoredFile) -> dict[str, Any]:
         if document := kept_document(file):
             pages = len(document.pages) if document.own_pages else None
         elif file_type_of(file.name) == "pdf":
-            from designer.files.documents.pdf import count_pages
+            from designer.formats.documents.pdf import count_pages
 
             pages = count_pages(local_path(file.sha256), file.name)
         else:

@@ -7,8 +7,8 @@ from django.core.files.storage import default_storage
 from django.http import FileResponse
 
 from designer.errors import UserError
-from designer.files.names import safe_name
 from designer.files.store import blob_name
+from designer.formats.names import safe_name
 from designer.models import StoredFile
 
 

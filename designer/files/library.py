@@ -9,10 +9,10 @@ from django.core.files.storage import default_storage
 from django.db import models, transaction
 
 from designer.errors import UserError
-from designer.files.archives import is_archive
 from designer.files.store import blob_name, cache_folder, store
 from designer.files.stored_archives import member_ids, opened
 from designer.files.stored_documents import forget_text
+from designer.formats.archives import is_archive
 from designer.models import StoredFile
 
 Kind = StoredFile.Kind

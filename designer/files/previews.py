@@ -9,16 +9,16 @@ from typing import Any, Literal
 
 from django.core.paginator import Paginator
 
-from designer.citations import replace_citations
 from designer.errors import UserError
-from designer.files.archives import is_archive
 from designer.files.describe import is_table
-from designer.files.documents import Document, Found, Page, find_quote
-from designer.files.documents.quotes import find_all
 from designer.files.slow_reading import Reading, document_or_progress
 from designer.files.stored_archives import member_names
 from designer.files.stored_documents import earlier_documents
 from designer.files.stored_tables import open_table
+from designer.formats.archives import is_archive
+from designer.formats.citations import replace_citations
+from designer.formats.documents import Document, Found, Page, find_quote
+from designer.formats.documents.quotes import find_all
 from designer.models import StoredFile
 from designer.wording import clipped
 

@@ -10,8 +10,8 @@ from pathlib import Path
 from designer.errors import UserError
 from designer.files.store import local_path
 from designer.files.stored_tables import open_table
-from designer.files.tables.encodings import find_encoding
-from designer.files.tables.reading import EncodingGuess
+from designer.formats.tables.encodings import find_encoding
+from designer.formats.tables.reading import EncodingGuess
 from designer.models import StoredFile
 
 TEXT_SUFFIXES = (".txt", ".md", ".markdown", ".html", ".htm", ".json", ".jsonl", ".csv", ".tsv")

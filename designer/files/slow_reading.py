@@ -4,8 +4,8 @@ import threading
 from concurrent.futures import Future
 from dataclasses import dataclass, field
 
-from designer.files.documents import Document, progress
 from designer.files.stored_documents import kept_document, read_document
+from designer.formats.documents import Document, progress
 from designer.models import StoredFile
 
 _PATIENCE_SECONDS = 3  # for a file that is only large, or that a run is reading already

@@ -17,8 +17,8 @@ from django.core.files.uploadedfile import UploadedFile
 
 from designer import limits
 from designer.errors import UserError
-from designer.files.names import mime_type_of, safe_name
 from designer.files.storage import AtomicFileStorage
+from designer.formats.names import mime_type_of, safe_name
 from designer.models import StoredFile
 
 

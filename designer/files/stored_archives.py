@@ -9,8 +9,8 @@ from pathlib import Path
 from django.contrib.auth.models import User
 from django.db import IntegrityError, transaction
 
-from designer.files.archives import Member, unpack
 from designer.files.store import local_path, store
+from designer.formats.archives import Member, unpack
 from designer.models import StoredFile
 
 

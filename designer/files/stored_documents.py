@@ -14,9 +14,9 @@ from django.core.files.storage import default_storage
 
 from designer import limits
 from designer.definition.values import fingerprint
-from designer.files.documents import Document, Omission, Page, extract, ocr, page_picture, reader_key
 from designer.files.readings import content_as_read, text_settings
 from designer.files.store import local_path
+from designer.formats.documents import Document, Omission, Page, extract, ocr, page_picture, reader_key
 from designer.models import StoredFile
 
 _extracting: WeakValueDictionary[str, threading.Semaphore] = WeakValueDictionary()

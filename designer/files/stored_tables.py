@@ -11,8 +11,8 @@ from django.core.files import File
 from django.core.files.storage import default_storage
 
 from designer.files.store import blob_name, local_path, store
-from designer.files.tables import Reading, Table, TableInfo, WrittenTable, scan_table
-from designer.files.tables.scan import with_names
+from designer.formats.tables import Reading, Table, TableInfo, WrittenTable, scan_table
+from designer.formats.tables.scan import with_names
 from designer.models import StoredFile
 
 _MADE = (StoredFile.Kind.WORKING, StoredFile.Kind.DELIVERED)

@@ -15,14 +15,14 @@ from django_htmx.http import HttpResponseClientRefresh
 
 from designer.errors import UserError
 from designer.files.describe import describe
-from designer.files.documents import Document
 from designer.files.downloads import download_response
 from designer.files.library import discard, keep_unzipped, kept_files, matching
 from designer.files.previews import preview
 from designer.files.store import local_path, visible_files
 from designer.files.stored_documents import kept_document, read_page_picture
+from designer.formats.documents import Document
 from designer.models import StoredFile
-from designer.project.http import Request, go_to, wants_fragment
+from designer.web.http import Request, go_to, wants_fragment
 from designer.wording import counted
 
 _FILES_A_PAGE, _FILES_TO_PICK_FROM = 25, 50
@@ -133,7 +133,7 @@ def _contents(request: Request, file: StoredFile, rows: int) -> dict[str, Any]:
 @require_GET
 @cache_control(private=True, max_age=86_400)
 def page_image(request: Request, file_id: uuid.UUID, number: int) -> HttpResponse:
-    from designer.files.documents import pdf
+    from designer.formats.documents import pdf
 
     file = _file(request, file_id)
     pictured = (kept_document(file) or Document("", [])).picture_pages

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from email.utils import parsedate_to_datetime
 from typing import Any, Literal
 
-from designer.llm.keys import scrub
+from designer.encryption import scrub
 from designer.llm.target import Target
 
 Kind = Literal[

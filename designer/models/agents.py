@@ -1,4 +1,3 @@
-import re
 import uuid
 from typing import Any, Self
 
@@ -9,20 +8,19 @@ from django.db.models import F, Max, Q
 from django.urls import reverse
 from django.utils.timezone import now
 
+from designer.definition.values import FILE_ID
 from designer.errors import Conflict
 from designer.fields import JSONText, dump_json, storable
 from designer.models.files import StoredFile, show_files_of
 
-Document = dict[str, Any]
-
-_UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.IGNORECASE)
+AgentJson = dict[str, Any]
 
 
 class StaleVersion(Conflict):
     """Someone else changed the agent since the caller read it."""
 
 
-def _name_of(document: Document) -> str:
+def _name_of(document: AgentJson) -> str:
     name = document.get("name")
     return storable(name.strip())[:200] if isinstance(name, str) and name.strip() else "Untitled agent"
 
@@ -46,7 +44,7 @@ class AgentQuerySet(models.QuerySet["Agent"]):
         return self.editable_by(user).filter(Q(owner=user) | Q(owner__in=User.objects.filter(is_active=False)))
 
     @transaction.atomic
-    def create_from(self, document: Document, owner: User, origin: str = "") -> "Agent":
+    def create_from(self, document: AgentJson, owner: User, origin: str = "") -> "Agent":
         agent = self.create(owner=owner, name=_name_of(document), draft=document, origin=origin)
         agent.publish(document, owner)
         return agent
@@ -80,7 +78,7 @@ class Agent(models.Model):
         """No step has been saved yet, so it is the draft that says what this agent is."""
         return not (self.revision and self.revision.definition.get("steps"))
 
-    def save_draft(self, document: Document, version: int, author: User) -> None:
+    def save_draft(self, document: AgentJson, version: int, author: User) -> None:
         """Replace the draft, provided that it is still at `version`."""
         unchanged = Agent.objects.filter(pk=self.pk, draft_version=version)
         name = _name_of(document) if self.is_only_a_draft else self.name
@@ -90,7 +88,7 @@ class Agent(models.Model):
         self.draft, self.draft_version, self.name = document, version + 1, name
 
     @transaction.atomic
-    def publish(self, document: Document, author: User, *, replacing: int | None = None) -> "Revision":
+    def publish(self, document: AgentJson, author: User, *, replacing: int | None = None) -> "Revision":
         """Make `document` the draft and the revision that others run. `replacing` guards against a stale caller."""
         stored = Agent.objects.select_for_update().get(pk=self.pk)
         current = stored.revision
@@ -112,7 +110,7 @@ class Agent(models.Model):
         self.refresh_from_db()
         return current
 
-    def snapshot(self, document: Document, author: User, reason: str = "run") -> "Revision":
+    def snapshot(self, document: AgentJson, author: User, reason: str = "run") -> "Revision":
         """A revision to run `document` from without publishing it, as Debug does."""
         latest = self.revisions.order_by("-pk").first()
         if latest and latest.definition == document:
@@ -120,18 +118,18 @@ class Agent(models.Model):
         self._attach_files(document, author, self.draft)
         return self.revisions.create(number=None, definition=document, author=author, reason=reason)
 
-    def set_aside(self, document: Document, author: User, reason: str) -> None:
+    def set_aside(self, document: AgentJson, author: User, reason: str) -> None:
         """Keep a draft in History before something replaces it."""
         if not any(revision.definition == document for revision in self.revisions.order_by("-pk")[:5]):
             self.snapshot(document, author, reason)
 
-    def _attach_files(self, document: Document, author: User, before: Document) -> list[StoredFile]:
+    def _attach_files(self, document: AgentJson, author: User, before: AgentJson) -> list[StoredFile]:
         """Samples and fixed documents go by id. Only a file that the author may see, and has added, is attached.
 
         Otherwise one editor could write in the id of another's private file, and have it once that person saves.
         """
-        named = set(_UUID.findall(dump_json(document)))
-        if inherited := named & set(_UUID.findall(dump_json(before))):
+        named = set(FILE_ID.findall(dump_json(document)))
+        if inherited := named & set(FILE_ID.findall(dump_json(before))):
             named -= inherited - {str(pk) for pk in self.files.values_list("pk", flat=True)}
         files = list(StoredFile.objects.visible_to(author).filter(pk__in=named)) if named else []
         self.files.add(*files)

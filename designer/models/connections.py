@@ -2,7 +2,7 @@ from django.conf import settings
 from django.core.validators import MinValueValidator
 from django.db import models, transaction
 
-from designer.llm import keys
+from designer import encryption as keys
 
 _ABOVE_ZERO = [MinValueValidator(1)]
 _NOT_NEGATIVE = [MinValueValidator(0)]

@@ -19,7 +19,7 @@ from django.utils.timezone import now
 from designer.errors import UserError
 from designer.files.store import blob_name
 from designer.operations import databases
-from designer.project.setup import EXAMPLES_MARK
+from designer.operations.setup import EXAMPLES_MARK
 
 _FORMAT = 1
 _MOST_SNAPSHOTS = 5

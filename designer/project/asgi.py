@@ -12,7 +12,7 @@ from django.urls import re_path  # noqa: E402
 from django.utils.module_loading import import_string  # noqa: E402
 
 from designer.accounts.sockets import SocketSignInMiddleware, refuse  # noqa: E402
-from designer.project.transfers import UploadLimitMiddleware  # noqa: E402
+from designer.web.transfers import UploadLimitMiddleware  # noqa: E402
 
 sockets = URLRouter([*import_string("runs.routing.websocket_urlpatterns"), re_path("", refuse)])  # type: ignore[arg-type]
 

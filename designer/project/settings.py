@@ -7,10 +7,10 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
+from designer.home import data_folder, secret_key
 from designer.operations.environment import days_to_keep, mail_server, public_address
 from designer.operations.logs import logging_config
 from designer.project import services
-from designer.project.home import data_folder, secret_key
 
 HOME = data_folder()
 SECRET_KEY = secret_key(HOME)
@@ -67,9 +67,9 @@ INSTALLED_APPS = [
 ]
 
 MIDDLEWARE = [
-    "designer.project.transfers.StreamingMiddleware",
+    "designer.web.transfers.StreamingMiddleware",
     "django.middleware.security.SecurityMiddleware",
-    "designer.project.csp.ContentSecurityPolicyMiddleware",
+    "designer.web.csp.ContentSecurityPolicyMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "designer.operations.logs.RequestLogMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
@@ -80,7 +80,7 @@ MIDDLEWARE = [
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "django_htmx.middleware.HtmxMiddleware",
-    "designer.project.middleware.PageMiddleware",
+    "designer.web.middleware.PageMiddleware",
 ]
 
 ROOT_URLCONF = "designer.project.urls"
@@ -90,7 +90,7 @@ CHANNEL_LAYERS = {"default": services.channel_layer(REDIS_URL)}
 
 TEMPLATES = [
     {
-        "BACKEND": "designer.project.templates.Templates",
+        "BACKEND": "designer.web.templates.Templates",
         "NAME": "django",
         "DIRS": [ASSETS / "templates"],
         "APP_DIRS": True,
@@ -110,7 +110,7 @@ TEMPLATES = [
         },
     }
 ]
-FORM_RENDERER = "designer.project.forms.Renderer"
+FORM_RENDERER = "designer.web.forms.Renderer"
 
 DATABASES = {"default": services.database(os.environ.get("BRANCHLINE_DATABASE_URL", ""), HOME)}
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"

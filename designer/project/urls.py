@@ -3,7 +3,8 @@ from django.templatetags.static import static
 from django.urls import include, path
 from django.views.generic import RedirectView
 
-from designer.project import api, health, icons
+from designer.project import api, health
+from designer.web import icons
 
 handler404, handler500 = api.not_found, api.server_error
 

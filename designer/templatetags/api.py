@@ -6,7 +6,7 @@ from django.urls import reverse
 from designer.api.curl import curl_command
 from designer.definition.parsing import Invalid, parse
 from designer.models import Agent
-from designer.project.http import public_url
+from designer.web.http import public_url
 
 register = template.Library()
 

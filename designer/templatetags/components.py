@@ -10,7 +10,7 @@ from django.urls import reverse
 from django.utils.html import format_html, format_html_join, json_script
 from django.utils.safestring import SafeString
 
-from designer.project import icons
+from designer.web import icons
 
 register = template.Library()
 

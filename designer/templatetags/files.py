@@ -1,6 +1,6 @@
 from django import template
 
-from designer.files.documents import file_type_of
+from designer.formats.documents import file_type_of
 
 register = template.Library()
 

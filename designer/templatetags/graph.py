@@ -3,14 +3,14 @@ from typing import Any
 from django import template
 
 from designer.editor.catalogue import catalogue
-from designer.models.agents import Document
+from designer.models.agents import AgentJson
 
 register = template.Library()
 
 
 @register.inclusion_tag("designer/_graph.html")
 def agent_graph(
-    document: Document, element_id: str = "graph", *, editable: bool = False, overview: bool = False
+    document: AgentJson, element_id: str = "graph", *, editable: bool = False, overview: bool = False
 ) -> dict[str, Any]:
     """The canvas of an agent document. `static/designer/graph/graph.js` draws it.
 

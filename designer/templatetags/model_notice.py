@@ -12,7 +12,7 @@ register = template.Library()
 @register.inclusion_tag("designer/connections/_notice.html", takes_context=True)
 def model_notice(context: template.Context, definition: Any = None) -> dict[str, Any]:
     """Tells someone about to start a run that it will use the local model, or that no model can be used."""
-    from designer.llm.connections import find_model
+    from designer.connections.finding import find_model
     from designer.llm.local.catalog import local_state
 
     if isinstance(definition, dict) and not _uses_default_model(definition):

@@ -7,6 +7,6 @@ register = template.Library()
 @register.filter
 def markdown(text: str | None) -> SafeString:
     """Anyone's Markdown as safe HTML, for an element with the class `prose`."""
-    from designer.markdown import to_html
+    from designer.formats.markdown import to_html
 
     return mark_safe(to_html(str(text or "")))

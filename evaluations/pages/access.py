@@ -6,7 +6,7 @@ from designer.definition.document import AgentDefinition
 from designer.definition.parsing import Invalid, parse
 from designer.errors import Conflict
 from designer.models import Agent
-from designer.project.http import Request
+from designer.web.http import Request
 from evaluations.models import EvaluationRun, EvaluationSet, Result
 from evaluations.sets.following import follow_renames
 

@@ -6,13 +6,13 @@ from django.shortcuts import get_object_or_404, render
 from django.views.decorators.http import require_http_methods, require_POST
 
 from designer.errors import UserError
-from designer.project.http import Request, go_to
+from designer.web.http import Request, go_to
 from evaluations.models import Case
 from evaluations.pages.access import definition_of, visible_set
 from evaluations.pages.case_form import CaseForm
-from evaluations.running.control import discard_inputs
-from runs.starting.uploads import stage
-from runs.starting.views import with_uploads
+from evaluations.sets.files import discard_inputs
+from runs.pages.starting.uploads import stage
+from runs.pages.starting.views import with_uploads
 
 
 @require_http_methods(["GET", "POST"])

@@ -7,7 +7,7 @@ from django.shortcuts import render
 from django.views.decorators.http import require_GET
 
 from designer.errors import UserError
-from designer.project.http import Request
+from designer.web.http import Request
 from evaluations.comparing import Comparison
 from evaluations.pages.access import chosen_result, visible_evaluation
 from evaluations.pages.results import PAGE_SIZE, progress_of

@@ -6,7 +6,7 @@ from django.http import Http404, HttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_http_methods, require_POST
 
-from designer.project.http import Request, go_to
+from designer.web.http import Request, go_to
 from evaluations.evaluators import EVALUATORS
 from evaluations.pages.access import definition_of, visible_set
 from evaluations.pages.forms import EvaluatorForm

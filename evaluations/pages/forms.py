@@ -7,11 +7,11 @@ from django.http import QueryDict
 from pydantic import ValidationError
 from pydantic.fields import FieldInfo
 
+from designer.connections.finding import model_choices
 from designer.definition.base import hint
 from designer.definition.document import AgentDefinition
 from designer.definition.parsing import shape_problems
 from designer.definition.values import files_in
-from designer.llm.connections import model_choices
 from evaluations.evaluators import EVALUATORS, settings_of
 from evaluations.evaluators.base import FILE_TYPES
 from evaluations.evaluators.branch_path import BranchPath
@@ -19,7 +19,7 @@ from evaluations.models import EvaluationSet
 from evaluations.scoring.columns import made_columns
 from evaluations.scoring.tables import table_in
 from evaluations.sets.checking import branches_in, output_names, own_problems
-from runs.starting.form import TextField
+from runs.pages.starting.form import TextField
 
 
 def _pairs(values: Any) -> list[tuple[str, str]]:

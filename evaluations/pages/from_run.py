@@ -10,7 +10,7 @@ from django.shortcuts import get_object_or_404, render
 from django.views.decorators.http import require_http_methods
 
 from designer.models import Agent
-from designer.project.http import Request, go_to
+from designer.web.http import Request, go_to
 from designer.wording import counted
 from evaluations.models import EvaluationSet
 from evaluations.scoring.columns import folded, made_columns

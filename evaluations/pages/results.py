@@ -11,9 +11,9 @@ from django.shortcuts import render
 from django.views.decorators.http import require_GET, require_http_methods, require_POST
 from django_htmx.http import HttpResponseClientRefresh
 
-from designer.files.names import name_part
-from designer.files.tables import csv_chunks
-from designer.project.http import Request, go_back, go_to, wants_fragment
+from designer.formats.names import name_part
+from designer.formats.tables import csv_chunks
+from designer.web.http import Request, go_back, go_to, wants_fragment
 from evaluations.matrix import Matrix
 from evaluations.models import EvaluationRun, Result, ScoredRow
 from evaluations.models.results import STATUSES
@@ -22,8 +22,8 @@ from evaluations.pages.rows import RowFilter, column_names, export_table, input_
 from evaluations.running.control import delete_evaluation, resume_evaluation, stop_evaluation
 from evaluations.running.rekeying import pair_by_key
 from evaluations.wording import since_last_time
-from runs.inspecting.spreadsheets import streamed, xlsx_response
 from runs.models import Run
+from runs.pages.spreadsheets import streamed, xlsx_response
 
 PAGE_SIZE = 25
 _COLUMNS_IN_GRID = 6

@@ -12,14 +12,14 @@ from django.shortcuts import render
 from django.urls import reverse
 from django.views.decorators.http import require_GET, require_http_methods
 
-from designer.access import editable_agent
 from designer.definition.document import AgentDefinition
 from designer.definition.values import files_in
 from designer.errors import UserError
 from designer.files.downloads import attachment_headers
-from designer.files.names import name_part
+from designer.formats.names import name_part
 from designer.models import Agent
-from designer.project.http import Request, go_to
+from designer.web.access import editable_agent
+from designer.web.http import Request, go_to
 from evaluations.evaluators import EVALUATORS
 from evaluations.evaluators.base import FILE_TYPES, Evaluator
 from evaluations.models import Case, EvaluationRun, EvaluationSet
@@ -33,8 +33,8 @@ from evaluations.sets.editing import evaluator_id
 from evaluations.sets.exporting import write_zip
 from evaluations.sets.importing import import_uploads
 from evaluations.sets.suggesting import first_evaluator
-from runs.engine.texts import plain_text
 from runs.models import Run, Schedule
+from runs.steps.contract.texts import plain_text
 
 PAGE_SIZE = 20
 

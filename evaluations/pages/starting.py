@@ -9,15 +9,15 @@ from django.shortcuts import render
 from django.urls import reverse
 from django.views.decorators.http import require_http_methods
 
+from designer.connections.finding import find_model
 from designer.errors import UserError
-from designer.llm.connections import find_model
-from designer.project.http import Request, go_to
+from designer.web.http import Request, go_to
 from evaluations.pages.access import visible_set
 from evaluations.pages.forms import RunOptionsForm
 from evaluations.running.start import EvaluationOptions, start_evaluation
 from runs.models import Run, Schedule
-from runs.schedules.firing import check_not_archived
-from runs.schedules.forms import TimingForm
+from runs.pages.schedules.forms import TimingForm
+from runs.triggers.schedules import check_not_archived
 
 
 @require_http_methods(["GET", "POST"])

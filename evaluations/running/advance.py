@@ -27,9 +27,9 @@ from runs.engine.files import stored
 from runs.engine.gate import STOPPED
 from runs.engine.leases import lease_end
 from runs.engine.perform import explain
-from runs.engine.results import RunOptions
 from runs.engine.start import start_run
 from runs.models import ModelRequest, Run
+from runs.steps.contract.results import RunOptions
 
 CASES_AT_ONCE = 4
 

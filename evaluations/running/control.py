@@ -4,10 +4,10 @@ from django.db import transaction
 from django.utils.timezone import now
 
 from designer.errors import Conflict
-from designer.files.library import discard
 from designer.models import StoredFile
 from evaluations.models import EvaluationRun, EvaluationSet
 from evaluations.running.leases import holder_is_gone, wake
+from evaluations.sets.files import discard_inputs
 from runs.engine.control import delete_run, stop_run
 from runs.engine.leases import lease_end, this_process
 from runs.engine.sweeper import MOST_RECOVERIES
@@ -89,9 +89,3 @@ def delete_set(evaluation_set: EvaluationSet) -> None:
     Schedule.objects.filter(subject=evaluation_set.schedule_subject).delete()
     evaluation_set.delete()
     discard_inputs(files)
-
-
-def discard_inputs(files: list[StoredFile]) -> None:
-    """Delete those that were only there for a case. Documents, and files that anything still holds, stay."""
-    for file in StoredFile.objects.filter(pk__in=[file.pk for file in files], kind=StoredFile.Kind.INPUT):
-        discard(file)

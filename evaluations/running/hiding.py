@@ -1,11 +1,9 @@
 """Keeping the expected answers from the agent, when they are columns of its input file."""
 
-import tempfile
-from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import takewhile
-from pathlib import Path, PurePosixPath
+from pathlib import PurePosixPath
 from typing import Any
 
 from django.contrib.auth.models import User
@@ -14,14 +12,13 @@ from designer.definition.document import AgentDefinition
 from designer.definition.references import references_in
 from designer.definition.values import FileRef, files_in
 from designer.errors import UserError
-from designer.files.archives import is_archive
-from designer.files.stored_tables import store_table
-from designer.files.tables import Table, TableInfo, TableWriter
-from designer.models import StoredFile
+from designer.formats.archives import is_archive
+from designer.formats.tables import Table
 from evaluations.evaluators.base import Evaluator
 from evaluations.models.sets import CaseContent
 from evaluations.scoring.columns import batches_in, compared_columns, folded, has_column, made_columns, place_of
 from evaluations.scoring.tables import expected_table, table_in
+from evaluations.sets.files import keep_table
 from runs.engine.files import FileAccess, stored
 from runs.engine.readings import files_as_read
 
@@ -104,12 +101,3 @@ def without_hidden(inputs: dict[str, Any], hidden: dict[FileRef, Hidden], owner:
 
     copied = {name for name, value in inputs.items() if isinstance(value, FileRef) and value in hidden}
     return {key: shown(value) for key, value in inputs.items() if key in copied or key.partition(".")[0] not in copied}
-
-
-def keep_table(
-    name: str, header: list[str], rows: Iterable[Sequence[str]], owner: User, like: TableInfo | None = None
-) -> StoredFile:
-    with tempfile.TemporaryDirectory() as folder, TableWriter(Path(folder, "table.csv"), header, like=like) as writer:
-        for row in rows:
-            writer.write(row)
-        return store_table(writer.finish(), name, owner=owner, kind=StoredFile.Kind.INPUT)

@@ -11,14 +11,14 @@ from designer.models import Agent, Revision
 from evaluations.evaluators.base import Verdict
 from evaluations.evaluators.judge import JUDGE_AGENT, Judge
 from evaluations.models import Result, Trial
-from evaluations.running.hiding import keep_table
 from evaluations.running.leases import fence
 from evaluations.scoring.lines import Notes
 from evaluations.scoring.score import lines_of
+from evaluations.sets.files import keep_table
 from runs.engine.control import resume_run
-from runs.engine.results import RunOptions
 from runs.engine.start import inputs_of, start_run
 from runs.models import Run
+from runs.steps.contract.results import RunOptions
 
 ORIGIN = "internal:judge"
 

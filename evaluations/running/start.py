@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from django.contrib.auth.models import User
 from django.db import transaction
 
+from designer.connections.finding import environment_model, find_model
 from designer.definition.base import Problem
 from designer.definition.checker import runnable
 from designer.definition.document import AgentDefinition
@@ -13,7 +14,6 @@ from designer.definition.parsing import Invalid, parse
 from designer.definition.values import fingerprint
 from designer.errors import UserError
 from designer.fields import storable
-from designer.llm.connections import environment_model, find_model
 from designer.models import Revision
 from evaluations.evaluators import settings_of
 from evaluations.evaluators.base import Evaluator
@@ -27,9 +27,9 @@ from runs.engine.files import FileAccess
 from runs.engine.inputs import read_inputs, read_planned_answers
 from runs.engine.leases import lease_end, this_process
 from runs.engine.preflight import Preflight
-from runs.engine.results import RunOptions
-from runs.engine.scope import Scope
 from runs.models import Run
+from runs.steps.contract.results import RunOptions
+from runs.steps.contract.scope import Scope
 
 
 @dataclass(frozen=True)

@@ -3,8 +3,8 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator
 
-from designer.files.tables import Table
-from designer.files.tables.guard import without_guard
+from designer.formats.tables import Table
+from designer.formats.tables.guard import without_guard
 from evaluations.scoring.columns import folded
 from evaluations.scoring.lines import Notes
 

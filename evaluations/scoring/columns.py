@@ -4,7 +4,7 @@ from designer.definition.columns import Column
 from designer.definition.document import AgentDefinition
 from designer.definition.steps.batch_transform import BatchTransform
 from designer.errors import UserError
-from designer.files.tables import Table, find_column
+from designer.formats.tables import Table, find_column
 from evaluations.evaluators.base import Evaluator
 
 

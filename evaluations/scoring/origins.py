@@ -6,7 +6,7 @@ from typing import Any
 from django.contrib.auth.models import User
 from django.db.models import Sum
 
-from designer.files.tables import Table, column_labels
+from designer.formats.tables import Table, column_labels
 from designer.models import StoredFile
 from evaluations.scoring.lines import UNKNOWN, Origin
 from runs.models import ModelRequest, Run

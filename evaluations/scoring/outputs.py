@@ -5,7 +5,7 @@ from typing import Any
 
 from designer.definition.values import files_in
 from designer.errors import UserError
-from designer.files.documents.readers import file_type_of
+from designer.formats.documents.readers import file_type_of
 from designer.models import StoredFile
 from evaluations.evaluators.base import Evaluator
 from evaluations.models import Trial

@@ -18,7 +18,7 @@ from evaluations.scoring.origins import origin_of_run
 from evaluations.scoring.tables import table_lines
 from evaluations.scoring.tally import ColumnTally
 from evaluations.scoring.texts import text_line
-from runs.engine.database import insert
+from runs.journal.database import insert
 
 _GROUP = 10_000
 _LABEL_TYPES = ("choice", "boolean", "lookup")

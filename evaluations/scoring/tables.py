@@ -11,8 +11,8 @@ from designer.definition.values import FileRef, files_in
 from designer.errors import UserError
 from designer.files.describe import is_table
 from designer.files.stored_tables import open_table
-from designer.files.tables import Table
-from designer.files.tables.guard import without_guard
+from designer.formats.tables import Table
+from designer.formats.tables.guard import without_guard
 from evaluations.evaluators.base import FILE_TYPES, Evaluator, quoted
 from evaluations.models import Trial
 from evaluations.scoring.alignment import check_alignment
@@ -23,7 +23,7 @@ from evaluations.scoring.outputs import actual_file
 from runs.engine.files import stored
 
 
-class Row(NamedTuple):
+class TableRow(NamedTuple):
     number: int
     key: str | None
     values: dict[str, str] | None
@@ -46,13 +46,15 @@ class Side:
         used, labels = {self.key, *self.places.values()}, enumerate(self.table.labels)
         return [(label, at) for at, label in labels if at not in used and folded(label) not in self.left_out]
 
-    def row(self, number: int, cells: Sequence[str]) -> Row:
+    def row(self, number: int, cells: Sequence[str]) -> TableRow:
         # An expected file is often a corrected download, and an actual one may come from another machine.
         key = None if self.key is None else without_guard(cells[self.key])
         values = {name: without_guard(cells[at]) for name, at in self.places.items()} or None
-        return Row(number, key, values, {label: cells[at] for label, at in self._others}, self.tracer(number, cells))
+        return TableRow(
+            number, key, values, {label: cells[at] for label, at in self._others}, self.tracer(number, cells)
+        )
 
-    def rows(self) -> Iterator[Row]:
+    def rows(self) -> Iterator[TableRow]:
         return starmap(self.row, enumerate(self.table.rows(), 1))
 
 
@@ -139,7 +141,7 @@ def _sides(evaluator: Evaluator, trial: Trial, wanted: Table | None, notes: Note
     return expected, Side(table, places, key, tracer, not_inputs)
 
 
-def _line(case: str, expected: Row | None, actual: Row | None, commas: tuple[bool, bool]) -> Line:
+def _line(case: str, expected: TableRow | None, actual: TableRow | None, commas: tuple[bool, bool]) -> Line:
     if actual is None:
         assert expected
         reason = "The output has no such row."
@@ -166,7 +168,7 @@ def _by_key(case: str, expected: Side, actual: Side, commas: tuple[bool, bool]) 
         if times > 1
     }
 
-    def paired(wanted: Row | None, number: int) -> Line:
+    def paired(wanted: TableRow | None, number: int) -> Line:
         line = _line(case, wanted, actual.row(number, given[number - 1]) if number else None, commas)
         if line.key in repeated:
             line.status, line.reason = "error", f"{repeated[line.key]}, so its rows can't be paired."

@@ -12,9 +12,9 @@ from evaluations.scoring.lines import Line
 from evaluations.scoring.origins import origin_of_run
 from evaluations.scoring.outputs import actual_file, brought, delivered_output, finished_run
 from runs.engine.files import stored
-from runs.engine.results import StepResult
-from runs.engine.texts import plain_text
 from runs.models import Run
+from runs.steps.contract.results import StepResult
+from runs.steps.contract.texts import plain_text
 
 
 def text_of(value: Any) -> str:

@@ -13,8 +13,6 @@ from designer.files.describe import is_table
 from designer.files.stored_tables import open_table
 from evaluations.models import Case, EvaluationSet
 from evaluations.models.runs import SCORED
-from evaluations.running.control import discard_inputs
-from evaluations.running.hiding import keep_table
 from evaluations.scoring.columns import folded, has_column
 from evaluations.scoring.origins import renamed_columns
 from evaluations.scoring.outputs import choose_file
@@ -22,12 +20,13 @@ from evaluations.scoring.tables import table_in
 from evaluations.scoring.texts import path_taken
 from evaluations.sets.checking import branches_in, evaluators_of
 from evaluations.sets.editing import replace_evaluator
+from evaluations.sets.files import discard_inputs, keep_table
 from evaluations.sets.following import follow_renames
 from evaluations.sets.suggesting import evaluator_of_text, first_evaluator
 from runs.engine.files import stored
 from runs.engine.start import inputs_of
-from runs.grid.batches import Batch, batches_of
 from runs.models import Run
+from runs.pages.grid.batches import Batch, batches_of
 
 
 def check_can_become_a_case(run: Run) -> None:

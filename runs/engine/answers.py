@@ -7,9 +7,9 @@ from django.db import transaction
 
 from designer.definition.values import Value, decode, encode, files_in, public
 from designer.errors import UserError
-from runs.engine.events import NewEvent, append_events
-from runs.engine.questions import read_answer
+from runs.journal.events import NewEvent, append_events
 from runs.models import Answer, Run
+from runs.steps.contract.questions import read_answer
 
 
 def record_answer(run: Run, question: dict[str, Any], given: Any, author: User) -> Value:

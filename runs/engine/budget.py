@@ -8,9 +8,9 @@ from typing import Any, Literal, NamedTuple
 from designer.llm.tokens import estimate_request
 from designer.llm.types import Model, Request
 from designer.templatetags.formats import cost
-from runs.engine.results import RunOptions
 from runs.engine.unanswered import Unanswered
 from runs.models import Run
+from runs.steps.contract.results import RunOptions
 
 REACHED = "budget.reached"
 
@@ -61,18 +61,18 @@ def shortfall_of(run: Run) -> Shortfall | None:
     return Shortfall(**event.data) if event else None
 
 
-def quote_of(run: Run) -> dict[str, Any] | None:
+def estimate_of(run: Run) -> dict[str, Any] | None:
     """A rehearsal's own, or for a whole job its rehearsal's."""
     rehearsal = Run.objects.filter(pk=run.options.get("rehearsal")).values_list("estimate", flat=True)
     return run.estimate or rehearsal.first()
 
 
 def higher_budgets(run: Run) -> dict[str, float]:
-    """A figure to offer for the budget that stopped the run, and for each one that is below its quote."""
-    quote = quote_of(run) or {}
-    quoted = {"max_tokens": quote.get("tokens") or 0, "max_cost": quote.get("cost") or 0}
-    budgets = {name: most for name in quoted if (most := run.options.get(name))}
-    higher = {name: _round_up(name, quoted[name] * 1.5) for name, most in budgets.items() if quoted[name] > most}
+    """A figure to offer for the budget that stopped the run, and for each one that is below its estimate."""
+    estimate = estimate_of(run) or {}
+    estimated = {"max_tokens": estimate.get("tokens") or 0, "max_cost": estimate.get("cost") or 0}
+    budgets = {name: most for name in estimated if (most := run.options.get(name))}
+    higher = {name: _round_up(name, estimated[name] * 1.5) for name, most in budgets.items() if estimated[name] > most}
     if shortfall := shortfall_of(run):
         higher[shortfall.budget] = max(shortfall.higher, higher.get(shortfall.budget, 0))
     return higher

@@ -1,12 +1,8 @@
-"""All that a step's runner can see and do. It offers no ORM.
-
-A runner needs no code for Stop, budgets, a lost lease or a model that can't be reached: its requests then wait, and it
-is cancelled once those in flight have come back. It should save each reply before its next `await`.
-"""
+"""The context that the engine gives a runner. runs/steps/contract/context.py says what each part of it is for."""
 
 import copy
 import os
-from collections.abc import Awaitable, Callable, Container, Iterator, Mapping
+from collections.abc import Awaitable, Callable, Container, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -19,35 +15,35 @@ from designer.files.store import store
 from designer.llm.schema_tools import with_instruction
 from designer.llm.types import Model, ModelError, Reply, Request, RequestFailed, SearchHit
 from designer.models import StoredFile
-from runs.engine import texts
 from runs.engine.answers import answer_to
 from runs.engine.assignees import assign
-from runs.engine.corrections import CorrectedRow, Corrections, corrected_in_other_versions, corrections_of, supersede
-from runs.engine.database import in_background, query
-from runs.engine.events import NewEvent
 from runs.engine.gate import Halt
-from runs.engine.own_rows import OwnRows
 from runs.engine.privacy import keep_privately, take_files
 from runs.engine.progress import Progress
-from runs.engine.questions import Question, Waiting
 from runs.engine.readings import doubt_warning, encoding_notice
 from runs.engine.recorder import Recorder
-from runs.engine.results import Exchange, Feedback, Row, Saved, StepResult
-from runs.engine.samples import Sample, samples_of
+from runs.engine.row_book import RunRows
 from runs.engine.state import RunState
+from runs.journal.database import in_background, query
+from runs.journal.events import NewEvent
+from runs.journal.records import Saved
 from runs.models import Run
+from runs.rehearsal.samples import samples_of
+from runs.steps.contract import texts
+from runs.steps.contract.context import StepContext
+from runs.steps.contract.questions import Question, Waiting
+from runs.steps.contract.results import Exchange, Feedback, StepResult
+from runs.steps.contract.samples import Sample
 
 if TYPE_CHECKING:
-    from designer.files.documents import Document, Page
-    from designer.files.tables import Table, WrittenTable
+    from designer.formats.documents import Document, Page
+    from designer.formats.tables import Table, WrittenTable
     from designer.llm.client import Client
 
 T = TypeVar("T")
 
-_MOST_UNWRITTEN_ROWS = 2_000
 
-
-class StepContext:
+class RunContext(StepContext):
     def __init__(self, state: RunState, step: Step, key: str, feedback: list[Feedback]) -> None:
         self._state, self._step, self._journal = state, step, state.journal
         # Only what the designer wrote holds references: a tool's arguments come from a model, and stay as they are.
@@ -56,16 +52,15 @@ class StepContext:
         self._thinking = step.settings().get("thinking")  # None at its default, which leaves it to each request
         self.agent, self.options = state.agent, state.options
         self.run_id = str(state.run.pk)
-        self.key = key  # stands for the step's settings and resolved inputs
-        self.span = key[:16]  # the place in the trace under which events go
-        self.feedback = feedback  # this step's drafts that were sent back, or for a Question those that it sent back
+        self.key = key
+        self.span = key[:16]
+        self.feedback = feedback
         self.warnings: list[str] = []
-        self.own_rows = OwnRows(state.run, state.journal, step, self.span)
+        self.rows = RunRows(state.run, state.journal, step, key)
 
     # References
 
     def value(self, template: Any) -> Value:
-        """The value itself if the setting is exactly one reference, else text in which a file is its name."""
         if isinstance(template, list):
             return [self.value(item) for item in template]
         if isinstance(template, dict):
@@ -77,16 +72,13 @@ class StepContext:
         return "".join(map(texts.plain_text, self.pieces(template)))
 
     def pieces(self, template: str) -> list[Value]:
-        """The template's plain text and the values of its references, in order."""
         pieces = split(template) if template in self._templates else [template]
         return [self._state.scope.look_up(piece) if isinstance(piece, Reference) else piece for piece in pieces]
 
     async def text(self, template: str) -> str:
-        """With each file and table as its whole text."""
         return await texts.whole_text(self, self.pieces(template))
 
     async def prompt(self, template: str, tokens: int, readable: Container[str] = ()) -> str:
-        """For a model, within `tokens`. Only files whose ids are `readable` by a tool may shrink to their start."""
         return await texts.prompt_text(self, self.pieces(template), tokens, readable)
 
     def look_up(self, reference: Reference) -> Value:
@@ -96,7 +88,6 @@ class StepContext:
         return self._state.scope.results.get(step_id)
 
     async def samples(self) -> dict[str, Sample]:
-        """By id, the files that hold only a rehearsal's rows."""
         return await query(lambda: samples_of(self._state.run)) if self.options.rehearse else {}
 
     # The trace
@@ -105,12 +96,10 @@ class StepContext:
         self._journal.emit(NewEvent(type, {"parent": self.span, **data}, self._step.id))
 
     async def emitted(self, type: str) -> list[tuple[int, dict[str, Any]]]:
-        """The `seq` and data of this step's stored events of one type, oldest first."""
         events = self._state.run.events.filter(type=type, step=self._step.id).order_by("seq")
         return await query(lambda: list(events.values_list("seq", "data")))
 
     async def finished_data(self) -> list[dict[str, Any]]:
-        """The named values of every step and tool call that has finished in this run so far."""
         await self._journal.flush()
         events = self._state.run.events.filter(type__in=("step.finished", "tool.finished")).order_by("seq")
         found = await query(lambda: list(events.values_list("data", flat=True)))
@@ -120,21 +109,17 @@ class StepContext:
         self.emit("note", message=message, **data)
 
     def notice(self, message: str) -> None:
-        """Say it on the run's page and in its report, though it is no fault."""
         self._state.notice(message)
 
     def warn(self, message: str) -> None:
-        """Add to the warnings of the step's result, so that the run ends with warnings."""
         if message not in self.warnings:
             self.warnings.append(message)
 
     def progress(self, done: int, total: int, **data: Any) -> None:
-        """Call it as often as is convenient: only a few calls a second, and the last, become events."""
         self._progress.report(lambda: self.emit("progress", done=done, total=total, **data), last=done >= total)
 
     @contextmanager
-    def stage(self, name: str, **data: Any) -> Iterator["StepContext"]:
-        """A named part of the step, such as a turn. What the context that it yields does is nested under it."""
+    def stage(self, name: str, **data: Any) -> Iterator[StepContext]:
         inner = copy.copy(self)
         inner.span = fingerprint(self.span, name)[:16]
         self.emit("stage.started", span=inner.span, name=name, **data)
@@ -160,7 +145,6 @@ class StepContext:
         return outcome
 
     async def exchange(self, request: Request, *, rows: int = 0) -> Exchange:
-        """Like `ask`, for a caller that links rows or chunks to their request, and expects some to fail."""
         client = await self._client()
         if self.options.has_budget and not request.max_tokens:
             # The endpoint's own limit may be far above the one that the budget reserves.
@@ -186,7 +170,6 @@ class StepContext:
         return await self._or_halt(client.search(text, self._recorder(client.model)))
 
     async def seconds_for(self, requests: int, tokens: int, seconds_each: float) -> float:
-        """How long so many requests would take, at the model's limits as far as they are known."""
         return (await self._client()).seconds_for(requests, tokens, seconds_each)
 
     async def _client(self) -> "Client":
@@ -205,15 +188,12 @@ class StepContext:
     # Saved work
 
     async def recall(self, *name: Any) -> Any:
-        """What `remember` kept under this name, for this step of this run, or None."""
         return await self._journal.saved_result(fingerprint(self.key, *name))
 
     def remember(self, value: Any, *name: Any, unfinished: bool = False) -> None:
-        """Keep plain JSON across restarts. A resume forgets what is `unfinished`, so that it is tried again."""
         self._journal.save_result(fingerprint(self.key, *name), self._step.id, value, unfinished=unfinished)
 
     async def answer_key(self, *parts: Any, reusable: bool = True) -> str:
-        """A key for the model's answer to `parts`. Unless it is `reusable`, only this run and its whole job find it."""
         model = await self.model()
         scope = (self.options.rehearsal or self.run_id) if self.options.fresh or not reusable else ""
         parts += (self._thinking,) if self._thinking else ()
@@ -225,44 +205,21 @@ class StepContext:
     def save_answer(self, key: str, value: Any, request: str = "") -> None:
         self._journal.save_answer(key, value, request)
 
-    def record_row(self, row: Row) -> None:
-        self._journal.add_row(self.key[:16], row)
-
-    async def catch_up(self) -> None:
-        """Call it between rows, so that those waiting to be written never pile up in memory."""
-        if self._journal.backlog > _MOST_UNWRITTEN_ROWS:
-            await self._journal.flush()
-
-    async def corrections(self) -> Corrections:
-        """Cells that people changed in this batch."""
-        return await query(lambda: corrections_of(self._state.run, self.key[:16]))
-
-    async def corrected_earlier(self) -> list[CorrectedRow]:
-        """Rows that people changed when this step ran on other inputs."""
-        return await query(lambda: corrected_in_other_versions(self._state.run, self._step.id, self.key[:16]))
-
-    async def supersede_earlier(self, places: Mapping[CorrectedRow, int]) -> None:
-        await query(lambda: supersede(self._state.run, self._step.id, self.key, places))
-
     # Files
 
     async def files(self, value: Value) -> list[FileRef]:
-        """The files that a value stands for. Text is taken as a file's id."""
         return await query(lambda: take_files(self._state.run, value))
 
     async def keep_privately(self, file_ids: list[str]) -> None:
-        """Keep files with the run, without opening them to the other people who see it."""
         await query(lambda: keep_privately(self._state.run, file_ids))
 
     async def unzipped_files(self, value: Value) -> list[FileRef]:
-        """Like `files`, where a list of them is taken: a zip stands for the files in it."""
         return await in_background(lambda: take_files(self._state.run, value, unzip=True))
 
     async def kept_documents(self, *, made_by_agents: bool = True) -> list[FileRef]:
         return await in_background(lambda: self._state.files.kept_documents(made_by_agents=made_by_agents))
 
     async def open_table(self, file: FileRef) -> "Table":
-        """What its reader had to guess becomes the step's warnings, and a guessed encoding the run's notice."""
         table = await in_background(lambda: self._state.files.open_table(file))
         name = self._input_holding(file)
         for doubt in table.info.doubts:
@@ -285,7 +242,6 @@ class StepContext:
         return await in_background(lambda: self._state.files.page_picture(file, page))
 
     def scratch_path(self, suffix: str = "") -> Path:
-        """A new path in a folder that is removed when the run settles."""
         return self._state.scratch / f"{os.urandom(8).hex()}{suffix}"
 
     async def save_file(self, content: Path | bytes, name: str) -> FileRef:
@@ -314,7 +270,6 @@ class StepContext:
     # Tools and people
 
     async def run_tool(self, tool: Step, arguments: dict[str, Any]) -> StepResult:
-        """Run a tool node with the settings that it left open, or give its saved result. Raises UserError."""
         from runs.engine.perform import perform_tool
 
         return await perform_tool(self._state, tool, arguments, caller=self)
@@ -325,7 +280,6 @@ class StepContext:
         return await tool_has_run(self._state, tool, arguments)
 
     async def ask_person(self, question: Question) -> Value:
-        """The answer, if there is one. Otherwise the step ends here, and starts again when the answer comes."""
         asked = question.to_json(self._step.id, self.key)
         await self._journal.flush()
         answer = await query(lambda: answer_to(self._state.run, asked))

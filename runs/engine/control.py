@@ -17,20 +17,20 @@ from designer.models import StoredFile
 from designer.templatetags.formats import cost
 from runs.engine.answers import record_answer
 from runs.engine.assignees import answerable_by
-from runs.engine.events import NewEvent, append_events
 from runs.engine.files import FileAccess
 from runs.engine.gate import STOPPED
 from runs.engine.inputs import read_planned_answers
 from runs.engine.leases import has_lapsed
 from runs.engine.permission import check_may_spend
 from runs.engine.preflight import Preflight
-from runs.engine.questions import read_answer
 from runs.engine.queue import enqueue
-from runs.engine.results import NO_LIMIT, RunOptions
-from runs.engine.scope import Scope
 from runs.engine.settle import close
 from runs.engine.whole_job import whole_jobs_of
+from runs.journal.events import NewEvent, append_events
 from runs.models import Run
+from runs.steps.contract.questions import read_answer
+from runs.steps.contract.results import NO_LIMIT, RunOptions
+from runs.steps.contract.scope import Scope
 
 
 def _locked(run: Run) -> Run:

@@ -1,25 +1,13 @@
 """People's corrections of a batch, as its step finds them: also those made before it had to run on other inputs."""
 
-from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+from collections.abc import Mapping
 
 from django.db import transaction
 from django.db.models import Count
 
-from designer.definition.columns import Column
-from runs.engine.own_rows import as_given, versions_of
+from runs.engine.own_rows import as_given, rows_of, versions_of
 from runs.models import Run
-
-# By row number, then by output line and new column.
-Corrections = dict[int, dict[tuple[int, int], str]]
-
-
-class CorrectedRow(NamedTuple):
-    batch: str
-    number: int
-    cells: tuple[str, ...]
-    key: str | None  # of its answer; None if the model gave none
-    key_is_shared: bool
+from runs.steps.contract.rows import CorrectedRow, Corrections
 
 
 def corrections_of(run: Run, span: str, *, pending: bool = False) -> Corrections:
@@ -29,22 +17,6 @@ def corrections_of(run: Run, span: str, *, pending: bool = False) -> Corrections
     return found
 
 
-def with_corrections(
-    given: Sequence[Sequence[str]], corrections: Mapping[tuple[int, int], str], columns: Sequence[Column]
-) -> list[list[str]]:
-    lines = [list(line) for line in given] or [[""] * len(columns)]
-    # NAME_match describes the model's answer, and doesn't hold for what a person put in its place.
-    matches = {
-        (line, column + 1): "exact" if value else "none"
-        for (line, column), value in corrections.items()
-        if column < len(columns) and columns[column].type == "lookup"
-    }
-    for (line, column), value in {**matches, **corrections}.items():
-        if line < len(lines) and column < len(lines[line]):
-            lines[line][column] = value
-    return lines
-
-
 def corrected_in_other_versions(run: Run, step_id: str, span: str) -> list[CorrectedRow]:
     if not (others := set(run.corrections.exclude(batch=span).values_list("batch", flat=True))):
         return []
@@ -52,7 +24,7 @@ def corrected_in_other_versions(run: Run, step_id: str, span: str) -> list[Corre
     versions = {version.span: version for version in versions_of(run, step_id)}
     found = []
     for other in sorted(others & versions.keys()):
-        rows = versions[other].rows
+        rows = rows_of(versions[other])
         corrected = rows.filter(number__in=run.corrections.filter(batch=other).values("number")).order_by("number")
         uses = rows.filter(key__in=corrected.values("key")).values("key").annotate(rows=Count("pk"))
         shared = {each["key"] for each in uses if each["rows"] > 1}

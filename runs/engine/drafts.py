@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple
 
 from designer.definition.document import AgentDefinition
 from designer.definition.references import references_in
-from runs.engine.results import StepResult
+from runs.steps.contract.results import StepResult
 
 
 class Draft(NamedTuple):

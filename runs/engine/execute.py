@@ -7,14 +7,14 @@ from asgiref.sync import async_to_sync
 from django.db import transaction
 
 from designer.definition.values import public
-from runs.engine.commits import Replaced
-from runs.engine.database import query
-from runs.engine.events import NewEvent
 from runs.engine.leases import claim, holding
 from runs.engine.perform import explain
 from runs.engine.settle import close, settle
 from runs.engine.state import RunState
 from runs.engine.walk import Walk
+from runs.journal.commits import Replaced
+from runs.journal.database import query
+from runs.journal.events import NewEvent
 from runs.models import Run
 
 

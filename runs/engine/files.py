@@ -7,16 +7,16 @@ from django.contrib.auth.models import User
 
 from designer.definition.values import FileRef, TableRef, Value
 from designer.errors import UserError
-from designer.files.archives import is_archive
 from designer.files.library import kept_files
 from designer.files.store import visible_files
 from designer.files.stored_archives import members_of
+from designer.formats.archives import is_archive
 from designer.models import StoredFile
 
 if TYPE_CHECKING:
-    from designer.files.documents import Document, Page
-    from designer.files.tables import Table
-    from designer.files.tables.reading import EncodingGuess
+    from designer.formats.documents import Document, Page
+    from designer.formats.tables import Table
+    from designer.formats.tables.reading import EncodingGuess
 
 
 @dataclass(frozen=True)

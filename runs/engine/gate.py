@@ -6,9 +6,9 @@ from typing import Any, NoReturn
 
 from designer.llm.types import Model, Request
 from runs.engine.budget import Budget, Reservation, Shortfall, price_needed
-from runs.engine.results import RunOptions
 from runs.engine.unanswered import Unanswered
 from runs.models import Run
+from runs.steps.contract.results import RunOptions
 
 
 @dataclass(frozen=True)

@@ -10,9 +10,9 @@ from designer.definition.steps.question import QuestionStep
 from designer.definition.values import FileRef, Value
 from designer.errors import UserError
 from runs.engine.files import FileAccess
-from runs.engine.questions import read_answer
 from runs.engine.readings import chosen_for, with_reading
-from runs.engine.scalars import read_boolean, read_number
+from runs.steps.contract.questions import read_answer
+from runs.steps.contract.scalars import read_boolean, read_number
 
 
 def _listed(given: Any) -> list[Any]:

@@ -1,31 +1,13 @@
-"""Whether a step gave what its outputs promise, and what is then delivered."""
+"""What a run delivers."""
 
 from typing import Any
 
 from designer.definition.document import AgentDefinition, Output
 from designer.definition.values import FileRef, public
 from runs.engine.drafts import Draft, drafts_in
-from runs.engine.results import StepResult
 from runs.models import Run
-
-
-def mismatch(output: Output, result: StepResult, siblings: list[Output]) -> str | None:
-    """What is wrong, in words for the model and the user alike. `siblings` are all the outputs of the same step."""
-    if output.format == "file":
-        if not result.files:
-            return f"The output “{output.name}” must be a file, but no file was saved."
-    elif output.format == "table":
-        if result.table is None:
-            return f"The output “{output.name}” must be a table, but no table was saved."
-    elif result.files and not any(sibling.format == "file" for sibling in siblings):
-        return f"The output “{output.name}” must be a written answer, but the file {result.files[0].name} was saved."
-    elif not result.text.strip():
-        return f"The output “{output.name}” must be a written answer, but there is none."
-    return None
-
-
-def mismatches(outputs: list[Output], result: StepResult) -> list[str]:
-    return [reason for output in outputs if (reason := mismatch(output, result, outputs))]
+from runs.steps.contract.outputs import mismatch
+from runs.steps.contract.results import StepResult
 
 
 def _files(output: Output, result: StepResult) -> list[FileRef]:

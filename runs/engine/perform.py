@@ -6,21 +6,19 @@ import logging
 from dataclasses import replace
 from typing import Any
 
-from pydantic import ValidationError
-
 from designer.definition.base import Step
-from designer.definition.parsing import shape_problems
 from designer.definition.values import fingerprint, public
 from designer.errors import UserError
-from runs.engine.context import StepContext
-from runs.engine.conventions import conventions_of
-from runs.engine.database import query
-from runs.engine.events import NewEvent
-from runs.engine.outputs import mismatches
-from runs.engine.questions import SentBack, Waiting
-from runs.engine.results import Feedback, StepResult
+from runs.engine.context import RunContext
 from runs.engine.state import RunState
+from runs.journal.database import query
+from runs.journal.events import NewEvent
 from runs.steps import runner_of
+from runs.steps.contract.conventions import conventions_of
+from runs.steps.contract.outputs import mismatches
+from runs.steps.contract.questions import SentBack, Waiting
+from runs.steps.contract.results import Feedback, StepResult
+from runs.steps.contract.tools import filled_in
 
 logger = logging.getLogger(__name__)
 
@@ -56,24 +54,8 @@ def step_key(state: RunState, step: Step, feedback: list[Feedback]) -> str:
 
 
 async def perform_step(state: RunState, step: Step, feedback: list[Feedback]) -> StepResult:
-    ctx = StepContext(state, step, step_key(state, step, feedback), feedback)
+    ctx = RunContext(state, step, step_key(state, step, feedback), feedback)
     return await _perform(state, step, ctx, "step", {"parent": None})
-
-
-def filled_in(tool: Step, arguments: dict[str, Any]) -> tuple[Step, dict[str, Any]]:
-    """The tool node as it is called, and the arguments that count: what the designer filled in is fixed."""
-    allowed = {name: value for name, value in arguments.items() if name in tool.missing() + tool.optional_arguments()}
-    settings = tool.settings() | {"name": tool.name} | allowed
-    try:
-        step = type(tool).model_validate(settings)
-    except ValidationError as error:
-        raise UserError(" ".join(f"{p.where}: {p.message}" for p in shape_problems(error, settings))) from None
-    for _, part in step.parts():
-        if missing := part.missing():
-            raise UserError(f"These arguments are missing: {', '.join(missing)}.")
-        if problem := next(part.problems(), None):
-            raise UserError(problem.message)
-    return step, allowed
 
 
 async def tool_has_run(state: RunState, tool: Step, arguments: dict[str, Any]) -> bool:
@@ -82,13 +64,13 @@ async def tool_has_run(state: RunState, tool: Step, arguments: dict[str, Any]) -
     return state.run.steps.get(tool.id) == "completed" and await state.journal.saved_result(key) is not None
 
 
-async def perform_tool(state: RunState, tool: Step, arguments: dict[str, Any], caller: StepContext) -> StepResult:
+async def perform_tool(state: RunState, tool: Step, arguments: dict[str, Any], caller: RunContext) -> StepResult:
     step, allowed = filled_in(tool, arguments)
-    ctx = StepContext(state, step, step_key(state, step, []), [])
+    ctx = RunContext(state, step, step_key(state, step, []), [])
     return await _perform(state, step, ctx, "tool", {"parent": caller.span, "arguments": allowed})
 
 
-async def _perform(state: RunState, step: Step, ctx: StepContext, kind: str, details: dict[str, Any]) -> StepResult:
+async def _perform(state: RunState, step: Step, ctx: RunContext, kind: str, details: dict[str, Any]) -> StepResult:
     def emit(what: str, **data: Any) -> None:
         event = {"span": ctx.span, "parent": details["parent"], **data}
         state.journal.emit(NewEvent(f"{kind}.{what}", event, step.id))
@@ -132,7 +114,7 @@ async def _perform(state: RunState, step: Step, ctx: StepContext, kind: str, det
     return result
 
 
-async def _finished_last(state: RunState, step: Step, ctx: StepContext) -> bool:
+async def _finished_last(state: RunState, step: Step, ctx: RunContext) -> bool:
     """Not so where a correction was undone: an older result counts again, and the trace must say so."""
     finished = state.run.events.filter(type="step.finished", step=step.id).order_by("-seq")
     last = await query(finished.values_list("data", flat=True).first)
@@ -149,7 +131,7 @@ def _first(error: BaseException) -> BaseException:
     return UserError(str(error)) if isinstance(error, StepCrashed) else error
 
 
-async def _run_and_check(step: Step, ctx: StepContext) -> StepResult:
+async def _run_and_check(step: Step, ctx: RunContext) -> StepResult:
     result: StepResult = await runner_of(step).run(step, ctx)
     if not result.excused and (wrong := mismatches(ctx.agent.outputs_from(step.id), result)):
         ctx.emit("check.failed", reasons=wrong)

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
+from designer.connections.finding import find_model
 from designer.definition.base import Place, Problem, Step
 from designer.definition.checker import problems_with_files
 from designer.definition.document import AgentDefinition
@@ -11,21 +12,20 @@ from designer.definition.references import Reference, references_in, sole_refere
 from designer.definition.values import Value
 from designer.errors import UserError
 from designer.files.describe import is_table
-from designer.files.tables import Table
-from designer.llm.connections import find_model
+from designer.formats.tables import Table
 from designer.llm.target import Target
 from runs.engine.assignees import check_assignee
 from runs.engine.budget import price_needed
 from runs.engine.files import FileAccess, stored
-from runs.engine.results import RunOptions
-from runs.engine.scope import Scope
-from runs.engine.texts import plain_text
 from runs.steps import runner_of
+from runs.steps.contract.results import RunOptions
+from runs.steps.contract.scope import Scope
+from runs.steps.contract.texts import plain_text
 
 
 @dataclass(frozen=True)
 class Preflight:
-    """What a runner's optional `preflight(step, ahead)` may look at. It raises UserError to refuse the run."""
+    """Asks each step's runner, to which it is the `Ahead` of the contract."""
 
     agent: AgentDefinition
     options: RunOptions
@@ -33,11 +33,9 @@ class Preflight:
     scope: Scope
 
     def knows(self, template: str) -> bool:
-        """Whether the setting depends on no step, so that its value is known already."""
         return all(reference.name in self.scope.inputs for reference in references_in(template))
 
     def value(self, template: Any) -> Value:
-        """As StepContext.value, but None for what depends on a step."""
         if isinstance(template, list):
             return [self.value(item) for item in template]
         if isinstance(template, dict):

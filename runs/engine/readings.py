@@ -11,8 +11,8 @@ from designer.errors import UserError
 from designer.files.describe import is_table
 from designer.files.readings import TEXT_SUFFIXES
 from designer.files.stored_tables import read_as
-from designer.files.tables import Reading
-from designer.files.tables.reading import Doubt, EncodingGuess
+from designer.formats.tables import Reading
+from designer.formats.tables.reading import Doubt, EncodingGuess
 from designer.models import StoredFile
 from runs.engine.files import stored
 

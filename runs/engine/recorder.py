@@ -11,8 +11,8 @@ from designer.fields import dump_json, storable
 from designer.llm.types import Attempt, Model, Observer, Request
 from runs.engine.budget import Reservation
 from runs.engine.gate import Gate
-from runs.engine.groups import RequestRecord
-from runs.engine.journal import Journal
+from runs.journal.groups import RequestRecord
+from runs.journal.journal import Journal
 
 _TEXT_SECONDS = 0.1
 _STATUS_SECONDS = 0.5

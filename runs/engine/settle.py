@@ -8,14 +8,14 @@ from django.utils.timezone import now
 from designer.models import StoredFile
 from runs.engine.budget import REACHED, Shortfall
 from runs.engine.cautions import cautions_reached
-from runs.engine.events import NewEvent, append_events
 from runs.engine.gate import STOPPED
 from runs.engine.outputs import deliver, undelivered_warnings
 from runs.engine.queue import enqueue
-from runs.engine.quote import quote_for
 from runs.engine.unanswered import write_off
 from runs.engine.walk import Walk
+from runs.journal.events import NewEvent, append_events
 from runs.models import Run
+from runs.rehearsal.estimating import estimate_for
 from runs.report import run_json
 from runs.signals import run_settled
 
@@ -64,7 +64,7 @@ def settle(walk: Walk) -> bool:
     delivered = [file["id"] for output in run.outputs if "draft" not in output for file in output["files"]]
     made = StoredFile.objects.filter(pk__in=delivered, kind=StoredFile.Kind.WORKING)
     if state.options.rehearse:
-        run.estimate = None if halt else quote_for(run, state)
+        run.estimate = None if halt else estimate_for(run, state.agent, state.scope)
     elif run.origin != Run.Origin.EVALUATION:
         made.update(kind=StoredFile.Kind.DELIVERED)
 

@@ -18,9 +18,9 @@ from runs.engine.inputs import read_inputs, read_planned_answers
 from runs.engine.permission import check_may_spend
 from runs.engine.preflight import Preflight
 from runs.engine.queue import enqueue
-from runs.engine.results import RunOptions
-from runs.engine.scope import Scope
 from runs.models import Run, SavedResult
+from runs.steps.contract.results import RunOptions
+from runs.steps.contract.scope import Scope
 
 
 def start_run(
@@ -83,7 +83,7 @@ def inputs_of(run: Run) -> dict[str, Any]:
 
 
 def _with_default_budget(options: RunOptions, agent: AgentDefinition) -> RunOptions:
-    if options.rehearsal:  # its budget was settled beside the quote, and may be none
+    if options.rehearsal:  # its budget was settled beside the estimate, and may be none
         return options
     return replace(
         options,

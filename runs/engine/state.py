@@ -10,19 +10,19 @@ from typing import TYPE_CHECKING
 
 from django.conf import settings
 
+from designer.connections.finding import find_model
 from designer.definition.parsing import parse
 from designer.definition.references import TODAY
 from designer.definition.values import decode
-from designer.llm.connections import find_model
 from designer.llm.types import Model, Observer
-from runs.engine.database import query
-from runs.engine.events import NewEvent
 from runs.engine.files import FileAccess
 from runs.engine.gate import Gate, Usage
-from runs.engine.journal import Journal
-from runs.engine.results import RunOptions
-from runs.engine.scope import Scope
+from runs.journal.database import query
+from runs.journal.events import NewEvent
+from runs.journal.journal import Journal
 from runs.models import Run
+from runs.steps.contract.results import RunOptions
+from runs.steps.contract.scope import Scope
 
 if TYPE_CHECKING:
     from designer.llm.client import Client

@@ -7,13 +7,13 @@ from designer.definition.base import Step
 from designer.definition.document import Edge
 from designer.definition.values import fingerprint
 from designer.errors import UserError
-from runs.engine.events import NewEvent
 from runs.engine.gate import Halt
 from runs.engine.perform import perform_step
-from runs.engine.questions import SentBack, Waiting
-from runs.engine.results import Feedback, StepResult
 from runs.engine.state import RunState
+from runs.journal.events import NewEvent
 from runs.models import Run
+from runs.steps.contract.questions import SentBack, Waiting
+from runs.steps.contract.results import Feedback, StepResult
 
 AWAITING = "replies.awaited"
 _FEEDBACK_KEY = fingerprint("feedback")

@@ -1,4 +1,4 @@
-"""Starting the job that a rehearsal quoted, with all of the rehearsal's work that still holds."""
+"""Starting the job that a rehearsal estimated, with all of the rehearsal's work that still holds."""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -12,10 +12,10 @@ from designer.errors import Conflict, UserError
 from designer.wording import counted
 from runs.engine.leases import has_lapsed
 from runs.engine.permission import check_may_spend
-from runs.engine.results import RunOptions
 from runs.engine.start import inputs_of, start_run
 from runs.models import Correction, Run, SavedResult
 from runs.models.run import RunQuerySet
+from runs.steps.contract.results import RunOptions
 
 
 class AlreadyStarted(Conflict):
@@ -54,7 +54,7 @@ def start_whole_job(
     if started := whole_job_of(rehearsal, user):
         raise AlreadyStarted(started)
     if rehearsal.is_active and not has_lapsed(rehearsal):
-        raise Conflict("The rehearsal is still going. Wait for its quote, or stop it first.")
+        raise Conflict("The rehearsal is still going. Wait for its estimate, or stop it first.")
     options = replace(before, rehearse=False, compare_packs=False, rehearsal=str(rehearsal.pk))
     inputs = inputs_of(rehearsal)
     run = start_run(

@@ -49,7 +49,7 @@ class Schedule(models.Model):
         ordering = ["created_at"]
 
     def __str__(self) -> str:
-        from runs.schedules.times import in_words
+        from runs.timing import in_words
 
         return in_words(self.cron, self.zone, self.next_at or self.last_at)
 

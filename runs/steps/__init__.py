@@ -1,6 +1,6 @@
 """One runner for each step type, in the module or package that is named like the type.
 
-A runner is `async def run(step, ctx: StepContext) -> StepResult`. It may also have `preflight(step, ahead: Preflight)`,
+A runner is `async def run(step, ctx: StepContext) -> StepResult`. It may also have `preflight(step, ahead: Ahead)`,
 which is called before the run starts. Both raise UserError for what the user can put right.
 """
 

@@ -6,14 +6,14 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from designer.citations import Checked, cite_notes, replace_note_numbers, split_citations, without_citations
 from designer.errors import UserError
+from designer.formats.citations import Checked, cite_notes, replace_note_numbers, split_citations, without_citations
 from designer.llm.tokens import estimate_tokens
 from designer.llm.types import Json, Model, Reply, Request
 from designer.wording import counted
-from runs.engine.context import StepContext
-from runs.engine.results import StepResult
 from runs.steps.asking import prompt_room, sized
+from runs.steps.contract.context import StepContext
+from runs.steps.contract.results import StepResult
 from runs.steps.sources import Source
 from runs.steps.terms import COMMON_WORDS, terms
 

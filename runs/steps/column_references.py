@@ -6,8 +6,8 @@ from designer.definition.columns import Column, run_together
 from designer.definition.references import references_in, sole_reference
 from designer.definition.values import files_in
 from designer.errors import UserError
-from runs.engine.context import StepContext
-from runs.engine.texts import plain_text
+from runs.steps.contract.context import StepContext
+from runs.steps.contract.texts import plain_text
 
 
 async def resolved_columns(columns: list[Column], ctx: StepContext) -> list[Column]:

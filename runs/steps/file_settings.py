@@ -3,12 +3,10 @@
 import re
 
 from designer.definition.references import Reference, sole_reference, split
-from designer.definition.values import Value
+from designer.definition.values import FILE_ID, Value
 from designer.errors import UserError
-from runs.engine.context import StepContext
-from runs.engine.texts import plain_text
-
-FILE_ID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
+from runs.steps.contract.context import StepContext
+from runs.steps.contract.texts import plain_text
 
 
 def file_value(ctx: StepContext, setting: str | list[str]) -> Value:

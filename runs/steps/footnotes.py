@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
-from designer.citations import Citation, Footnote, Quoted, split_citations
+from designer.formats.citations import Citation, Footnote, Quoted, split_citations
 from runs.steps.terms import COMMON_WORDS, terms
 
 _LONGEST_WHOLE_QUOTE = 400  # characters; a search cites passages of up to 1,000

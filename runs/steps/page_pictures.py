@@ -9,11 +9,11 @@ from dataclasses import dataclass, replace
 
 from designer.definition.values import FileRef
 from designer.errors import UserError
-from designer.files.documents import Document, NothingRead, Page
+from designer.formats.documents import Document, NothingRead, Page
 from designer.llm.pictures import picture_message
 from designer.llm.types import PicturesRefused, Reply, Request
-from runs.engine.context import StepContext
 from runs.steps.asking import prompt_room, sized
+from runs.steps.contract.context import StepContext
 
 _WRITE_OUT = """\
 Write out all the text on this page, handwriting too, exactly, in reading order and in its own language.

@@ -2,10 +2,10 @@
 
 from designer.definition.steps.question import QuestionStep
 from designer.definition.values import files_in
-from runs.engine.context import StepContext
-from runs.engine.questions import VERDICTS, Question, SentBack
-from runs.engine.results import StepResult
-from runs.engine.texts import plain_text
+from runs.steps.contract.context import StepContext
+from runs.steps.contract.questions import VERDICTS, Question, SentBack
+from runs.steps.contract.results import StepResult
+from runs.steps.contract.texts import plain_text
 
 
 async def run(step: QuestionStep, ctx: StepContext) -> StepResult:

@@ -3,12 +3,12 @@
 import asyncio
 from dataclasses import dataclass, replace
 
-from designer.citations import Citation
 from designer.definition.values import FileRef
 from designer.errors import UserError
-from designer.files.documents import Document, NothingRead, file_type_of
+from designer.formats.citations import Citation
+from designer.formats.documents import Document, NothingRead, file_type_of
 from designer.limits import OverLimit
-from runs.engine.context import StepContext
+from runs.steps.contract.context import StepContext
 from runs.steps.page_pictures import PictureReader
 
 _EXTRACTED_AT_ONCE = 4

@@ -16,7 +16,7 @@ from designer.llm.types import Json
 from designer.wording import clipped
 
 if TYPE_CHECKING:
-    from designer.files.documents import Document
+    from designer.formats.documents import Document
 
 Typed: TypeAlias = str | int | float | bool | list[str] | None
 
@@ -213,7 +213,7 @@ def _only_match(text: str, options: list[str]) -> str | None:
 
 
 def _quote(column: Column, text: str, source: "Document") -> str:
-    from designer.files.documents import find_quote
+    from designer.formats.documents import find_quote
 
     if (found := find_quote(source, text)) is None:
         raise _wrong(column, text, "in the text word for word")

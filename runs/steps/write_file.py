@@ -5,20 +5,20 @@ import re
 from collections.abc import Mapping
 from pathlib import PurePath
 
-from designer.citations import Footnote, citations_in
 from designer.definition.references import Reference, references_in, split
 from designer.definition.steps.write_file import WriteFile, wrong_suffix
-from designer.definition.values import FileRef, TableRef, Value, files_in
+from designer.definition.values import FILE_ID, FileRef, TableRef, Value, files_in
 from designer.errors import UserError
-from designer.files.tables import TABLE_SUFFIXES, Sheet
-from designer.files.writers.content import Content, Plain, passages
-from designer.files.writers.reopening import check_opens
-from designer.files.writers.sheets import write_csv, write_excel
-from designer.files.writers.text import write_markdown, write_text
-from runs.engine.context import StepContext
-from runs.engine.results import StepResult
-from runs.engine.texts import plain_text, text_of_file
-from runs.steps.file_settings import FILE_ID, file_name
+from designer.formats.citations import Footnote, citations_in
+from designer.formats.tables import TABLE_SUFFIXES, Sheet
+from designer.formats.writers.content import Content, Plain, passages
+from designer.formats.writers.reopening import check_opens
+from designer.formats.writers.sheets import write_csv, write_excel
+from designer.formats.writers.text import write_markdown, write_text
+from runs.steps.contract.context import StepContext
+from runs.steps.contract.results import StepResult
+from runs.steps.contract.texts import plain_text, text_of_file
+from runs.steps.file_settings import file_name
 
 _WRAPPED_IN_A_FENCE = re.compile(r"\s*```(?:markdown|md)\n(.*)\n```\s*", re.DOTALL)
 
@@ -48,7 +48,7 @@ async def save(ctx: StepContext, name: str, content: Content) -> FileRef:
             ctx.note(f"Cells that a spreadsheet would run as formulas got a leading ': {written.guarded:,}.")
         return (await ctx.save_table(written, name, types)).file
     if suffix == ".docx":
-        from designer.files.writers.word import write_word
+        from designer.formats.writers.word import write_word
 
         await asyncio.to_thread(write_word, path, content, await _footnotes(ctx, content))
     else:

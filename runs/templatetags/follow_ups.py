@@ -3,8 +3,8 @@ from typing import Any
 from django import template
 from django.contrib.auth.models import User
 
-from runs.inspecting.follow_ups import LONGEST_QUESTION, analysed_by, asked_about, questions_beside
 from runs.models import Run
+from runs.pages.inspecting.follow_ups import LONGEST_QUESTION, analysed_by, asked_about, questions_beside
 
 register = template.Library()
 

@@ -5,8 +5,8 @@ from django import template
 from django.utils.html import format_html_join
 from django.utils.safestring import SafeString, mark_safe
 
-from designer.citations import Citation, split_citations
 from designer.files.store import visible_files
+from designer.formats.citations import Citation, split_citations
 
 register = template.Library()
 
@@ -52,6 +52,6 @@ def with_citations(text: str) -> SafeString:
 
 
 def _link(cited: Citation) -> SafeString:
-    from designer.markdown import citation_html
+    from designer.formats.markdown import citation_html
 
     return mark_safe(citation_html(cited))

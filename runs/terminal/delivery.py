@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from designer.errors import UserError
-from designer.files.names import unused_name
 from designer.files.store import local_path
+from designer.formats.names import unused_name
 from designer.models import StoredFile
 from runs.models import Run
 

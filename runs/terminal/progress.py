@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from runs.engine.events import NewEvent
+from runs.journal.events import NewEvent
 from runs.terminal.command import printable
 
 Listener = Callable[[NewEvent], None]

@@ -21,8 +21,8 @@ from runs.models import Run
 from runs.report import run_json
 from runs.terminal.command import EXIT_STATUS, TerminalCommand
 from runs.terminal.delivery import write_files
+from runs.terminal.estimate import estimate_in_words
 from runs.terminal.progress import showing_progress
-from runs.terminal.quote import quote_in_words
 
 
 @contextmanager
@@ -88,7 +88,7 @@ def _in_words(run: Run, result: dict[str, Any]) -> Iterator[str]:
     yield from (f"Warning: {warning}" for warning in result["warnings"])
     yield from (f"Note: {notice}" for notice in result["notices"])
     if run.estimate and not run.error:
-        yield from quote_in_words(run.estimate)
+        yield from estimate_in_words(run.estimate)
     usage = result["usage"]
     tokens = usage["prompt_tokens"] + usage["completion_tokens"]
     requests = counted(usage["requests"], "request")

@@ -3,13 +3,15 @@ import { element as build } from "../js/elements.js";
 /** An element with a class, less its empty children. */
 export const element = (tag, className = "", ...children) => build(tag, { className }, ...children.filter(Boolean));
 
-export const button = (className, properties, ...children) => build("button", { type: "button", className, ...properties }, ...children);
+export const button = (className, properties, ...children) =>
+  build("button", { type: "button", className, ...properties }, ...children);
 
 /** Follows one press of a pointer. `move` starts after a few pixels, and `end` is told whether it ever did. */
 export function trackPointer(press, { move, end }) {
   const listening = new AbortController();
   let moved = false;
-  const listen = (type, run) => addEventListener(type, (event) => event.pointerId === press.pointerId && run(event), { signal: listening.signal });
+  const listen = (type, run) =>
+    addEventListener(type, (event) => event.pointerId === press.pointerId && run(event), { signal: listening.signal });
   listen("pointermove", (event) => {
     const [dx, dy] = [event.clientX - press.clientX, event.clientY - press.clientY];
     moved ||= Math.hypot(dx, dy) > 4;
@@ -43,7 +45,10 @@ export function makeResizable(handle, box, side) {
     press.preventDefault();
     trackPointer(press, { move: (_, dx, dy) => resize(start - (side === "width" ? dx : dy)) });
   });
-  handle.addEventListener("keydown", ({ key }) => key.startsWith("Arrow") && resize(size() + (key === "ArrowLeft" || key === "ArrowUp" ? 24 : -24)));
+  handle.addEventListener(
+    "keydown",
+    ({ key }) => key.startsWith("Arrow") && resize(size() + (key === "ArrowLeft" || key === "ArrowUp" ? 24 : -24)),
+  );
 }
 
 /** Makes a tab list work. Returns a function that shows a tab by its id. */

@@ -5,12 +5,18 @@ import "./uploads.js";
 import { toast } from "./toasts.js";
 
 const showMessages = (messages) => messages.forEach(({ text, level }) => toast(text, { level }));
-showMessages([...document.getElementById("messages").content.children].map((note) => ({ text: note.textContent, level: note.dataset.level })));
+showMessages(
+  [...document.getElementById("messages").content.children].map((note) => ({
+    text: note.textContent,
+    level: note.dataset.level,
+  })),
+);
 document.addEventListener("messages", (event) => showMessages(event.detail.value));
 
 function showTheme(theme = "system") {
   document.documentElement.dataset.theme = theme;
-  for (const button of document.querySelectorAll("[data-set-theme]")) button.ariaPressed = button.dataset.setTheme === theme;
+  for (const button of document.querySelectorAll("[data-set-theme]"))
+    button.ariaPressed = button.dataset.setTheme === theme;
 }
 showTheme(document.documentElement.dataset.theme);
 
@@ -36,6 +42,7 @@ document.addEventListener("click", ({ target }) => {
 
 // Only the browser knows the reader's time zone: it gives exact times here, and tells the server for date filters.
 document.addEventListener("mouseover", ({ target }) => {
-  if (target.matches?.("time[datetime]")) target.title = new Date(target.dateTime).toLocaleString([], { dateStyle: "medium", timeStyle: "long" });
+  if (target.matches?.("time[datetime]"))
+    target.title = new Date(target.dateTime).toLocaleString([], { dateStyle: "medium", timeStyle: "long" });
 });
 document.cookie = `branchline_zone=${Intl.DateTimeFormat().resolvedOptions().timeZone}; path=/; max-age=31536000; samesite=lax`;

@@ -7,7 +7,9 @@ export function icon(name, className = "") {
   const svg = document.createElementNS(SVG, "svg");
   svg.setAttribute("class", `icon ${className}`.trim());
   svg.setAttribute("aria-hidden", "true");
-  svg.appendChild(document.createElementNS(SVG, "use")).setAttribute("href", `${document.documentElement.dataset.icons}#${name}`);
+  svg
+    .appendChild(document.createElementNS(SVG, "use"))
+    .setAttribute("href", `${document.documentElement.dataset.icons}#${name}`);
   return svg;
 }
 

@@ -32,7 +32,9 @@ document.addEventListener("htmx:beforeSend", ({ detail: { elt, xhr, requestConfi
   if (requestConfig.verb === "get" || !isPress(event)) return;
   const release = hold(elt, event.submitter ?? elt.closest(".button"));
   // After a redirect the page is on its way out, and a second press must still do nothing.
-  xhr.addEventListener("loadend", () => (xhr.getResponseHeader("HX-Redirect") ? setTimeout(release, DOWNLOAD_WAIT_MS) : release()));
+  xhr.addEventListener("loadend", () =>
+    xhr.getResponseHeader("HX-Redirect") ? setTimeout(release, DOWNLOAD_WAIT_MS) : release(),
+  );
 });
 
 addEventListener("submit", (event) => {
@@ -44,18 +46,23 @@ addEventListener("submit", (event) => {
 });
 
 document.addEventListener("htmx:responseError", ({ detail: { xhr } }) => {
-  const explained = xhr.status < 500 && xhr.getResponseHeader("Content-Type")?.startsWith("text/plain") && xhr.responseText;
+  const explained =
+    xhr.status < 500 && xhr.getResponseHeader("Content-Type")?.startsWith("text/plain") && xhr.responseText;
   const fallback = "Something went wrong on the server. What you typed is still here: try again.";
   toast(explained || FAILURES[xhr.status] || fallback, { level: "error" });
 });
 
 let unreachable;
 document.addEventListener("htmx:sendError", () => {
-  unreachable = toast("Branchline can't be reached. What you typed is still here: check that it is running, then try again.", { level: "error" });
+  unreachable = toast(
+    "Branchline can't be reached. What you typed is still here: check that it is running, then try again.",
+    { level: "error" },
+  );
 });
 document.addEventListener("htmx:afterOnLoad", () => unreachable?.remove());
 
 // A refused form may be long, and its error out of sight.
 document.addEventListener("htmx:afterSettle", ({ target, detail: { xhr, requestConfig } }) => {
-  if (xhr?.status === 422 && isPress(requestConfig.triggeringEvent)) target.querySelector('[aria-invalid="true"]')?.focus();
+  if (xhr?.status === 422 && isPress(requestConfig.triggeringEvent))
+    target.querySelector('[aria-invalid="true"]')?.focus();
 });

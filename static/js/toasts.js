@@ -16,14 +16,21 @@ export function toast(message, { level = "info", action } = {}) {
   const note = element("div", { className: `toast tone-${tone}` });
   note.append(icon(iconName), element("p", { textContent: message }));
   if (action) {
-    note.append(element("button", { type: "button", className: "button small", textContent: action.label, onclick: action.run }));
+    note.append(
+      element("button", { type: "button", className: "button small", textContent: action.label, onclick: action.run }),
+    );
   }
-  const dismiss = element("button", { type: "button", className: "button quiet small icon-only", ariaLabel: "Dismiss" });
+  const dismiss = element("button", {
+    type: "button",
+    className: "button quiet small icon-only",
+    ariaLabel: "Dismiss",
+  });
   dismiss.append(icon("x"));
   note.append(dismiss);
   note.addEventListener("click", (event) => event.target.closest("button") && note.remove());
 
-  for (const shown of region.querySelectorAll(".toast p")) if (shown.textContent === message) shown.parentElement.remove();
+  for (const shown of region.querySelectorAll(".toast p"))
+    if (shown.textContent === message) shown.parentElement.remove();
   // A modal dialog covers the page and makes it inert, so toasts go inside it for as long as it is open.
   const modal = document.querySelector("dialog:modal");
   (modal ?? document.body).append(region);

@@ -2,7 +2,9 @@
 import { toast } from "./toasts.js";
 
 for (const type of ["dragenter", "dragleave", "drop"]) {
-  document.addEventListener(type, ({ target }) => target.closest?.(".dropzone")?.classList.toggle("dragging", type === "dragenter"));
+  document.addEventListener(type, ({ target }) =>
+    target.closest?.(".dropzone")?.classList.toggle("dragging", type === "dragenter"),
+  );
 }
 
 // A file that just misses the zone would make the browser open it, and leave the half-filled form.
@@ -21,8 +23,11 @@ async function filesUnder(entry) {
   const reader = entry.createReader();
   const children = [];
   // Each call gives only the next hundred or so.
-  for (let more; (more = await new Promise((resolve, reject) => reader.readEntries(resolve, reject))).length; ) children.push(...more);
-  const wanted = children.filter(({ name }) => !LITTER.test(name)).sort((a, b) => a.name.localeCompare(b.name, undefined, { numeric: true }));
+  for (let more; (more = await new Promise((resolve, reject) => reader.readEntries(resolve, reject))).length; )
+    children.push(...more);
+  const wanted = children
+    .filter(({ name }) => !LITTER.test(name))
+    .sort((a, b) => a.name.localeCompare(b.name, undefined, { numeric: true }));
   return (await Promise.all(wanted.map(filesUnder))).flat();
 }
 

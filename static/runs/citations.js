@@ -37,7 +37,9 @@ document.addEventListener("click", (event) => {
   opener = citation;
   const quotes = element("div", { className: "quotes" });
   quotes.append(...found.quotes.map((quote) => quote.cloneNode(true)));
-  const note = found.exact ? [] : [element("p", { className: "help", textContent: "All that was quoted from this document." })];
+  const note = found.exact
+    ? []
+    : [element("p", { className: "help", textContent: "All that was quoted from this document." })];
   card.ariaLabel = `Quotes from ${found.name}`;
   card.replaceChildren(element("strong", { className: "truncate", textContent: found.name }), ...note, quotes);
   (citation.closest("dialog") ?? document.body).append(card); // anything outside a modal dialog is inert

@@ -23,8 +23,8 @@ from designer.project.asgi import application
 from evaluations.models import EvaluationRun, EvaluationSet
 from evaluations.sets.editing import evaluator_id
 from runs.engine.start import start_run
-from runs.grid.batches import batches_of
 from runs.models import Schedule
+from runs.pages.grid.batches import batches_of
 from runs.routing import websocket_urlpatterns
 from tests.access.route_table import ADMINS, ANYONE, BODIES, EDITORS, ROUTES, RUN_READERS, RUNNERS, SOCKETS
 from tests.support.agents import question

@@ -11,7 +11,7 @@ from designer.models import Agent, StoredFile
 from runs.engine.start import start_run
 from runs.models import Run, Schedule
 from runs.report import run_json
-from runs.schedules.firing import fire, start_agent_run
+from runs.triggers.schedules import fire, start_agent_run
 from tests.support.agents import agent, question
 from tests.support.engine import example, finish, tickets_csv, upload
 

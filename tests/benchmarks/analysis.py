@@ -94,7 +94,7 @@ def extraction(path):
     import pypdfium2
     from pdfminer.high_level import extract_text
 
-    from designer.files.documents import extract
+    from designer.formats.documents import extract
 
     readers = {
         "Branchline": lambda: extract(path, path.name),

@@ -44,7 +44,7 @@ def timed(work):
 def main(folder, rows):
     from django.test import Client
 
-    from designer.project.setup import prepare
+    from designer.operations.setup import prepare
     from evaluations.models import EvaluationRun
     from tests.support.evaluations import files_set, run_eval
 
@@ -83,7 +83,7 @@ def main(folder, rows):
 
 def time_a_batchs_output(folder, rows):
     """Here each row is also traced to the request that answered it."""
-    from designer.project.setup import prepare
+    from designer.operations.setup import prepare
     from tests.support.engine import content_of, example, run_agent, tickets_csv, upload
     from tests.support.evaluations import expected_csv, files_set, run_eval
     from tests.support.simulator import running_simulator

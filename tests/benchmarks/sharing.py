@@ -55,7 +55,7 @@ def main():
     from django.test import Client
 
     from designer.models import Agent, StoredFile
-    from designer.project.setup import prepare
+    from designer.operations.setup import prepare
     from runs.models import Run
 
     prepare()

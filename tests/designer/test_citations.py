@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from designer.citations import (
+from designer.formats.citations import (
     Citation,
     check_citations,
     citations_in,

@@ -3,9 +3,9 @@
 import pytest
 from django.urls import reverse
 
+from designer.connections.finding import find_model
 from designer.definition.parsing import Invalid
 from designer.errors import UserError
-from designer.llm.connections import find_model
 from designer.models import Agent, ConnectedModel, Connection
 from runs.engine.start import start_run
 from tests.support.agents import agent, writer

@@ -8,8 +8,8 @@ from django.http import HttpResponse
 from django.urls import include, path
 
 from designer.errors import UserError
-from designer.project import csp, icons
 from designer.templatetags.components import STATUSES, status
+from designer.web import csp, icons
 
 
 def refuse(request):

@@ -4,8 +4,8 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 from lxml import html
 
-from designer.citations import Citation
-from designer.markdown import escape, to_html
+from designer.formats.citations import Citation
+from designer.formats.markdown import escape, to_html
 
 ID = "6f1c1a52-7d0e-4b7b-9c55-0a4f6b1f2e3d"
 

@@ -2,8 +2,8 @@ import pytest
 
 from designer.errors import UserError
 from designer.files.library import discard
-from designer.files.names import safe_name, unused_name
 from designer.files.store import local_path, store, visible_files
+from designer.formats.names import safe_name, unused_name
 from designer.models import StoredFile
 
 

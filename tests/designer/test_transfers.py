@@ -4,7 +4,7 @@ import pytest
 from asgiref.sync import async_to_sync
 from django.http import FileResponse, StreamingHttpResponse
 
-from designer.project.transfers import BLOCK_BYTES, StreamingMiddleware, UploadLimitMiddleware
+from designer.web.transfers import BLOCK_BYTES, StreamingMiddleware, UploadLimitMiddleware
 
 
 def test_a_download_is_read_no_faster_than_it_is_sent(async_rf):

@@ -13,7 +13,7 @@ from evaluations.running.leases import LetGo, claim, fence
 from evaluations.running.start import start_evaluation
 from evaluations.sets.importing import import_set
 from runs.models import Run, Schedule
-from runs.schedules.firing import send_due
+from runs.triggers.schedules import send_due
 from tests.support.engine import example, tickets_csv
 from tests.support.evaluations import EXACT, OUTPUT, expected_csv, statuses, write_set
 

@@ -1,6 +1,6 @@
 import pytest
 
-from designer.files.tables import write_xlsx
+from designer.formats.tables import write_xlsx
 from evaluations.evaluators import load_evaluator
 from tests.support.evaluations import EXACT, files_set, rows_in, run_eval, statuses
 

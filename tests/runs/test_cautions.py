@@ -13,8 +13,8 @@ from designer.definition.parsing import Invalid, parse
 from designer.errors import UserError
 from runs.engine.files import FileAccess
 from runs.engine.preflight import Preflight
-from runs.engine.results import RunOptions
-from runs.engine.scope import Scope
+from runs.steps.contract.results import RunOptions
+from runs.steps.contract.scope import Scope
 from runs.steps.table import preflight
 from tests.support.agents import agent, branch, rule, says, writer
 from tests.support.columns import RISK, batch, keep, of_rows, routed, table

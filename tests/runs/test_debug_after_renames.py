@@ -3,9 +3,9 @@ from django.urls import reverse
 
 from designer.definition.parsing import parse
 from designer.editor.renaming import rename
-from runs.debug.tested import path_tests
 from runs.engine.start import inputs_of
 from runs.models import Run
+from runs.pages.debug.tested import path_tests
 from tests.support.agents import agent, branch, question, rule
 from tests.support.engine import run_agent
 

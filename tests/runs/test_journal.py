@@ -8,12 +8,12 @@ import pytest
 from asgiref.sync import async_to_sync
 from django.db import IntegrityError, OperationalError, connection
 
-from runs.engine import writer
-from runs.engine.commits import Replaced, commit
-from runs.engine.events import NewEvent
-from runs.engine.groups import Group
-from runs.engine.journal import Journal
 from runs.engine.leases import claim
+from runs.journal import writer
+from runs.journal.commits import Replaced, commit
+from runs.journal.events import NewEvent
+from runs.journal.groups import Group
+from runs.journal.journal import Journal
 from runs.models import SavedAnswer
 from tests.support.engine import queue_agent, tickets_csv, triage, upload
 

@@ -2,7 +2,7 @@ import io
 
 import pytest
 
-from runs.engine.events import NewEvent
+from runs.journal.events import NewEvent
 from runs.terminal.progress import showing_progress
 
 

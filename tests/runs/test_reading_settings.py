@@ -22,7 +22,7 @@ from evaluations.sets.exporting import write_zip
 from runs.engine.start import inputs_of, start_run
 from runs.engine.whole_job import start_whole_job
 from runs.models import Run, Schedule
-from runs.schedules.firing import start_agent_run
+from runs.triggers.schedules import start_agent_run
 from tests.support.agents import agent, branch, rule, says, writer
 from tests.support.engine import content_of, example, finish, queue_agent, rows_of, run_agent, upload
 from tests.support.evaluations import CATEGORIES, EXACT, run_eval, statuses, write_set

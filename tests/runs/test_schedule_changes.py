@@ -11,7 +11,7 @@ from django.utils.timezone import now
 from designer.models import Agent, StoredFile
 from evaluations.models import EvaluationSet
 from runs.models import Run, Schedule
-from runs.schedules.firing import fire, start_agent_run
+from runs.triggers.schedules import fire, start_agent_run
 from runs.upkeep.mail import send_due_mail
 from tests.access.test_sharing import browser_of, shared
 from tests.support.agents import agent, question

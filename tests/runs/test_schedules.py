@@ -10,10 +10,10 @@ from django.utils.timezone import now
 
 from designer.models import Agent
 from runs.models import Run, Schedule
-from runs.schedules import firing
-from runs.schedules.forms import TimingForm
-from runs.schedules.times import in_words, next_time
+from runs.pages.schedules.forms import TimingForm
 from runs.tasks import start_scheduled_run
+from runs.timing import in_words, next_time
+from runs.triggers import schedules as firing
 from tests.support.engine import example, tickets_csv
 
 

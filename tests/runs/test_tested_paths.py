@@ -1,8 +1,8 @@
 import pytest
 
 from designer.definition.parsing import parse
-from runs.debug.tested import path_tests
 from runs.models import Run
+from runs.pages.debug.tested import path_tests
 from tests.support.engine import run_agent
 
 pytestmark = pytest.mark.django_db(transaction=True)

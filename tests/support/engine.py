@@ -9,9 +9,9 @@ from designer.files.store import local_path, store
 from designer.models import Agent, StoredFile
 from runs.engine.control import resume_run
 from runs.engine.execute import execute
-from runs.engine.results import RunOptions
 from runs.engine.start import start_run
 from runs.models import Run
+from runs.steps.contract.results import RunOptions
 
 AGENTS = Path(__file__).parents[1] / "agents"
 

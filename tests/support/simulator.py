@@ -37,6 +37,9 @@ def running_simulator(log=None, **options):
             command += [f"--{name.replace('_', '-')}", json.dumps(value) if name == "script" else str(value)]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
         try:
-            yield Simulator(process.stdout.readline().strip(), log)
+            # With no address, the product would fall back on a real provider's.
+            url = process.stdout.readline().strip()
+            assert url, "The simulator did not start."
+            yield Simulator(url, log)
         finally:
             process.kill()

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import openpyxl
 
-from designer.files.tables import Reading, Table, scan_table
+from designer.formats.tables import Reading, Table, scan_table
 
 CASES = Path(__file__).parents[1] / "designer/files/tables/cases"
 

@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal, Union, get_args, get_origin
 
 from pydantic.fields import FieldInfo
 
+from designer.connections.finding import model_choices
 from designer.definition.base import Part, Place, Step, hint
 from designer.definition.steps import STEP_TYPES
 from designer.editor.catalogue import BLANK_RULE
@@ -15,8 +16,7 @@ from designer.editor.panel.surroundings import Surroundings, choices_of
 from designer.editor.words import COMPARISONS, word_for
 from designer.files.describe import is_table
 from designer.files.library import kept_files
-from designer.llm.connections import model_choices
-from designer.models.agents import Document
+from designer.models.agents import AgentJson
 
 # A setting that means something only beside certain values of another. It still shows while it holds anything.
 _ONLY_WITH = {
@@ -54,7 +54,7 @@ class Form:
     def __init__(self, around: Surroundings) -> None:
         self.around = around
 
-    def controls(self, kind: type[Part], values: Document, place: Place = ()) -> list[Control]:
+    def controls(self, kind: type[Part], values: AgentJson, place: Place = ()) -> list[Control]:
         """One for each setting that has a title, and one to remove each setting that doesn't exist."""
         fields = {info.alias or name: info for name, info in kind.model_fields.items()}
         made = []
@@ -65,7 +65,7 @@ class Form:
         unknown = [name for name in values if name not in fields and name not in kind.model_fields]
         return made + [Control("unknown", (*place, name), name) for name in unknown]
 
-    def _control(self, info: FieldInfo, place: Place, values: Document) -> Control:
+    def _control(self, info: FieldInfo, place: Place, values: AgentJson) -> Control:
         hints = ("needed", "advanced", "references", "followed")
         flags: dict[str, Any] = {name: bool(hint(info, name)) for name in hints}
         value = values.get(str(place[-1]), info.default)
@@ -152,7 +152,7 @@ class Form:
             steps = [step for step in around.steps.values() if step.get("type") in giving and not step.get("tool_of")]
         return choosing(control, [Option("", "Choose…"), *(Option(step["id"], title_of(step)) for step in steps)])
 
-    def _path(self, path: Document, place: Place, is_last: bool) -> Control:
+    def _path(self, path: AgentJson, place: Place, is_last: bool) -> Control:
         children = [Control("text", (*place, "name"), "Path name", path.get("name"), reads="path-name")]
         if isinstance(rule := path.get("when"), dict):
             mode = "rule"
@@ -165,7 +165,7 @@ class Form:
             mode = "otherwise"
         return Control("path", place, children=children, extra={"mode": mode, "is_last": is_last})
 
-    def _rules(self, rule: Document, place: Place) -> Control:
+    def _rules(self, rule: AgentJson, place: Place) -> Control:
         joint = next((name for name in ("all", "any") if isinstance(rule.get(name), list)), "")
         if not joint:
             return Control("rules", place, children=[self._comparison(rule, place)])
@@ -175,7 +175,7 @@ class Form:
         ]
         return Control("rules", place, value=joint, children=rows)
 
-    def _comparison(self, rule: Document, place: Place) -> Control:
+    def _comparison(self, rule: AgentJson, place: Place) -> Control:
         rule = BLANK_RULE | {"op": None} | rule
         offers = self.around.offers
         values = [Option(offer.reference, offer.label, offer.group) for offer in offers]

@@ -20,7 +20,7 @@ from designer.files.describe import describe
 from designer.files.store import visible_files
 from designer.files.stored_tables import open_table
 from designer.models import StoredFile
-from designer.models.agents import Document
+from designer.models.agents import AgentJson
 from designer.wording import counted
 
 _ROWS, _COLUMNS, _CHARACTERS = 4, 40, 120
@@ -60,13 +60,13 @@ class Sample:
 
 
 class Surroundings:
-    def __init__(self, document: Document, user: User, step_id: str = "") -> None:
+    def __init__(self, document: AgentJson, user: User, step_id: str = "") -> None:
         self.document, self.user, self.steps = document, user, steps_of(document)
         self.step = self.steps.get(step_id, {})
         self.inputs = {text(item.get("name")): item for item in objects(document.get("inputs"))}
 
     @cached_property
-    def upstream(self) -> list[Document]:
+    def upstream(self) -> list[AgentJson]:
         before = reachable(self.document, text(self.step.get("tool_of") or self.step.get("id")), backwards=True)
         return [step for key, step in self.steps.items() if key in before and step is not self.step]
 
@@ -79,7 +79,7 @@ class Surroundings:
             found.append(Offer(str(Reference(TODAY)), "The run", TODAY, "The day on which it started, as 2024-03-31"))
         return found
 
-    def _input_offers(self, name: str, item: Document) -> list[Offer]:
+    def _input_offers(self, name: str, item: AgentJson) -> list[Offer]:
         kind, about = text(item.get("type")) or "text", text(item.get("description"))
         if kind not in ("file", "files"):
             sample = "".join(strings(item.get("sample"))[:1])[:_CHARACTERS]
@@ -93,7 +93,7 @@ class Surroundings:
     def files(self, ids: Any) -> list[StoredFile]:
         return list(visible_files(strings(ids), self.user).values())
 
-    def input_behind(self, source: Any) -> Document | None:
+    def input_behind(self, source: Any) -> AgentJson | None:
         """The file input that a source setting names."""
         reference = sole_reference(text(source))
         item = self.inputs.get(reference.name) if reference else None
@@ -120,7 +120,7 @@ class Surroundings:
         return [str(choice).lower() if isinstance(choice, bool) else choice for choice in choices_of(tested)]
 
 
-def sample_from(file: StoredFile, item: Document | None = None) -> Sample:
+def sample_from(file: StoredFile, item: AgentJson | None = None) -> Sample:
     """Read as the input `item` says."""
     facts = describe(file)
     if "columns" not in facts:
@@ -141,7 +141,7 @@ def choices_of(known: Known | None) -> list[Any]:
     return [True, False] if known.type == "boolean" else list(known.choices)
 
 
-def _step_offers(step: Document, gives: Gives) -> list[Offer]:
+def _step_offers(step: AgentJson, gives: Gives) -> list[Offer]:
     settings, title = typed(step), title_of(step)
     is_table = bool(settings and "table" in settings.formats and "text" not in settings.formats)
     about = _PARTS["table"] if is_table else "Its answer"

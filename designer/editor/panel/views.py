@@ -10,7 +10,6 @@ from django.http import HttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_POST
 
-from designer.access import editable_agent
 from designer.definition.document import AgentDefinition, Budget, Input, Output
 from designer.definition.parsing import Invalid, parse
 from designer.definition.paths import paths_of_outputs
@@ -22,8 +21,9 @@ from designer.editor.panel.controls import Control, Option, choosing
 from designer.editor.panel.form import Form, step_controls
 from designer.editor.panel.surroundings import Surroundings, sample_from
 from designer.errors import UserError
-from designer.models.agents import Document
-from designer.project.http import Request
+from designer.models.agents import AgentJson
+from designer.web.access import editable_agent
+from designer.web.http import Request
 
 
 @require_POST
@@ -54,7 +54,7 @@ def _agent(around: Surroundings) -> dict[str, Any]:
     }
 
 
-def _output(around: Surroundings, output: Document, index: int) -> dict[str, Any]:
+def _output(around: Surroundings, output: AgentJson, index: int) -> dict[str, Any]:
     behind: dict[str, list[str]] = {}
     with suppress(Invalid):
         behind = paths_of_outputs(parse(around.document))[index]
@@ -116,7 +116,7 @@ def _input_cards(around: Surroundings) -> list[Control]:
     ]
 
 
-def _input_controls(around: Surroundings, item: Document, place: tuple[str, int]) -> list[Control]:
+def _input_controls(around: Surroundings, item: AgentJson, place: tuple[str, int]) -> list[Control]:
     controls = {control.setting: control for control in Form(around).controls(Input, item, place)}
     default, sample = controls.pop("default"), controls.pop("sample")
     kind = item.get("type", "text")

@@ -15,13 +15,13 @@ from pathlib import Path
 import psutil
 
 import designer
+from designer.home import data_folder
 from designer.llm.dialects import Dialect
 from designer.llm.local.catalog import find_source
 from designer.llm.local.folder import Folder, is_held, lock
 from designer.llm.presets import SLOW_SERVER_SECONDS, Preset
 from designer.llm.target import Target
 from designer.llm.types import Json, ModelError, Observer
-from designer.project.home import data_folder
 
 MOST_STARTS = 4
 

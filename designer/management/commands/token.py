@@ -3,7 +3,7 @@ from typing import Any
 from django.core.management.base import BaseCommand
 
 from designer.accounts.tokens import create_token
-from designer.project.setup import prepare
+from designer.operations.setup import prepare
 
 
 class Command(BaseCommand):

@@ -26,7 +26,7 @@ class Command(TerminalCommand):
         super().add_arguments(parser)
 
     def perform(self, **options: Any) -> int:
-        from designer.project.setup import prepare
+        from designer.operations.setup import prepare
         from evaluations import terminal
         from evaluations.report import evaluation_text
         from evaluations.running.control import resume_evaluation

@@ -16,9 +16,9 @@ class Command(TerminalCommand):
         super().add_arguments(parser)
 
     def perform(self, **options: Any) -> int:
+        from designer.connections.finding import find_model
         from designer.examples import FIRST_EXAMPLE, examples
-        from designer.llm.connections import find_model
-        from designer.project.setup import prepare
+        from designer.operations.setup import prepare
         from runs.engine.start import start_run
         from runs.models import Run
         from runs.terminal.delivery import check_folder

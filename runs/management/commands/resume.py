@@ -11,17 +11,17 @@ class Command(TerminalCommand):
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("run_id", metavar="RUN_ID")
-        parser.add_argument("--whole-job", action="store_true", help="Start the job that this rehearsal quoted")
+        parser.add_argument("--whole-job", action="store_true", help="Start the job that this rehearsal estimated")
         add_run_arguments(parser)
         parser.add_argument("--no-budget", action="store_true", help="Take away each budget that is not given here")
         super().add_arguments(parser)
 
     def perform(self, **options: Any) -> int:
-        from designer.project.setup import prepare
+        from designer.operations.setup import prepare
         from runs.engine.control import resume_run
-        from runs.engine.results import NO_LIMIT
         from runs.engine.whole_job import AlreadyStarted, start_whole_job
         from runs.models import Run
+        from runs.steps.contract.results import NO_LIMIT
         from runs.terminal.delivery import check_folder
         from runs.terminal.running import carry_out, report
 

@@ -21,10 +21,10 @@ class Command(TerminalCommand):
 
     def perform(self, **options: Any) -> int:
         from designer.definition.parsing import parse
-        from designer.project.setup import prepare
-        from runs.engine.results import RunOptions
+        from designer.operations.setup import prepare
         from runs.engine.start import start_run
         from runs.models import Run
+        from runs.steps.contract.results import RunOptions
         from runs.terminal.delivery import check_folder
         from runs.terminal.running import carry_out, report
 

@@ -8,7 +8,7 @@ from django.core.management.base import BaseCommand, CommandError
 
 from designer.accounts.sign_in import link_path
 from designer.errors import UserError
-from designer.project.setup import install_examples, prepare
+from designer.operations.setup import install_examples, prepare
 from runs.engine.sweeper import start_sweeper
 from runs.serving.supervisor import supervised_worker
 from runs.serving.web import EVERY_ADDRESS, Server, listen

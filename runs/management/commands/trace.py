@@ -15,7 +15,7 @@ class Command(TerminalCommand):
         parser.add_argument("run_id", metavar="RUN_ID")
 
     def perform(self, **options: Any) -> int:
-        from designer.project.setup import prepare
+        from designer.operations.setup import prepare
         from runs.engine.sweeper import recover_runs
 
         run = find_run(options["run_id"], prepare())

@@ -39,7 +39,7 @@ def _examined(agent: str) -> tuple[dict[str, Any], Findings]:
         document = read_agent_file(Path(agent))
         return document, examine(document)
     from designer.editor.samples import examine_with_samples
-    from designer.project.setup import prepare
+    from designer.operations.setup import prepare
 
     user = prepare()
     document = saved_revision(agent, user).definition

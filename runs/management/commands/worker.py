@@ -4,7 +4,7 @@ from typing import Any
 from django.conf import settings
 from django.core.management.base import BaseCommand, CommandError
 
-from designer.project.setup import prepare
+from designer.operations.setup import prepare
 from runs.engine.sweeper import start_sweeper
 from runs.serving.worker import work
 

@@ -11,15 +11,15 @@ from designer.definition.steps.agent import AgentStep
 from designer.definition.values import fingerprint
 from designer.errors import UserError
 from designer.llm.types import Reply, Request, ToolCall
-from runs.engine.context import StepContext
-from runs.engine.outputs import mismatches
-from runs.engine.results import StepResult
 from runs.steps.agent.briefing import how_to_deliver, open_conversation
 from runs.steps.agent.conversation import Conversation
 from runs.steps.agent.fields import Fields
 from runs.steps.agent.toolbox import Toolbox
 from runs.steps.agent.work import Work
 from runs.steps.asking import MOST_UNUSABLE_REPLIES, whole_text_of
+from runs.steps.contract.context import StepContext
+from runs.steps.contract.outputs import mismatches
+from runs.steps.contract.results import StepResult
 from runs.steps.typed_values import Rejected
 
 _MOST_RETRIES = 2

@@ -5,13 +5,13 @@ from designer.definition.steps.agent import AgentStep
 from designer.definition.values import Value, files_in
 from designer.llm.tokens import estimate_request
 from designer.llm.types import Json, Request
-from runs.engine.context import StepContext
-from runs.engine.texts import prompt_text
 from runs.steps.agent.conversation import Conversation
 from runs.steps.agent.fields import Fields
 from runs.steps.agent.toolbox import Toolbox
 from runs.steps.agent.work import Work, open_file_settings, references_of
 from runs.steps.asking import prompt_room
+from runs.steps.contract.context import StepContext
+from runs.steps.contract.texts import prompt_text
 
 _HOW = {
     "text": "a written answer. Write it as your final reply",

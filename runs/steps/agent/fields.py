@@ -7,12 +7,12 @@ from designer.definition.columns import Column
 from designer.definition.steps.agent import AgentStep
 from designer.definition.values import files_in
 from designer.errors import UserError
-from designer.files.documents.document import unpaged
-from designer.files.tables import find_column
+from designer.formats.documents.document import unpaged
+from designer.formats.tables import find_column
 from designer.llm.types import Json, Reply
-from runs.engine.context import StepContext
 from runs.steps.asking import json_of, prompt_room
 from runs.steps.column_references import resolved_columns
+from runs.steps.contract.context import StepContext
 from runs.steps.file_settings import file_value
 from runs.steps.typed_values import Typed, describe, object_schema, read_object
 

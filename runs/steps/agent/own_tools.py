@@ -7,12 +7,12 @@ from typing import Any, NamedTuple
 
 from designer.definition.values import FileRef, TableRef
 from designer.errors import UserError
-from designer.files.names import name_part
-from designer.files.tables import TableWriter
+from designer.formats.names import name_part
+from designer.formats.tables import TableWriter
 from designer.llm.replies import read_json
 from designer.llm.types import Json, Tool
-from runs.engine.context import StepContext
 from runs.steps.agent.work import Work
+from runs.steps.contract.context import StepContext
 from runs.steps.typed_values import cell_text, strict_object
 from runs.steps.write_file import model_content, save
 

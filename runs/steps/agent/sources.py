@@ -3,9 +3,9 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from designer.citations import check_citations, citations_in, known_sources
-from runs.engine.context import StepContext
-from runs.engine.results import StepResult
+from designer.formats.citations import check_citations, citations_in, known_sources
+from runs.steps.contract.context import StepContext
+from runs.steps.contract.results import StepResult
 
 _SUPPORT = ("evidence", "passages")
 

@@ -6,11 +6,11 @@ from designer.definition.base import Step
 from designer.llm.tokens import estimate_tokens
 from designer.llm.types import Json, Tool
 from designer.wording import clipped, counted
-from runs.engine.context import StepContext
-from runs.engine.results import StepResult
-from runs.engine.texts import text_of_file
 from runs.steps.agent.work import open_file_settings
 from runs.steps.asking import prompt_room
+from runs.steps.contract.context import StepContext
+from runs.steps.contract.results import StepResult
+from runs.steps.contract.texts import text_of_file
 from runs.steps.typed_values import strict_object
 
 _PORTABLE_KEYWORDS = ("type", "description", "enum", "required", "minimum", "maximum")

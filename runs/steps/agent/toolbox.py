@@ -9,11 +9,11 @@ from designer.definition.values import FileRef, TableRef, decode, encode, files_
 from designer.errors import UserError
 from designer.llm.replies import read_json
 from designer.llm.types import Json, ToolCall
-from runs.engine.context import StepContext
-from runs.engine.perform import filled_in
 from runs.steps.agent.own_tools import OWN_TOOLS
 from runs.steps.agent.tool_nodes import describe_result, describe_tool
 from runs.steps.agent.work import Work, open_file_settings
+from runs.steps.contract.context import StepContext
+from runs.steps.contract.tools import filled_in
 
 
 class Toolbox:

@@ -8,9 +8,9 @@ from designer.definition.document import Output
 from designer.definition.references import Reference, references_in
 from designer.definition.steps.agent import AgentStep
 from designer.definition.values import FileRef, TableRef, Value, files_in
-from runs.engine.context import StepContext
-from runs.engine.results import StepResult
 from runs.steps.agent.sources import Sources
+from runs.steps.contract.context import StepContext
+from runs.steps.contract.results import StepResult
 from runs.steps.typed_values import Typed, cell_text
 
 _MOST_LISTED_DOCUMENTS = 50

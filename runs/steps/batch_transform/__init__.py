@@ -11,12 +11,9 @@ from dataclasses import asdict, replace
 
 from designer.definition.steps.batch_transform import BatchTransform
 from designer.errors import UserError
-from designer.files.tables import find_column
+from designer.formats.tables import find_column
 from designer.llm.search import require_search
 from designer.wording import counted
-from runs.engine.context import StepContext
-from runs.engine.preflight import Preflight
-from runs.engine.results import StepResult
 from runs.steps.batch_transform.announcing import announce
 from runs.steps.batch_transform.carrying import carry_corrections
 from runs.steps.batch_transform.comparison import compare_packs
@@ -26,12 +23,15 @@ from runs.steps.batch_transform.keeping import Kept
 from runs.steps.batch_transform.layout import split_column
 from runs.steps.batch_transform.ledger import Ledger
 from runs.steps.batch_transform.output import Output
-from runs.steps.batch_transform.rehearsal import estimate, sample
+from runs.steps.batch_transform.rehearsal import estimate_whole, sample
 from runs.steps.batch_transform.source import DOCUMENT_HEADER, Numbered, is_documents, open_source, sent_columns
 from runs.steps.batch_transform.spool import Spool
+from runs.steps.contract.context import StepContext
+from runs.steps.contract.preflight import Ahead
+from runs.steps.contract.results import StepResult
 
 
-def preflight(step: BatchTransform, ahead: Preflight) -> None:
+def preflight(step: BatchTransform, ahead: Ahead) -> None:
     if step.web_search:
         require_search(ahead.target(step))
     for column in step.columns:
@@ -65,7 +65,7 @@ async def run(step: BatchTransform, ctx: StepContext) -> StepResult:
         await kept.load()
         await announce(job, total, ctx)
         await carry_corrections(job, rows(), ctx)
-        ledger = Ledger(job, total, await ctx.corrections(), kept.again, spool, ctx)
+        ledger = Ledger(job, total, await ctx.rows.corrections(), kept.again, spool, ctx)
         feeder = Feeder(job, ctx, ledger, kept)
         ledger.report()
         await feeder.feed(rows())
@@ -79,11 +79,13 @@ async def run(step: BatchTransform, ctx: StepContext) -> StepResult:
         result = await output.write(rows(), ledger)
     if sampled is None:
         return result
-    quote, handed_on = await estimate(job, sampled, feeder.asker, ledger.reused, ctx)
+    estimate, handed_on = await estimate_whole(job, sampled, feeder.asker, ledger.reused, ctx)
     if ctx.options.compare_packs and job.of_documents:
-        quote["caveats"].append(f"“{step.label}” has no pack sizes to compare: each document is a request of its own.")
+        estimate["caveats"].append(
+            f"“{step.label}” has no pack sizes to compare: each document is a request of its own."
+        )
     elif ctx.options.compare_packs and sampled:
-        quote["agreement"] = await compare_packs(job, sampled, ctx)
-    ctx.emit("batch.estimate", **quote)
-    sampling = f" This was a rehearsal, on {total:,} of {counted(quote['rows'], 'row')}."
-    return replace(result, text=result.text + sampling, estimate=quote, sample=asdict(handed_on))
+        estimate["agreement"] = await compare_packs(job, sampled, ctx)
+    ctx.emit("batch.estimate", **estimate)
+    sampling = f" This was a rehearsal, on {total:,} of {counted(estimate['rows'], 'row')}."
+    return replace(result, text=result.text + sampling, estimate=estimate, sample=asdict(handed_on))

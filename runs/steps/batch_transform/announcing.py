@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from runs.engine.context import StepContext
 from runs.steps.batch_transform.job import Job
 from runs.steps.batch_transform.layout import positions
+from runs.steps.contract.context import StepContext
 
 
 async def announce(job: Job, total: int, ctx: StepContext) -> None:

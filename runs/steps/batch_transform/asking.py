@@ -5,7 +5,6 @@ from collections.abc import Callable, Sequence
 
 from designer.errors import UserError
 from designer.llm.types import Reply, RequestFailed
-from runs.engine.context import StepContext
 from runs.steps.batch_transform.doubts import Doubts
 from runs.steps.batch_transform.items import Item, Outcome
 from runs.steps.batch_transform.job import Job
@@ -13,6 +12,7 @@ from runs.steps.batch_transform.packing import Packer
 from runs.steps.batch_transform.preparing import prepare
 from runs.steps.batch_transform.replies import Miss, line_of, read_pack
 from runs.steps.batch_transform.usage import Usage
+from runs.steps.contract.context import StepContext
 from runs.steps.typed_values import Typed
 
 # A broken reply is one strike, since it may be chance. An answer that is wrong is two. A row only ever fails alone.

@@ -5,18 +5,18 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from designer.wording import counted
-from runs.engine.context import StepContext
-from runs.engine.corrections import CorrectedRow
 from runs.steps.batch_transform.job import Job
 from runs.steps.batch_transform.source import Numbered
+from runs.steps.contract.context import StepContext
+from runs.steps.contract.rows import CorrectedRow
 
 
 async def carry_corrections(job: Job, rows: Iterator[Numbered], ctx: StepContext) -> None:
     if job.step.tool_of:  # its calls stand side by side, and none replaces another
         return
-    earlier = await ctx.corrected_earlier()
+    earlier = await ctx.rows.corrected_earlier()
     places = await asyncio.to_thread(_find_again, earlier, job, rows) if earlier else {}
-    await ctx.supersede_earlier(places)
+    await ctx.rows.supersede_earlier(places)
     if places:
         ctx.note(f"Kept the corrections of {counted(len(places), 'row')} from an earlier version.", kept=len(places))
     if left := len(earlier) - len(places):
@@ -26,7 +26,7 @@ async def carry_corrections(job: Job, rows: Iterator[Numbered], ctx: StepContext
         ctx.note(message, left=left)
         if ctx.options.rehearsal and len(await ctx.emitted("batch.started")) <= 1:
             ctx.notice(
-                f"The rehearsal's corrections of {counted(left, 'row')} of “{job.step.shown_name}” were not used: "
+                f"The rehearsal's corrections of {counted(left, 'row')} of “{job.step.label}” were not used: "
                 "in the whole job that step's input has changed there."
             )
 

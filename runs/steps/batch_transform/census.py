@@ -7,10 +7,10 @@ from dataclasses import dataclass
 
 from designer.errors import UserError
 from designer.llm.tokens import estimate_tokens
-from runs.engine.context import StepContext
 from runs.steps.batch_transform.items import Item
 from runs.steps.batch_transform.job import Job
 from runs.steps.batch_transform.source import Numbered
+from runs.steps.contract.context import StepContext
 from runs.steps.page_pictures import PictureReader
 
 _MOST_KEYS = 40_000

@@ -3,12 +3,12 @@
 from dataclasses import replace
 from typing import Any
 
-from runs.engine.context import StepContext
 from runs.steps.batch_transform.feeding import Feeder
 from runs.steps.batch_transform.items import Outcome
 from runs.steps.batch_transform.job import AUTO_ROWS, Job
 from runs.steps.batch_transform.layout import positions
 from runs.steps.batch_transform.source import Numbered
+from runs.steps.contract.context import StepContext
 from runs.steps.typed_values import cell_text
 
 _SMALL_MODEL_ROWS, _MOST_DIFFERENCES = 5, 50

@@ -7,13 +7,13 @@ from collections.abc import Iterator
 from typing import Protocol
 
 from designer.definition.values import decode, encode
-from runs.engine.context import StepContext
-from runs.engine.results import Saved
+from runs.journal.records import Saved
 from runs.steps.batch_transform.asking import Asker
 from runs.steps.batch_transform.items import Item, Outcome
 from runs.steps.batch_transform.job import Job, derived_key
 from runs.steps.batch_transform.keeping import Kept
 from runs.steps.batch_transform.source import Numbered
+from runs.steps.contract.context import StepContext
 
 _CHUNK_ROWS, _CHUNK_CHARACTERS = 500, 2**20
 _WINDOW_ROWS, _WINDOW_CHARACTERS = 10_000, 2**24
@@ -47,7 +47,7 @@ class Feeder:
                 # A short last pack waits for the next chunk, unless the window is too full to read one.
                 while len(self._waiting) >= self.asker.packer.most_rows or self._is_full():
                     await self._send_or_wait(group)
-                await self._ctx.catch_up()
+                await self._ctx.rows.catch_up()
             self.asker.doubts.more_to_read = False
             while self._waiting:
                 await self._send_or_wait(group)

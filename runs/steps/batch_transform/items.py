@@ -8,7 +8,7 @@ from runs.steps.batch_transform.source import Numbered
 from runs.steps.typed_values import Typed
 
 if TYPE_CHECKING:
-    from designer.files.documents import Document
+    from designer.formats.documents import Document
     from runs.steps.master_list import Shortlist
 
 

@@ -8,15 +8,15 @@ from typing import TYPE_CHECKING
 from designer.definition.columns import Column
 from designer.definition.steps.batch_transform import BatchTransform
 from designer.definition.values import FileRef
-from designer.files.documents import file_type_of, reader_key
-from designer.files.tables import column_labels
-from designer.files.tables.stored_cells import shown
+from designer.formats.documents import file_type_of, reader_key
+from designer.formats.tables import column_labels
+from designer.formats.tables.stored_cells import shown
 from designer.llm.types import Model
-from runs.engine.context import StepContext
 from runs.steps.batch_transform.layout import new_columns
 from runs.steps.batch_transform.prompts import Prompts, write_instructions
 from runs.steps.batch_transform.source import Source, sent_columns
 from runs.steps.column_references import resolved_columns
+from runs.steps.contract.context import StepContext
 
 if TYPE_CHECKING:
     from runs.steps.batch_transform.lookups import Lookup

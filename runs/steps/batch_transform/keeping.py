@@ -7,10 +7,10 @@ from contextlib import suppress
 
 from designer.errors import UserError
 from designer.wording import counted
-from runs.engine.context import StepContext
-from runs.engine.own_rows import OwnRow
 from runs.steps.batch_transform.items import Item, Outcome
 from runs.steps.batch_transform.job import Job
+from runs.steps.contract.context import StepContext
+from runs.steps.contract.rows import OwnRow
 
 
 class Kept:
@@ -28,7 +28,7 @@ class Kept:
             self._index.close()
 
     async def load(self) -> None:
-        own = self._ctx.own_rows
+        own = self._ctx.rows
         if not (versions := await own.versions()):
             return
         wanted, chosen = await own.asked_again(), []
@@ -36,8 +36,7 @@ class Kept:
             async for rows in own.chunks(version):
                 if own.is_this(version):
                     # Keyed afresh, since the default model may have changed, and is part of a key.
-                    for record, *_ in rows:
-                        record.key = self._job.row_key(record.number, self._job.sent_cells(record.cells))
+                    rows = list(map(self._keyed_afresh, rows))
                     chosen += [row.record for row in rows if wanted.get(row.record.number) == row.record.request]
                 borrowed = str(version.run) != self._ctx.run_id
                 self._put([await self._entry(row, place, borrowed) for row in rows if row.given is not None])
@@ -46,6 +45,10 @@ class Kept:
             held = self.find([record.key]).get(record.key)
             if held is None or held.request == record.request:  # otherwise an identical row has the new answer
                 self.due[record.key] = self.due.get(record.key) or not record.error
+
+    def _keyed_afresh(self, row: OwnRow) -> OwnRow:
+        key = self._job.row_key(row.record.number, self._job.sent_cells(row.record.cells))
+        return row._replace(record=row.record._replace(key=key))
 
     async def _entry(self, row: OwnRow, place: int, borrowed: bool) -> tuple[str, Outcome]:
         record, warning = row.record, row.record.warning
@@ -92,7 +95,7 @@ class Kept:
 
     def finish(self) -> None:
         if self.again:
-            self._ctx.own_rows.end_asking_again()
+            self._ctx.rows.end_asking_again()
         if self._unchanged:
             number, reason = min(self._unchanged)
             stay = "it stays as it was" if len(self._unchanged) == 1 else "they stay as they were"

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from designer.definition.columns import Column
 from designer.definition.steps.batch_transform import SOURCES, BatchTransform, companion
-from designer.files.tables import find_column, new_column_names
+from designer.formats.tables import find_column, new_column_names
 
 
 def new_columns(step: BatchTransform, header: Sequence[str], *, documents: bool) -> list[Column]:

@@ -3,14 +3,14 @@
 from array import array
 from typing import TypeAlias
 
-from runs.engine.context import StepContext
-from runs.engine.corrections import Corrections, with_corrections
-from runs.engine.results import Row
+from runs.journal.records import AnsweredRow
 from runs.steps.batch_transform.items import Outcome
 from runs.steps.batch_transform.job import Job
 from runs.steps.batch_transform.layout import positions
 from runs.steps.batch_transform.source import Numbered
 from runs.steps.batch_transform.spool import Spool
+from runs.steps.contract.context import StepContext
+from runs.steps.contract.rows import Corrections, with_corrections
 from runs.steps.typed_values import cell_text
 
 Result: TypeAlias = tuple[list[list[str]], str | None]  # a row's new cells, and why it failed
@@ -43,7 +43,7 @@ class Ledger:
                 self._drop_corrections(number, outcome)
             lines, error = self._corrected(number, given) if number in self._corrections else given
             self._places[number] = self._spool.add((lines, error))
-            self._ctx.record_row(Row(number, cells, lines, error, *source))
+            self._ctx.rows.record(AnsweredRow(number, cells, lines, error, *source))
             self.failed += error is not None
         if outcome.warning:
             self._ctx.warn(outcome.warning)
@@ -62,7 +62,7 @@ class Ledger:
         """A row that was asked again loses them only if it has a new answer."""
         if not (outcome.error or (outcome.request and outcome.request == self._again[number])):
             self._corrections.pop(number, None)
-            self._ctx.own_rows.drop_corrections(number)
+            self._ctx.rows.drop_corrections(number)
 
     def _corrected(self, number: int, given: Result) -> Result:
         if given[1] and not self.filled_by_hand(number):

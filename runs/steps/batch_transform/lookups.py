@@ -8,11 +8,11 @@ from designer.definition.columns import Column
 from designer.definition.steps.batch_transform import BatchTransform
 from designer.definition.values import FileRef
 from designer.errors import UserError
-from designer.files.tables import Table, find_column
-from runs.engine.context import StepContext
+from designer.formats.tables import Table, find_column
 from runs.steps.batch_transform.items import Item
 from runs.steps.batch_transform.prompts import as_data
 from runs.steps.batch_transform.source import Source
+from runs.steps.contract.context import StepContext
 from runs.steps.file_settings import file_value
 from runs.steps.master_list import MasterList
 

@@ -8,18 +8,18 @@ from pathlib import PurePosixPath
 
 from designer.definition.values import FileRef, TableRef
 from designer.errors import UserError
-from designer.files.names import name_part, safe_name, unused_name
-from designer.files.tables import TableWriter, WrittenTable, column_labels, new_column_names, write_xlsx
-from designer.files.writers.reopening import check_opens
+from designer.formats.names import name_part, safe_name, unused_name
+from designer.formats.tables import TableWriter, WrittenTable, column_labels, new_column_names, write_xlsx
+from designer.formats.writers.reopening import check_opens
 from designer.limits import PARTS
 from designer.wording import counted
-from runs.engine.context import StepContext
-from runs.engine.results import StepResult
 from runs.steps.batch_transform.job import Job
 from runs.steps.batch_transform.layout import split_column
 from runs.steps.batch_transform.ledger import Ledger
 from runs.steps.batch_transform.source import Numbered
 from runs.steps.batch_transform.spool import Spool
+from runs.steps.contract.context import StepContext
+from runs.steps.contract.results import StepResult
 from runs.steps.file_settings import file_name
 
 _MOST_NAMED = 10

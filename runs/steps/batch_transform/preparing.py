@@ -5,14 +5,14 @@ from typing import TYPE_CHECKING
 
 from designer.llm.tokens import estimate_tokens
 from designer.llm.types import Json, SearchHit
-from runs.engine.context import StepContext
 from runs.steps.batch_transform.items import Item
 from runs.steps.batch_transform.job import Job, derived_key
+from runs.steps.contract.context import StepContext
 from runs.steps.page_pictures import PictureReader
 from runs.steps.typed_values import describe
 
 if TYPE_CHECKING:
-    from designer.files.documents import Document
+    from designer.formats.documents import Document
 
 _QUERY_CHARACTERS, _MOST_HITS, _HIT_CHARACTERS = 200, 5, 1_500
 

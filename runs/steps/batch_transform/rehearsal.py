@@ -1,4 +1,4 @@
-"""A rehearsal: a sample spread over the file, and from it a quote for this batch in the whole job."""
+"""A rehearsal: a sample spread over the file, and from it an estimate for this batch in the whole job."""
 
 import math
 import random
@@ -10,14 +10,14 @@ from typing import Any
 from designer.definition.steps.batch_transform import BatchTransform
 from designer.definition.values import FileRef, fingerprint
 from designer.wording import counted
-from runs.engine.context import StepContext
-from runs.engine.samples import Sample, unseen_kinds
 from runs.steps.batch_transform.asking import Asker
 from runs.steps.batch_transform.census import Census, take_census
 from runs.steps.batch_transform.job import Job, derived_key
 from runs.steps.batch_transform.packing import Packer
 from runs.steps.batch_transform.source import Numbered, Source
 from runs.steps.batch_transform.usage import Usage
+from runs.steps.contract.context import StepContext
+from runs.steps.contract.samples import Sample, unseen_kinds
 
 SAMPLE_ROWS = 100
 _MANY_RETRIES = 1.25
@@ -44,10 +44,10 @@ class _Work:
     rough: bool = False
 
 
-async def estimate(
+async def estimate_whole(
     job: Job, rows: list[Numbered], asker: Asker, reused: int, ctx: StepContext
 ) -> tuple[dict[str, Any], Sample]:
-    """The quote, and what later steps need to know of the sample that this batch hands them."""
+    """The estimate, and what later steps need to know of the sample that this batch hands them."""
     paid, usage, packer = asker.usage, await _best_known(job, asker.usage, ctx), asker.packer
     census, samples = await take_census(job, rows, ctx), await ctx.samples()
     files = [job.source.file] if job.source.file else job.source.documents
@@ -73,7 +73,7 @@ async def estimate(
     seconds = await ctx.seconds_for(paid.requests + requests, tokens, usage.seconds_for(size if work.asked else None))
 
     in_sample = len({job.row_key(number, job.sent_cells(cells)) for number, cells in rows})
-    quote = {
+    estimate = {
         "rows": work.rows,
         "tokens": tokens,
         "cost": job.model.cost(paid.prompt_tokens + prompt, paid.reply_tokens + reply),
@@ -100,7 +100,7 @@ async def estimate(
         distinct_growth=work.distinct / in_sample if in_sample else 1,
         answered=max(0, 1 - work.unsaved / max(1, work.distinct - in_sample)),
     )
-    return quote, handed_on
+    return estimate, handed_on
 
 
 def _mean(values: Iterable[float]) -> float:
@@ -175,7 +175,7 @@ def _sizes(job: Job, census: Census, sampled: set[int], usage: Usage, packer: Pa
 def _caveats(step: BatchTransform, work: _Work, rows: int, fed: Sample | None, usage: Usage) -> list[str]:
     name, caveats = f"“{step.label}”", []
     if fed and fed.will_change and not rows:
-        caveats.append(f"No row of the sample reached {name}, so the quote has nothing for it. Other rows may.")
+        caveats.append(f"No row of the sample reached {name}, so the estimate has nothing for it. Other rows may.")
     elif work.rough:
         caveats.append(f"How many rows {name} will ask is judged from {counted(rows, 'row')}, so its part is rough.")
     if work.asked and not usage.requests:
@@ -184,7 +184,8 @@ def _caveats(step: BatchTransform, work: _Work, rows: int, fed: Sample | None, u
         )
     elif work.asked and usage.retry_scale > _MANY_RETRIES:
         caveats.append(
-            f"{name} spent {1 - 1 / usage.retry_scale:.0%} of its sample's tokens on asking again. The quote assumes "
+            f"{name} spent {1 - 1 / usage.retry_scale:.0%} of its sample's tokens on asking again. "
+            "The estimate assumes "
             "as much for the rest, but requests that keep failing are made smaller, so it may take less."
         )
     if step.web_search and work.asked:

@@ -12,7 +12,7 @@ from runs.steps.batch_transform.prompts import key_of
 from runs.steps.typed_values import Rejected, Typed, read_object, shown
 
 if TYPE_CHECKING:
-    from designer.files.documents import Document
+    from designer.formats.documents import Document
 
 _KEY = re.compile(r'"(r\d+)"\s*:\s*[{\[]')
 
@@ -90,14 +90,14 @@ def line_of(step: BatchTransform, item: Item, given: Any) -> list[Typed]:
 
 def as_document(cells: list[str]) -> "Document":
     """A row, as a text to look for quotes in."""
-    from designer.files.documents.document import paged
+    from designer.formats.documents.document import paged
 
     # The separator survives folding, so no quote can run from one cell into the next.
     return paged("txt", [" ¦ ".join(cells)])
 
 
 def page_of(document: "Document", quote: str) -> int | None:
-    from designer.files.documents import find_quote
+    from designer.formats.documents import find_quote
 
     found = find_quote(document, quote)
     return found.page if found else None

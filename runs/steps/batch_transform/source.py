@@ -8,8 +8,8 @@ from typing import Any, TypeAlias
 from designer.definition.steps.batch_transform import BatchTransform
 from designer.definition.values import FileRef, Value
 from designer.errors import UserError
-from designer.files.tables import TABLE_SUFFIXES, Table, TableInfo, find_column
-from runs.engine.context import StepContext
+from designer.formats.tables import TABLE_SUFFIXES, Table, TableInfo, find_column
+from runs.steps.contract.context import StepContext
 from runs.steps.file_settings import file_value
 
 Numbered: TypeAlias = tuple[int, list[str]]

@@ -1,4 +1,4 @@
-"""What a batch's requests really took, beside what we had counted on. A rehearsal's quote rests on it."""
+"""What a batch's requests really took, beside what we had counted on. A rehearsal's estimate rests on it."""
 
 from dataclasses import dataclass
 

@@ -7,12 +7,12 @@ from designer.definition.values import files_in
 from designer.errors import UserError
 from designer.llm.tokens import estimate_request
 from designer.llm.types import Json, Request
-from runs.engine.context import StepContext
-from runs.engine.conventions import conventions_of
-from runs.engine.results import StepResult
-from runs.engine.texts import text_of_file
 from runs.steps.asking import MOST_UNUSABLE_REPLIES, json_of, prompt_room, sized
 from runs.steps.branch.rules import judge
+from runs.steps.contract.context import StepContext
+from runs.steps.contract.conventions import conventions_of
+from runs.steps.contract.results import StepResult
+from runs.steps.contract.texts import text_of_file
 from runs.steps.typed_values import Rejected, object_schema, read_object
 
 READS_VALUES = True

@@ -10,7 +10,7 @@ from designer.errors import UserError
 from designer.formats.values import ColumnReading, Conventions, Key, Kind, Uncertain
 from designer.formats.values.comparing import folded, verdicts
 from designer.formats.values.meaning import Meaning
-from runs.engine.texts import plain_text
+from runs.steps.contract.texts import plain_text
 from runs.steps.typed_values import shown
 
 # What to say when the comparison holds, and when it doesn't.

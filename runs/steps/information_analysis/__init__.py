@@ -3,16 +3,16 @@
 import asyncio
 from collections.abc import Mapping
 
-from designer.citations import Checked, without_citations
 from designer.definition.steps.information_analysis import InformationAnalysis
 from designer.errors import UserError
-from designer.files.documents.document import unpaged
+from designer.formats.citations import Checked, without_citations
+from designer.formats.documents.document import unpaged
 from designer.llm.tokens import estimate_tokens
 from designer.wording import counted
-from runs.engine.context import StepContext
-from runs.engine.preflight import Preflight
-from runs.engine.results import StepResult
 from runs.steps.cited_answer import Evidence, cited_result, one_line, prompt_tokens, write_answer
+from runs.steps.contract.context import StepContext
+from runs.steps.contract.preflight import Ahead
+from runs.steps.contract.results import StepResult
 from runs.steps.file_settings import file_value
 from runs.steps.information_analysis import prompts
 from runs.steps.information_analysis.chunks import Chunk, chunk_tokens, cut
@@ -30,7 +30,7 @@ _PROMPT_FRAME_TOKENS = 250  # with room to say what the notes lack
 _MOST_NAMED = 5
 
 
-def preflight(step: InformationAnalysis, ahead: Preflight) -> None:
+def preflight(step: InformationAnalysis, ahead: Ahead) -> None:
     files = ahead.files.find_unzipped(ahead.value(step.document_ids))
     left_open = step.missing() if step.tool_of else []
     if "intent" not in left_open and ahead.knows(step.intent):

@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 from itertools import accumulate
 
 from designer.errors import UserError
-from designer.files.documents import Document
-from designer.files.documents.document import natural_cut
+from designer.formats.documents import Document
+from designer.formats.documents.document import natural_cut
 from designer.llm.tokens import estimate_tokens
 from designer.llm.types import Model
 from runs.steps.cited_answer import prompt_tokens, unnumbered

@@ -6,13 +6,13 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from itertools import groupby
 
-from designer.citations import replace_note_numbers
+from designer.formats.citations import replace_note_numbers
 from designer.llm.tokens import estimate_tokens
 from designer.llm.types import Request, RequestFailed
 from designer.wording import counted
-from runs.engine.context import StepContext
 from runs.steps.asking import sized
 from runs.steps.cited_answer import Evidence, messages, numbers_in, one_line, reply_tokens
+from runs.steps.contract.context import StepContext
 from runs.steps.information_analysis import prompts
 from runs.steps.information_analysis.chunks import chunk_tokens
 

@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from designer.citations import replace_note_numbers
 from designer.errors import UserError
-from designer.files.documents import Document
+from designer.formats.citations import replace_note_numbers
+from designer.formats.documents import Document
 from designer.llm.tokens import estimate_tokens
-from runs.engine.context import StepContext
 from runs.steps.cited_answer import Evidence
+from runs.steps.contract.context import StepContext
 from runs.steps.information_analysis.chunks import chunk_tokens, cut
 from runs.steps.information_analysis.combining import Line, combine, fair_share
 from runs.steps.information_analysis.reading import Reader

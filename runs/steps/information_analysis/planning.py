@@ -1,9 +1,9 @@
 """Write the readers' instructions, from the intent and a sample of the documents."""
 
-from designer.files.documents import Document, Page, find_quote
+from designer.formats.documents import Document, Page, find_quote
 from designer.llm.types import Request, RequestFailed
-from runs.engine.context import StepContext
 from runs.steps.cited_answer import messages, reply_tokens, unnumbered
+from runs.steps.contract.context import StepContext
 from runs.steps.information_analysis import prompts
 from runs.steps.information_analysis.chunks import chunk_tokens, instruction_tokens
 from runs.steps.sources import Source

@@ -5,17 +5,17 @@ import re
 from dataclasses import dataclass, field
 from typing import Any
 
-from designer.files.documents import find_quote, page_ranges
-from designer.files.documents.document import paged
+from designer.formats.documents import find_quote, page_ranges
+from designer.formats.documents.document import paged
 from designer.json_text import compact_json
 from designer.llm.replies import read_json
 from designer.llm.tokens import estimate_tokens
 from designer.llm.types import Reply, Request, RequestFailed
 from designer.wording import clipped, counted
-from runs.engine.context import StepContext
-from runs.engine.results import Exchange
 from runs.steps.asking import sized
 from runs.steps.cited_answer import Evidence, messages, one_line, reply_tokens
+from runs.steps.contract.context import StepContext
+from runs.steps.contract.results import Exchange
 from runs.steps.information_analysis import prompts
 from runs.steps.information_analysis.chunks import Chunk
 

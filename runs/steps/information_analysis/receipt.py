@@ -4,7 +4,7 @@ from collections import defaultdict
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from designer.files.documents import page_ranges
+from designer.formats.documents import page_ranges
 from runs.steps.information_analysis.reading import Reading
 from runs.steps.sources import Source
 

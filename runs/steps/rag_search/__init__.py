@@ -4,15 +4,15 @@ import asyncio
 from dataclasses import replace
 from itertools import accumulate
 
-from designer.citations import Checked, Citation
 from designer.definition.steps.rag_search import RagSearch
 from designer.errors import UserError
+from designer.formats.citations import Checked, Citation
 from designer.llm.tokens import estimate_tokens
 from designer.wording import counted
-from runs.engine.context import StepContext
-from runs.engine.preflight import Preflight
-from runs.engine.results import StepResult
 from runs.steps.cited_answer import Evidence, cited_result, one_line, prompt_tokens, write_answer
+from runs.steps.contract.context import StepContext
+from runs.steps.contract.preflight import Ahead
+from runs.steps.contract.results import StepResult
 from runs.steps.file_settings import file_value
 from runs.steps.rag_search.ranking import Passage, best_passages
 from runs.steps.sources import Source, open_sources, require_text
@@ -31,7 +31,7 @@ _ONLY_AGENTS_FILES = (
 _NO_MATCH = "No passage shares a word with the question. Try the words that the documents would use."
 
 
-def preflight(step: RagSearch, ahead: Preflight) -> None:
+def preflight(step: RagSearch, ahead: Ahead) -> None:
     files = ahead.files.find_unzipped(ahead.value(step.document_ids))
     if step.tool_of:  # its agent may give the rest, or never call it
         return

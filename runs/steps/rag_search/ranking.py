@@ -8,7 +8,7 @@ from functools import cache
 from itertools import pairwise
 from typing import Any
 
-from designer.files.documents.document import pieces
+from designer.formats.documents.document import pieces
 from runs.steps.sources import Source
 from runs.steps.terms import stem, without_accents, words
 

@@ -12,25 +12,25 @@ from designer.definition.references import Reference
 from designer.definition.steps.table import Append, Dedupe, Filter, Join, Operation, Sort, TableStep, Top
 from designer.definition.values import FileRef, files_in
 from designer.errors import UserError
-from designer.files.names import name_part
-from designer.files.tables import Table
+from designer.formats.names import name_part
+from designer.formats.tables import Table
 from designer.wording import counted
-from runs.engine.context import StepContext
-from runs.engine.conventions import conventions_of
-from runs.engine.results import StepResult
-from runs.engine.samples import Sample
+from runs.steps.contract.context import StepContext
+from runs.steps.contract.conventions import conventions_of
+from runs.steps.contract.preflight import Ahead
+from runs.steps.contract.results import StepResult
+from runs.steps.contract.samples import Sample
 from runs.steps.file_settings import file_value
 from runs.steps.table.doubts import doubts_about as doubts_about
 
 if TYPE_CHECKING:
-    from runs.engine.preflight import Preflight
     from runs.steps.table.frame import Frame, Remarks
 
 READS_VALUES = True
 _ROWS_TRIED = 200
 
 
-def preflight(step: TableStep, ahead: "Preflight") -> None:
+def preflight(step: TableStep, ahead: Ahead) -> None:
     """Try the operations on the headers alone, for as long as every table is an input."""
 
     def header_of(template: str) -> "Frame | None":
@@ -47,7 +47,7 @@ def preflight(step: TableStep, ahead: "Preflight") -> None:
         frame, _ = _apply(number, operation, frame, other)
 
 
-def _try_filters(step: TableStep, ahead: "Preflight") -> None:
+def _try_filters(step: TableStep, ahead: Ahead) -> None:
     """Whether a value is meant as a column shows only in the cells, so the filters at the start get some rows."""
     from runs.steps.table.filtering import ColumnAsValue, check_value, names_column
 
@@ -87,7 +87,7 @@ async def run(step: TableStep, ctx: StepContext) -> StepResult:
         summary = f"{operation.op.capitalize()}: {counted(rows_in, 'row')} in, {rows_out:,} out."
         ctx.note(" ".join([summary, *remarks.notes]), op=operation.op, rows_in=rows_in, rows_out=rows_out)
         for warning in remarks.warnings:
-            ctx.warn(f"{step.shown_name}, operation {number} ({operation.op}): {warning}")
+            ctx.warn(f"{step.label}, operation {number} ({operation.op}): {warning}")
 
     written = await asyncio.to_thread(frame.write, ctx.scratch_path(".csv"), source.info, guard=step.escape_formulas)
     if written.guarded:

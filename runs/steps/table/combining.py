@@ -8,8 +8,8 @@ import pandas as pd
 
 from designer import limits
 from designer.definition.steps.table import Join
-from designer.files.tables import column_labels, new_column_names
-from designer.files.tables.columns import folded
+from designer.formats.tables import column_labels, new_column_names
+from designer.formats.tables.columns import folded
 from designer.formats.values import Conventions, Mark
 from designer.formats.values.matching import paired_keys
 from runs.steps.table.frame import Column, Frame, Remarks, new_frame

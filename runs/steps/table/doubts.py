@@ -6,8 +6,8 @@ from itertools import islice
 
 from designer.definition.steps.table import Filter, Group, Join, Sort, TableStep
 from designer.errors import UserError
-from designer.files.tables import Table, find_column
-from designer.files.tables.reading import Doubt, Option
+from designer.formats.tables import Table, find_column
+from designer.formats.tables.reading import Doubt, Option
 from designer.formats.values import ColumnReading, Conventions, Kind
 
 _ROWS_LOOKED_AT = 20_000

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from designer.definition.steps.table import Filter
 from designer.errors import UserError
-from designer.files.tables import find_column
+from designer.formats.tables import find_column
 from designer.formats.values import ColumnReading, Kind, is_placeholder, read_cell
 from designer.formats.values.comparing import ORDER, Scalar, folded, verdicts
 from runs.steps.table.frame import Frame, Remarks

@@ -8,7 +8,7 @@ from typing import Self, TypeAlias
 import pandas as pd
 
 from designer import limits
-from designer.files.tables import Table, TableInfo, TableWriter, WrittenTable, column_labels, find_column
+from designer.formats.tables import Table, TableInfo, TableWriter, WrittenTable, column_labels, find_column
 from designer.formats.values import Conventions, Mark, uses_decimal_comma
 
 Cells: TypeAlias = "pd.Series[str]"

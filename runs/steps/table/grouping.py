@@ -8,7 +8,7 @@ from typing import cast
 import pandas as pd
 
 from designer.definition.steps.table import Aggregate, Group
-from designer.files.tables import new_column_names
+from designer.formats.tables import new_column_names
 from designer.formats.values import Conventions, Key, Kind
 from designer.formats.values.amounts import is_currency
 from runs.steps.table.frame import Column, Frame, Remarks, new_frame

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from designer.definition.steps.table import Append, Dedupe, Filter, Group, Join, Operation, Top
-from runs.engine.samples import Sample, unseen_kinds
+from runs.steps.contract.samples import Sample, unseen_kinds
 from runs.steps.table.frame import Frame
 
 _ROWS_TO_JUDGE_BY = 40  # with fewer, chance alone often moves a share by more than 15%

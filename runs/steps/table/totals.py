@@ -4,7 +4,7 @@ import re
 from decimal import Decimal
 
 from designer.definition.steps.table import Group
-from designer.files.tables.totals import TOTAL_WORDS
+from designer.formats.tables.totals import TOTAL_WORDS
 from designer.wording import counted
 from runs.steps.table.frame import Frame, Remarks
 from runs.steps.table.values import ColumnValues

@@ -6,7 +6,9 @@ import { store } from "../editor/store.js";
 import { sent, write } from "./composer.js";
 import { chat, preview, wantPreview } from "./preview.js";
 
-const [log, form, news, sendButton, stopButton] = ["log", "form", "news", "send", "stop"].map((name) => document.getElementById(`chat-${name}`));
+const [log, form, news, sendButton, stopButton] = ["log", "form", "news", "send", "stop"].map((name) =>
+  document.getElementById(`chat-${name}`),
+);
 Object.assign(editor.dataset, chat.dataset); // where `request` finds its addresses
 const [POLL_MS, RETRY_MS] = [250, 3000];
 let state = {};
@@ -119,11 +121,16 @@ async function decide({ turn, choice, basis }) {
   }
   if (outdated || (applied && store.get() !== before)) {
     if (applied) await reopen();
-    toast("Nothing was applied, because the draft or the proposal has just changed. Look at it again.", { level: "warning" });
+    toast("Nothing was applied, because the draft or the proposal has just changed. Look at it again.", {
+      level: "warning",
+    });
   } else if (applied) {
     store.replace(applied);
     graph.viewport.frameAll();
-    const note = toast("Applied to the draft.", { level: "success", action: { label: "Undo", run: () => store.get() === applied && store.undo() } });
+    const note = toast("Applied to the draft.", {
+      level: "success",
+      action: { label: "Undo", run: () => store.get() === applied && store.undo() },
+    });
     store.addEventListener("change", () => note.remove(), { once: true });
   }
 }

@@ -29,7 +29,8 @@ const RESHAPING = {
   "new-files-input": (subject, place, _, agent) => void append(subject, place, `{{${addInput(agent, "files")}}}`),
   remove(subject, place, _, agent) {
     const [holder, key] = [valueAt(subject, place.slice(0, -1)), place.at(-1)];
-    if (place[0] === "paths" && place.length === 2) agent.edges = agent.edges.filter((edge) => edge.from !== subject.id || edge.path !== holder[key].name);
+    if (place[0] === "paths" && place.length === 2)
+      agent.edges = agent.edges.filter((edge) => edge.from !== subject.id || edge.path !== holder[key].name);
     if (Array.isArray(holder)) holder.splice(key, 1);
     else delete holder[key];
   },
@@ -39,11 +40,17 @@ const RESHAPING = {
     const to = Math.max(0, Math.min(place.at(-1) + Number(by), list.length - (place[0] === "paths" ? 2 : 1)));
     list.splice(to, 0, ...list.splice(place.at(-1), 1));
   },
-  "remove-sample": (subject, place, { file }) => setAt(subject, place, valueAt(subject, place)?.filter((id) => id !== file)),
+  "remove-sample": (subject, place, { file }) =>
+    setAt(
+      subject,
+      place,
+      valueAt(subject, place)?.filter((id) => id !== file),
+    ),
   "add-path"(step) {
     const paths = (step.paths = Array.isArray(step.paths) ? step.paths : []);
     const taken = new Set(paths.map((path) => path.name));
-    if (!paths.length || paths.at(-1).when || paths.at(-1).description) paths.push({ name: unusedName("otherwise", taken, " ") });
+    if (!paths.length || paths.at(-1).when || paths.at(-1).description)
+      paths.push({ name: unusedName("otherwise", taken, " ") });
     paths.splice(-1, 0, { name: unusedName(`path ${paths.length}`, taken, " "), when: blankRule() });
     return ["paths", paths.length - 2, "name"];
   },
@@ -57,7 +64,11 @@ const RESHAPING = {
     if (!rule) return;
     if (!(rule.all ?? rule.any)) setAt(step, place, { all: [rule] });
     const joint = rule.any ? "any" : "all";
-    return append(step, [...place, joint], "groupOfRules" in options ? { [rule.any ? "all" : "any"]: [blankRule(), blankRule()] } : blankRule());
+    return append(
+      step,
+      [...place, joint],
+      "groupOfRules" in options ? { [rule.any ? "all" : "any"]: [blankRule(), blankRule()] } : blankRule(),
+    );
   },
   "remove-condition"(step, place) {
     const rules = valueAt(step, place.slice(0, -1));
@@ -80,7 +91,8 @@ const OTHERS = {
   "add-next": (source) => pickStep({ after: node(), path: pathOf(source) }, below(source)),
   "insert-before": (source) => pickStep({ link: graph.scene.links.get(edgeKeyOf(source)) }, below(source)),
   connect: (source) => connect(node(), graph.scene.nodes.get(source.dataset.step), pathOf(source)),
-  disconnect: (source) => editCanvas((agent) => (agent.edges = agent.edges.filter((edge) => edgeKey(edge) !== edgeKeyOf(source)))),
+  disconnect: (source) =>
+    editCanvas((agent) => (agent.edges = agent.edges.filter((edge) => edgeKey(edge) !== edgeKeyOf(source)))),
 };
 
 function reshape(source, change) {

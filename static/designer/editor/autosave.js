@@ -102,7 +102,12 @@ export class Autosave {
   }
 
   #backUp() {
-    const backup = { document: this.store.get(), base: this.base, version: this.state.version, unanswered: this.#unanswered };
+    const backup = {
+      document: this.store.get(),
+      base: this.base,
+      version: this.state.version,
+      unanswered: this.#unanswered,
+    };
     this.backedUp = keepBackup(this.dirty ? backup : null);
   }
 

@@ -12,8 +12,13 @@ import { store } from "./store.js";
 function selectedPart() {
   const nodes = [...new Set(selection.nodes.flatMap((node) => [node, ...node.tools]))];
   const keys = new Set(nodes.map((node) => node.key));
-  const itemsOf = (kind) => nodes.filter((node) => node[kind]).map((node) => ({ ...node[kind], position: { x: node.x, y: node.y } }));
-  return { steps: itemsOf("step"), outputs: itemsOf("output"), edges: objects(store.get().edges).filter((edge) => keys.has(edge.from) && keys.has(edge.to)) };
+  const itemsOf = (kind) =>
+    nodes.filter((node) => node[kind]).map((node) => ({ ...node[kind], position: { x: node.x, y: node.y } }));
+  return {
+    steps: itemsOf("step"),
+    outputs: itemsOf("output"),
+    edges: objects(store.get().edges).filter((edge) => keys.has(edge.from) && keys.has(edge.to)),
+  };
 }
 
 // In turn, since the names that are free depend on the paste before.
@@ -22,7 +27,11 @@ const paste = (copied) => store.inTurn(() => addPart(copied));
 async function addPart(copied) {
   const taken = namesIn(store.get());
   const names = {};
-  let part = { steps: objects(copied.steps).filter((step) => text(step.id)), edges: objects(copied.edges), outputs: objects(copied.outputs) };
+  let part = {
+    steps: objects(copied.steps).filter((step) => text(step.id)),
+    edges: objects(copied.edges),
+    outputs: objects(copied.outputs),
+  };
   const clashing = part.steps.filter((step) => taken.has(step.id));
   part.steps.forEach((step) => taken.add(step.id));
   for (const { id } of clashing) taken.add((names[id] = unusedName(id, taken)));
@@ -39,7 +48,12 @@ async function addPart(copied) {
       agent.steps.push(step);
     }
     agent.edges.push(...part.edges);
-    const added = part.outputs.map((output) => agent.outputs.push({ ...output, name: unusedName(text(output.name), new Set(agent.outputs.map((other) => other.name)), " ") }));
+    const added = part.outputs.map((output) =>
+      agent.outputs.push({
+        ...output,
+        name: unusedName(text(output.name), new Set(agent.outputs.map((other) => other.name)), " "),
+      }),
+    );
     return [...part.steps.map((step) => step.id), ...added.map((length) => outputKey(length - 1))];
   });
   selection.set(keys);
@@ -51,7 +65,8 @@ async function addPart(copied) {
 function moveClear(items) {
   const box = boundsOf(items.map(({ position }) => ({ ...position, width: WIDTH, height: 2 * HEAD })));
   const spot = freeSpot([...graph.scene.nodes.values()], box, box);
-  for (const item of items) item.position = { x: item.position.x + spot.x - box.x, y: item.position.y + spot.y - box.y };
+  for (const item of items)
+    item.position = { x: item.position.x + spot.x - box.x, y: item.position.y + spot.y - box.y };
 }
 
 export const duplicate = () => selection.nodes.length && paste(selectedPart());

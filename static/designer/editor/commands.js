@@ -18,8 +18,15 @@ function removeSelected() {
   remove(nodes, links);
   graph.viewport.frame.focus();
   const after = store.get();
-  const what = nodes.length === 1 ? `“${nodes[0].title}”` : nodes.length ? counted(nodes.length, "step") : counted(links.length, "connection");
-  const note = toast(`Deleted ${what}.`, { action: { label: "Undo", run: () => store.get() === after && store.undo() } });
+  const what =
+    nodes.length === 1
+      ? `“${nodes[0].title}”`
+      : nodes.length
+        ? counted(nodes.length, "step")
+        : counted(links.length, "connection");
+  const note = toast(`Deleted ${what}.`, {
+    action: { label: "Undo", run: () => store.get() === after && store.undo() },
+  });
   store.addEventListener("change", () => note.remove(), { once: true });
 }
 
@@ -55,9 +62,22 @@ const COMMANDS = {
 const ANYWHERE = { "Mod+s": "save", "Mod+enter": "debug", "Mod+k": "find" };
 const UNLESS_TYPING = { "Mod+z": "undo", "Mod+Shift+z": "redo", "Mod+y": "redo" };
 const ON_CANVAS = {
-  "Mod+d": "duplicate", "Mod+a": "select-all", delete: "delete", backspace: "delete", n: "add-step", o: "add-output", i: "data-manager",
-  f2: "rename", "Shift+l": "tidy", "Shift+?": "shortcuts", "?": "shortcuts", escape: "deselect",
-  "Mod+arrowleft": "move-left", "Mod+arrowright": "move-right", "Mod+arrowup": "move-up", "Mod+arrowdown": "move-down",
+  "Mod+d": "duplicate",
+  "Mod+a": "select-all",
+  delete: "delete",
+  backspace: "delete",
+  n: "add-step",
+  o: "add-output",
+  i: "data-manager",
+  f2: "rename",
+  "Shift+l": "tidy",
+  "Shift+?": "shortcuts",
+  "?": "shortcuts",
+  escape: "deselect",
+  "Mod+arrowleft": "move-left",
+  "Mod+arrowright": "move-right",
+  "Mod+arrowup": "move-up",
+  "Mod+arrowdown": "move-down",
 };
 // While a proposal is on show, the canvas is not the document, and must not be edited as if it were.
 const BESIDE_A_PROPOSAL = ["shortcuts", "close-panel", "deselect"];
@@ -74,10 +94,12 @@ document.addEventListener("click", ({ target }) => {
 
 document.addEventListener("keydown", (event) => {
   const { target } = event;
-  if (event.defaultPrevented || event.altKey || !event.key || document.querySelector("dialog:modal, :popover-open")) return;
+  if (event.defaultPrevented || event.altKey || !event.key || document.querySelector("dialog:modal, :popover-open"))
+    return;
   const keys = `${event.ctrlKey || event.metaKey ? "Mod+" : ""}${event.shiftKey ? "Shift+" : ""}${event.key.toLowerCase()}`;
   const typing = target.matches("textarea, input:not([type=checkbox], [type=radio], [type=file])");
-  const command = ANYWHERE[keys] || (!typing && UNLESS_TYPING[keys]) || (graph.viewport.frame.contains(target) && ON_CANVAS[keys]);
+  const command =
+    ANYWHERE[keys] || (!typing && UNLESS_TYPING[keys]) || (graph.viewport.frame.contains(target) && ON_CANVAS[keys]);
   if (!command) return;
   event.preventDefault();
   perform(command);
@@ -90,4 +112,5 @@ function showHistory() {
 for (const type of ["change", "status"]) store.addEventListener(type, showHistory);
 showHistory();
 
-if (/Mac|iPhone|iPad/.test(navigator.platform)) for (const key of document.querySelectorAll("#shortcuts kbd")) key.textContent = key.textContent.replace("Ctrl", "⌘");
+if (/Mac|iPhone|iPad/.test(navigator.platform))
+  for (const key of document.querySelectorAll("#shortcuts kbd")) key.textContent = key.textContent.replace("Ctrl", "⌘");

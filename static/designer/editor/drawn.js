@@ -10,11 +10,13 @@ const root = document.getElementById("panel-content");
 /** `subject` is the key of what the panel shows, and `drawn` is that step, output or agent as it then was. */
 export const panel = { root, subject: null, drawn: null, swapping: false };
 
-export const subjectIn = (agent, key = panel.subject) => (key === INPUTS || key === AGENT ? agent : key && itemOf(agent, key));
+export const subjectIn = (agent, key = panel.subject) =>
+  key === INPUTS || key === AGENT ? agent : key && itemOf(agent, key);
 export const drawnPlaceOf = (control) => JSON.parse(control.closest("[data-place]")?.dataset.place ?? "[]");
 
 /** Where the control's setting is in `subject`, or undefined if its row is gone. */
-export const placeOf = (control, subject = subjectIn(store.get())) => follow(panel.drawn, drawnPlaceOf(control), subject);
+export const placeOf = (control, subject = subjectIn(store.get())) =>
+  follow(panel.drawn, drawnPlaceOf(control), subject);
 
 /** A function that finds the control's item in a later document, also once the panel shows something else. */
 export function finderOf(control) {
@@ -32,7 +34,9 @@ export function pathOf(control) {
 /** Until the panel is drawn again, what is gone takes no clicks or keys. */
 export function disableGone() {
   const subject = subjectIn(store.get());
-  for (const control of root.querySelectorAll("#panel-settings :is(button, input, select, textarea):is(:enabled, [data-gone])")) {
+  for (const control of root.querySelectorAll(
+    "#panel-settings :is(button, input, select, textarea):is(:enabled, [data-gone])",
+  )) {
     const gone = !placeOf(control, subject) || pathOf(control) === null;
     if (gone && control === document.activeElement) root.focus();
     control.disabled = control.toggleAttribute("data-gone", gone);

@@ -8,8 +8,14 @@ import { selection } from "./selection.js";
 import { graph } from "./server.js";
 import { store } from "./store.js";
 
-export const slug = (words) => words.trim().replace(/[^\p{L}\p{N}_-]+/gu, "_").replace(/^_+|_+$/g, "").slice(0, 90);
-export const namesIn = (agent) => new Set([...objects(agent.inputs).map((input) => input.name), ...objects(agent.steps).map((step) => step.id)]);
+export const slug = (words) =>
+  words
+    .trim()
+    .replace(/[^\p{L}\p{N}_-]+/gu, "_")
+    .replace(/^_+|_+$/g, "")
+    .slice(0, 90);
+export const namesIn = (agent) =>
+  new Set([...objects(agent.inputs).map((input) => input.name), ...objects(agent.steps).map((step) => step.id)]);
 
 export function unusedName(wanted, taken, joint = "_") {
   let name = wanted;
@@ -25,7 +31,8 @@ export function editCanvas(change = () => {}, options) {
   return store.edit((agent) => {
     for (const node of standing()) {
       // An output that has no step yet goes beside the one it is given.
-      if (node.step || node.into.length || node.position || node.moved) itemOf(agent, node.key).position = { x: node.x, y: node.y };
+      if (node.step || node.into.length || node.position || node.moved)
+        itemOf(agent, node.key).position = { x: node.x, y: node.y };
     }
     return change(agent);
   }, options);
@@ -37,13 +44,28 @@ export function tidy() {
   graph.viewport.fit();
 }
 
-const nodeNow = (old) => old && [...graph.scene.nodes.values()].find((node) => (old.key === INPUTS ? node.key === INPUTS : isSame(node.step ?? node.output, old.step ?? old.output)));
-const pathNow = (old, name) => counterpart(store.get(), objects(old?.step?.paths).find((path) => path.name === name))?.name ?? name;
+const nodeNow = (old) =>
+  old &&
+  [...graph.scene.nodes.values()].find((node) =>
+    old.key === INPUTS ? node.key === INPUTS : isSame(node.step ?? node.output, old.step ?? old.output),
+  );
+const pathNow = (old, name) =>
+  counterpart(
+    store.get(),
+    objects(old?.step?.paths).find((path) => path.name === name),
+  )?.name ?? name;
 
 /** A rename may have arrived while the picker was open. */
 function whereNow({ owner, link, after, path, at }) {
-  const isLink = (each) => each.role === link.role && each.to === nodeNow(link.to) && each.edge?.path === pathNow(link.from, link.edge?.path);
-  return { owner: nodeNow(owner), link: nodeNow(link?.from)?.out.find(isLink), after: nodeNow(after), path: pathNow(after, path), at };
+  const isLink = (each) =>
+    each.role === link.role && each.to === nodeNow(link.to) && each.edge?.path === pathNow(link.from, link.edge?.path);
+  return {
+    owner: nodeNow(owner),
+    link: nodeNow(link?.from)?.out.find(isLink),
+    after: nodeNow(after),
+    path: pathNow(after, path),
+    at,
+  };
 }
 
 /** `chosen` is `{owner}`, `{link}`, `{after, path}` or `{}`, and may hold the point `at`. */
@@ -51,7 +73,11 @@ export function addStep(type, chosen) {
   const where = whereNow(chosen);
   if (type === "output") return addOutput(where);
   const kind = graph.kinds[type];
-  const step = { id: unusedName(slug(kind.title).toLowerCase(), namesIn(store.get())), type, ...structuredClone(kind.starter) };
+  const step = {
+    id: unusedName(slug(kind.title).toLowerCase(), namesIn(store.get())),
+    type,
+    ...structuredClone(kind.starter),
+  };
   const firstPath = step.paths?.[0].name;
   editCanvas((agent) => {
     agent.steps.push(step);
@@ -67,7 +93,14 @@ export function addStep(type, chosen) {
 
 function spotFor({ after, path, at }) {
   const centre = graph.viewport.centre;
-  const wanted = at ?? (after ? spotAfter(after, after.exits.findIndex((exit) => exit.name === path)) : { x: centre.x - WIDTH / 2, y: centre.y - HEAD });
+  const wanted =
+    at ??
+    (after
+      ? spotAfter(
+          after,
+          after.exits.findIndex((exit) => exit.name === path),
+        )
+      : { x: centre.x - WIDTH / 2, y: centre.y - HEAD });
   return freeSpot(standing(), { width: WIDTH, height: HEAD }, wanted);
 }
 
@@ -103,15 +136,20 @@ export function refusal(from, to, path) {
   if (to.key === INPUTS) return "Nothing leads to the inputs: every step can use them as it is.";
   if (to === from) return "A step can't lead to itself.";
   if (to.owner) return `“${to.title}” is a tool, which its agent calls. Put it in the flow to connect it.`;
-  if (to.output) return formatsOf(from).length ? "" : `“${from.title}” gives no result for an output. Put a step between them.`;
+  if (to.output)
+    return formatsOf(from).length ? "" : `“${from.title}” gives no result for an output. Put a step between them.`;
   if (downstream(to).has(from)) return `That would make a loop: “${to.title}” already comes before “${from.title}”.`;
-  return from.out.some((link) => link.to === to && (link.edge?.path ?? undefined) === path) ? "These two are already connected." : "";
+  return from.out.some((link) => link.to === to && (link.edge?.path ?? undefined) === path)
+    ? "These two are already connected."
+    : "";
 }
 
 export function connect(from, to, path) {
   const reason = refusal(from, to, path);
   if (reason) return toast(reason, { level: "warning" });
-  editCanvas((agent) => (to.output ? (itemOf(agent, to.key).from = from.key) : agent.edges.push(edge(from.key, to.key, path))));
+  editCanvas((agent) =>
+    to.output ? (itemOf(agent, to.key).from = from.key) : agent.edges.push(edge(from.key, to.key, path)),
+  );
   graph.announce(`Connected ${from.title} to ${to.title}`);
 }
 

@@ -14,7 +14,9 @@ const { root } = panel;
 
 /** An empty value is left out, so that the setting's default applies. */
 export function setAt(subject, place, value) {
-  const holder = place.slice(0, -1).reduce((inner, key) => (inner[key] = inner[key] && typeof inner[key] === "object" ? inner[key] : {}), subject);
+  const holder = place
+    .slice(0, -1)
+    .reduce((inner, key) => (inner[key] = inner[key] && typeof inner[key] === "object" ? inner[key] : {}), subject);
   if (value === "" || value === null || value === undefined || value.length === 0) delete holder[place.at(-1)];
   else holder[place.at(-1)] = value;
 }
@@ -29,7 +31,12 @@ export function editSetting(control, change, group) {
 }
 
 // Only what would be written back the same is a number: 007 and 1.50 stay text.
-const scalar = (words) => (words === "true" || words === "false" ? words === "true" : String(Number(words)) === words && Number.isFinite(Number(words)) ? Number(words) : words);
+const scalar = (words) =>
+  words === "true" || words === "false"
+    ? words === "true"
+    : String(Number(words)) === words && Number.isFinite(Number(words))
+      ? Number(words)
+      : words;
 const THOUSANDS = /^\d{1,3}([, '_\u00a0\u202f]\d{3})+$/;
 const digitsOf = (words) => words.replace(/\D/g, "");
 const ticked = (field) => [...field.querySelectorAll("input:checked")].map((input) => input.value);
@@ -43,12 +50,24 @@ const READERS = {
   number: ({ value }) => (value.trim() && Number.isFinite(Number(value)) ? Number(value) : value.trim()),
   // In a whole number, groups of three can only be thousands.
   integer: ({ value }) => READERS.number({ value: value.trim().replace(THOUSANDS, digitsOf) }),
-  lines: (field) => field.value.split("\n").map((line) => line.trim()).filter(Boolean),
+  lines: (field) =>
+    field.value
+      .split("\n")
+      .map((line) => line.trim())
+      .filter(Boolean),
   "list-of-one": (field) => field.value && [field.value],
   // What was added since the panel was drawn has no box yet.
-  checked: (field, held) => [...ticked(field), ...[held ?? []].flat().filter((value) => ![...field.querySelectorAll("input")].some((box) => box.value === value))],
+  checked: (field, held) => [
+    ...ticked(field),
+    ...[held ?? []].flat().filter((value) => ![...field.querySelectorAll("input")].some((box) => box.value === value)),
+  ],
   "checked-one": (field) => ticked(field)[0],
-  pairs: (field) => Object.fromEntries([...field.querySelectorAll(".row")].map((row) => [...row.querySelectorAll("input")].map((input) => input.value)).filter(([old]) => old)),
+  pairs: (field) =>
+    Object.fromEntries(
+      [...field.querySelectorAll(".row")]
+        .map((row) => [...row.querySelectorAll("input")].map((input) => input.value))
+        .filter(([old]) => old),
+    ),
 };
 
 // Other things refer to these names, so they count only once they are finished.
@@ -67,7 +86,8 @@ const COMMITTERS = {
     const [find, drawn, name, options] = [finderOf(field), panel.drawn, field.value.trim(), fromPanel()];
     const rename = (agent) => {
       const [step, path] = [counterpart(agent, drawn), find(agent)];
-      if (!name || objects(step.paths).some((other) => other !== path && other.name === name)) throw new Error("Each path needs a name of its own.");
+      if (!name || objects(step.paths).some((other) => other !== path && other.name === name))
+        throw new Error("Each path needs a name of its own.");
       for (const edge of agent.edges) if (edge.from === step.id && edge.path === path.name) edge.path = name;
       path.name = name;
     };
@@ -83,10 +103,19 @@ const COMMITTERS = {
   /** A step's reference name follows its title, unless someone chose another. */
   title(field) {
     // Any step may become a tool, and models take only short ASCII names for those.
-    const plain = (words) => slug(words.normalize("NFKD").replace(/\p{M}/gu, "").replace(/[^\w-]/g, " ")).toLowerCase().slice(0, 56);
+    const plain = (words) =>
+      slug(
+        words
+          .normalize("NFKD")
+          .replace(/\p{M}/gu, "")
+          .replace(/[^\w-]/g, " "),
+      )
+        .toLowerCase()
+        .slice(0, 56);
     const stem = (words) => plain(words).replaceAll("-", "_").replace(/_\d+$/, "");
     const [find, old, wanted] = [finderOf(field), field.defaultValue, plain(field.value)];
-    const names = ({ id }) => wanted && wanted !== id && stem(id) === stem(old) && { [id]: unusedName(wanted, namesIn(store.get())) };
+    const names = ({ id }) =>
+      wanted && wanted !== id && stem(id) === stem(old) && { [id]: unusedName(wanted, namesIn(store.get())) };
     // Offline, the title has changed all the same, and the old reference name still works.
     return store.rename(() => find() && names(find()), fromPanel(field.id)).catch(() => {});
   },
@@ -131,9 +160,11 @@ root.addEventListener("change", ({ target }) => {
   const field = target.closest("[data-reads]");
   if (!field || !target.matches("select, [type=checkbox], [type=radio]")) return;
   const setting = drawnPlaceOf(field).join();
-  if (target.value === "new-input") editSetting(field, (subject, place, agent) => setAt(subject, place, `{{${addInput(agent, "file")}}}`));
+  if (target.value === "new-input")
+    editSetting(field, (subject, place, agent) => setAt(subject, place, `{{${addInput(agent, "file")}}}`));
   else if (setting === "tool_of") attach(panel.subject, READERS.json(field));
-  else if (setting === "from") editCanvas((agent) => delete Object.assign(subjectIn(agent), { from: READERS.json(field) }).position);
+  else if (setting === "from")
+    editCanvas((agent) => delete Object.assign(subjectIn(agent), { from: READERS.json(field) }).position);
   else {
     editSetting(field, (subject, place) => {
       setAt(subject, place, READERS[field.dataset.reads](field, valueAt(subject, place)));
@@ -150,7 +181,9 @@ function dropUnfitting(holder, place) {
 
 async function attachSamples(field) {
   const isOwn = drawnPlaceOf(field)[0] === "inputs";
-  const meant = isOwn ? finderOf(field)() : objects(store.get().inputs).find((each) => each.name === field.dataset.sampleFor);
+  const meant = isOwn
+    ? finderOf(field)()
+    : objects(store.get().inputs).find((each) => each.name === field.dataset.sampleFor);
   const files = new FormData();
   for (const file of field.files) files.append("files", file);
   field.parentElement.after(element("progress", { ariaLabel: "Uploading" }));

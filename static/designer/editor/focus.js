@@ -34,7 +34,10 @@ export function dropAims() {
 }
 
 function sayNotEntered(typed) {
-  const words = typed.map((each) => each.words).join(" ").trim();
+  const words = typed
+    .map((each) => each.words)
+    .join(" ")
+    .trim();
   if (words) toast(`“${words}” was not entered, because its field was not open.`, { level: "warning" });
 }
 
@@ -46,7 +49,8 @@ standIn.addEventListener("input", () => {
   if (!aim.settle) store.expect(new Promise((resolve) => (aim.settle = resolve)));
 });
 standIn.addEventListener("keydown", (event) => {
-  if (!aims.length || !["Enter", "Tab"].includes(event.key) || event.isComposing || event.ctrlKey || event.metaKey) return;
+  if (!aims.length || !["Enter", "Tab"].includes(event.key) || event.isComposing || event.ctrlKey || event.metaKey)
+    return;
   event.preventDefault();
   const { typed } = aims.at(-1);
   Object.assign(typed.at(-1), { key: event.key, way: event.shiftKey ? -1 : 1 });
@@ -69,7 +73,9 @@ export const isWaiting = () => document.activeElement === standIn;
 function goTo({ focus, subject }) {
   const place = typeof focus !== "string" && follow(subject, focus, panel.drawn);
   const holder = typeof focus === "string" ? root.querySelector(focus) : place && elementAt(root, place);
-  const field = holder?.matches(`${FIELDS}, button`) ? holder : (holder?.querySelector(FIELDS) ?? holder?.querySelector("button"));
+  const field = holder?.matches(`${FIELDS}, button`)
+    ? holder
+    : (holder?.querySelector(FIELDS) ?? holder?.querySelector("button"));
   field?.closest("details")?.toggleAttribute("open", true);
   (field && !field.disabled ? field : root).focus();
   if (field?.matches('[data-reads="title"], [data-reads="name"], [data-reads="path-name"]')) field.select();
@@ -84,7 +90,9 @@ function enter(typed) {
     else if (written) document.execCommand("insertText", false, written);
     if (key === "Enter") field.dispatchEvent(new KeyboardEvent("keydown", { key, bubbles: true }));
     if (key !== "Tab") continue;
-    const stops = [...root.querySelectorAll(`${FIELDS}, button, summary`)].filter((each) => !each.disabled && each.tabIndex >= 0 && each.checkVisibility());
+    const stops = [...root.querySelectorAll(`${FIELDS}, button, summary`)].filter(
+      (each) => !each.disabled && each.tabIndex >= 0 && each.checkVisibility(),
+    );
     const next = stops[stops.indexOf(field) + way];
     next?.focus();
     if (next?.matches("input[type=text]")) next.select();
@@ -92,8 +100,12 @@ function enter(typed) {
 }
 
 // An id holds a row's number, which may be another row's by now. So a control is known by its place and its kind.
-const kindOf = ({ tagName, type, dataset: { action, by, step, command } }) => [tagName, type, action, by, step, command].join();
-const peersOf = (control, place) => [...root.querySelectorAll(control.tagName)].filter((each) => kindOf(each) === kindOf(control) && drawnPlaceOf(each).join() === place.join());
+const kindOf = ({ tagName, type, dataset: { action, by, step, command } }) =>
+  [tagName, type, action, by, step, command].join();
+const peersOf = (control, place) =>
+  [...root.querySelectorAll(control.tagName)].filter(
+    (each) => kindOf(each) === kindOf(control) && drawnPlaceOf(each).join() === place.join(),
+  );
 
 /** Call before drawing. Returns a function that puts the focus back, with the text as it was typed and the caret. */
 export function keepFocus() {
@@ -107,7 +119,11 @@ export function keepFocus() {
     (control && !control.disabled ? control : root).focus({ preventScroll: true });
     if (control?.dataset.action === "move") control.closest(".setting-card").scrollIntoView({ block: "nearest" });
     if (!control?.matches(TEXTS)) return;
-    Object.assign(control, { defaultValue, value, scrollTop }).setSelectionRange(selectionStart, selectionEnd, selectionDirection);
+    Object.assign(control, { defaultValue, value, scrollTop }).setSelectionRange(
+      selectionStart,
+      selectionEnd,
+      selectionDirection,
+    );
     if (old.dataset.uncommitted) control.dataset.uncommitted = "yes";
   };
 }

@@ -51,6 +51,8 @@ export async function follow({ item, key, was }) {
   if (sent !== store.get()) return follow({ item, key, was });
   markCopy(sent, document);
   store.replace(document, { amends: true });
-  const titles = objects(document.steps).filter(({ id }) => steps.includes(id)).map((step) => `“${titleOf(step)}”`);
+  const titles = objects(document.steps)
+    .filter(({ id }) => steps.includes(id))
+    .map((step) => `“${titleOf(step)}”`);
   toast(`Changed it in ${new Intl.ListFormat("en").format(titles)} too.`);
 }

@@ -17,11 +17,13 @@ const linkAt = (target) => graph.scene.links.get(target.closest(".link:not(.link
 const under = (event) => document.elementFromPoint(event.clientX, event.clientY);
 let spaceHeld = false;
 
-for (const type of ["keydown", "keyup"]) frame.addEventListener(type, (event) => event.key === " " && (spaceHeld = type === "keydown"));
+for (const type of ["keydown", "keyup"])
+  frame.addEventListener(type, (event) => event.key === " " && (spaceHeld = type === "keydown"));
 frame.addEventListener("focusout", () => (spaceHeld = false));
 
 frame.addEventListener("pointerdown", (press) => {
-  if (graph.isOutline || graph.proposed || press.button > 1 || press.target.closest(".link-tools, .node-add-tool")) return;
+  if (graph.isOutline || graph.proposed || press.button > 1 || press.target.closest(".link-tools, .node-add-tool"))
+    return;
   const node = graph.nodeAt(press.target);
   const port = press.target.closest(".node-port");
   if (spaceHeld || press.button === 1 || node?.key === INPUTS) viewport.pan(press);
@@ -62,7 +64,11 @@ export function nudge(dx, dy) {
 }
 
 function dragNodes(press, grabbed) {
-  const starts = movable(selection.keys.includes(grabbed.key) ? selection.nodes : [grabbed]).map(({ key, x, y }) => ({ key, x, y }));
+  const starts = movable(selection.keys.includes(grabbed.key) ? selection.nodes : [grabbed]).map(({ key, x, y }) => ({
+    key,
+    x,
+    y,
+  }));
   const view = graph.nodeViews.get(grabbed.key);
   const canAttach = starts.length === 1 && grabbed.group === "tool" && !grabbed.owner;
   let owner;
@@ -71,7 +77,11 @@ function dragNodes(press, grabbed) {
       view.classList.add("dragged");
       viewport.untouched = false;
       for (const { key, x, y } of starts) {
-        Object.assign(graph.scene.nodes.get(key) ?? {}, { x: snap(x + dx / viewport.scale), y: snap(y + dy / viewport.scale), moved: true });
+        Object.assign(graph.scene.nodes.get(key) ?? {}, {
+          x: snap(x + dx / viewport.scale),
+          y: snap(y + dy / viewport.scale),
+          moved: true,
+        });
       }
       if (canAttach) markTarget(graph.nodeViews.get((owner = dropOn(under(event), grabbed)?.owner)?.key));
       graph.place();
@@ -88,7 +98,10 @@ function dragNodes(press, grabbed) {
 
 function dragEdge(press, from, path) {
   const line = svgElement("path", "link-draft");
-  const start = exitPoint(from, from.exits.findIndex((exit) => exit.name === path));
+  const start = exitPoint(
+    from,
+    from.exits.findIndex((exit) => exit.name === path),
+  );
   trackPointer(press, {
     move(event) {
       if (!line.isConnected) world.querySelector(".graph-lines").append(line);
@@ -116,9 +129,20 @@ function dragBox(press) {
   trackPointer(press, {
     move(event) {
       const end = viewport.pointOf(event);
-      const [x, y, width, height] = [Math.min(start.x, end.x), Math.min(start.y, end.y), Math.abs(start.x - end.x), Math.abs(start.y - end.y)];
-      Object.assign(world.appendChild(box).style, { translate: `${x}px ${y}px`, width: `${width}px`, height: `${height}px` });
-      const inside = [...graph.scene.nodes.values()].filter((node) => node.x < x + width && x < node.x + node.width && node.y < y + height && y < node.y + node.height);
+      const [x, y, width, height] = [
+        Math.min(start.x, end.x),
+        Math.min(start.y, end.y),
+        Math.abs(start.x - end.x),
+        Math.abs(start.y - end.y),
+      ];
+      Object.assign(world.appendChild(box).style, {
+        translate: `${x}px ${y}px`,
+        width: `${width}px`,
+        height: `${height}px`,
+      });
+      const inside = [...graph.scene.nodes.values()].filter(
+        (node) => node.x < x + width && x < node.x + node.width && node.y < y + height && y < node.y + node.height,
+      );
       graph.select(...(keys = [...new Set([...before, ...inside.map((node) => node.key)])]));
     },
     end(_, moved) {
@@ -129,9 +153,23 @@ function dragBox(press) {
 }
 
 let toolsLink = null;
-const insertButton = button("", { ariaLabel: "Insert a step here", title: "Insert a step here", onclick: () => pickStep({ link: toolsLink }, below(insertButton)) }, icon("plus"));
-const removeButton = button("", { ariaLabel: "Remove this connection", title: "Remove this connection", onclick: () => remove([], [toolsLink]) }, icon("x"));
-const linkTools = world.appendChild(Object.assign(element("div", "link-tools", insertButton, removeButton), { hidden: true }));
+const insertButton = button(
+  "",
+  {
+    ariaLabel: "Insert a step here",
+    title: "Insert a step here",
+    onclick: () => pickStep({ link: toolsLink }, below(insertButton)),
+  },
+  icon("plus"),
+);
+const removeButton = button(
+  "",
+  { ariaLabel: "Remove this connection", title: "Remove this connection", onclick: () => remove([], [toolsLink]) },
+  icon("x"),
+);
+const linkTools = world.appendChild(
+  Object.assign(element("div", "link-tools", insertButton, removeButton), { hidden: true }),
+);
 
 function showLinkTools(link = selection.keys.length === 1 && selection.links[0]) {
   toolsLink = link;
@@ -142,5 +180,8 @@ function showLinkTools(link = selection.keys.length === 1 && selection.links[0])
   removeButton.hidden = link.role === "start";
 }
 
-frame.addEventListener("pointerover", ({ target, buttons }) => buttons || linkTools.contains(target) || showLinkTools(linkAt(target)));
+frame.addEventListener(
+  "pointerover",
+  ({ target, buttons }) => buttons || linkTools.contains(target) || showLinkTools(linkAt(target)),
+);
 for (const source of [selection, store]) source.addEventListener("change", () => showLinkTools());

@@ -23,7 +23,14 @@ export function markAlike(original, other) {
 }
 
 function mark(before, after, pair) {
-  if (!isObject(before) || !isObject(after) || before === after || marks.has(after) || Array.isArray(before) !== Array.isArray(after)) return;
+  if (
+    !isObject(before) ||
+    !isObject(after) ||
+    before === after ||
+    marks.has(after) ||
+    Array.isArray(before) !== Array.isArray(after)
+  )
+    return;
   marks.set(before, markOf(before)).set(after, markOf(before));
   const partners = Array.isArray(after) ? pair(before, after) : before;
   for (const key of Object.keys(after)) mark(partners[key], after[key], pair);
@@ -50,7 +57,8 @@ export function anchorOf(subject, place) {
   for (const [depth, key] of place.entries()) {
     const isRow = typeof key === "number";
     value = isRow ? objects(value)[key] : value?.[key];
-    if (isObject(value) && !Array.isArray(value) && (isRow || depth < place.length - 1)) anchor = { item: value, rest: place.slice(depth + 1) };
+    if (isObject(value) && !Array.isArray(value) && (isRow || depth < place.length - 1))
+      anchor = { item: value, rest: place.slice(depth + 1) };
   }
   return anchor;
 }
@@ -62,7 +70,10 @@ export function follow(before, place, now) {
 }
 
 /** The step or output of `agent` that a node's key stands for. */
-export const itemOf = (agent, key) => (key.startsWith(":output:") ? objects(agent.outputs)[key.slice(8)] : objects(agent.steps).find((step) => step.id === key));
+export const itemOf = (agent, key) =>
+  key.startsWith(":output:")
+    ? objects(agent.outputs)[key.slice(8)]
+    : objects(agent.steps).find((step) => step.id === key);
 
 /** A key of `before` as a key of `now`, or null if its step or output is gone. Any other key stays as it is. */
 export function followKey(before, key, now) {

@@ -6,7 +6,13 @@ import { addStep } from "./edits.js";
 import { selection } from "./selection.js";
 import { graph } from "./server.js";
 
-const OUTPUT = { key: "output", title: "Output", purpose: "Name a result that each run must deliver.", icon: "flag", group: "output" };
+const OUTPUT = {
+  key: "output",
+  title: "Output",
+  purpose: "Name a result that each run must deliver.",
+  icon: "flag",
+  group: "output",
+};
 const kinds = [...Object.entries(graph.kinds).map(([key, kind]) => ({ key, ...kind })), OUTPUT]
   .map((kind) => ({ ...kind, section: kind.group === "tool" ? "Built-in tools" : "Steps" }))
   .sort((a, b) => (a.group === "tool") - (b.group === "tool"));
@@ -16,16 +22,35 @@ const palette = document.getElementById("palette");
 function searchList(root, items, choose) {
   const [search, list] = [root.querySelector("input"), root.querySelector(".palette-list")];
   const row = (item) => {
-    const words = element("span", "grow", element("strong", "", item.title), " ", element("span", "help", item.purpose));
-    const made = button("palette-item", { onclick: () => choose(item.key) }, element("span", "node-tile", icon(item.icon)), words);
+    const words = element(
+      "span",
+      "grow",
+      element("strong", "", item.title),
+      " ",
+      element("span", "help", item.purpose),
+    );
+    const made = button(
+      "palette-item",
+      { onclick: () => choose(item.key) },
+      element("span", "node-tile", icon(item.icon)),
+      words,
+    );
     Object.assign(made.dataset, { group: item.group, key: item.key });
     return made;
   };
   const show = () => {
     const words = search.value.toLowerCase().split(/\s+/);
     const matches = (said) => words.every((word) => said.toLowerCase().includes(word));
-    const found = items.filter((item) => matches(`${item.title} ${item.purpose} ${item.key}`)).sort((a, b) => matches(b.title) - matches(a.title));
-    list.replaceChildren(...found.flatMap((item, index) => (item.section && item.section !== found[index - 1]?.section ? [element("h2", "", item.section), row(item)] : [row(item)])));
+    const found = items
+      .filter((item) => matches(`${item.title} ${item.purpose} ${item.key}`))
+      .sort((a, b) => matches(b.title) - matches(a.title));
+    list.replaceChildren(
+      ...found.flatMap((item, index) =>
+        item.section && item.section !== found[index - 1]?.section
+          ? [element("h2", "", item.section), row(item)]
+          : [row(item)],
+      ),
+    );
     if (!found.length) list.append(element("p", "help", "Nothing matches. Try another word."));
   };
   search.value = "";
@@ -63,12 +88,17 @@ export function below(anchor) {
 
 /** Asks which step to add. `where` is as for `addStep`. */
 export function pickStep(where, near) {
-  const fitting = kinds.filter((kind) => (where.owner ? kind.group === "tool" : kind.key !== "output" || !(where.link || where.after?.exits.length)));
+  const fitting = kinds.filter((kind) =>
+    where.owner ? kind.group === "tool" : kind.key !== "output" || !(where.link || where.after?.exits.length),
+  );
   openPicker(where.owner ? "Add a tool" : "Add a step", fitting, near, (key) => addStep(key, where));
 }
 
 export function findStep() {
-  const items = [...graph.scene.nodes.values()].map((node) => ({ ...node, purpose: [node.kind, node.summary].filter(Boolean).join(" · ") }));
+  const items = [...graph.scene.nodes.values()].map((node) => ({
+    ...node,
+    purpose: [node.kind, node.summary].filter(Boolean).join(" · "),
+  }));
   openPicker("Find a step", items, null, (key) => {
     selection.open(key);
     graph.focus(key);
@@ -95,7 +125,8 @@ export function dropOn(target, kind) {
 }
 
 export function markTarget(view) {
-  for (const marked of graph.root.querySelectorAll(".drop-target")) if (marked !== view) marked.classList.remove("drop-target");
+  for (const marked of graph.root.querySelectorAll(".drop-target"))
+    if (marked !== view) marked.classList.remove("drop-target");
   view?.classList.add("drop-target");
 }
 

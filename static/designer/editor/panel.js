@@ -21,7 +21,8 @@ let reply;
 let tab = "tab-settings";
 
 export const coversCanvas = () => getComputedStyle(aside).position === "absolute";
-const revealSubject = () => selection.subject && graph.reveal(selection.subject, coversCanvas() ? aside.offsetWidth : 0);
+const revealSubject = () =>
+  selection.subject && graph.reveal(selection.subject, coversCanvas() ? aside.offsetWidth : 0);
 
 /** Draws the panel again, and then moves to `focus`: a selector or a place. */
 export async function refresh(focus) {
@@ -61,10 +62,13 @@ root.addEventListener("htmx:beforeSwap", ({ detail }) => {
 const OPENED = `:popover-open, [aria-activedescendant]${CSS.supports("selector(:open)") ? ", :is(select, input[list]):open" : ""}`;
 let choosingFile = false;
 let composing = false;
-const isInUse = () => Boolean(panel.drawn && (choosingFile || composing || root.querySelector(OPENED))) || (composing && isWaiting());
+const isInUse = () =>
+  Boolean(panel.drawn && (choosingFile || composing || root.querySelector(OPENED))) || (composing && isWaiting());
 root.addEventListener("click", ({ target }) => target.matches("[type=file]") && (choosingFile = true));
-for (const type of ["change", "cancel", "pointerdown", "keydown"]) addEventListener(type, () => (choosingFile = false), true);
-for (const type of ["compositionstart", "compositionend", "focusout"]) aside.addEventListener(type, () => (composing = type === "compositionstart"));
+for (const type of ["change", "cancel", "pointerdown", "keydown"])
+  addEventListener(type, () => (choosingFile = false), true);
+for (const type of ["compositionstart", "compositionend", "focusout"])
+  aside.addEventListener(type, () => (composing = type === "compositionstart"));
 
 function draw(html) {
   const scroll = root.querySelector("#panel-settings")?.scrollTop ?? 0;
@@ -89,10 +93,25 @@ function showFailure() {
   const again = button("button", { onclick: () => refresh() }, "Try again");
   root.querySelector(".panel-failure, .panel-placeholder")?.remove();
   if (panel.drawn) {
-    const words = element("p", "", "Some settings may be missing until Branchline answers again. Your changes are kept.");
-    root.append(element("div", "panel-failure notice tone-waiting", icon("wifi-off"), element("div", "stack gap-2", words, again)));
+    const words = element(
+      "p",
+      "",
+      "Some settings may be missing until Branchline answers again. Your changes are kept.",
+    );
+    root.append(
+      element(
+        "div",
+        "panel-failure notice tone-waiting",
+        icon("wifi-off"),
+        element("div", "stack gap-2", words, again),
+      ),
+    );
   } else {
-    const words = element("p", "", "These settings can't be shown until Branchline answers again. Your changes are kept.");
+    const words = element(
+      "p",
+      "",
+      "These settings can't be shown until Branchline answers again. Your changes are kept.",
+    );
     root.append(element("div", "panel-failure empty", icon("wifi-off"), words, again));
   }
 }
@@ -108,11 +127,22 @@ function turnTo(subject) {
 
 function placeholder(node) {
   const close = button("button quiet icon-only", { ariaLabel: "Close the panel" }, icon("x"));
-  const names = node?.step ? [element("p", "node-kind", node.kind), element("strong", "panel-title truncate", node.title)] : [];
-  const header = element("header", "panel-header", element("span", "node-tile", node?.step && icon(node.icon)), element("div", "grow", ...names), close);
+  const names = node?.step
+    ? [element("p", "node-kind", node.kind), element("strong", "panel-title truncate", node.title)]
+    : [];
+  const header = element(
+    "header",
+    "panel-header",
+    element("span", "node-tile", node?.step && icon(node.icon)),
+    element("div", "grow", ...names),
+    close,
+  );
   close.dataset.command = "close-panel";
   header.dataset.group = node?.group ?? "";
-  return [header, element("div", "panel-placeholder panel-body", element("div", "skeleton block"), element("div", "skeleton"))];
+  return [
+    header,
+    element("div", "panel-placeholder panel-body", element("div", "skeleton block"), element("div", "skeleton")),
+  ];
 }
 
 function rememberTab(id) {

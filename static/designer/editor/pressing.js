@@ -17,12 +17,20 @@ function lift({ pointerType }) {
 
 // A select's list swallows the release.
 addEventListener("pointerdown", ({ button, target }) => press(!button && !target.closest("select")), true);
-addEventListener("keydown", ({ key, target }) => key === " " && press(target.matches("button, summary, [type=checkbox], [type=radio]")), true);
+addEventListener(
+  "keydown",
+  ({ key, target }) => key === " " && press(target.matches("button, summary, [type=checkbox], [type=radio]")),
+  true,
+);
 addEventListener("keyup", (event) => event.key === " " && lift(event), true);
 for (const type of ["pointerup", "pointercancel", "contextmenu"]) addEventListener(type, lift, true);
 addEventListener("blur", lift);
 // Some browsers report no release after a scroll bar was dragged.
-addEventListener("pointermove", (event) => pressing && !event.buttons && event.pointerType === "mouse" && lift(event), true);
+addEventListener(
+  "pointermove",
+  (event) => pressing && !event.buttons && event.pointerType === "mouse" && lift(event),
+  true,
+);
 
 /** Resolves once nothing is pressed, and `isBusy()` is false. */
 export async function released(isBusy = () => false) {

@@ -24,7 +24,9 @@ const problems = () => [...ofKind("problem"), ...ofKind("caution")];
 
 /** The element in the panel that is nearest to a place. */
 export function elementAt(root, place) {
-  const byPlace = new Map([...root.querySelectorAll("[data-place]")].map((each) => [JSON.stringify(JSON.parse(each.dataset.place)), each]));
+  const byPlace = new Map(
+    [...root.querySelectorAll("[data-place]")].map((each) => [JSON.stringify(JSON.parse(each.dataset.place)), each]),
+  );
   for (let length = place.length; length >= 0; length--) {
     const found = byPlace.get(JSON.stringify(place.slice(0, length)));
     if (found) return found;
@@ -71,11 +73,13 @@ function showProblems() {
   const words = [...kinds].map(([kind, all]) => counted(all.length, kind)).join(", ");
   opener.replaceChildren(icon(ICONS[worst]), element("span", "", words));
   opener.classList.toggle("is-caution", worst === "caution");
-  document.getElementById("problems").replaceChildren(...found.map((problem) => {
-    const about = element("span", "help", graph.scene.nodes.get(problem.key)?.title ?? "The agent");
-    const content = [icon(ICONS[problem.kind]), element("span", "grow", about, " ", problem.message)];
-    return button(`is-${problem.kind}`, { onclick: () => setTimeout(() => goTo(problem)) }, ...content);
-  }));
+  document.getElementById("problems").replaceChildren(
+    ...found.map((problem) => {
+      const about = element("span", "help", graph.scene.nodes.get(problem.key)?.title ?? "The agent");
+      const content = [icon(ICONS[problem.kind]), element("span", "grow", about, " ", problem.message)];
+      return button(`is-${problem.kind}`, { onclick: () => setTimeout(() => goTo(problem)) }, ...content);
+    }),
+  );
 }
 
 store.addEventListener("status", showProblems);

@@ -18,21 +18,44 @@ function lastValue({ reference }) {
 }
 
 function offer(target) {
-  const typed = target.matches("[data-references]:is(input, textarea)") && OPENED.exec(target.value.slice(0, target.selectionStart));
+  const typed =
+    target.matches("[data-references]:is(input, textarea)") &&
+    OPENED.exec(target.value.slice(0, target.selectionStart));
   if (!typed) return close();
   const all = JSON.parse(target.closest("[data-offers]")?.dataset.offers ?? "[]");
   offers = all.filter(({ reference }) => reference.toLowerCase().includes(typed[1].trim().toLowerCase())).slice(0, 60);
   if (!offers.length && typed[1]) return close();
   field = target;
-  list.replaceChildren(...offers.map((each, index) => {
-    const row = element("div", "", element("code", "", each.reference.slice(2, -2)), " ", element("span", "help truncate", lastValue(each) || each.about));
-    return Object.assign(row, { id: `offer-${index}`, role: "option", onclick: () => accept(each) });
-  }));
-  if (!offers.length) list.append(Object.assign(element("div", "help", "Nothing comes before this step yet. Add an input in the Data manager, or connect an earlier step."), { role: "option", ariaDisabled: true }));
+  list.replaceChildren(
+    ...offers.map((each, index) => {
+      const row = element(
+        "div",
+        "",
+        element("code", "", each.reference.slice(2, -2)),
+        " ",
+        element("span", "help truncate", lastValue(each) || each.about),
+      );
+      return Object.assign(row, { id: `offer-${index}`, role: "option", onclick: () => accept(each) });
+    }),
+  );
+  if (!offers.length)
+    list.append(
+      Object.assign(
+        element(
+          "div",
+          "help",
+          "Nothing comes before this step yet. Add an input in the Data manager, or connect an earlier step.",
+        ),
+        { role: "option", ariaDisabled: true },
+      ),
+    );
   list.showPopover();
   const box = field.getBoundingClientRect();
   const top = box.bottom + list.offsetHeight + 8 > innerHeight ? box.top - list.offsetHeight - 4 : box.bottom + 4;
-  Object.assign(list.style, { top: `${Math.max(8, top)}px`, left: `${Math.min(box.left, innerWidth - list.offsetWidth - 8)}px` });
+  Object.assign(list.style, {
+    top: `${Math.max(8, top)}px`,
+    left: `${Math.min(box.left, innerWidth - list.offsetWidth - 8)}px`,
+  });
   field.setAttribute("aria-controls", list.id);
   activate(0);
 }
@@ -68,15 +91,20 @@ list.addEventListener("pointerdown", (event) => event.preventDefault());
 panel.root.addEventListener("input", ({ target }) => offer(target));
 panel.root.addEventListener("focusout", close);
 panel.root.addEventListener("click", ({ target }) => {
-  if (target.closest('[data-action="insert-value"]')) type(target.closest(".setting").querySelector("[data-references]"), "{{");
+  if (target.closest('[data-action="insert-value"]'))
+    type(target.closest(".setting").querySelector("[data-references]"), "{{");
   else close();
 });
 
-panel.root.addEventListener("keydown", (event) => {
-  if (!field) return;
-  if (event.key === "ArrowDown" || event.key === "ArrowUp") activate(active + (event.key === "ArrowDown" ? 1 : -1));
-  else if ((event.key === "Enter" || event.key === "Tab") && offers.length) accept(offers[active]);
-  else if (event.key === "Escape") close();
-  else return ["ArrowLeft", "ArrowRight", "Home", "End"].includes(event.key) && close();
-  event.preventDefault();
-}, true);
+panel.root.addEventListener(
+  "keydown",
+  (event) => {
+    if (!field) return;
+    if (event.key === "ArrowDown" || event.key === "ArrowUp") activate(active + (event.key === "ArrowDown" ? 1 : -1));
+    else if ((event.key === "Enter" || event.key === "Tab") && offers.length) accept(offers[active]);
+    else if (event.key === "Escape") close();
+    else return ["ArrowLeft", "ArrowRight", "Home", "End"].includes(event.key) && close();
+    event.preventDefault();
+  },
+  true,
+);

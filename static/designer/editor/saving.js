@@ -49,7 +49,8 @@ async function settleConflict(choice) {
   conflict.querySelector("ul").replaceChildren(...shown.map((words) => element("li", "", words)));
   conflict.querySelector('[data-keep="both"]').hidden = !merged;
   const kept = { both: merged, mine: { ...mine }, theirs: theirs.document }[choice];
-  if (kept && (await autosave.rebase(theirs, kept))) toast("Done. Both earlier drafts are in History.", { level: "success" });
+  if (kept && (await autosave.rebase(theirs, kept)))
+    toast("Done. Both earlier drafts are in History.", { level: "success" });
 }
 
 /** A name that is still being typed counts once its field is left. */
@@ -61,7 +62,12 @@ function finishTyping() {
 export async function saveOrSayWhy(options) {
   finishTyping();
   if (await store.flush(options)) return true;
-  toast(autosave.status === "stale" ? "This agent was changed elsewhere. Choose which changes to keep first." : autosave.reason, { level: "warning" });
+  toast(
+    autosave.status === "stale"
+      ? "This agent was changed elsewhere. Choose which changes to keep first."
+      : autosave.reason,
+    { level: "warning" },
+  );
   return false;
 }
 
@@ -69,7 +75,8 @@ export async function publish() {
   if (!(await saveOrSayWhy({ publish: true }))) return false;
   const { revision, problems, cautions } = autosave.state;
   const doubts = counted(cautions.length, "caution");
-  if (problems.length) toast(`Saved as revision ${revision}. It can't run until its problems are fixed.`, { level: "warning" });
+  if (problems.length)
+    toast(`Saved as revision ${revision}. It can't run until its problems are fixed.`, { level: "warning" });
   else if (cautions.length) toast(`Saved as revision ${revision}, with ${doubts}.`, { level: "warning" });
   else toast(`Saved as revision ${revision}.`, { level: "success" });
   return true;
@@ -97,7 +104,8 @@ document.addEventListener("click", async (event) => {
 // Any other link waits only for a save that is under way. If that fails, the browser keeps the edits.
 addEventListener("click", async (event) => {
   const link = event.target.closest("a[href]:not([target])");
-  if (!link || event.defaultPrevented || event.ctrlKey || event.metaKey || event.shiftKey || statusNow() !== "saving") return;
+  if (!link || event.defaultPrevented || event.ctrlKey || event.metaKey || event.shiftKey || statusNow() !== "saving")
+    return;
   event.preventDefault();
   await store.flush();
   link.click();
@@ -109,6 +117,10 @@ addEventListener("beforeunload", (event) => {
   if (store.expecting || (autosave.dirty && !autosave.backedUp)) event.preventDefault();
 });
 document.addEventListener("visibilitychange", () => document.hidden && autosave.save());
-addEventListener("focus", async () => (await autosave.catchUp()) && toast("This agent was changed elsewhere. You are now looking at the latest draft."));
+addEventListener(
+  "focus",
+  async () =>
+    (await autosave.catchUp()) && toast("This agent was changed elsewhere. You are now looking at the latest draft."),
+);
 
 showStatus();

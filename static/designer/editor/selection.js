@@ -41,11 +41,17 @@ class Selection extends EventTarget {
   follow(before) {
     const moved = (key) => followKey(before, key, store.get());
     const [keys, subject] = [this.keys.map(moved).filter(exists), moved(this.subject)];
-    if (subject !== this.subject || keys.join() !== this.keys.join()) this.#update(keys, exists(subject) ? subject : null, { followed: true });
+    if (subject !== this.subject || keys.join() !== this.keys.join())
+      this.#update(keys, exists(subject) ? subject : null, { followed: true });
   }
 
   #update(keys, subject, detail = {}) {
-    if (subject !== this.subject) history.replaceState(history.state, "", subject ? `#${encodeURIComponent(subject)}` : location.pathname + location.search);
+    if (subject !== this.subject)
+      history.replaceState(
+        history.state,
+        "",
+        subject ? `#${encodeURIComponent(subject)}` : location.pathname + location.search,
+      );
     Object.assign(this, { keys, subject });
     graph.select(...keys);
     this.dispatchEvent(new CustomEvent("change", { detail }));

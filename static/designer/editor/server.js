@@ -14,16 +14,22 @@ export class Refusal extends Error {}
 export async function request(name, fields) {
   let body = fields;
   if (fields && !(fields instanceof FormData)) {
-    body = new URLSearchParams(Object.entries(fields).map(([key, value]) => [key, typeof value === "object" ? JSON.stringify(value) : value]));
+    body = new URLSearchParams(
+      Object.entries(fields).map(([key, value]) => [key, typeof value === "object" ? JSON.stringify(value) : value]),
+    );
   }
   const response = await fetch(editor.dataset[`${name}Url`], {
-    method: body ? "POST" : "GET", body,
+    method: body ? "POST" : "GET",
+    body,
     headers: { ...csrfHeaders, "HX-Request": "true" },
     signal: fields instanceof FormData ? null : AbortSignal.timeout(PATIENCE_MS),
   }).catch(() => null);
-  if (!response || response.status >= 500) throw new Error("Branchline can't be reached. Check that it is running, then try again.");
+  if (!response || response.status >= 500)
+    throw new Error("Branchline can't be reached. Check that it is running, then try again.");
   const type = response.headers.get("Content-Type") ?? "";
   if (type.includes("json")) return response.json();
   if (response.status === 404) throw new Refusal("This agent is gone, or is no longer yours to edit.");
-  throw new Refusal(type.startsWith("text/plain") ? await response.text() : "You are signed out. Sign in again, then reload this page.");
+  throw new Refusal(
+    type.startsWith("text/plain") ? await response.text() : "You are signed out. Sign in again, then reload this page.",
+  );
 }

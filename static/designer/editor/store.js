@@ -52,10 +52,12 @@ class Store extends EventTarget {
 
   /** Counts `work`, which will end in an edit, as unsaved until it does. */
   expect(work) {
-    const ended = work.catch(() => {}).then(() => {
-      this.#pending.delete(ended);
-      this.dispatchEvent(new Event("status"));
-    });
+    const ended = work
+      .catch(() => {})
+      .then(() => {
+        this.#pending.delete(ended);
+        this.dispatchEvent(new Event("status"));
+      });
     this.#pending.add(ended);
     this.dispatchEvent(new Event("status"));
     return work;
@@ -64,7 +66,10 @@ class Store extends EventTarget {
   /** Runs a task that changes names: after the earlier ones, and never in the middle of a click or a drag. */
   inTurn(task) {
     this.#queued++;
-    const done = this.#queue.then(() => released()).then(task).finally(() => this.#queued--);
+    const done = this.#queue
+      .then(() => released())
+      .then(task)
+      .finally(() => this.#queued--);
     this.#queue = done.catch(() => {});
     return this.expect(done);
   }

@@ -122,7 +122,9 @@ class Graph {
     const { nodes, links } = (this.scene = buildScene(agent, this.kinds));
     this.changes = changes;
     arrange(this.scene, options);
-    const [lines, labels, layer] = [".graph-lines", ".graph-labels", ".graph-nodes"].map((name) => this.root.querySelector(name));
+    const [lines, labels, layer] = [".graph-lines", ".graph-labels", ".graph-nodes"].map((name) =>
+      this.root.querySelector(name),
+    );
     const focused = layer.contains(document.activeElement) && document.activeElement;
     prune(this.nodeViews, nodes, (view) => view.remove());
     prune(this.linkViews, links, ({ group, label }) => [group, label].forEach((part) => part.remove()));
@@ -136,12 +138,14 @@ class Graph {
       if (view === next) next = next.nextElementSibling;
       else layer.insertBefore(view, next);
     }
-    for (const [key, link] of links) if (!this.linkViews.has(key)) this.linkViews.set(key, createLink(link, lines, labels));
+    for (const [key, link] of links)
+      if (!this.linkViews.has(key)) this.linkViews.set(key, createLink(link, lines, labels));
     this.root.classList.toggle("is-empty", !nodes.size);
     this.place();
     this.#mark();
     this.viewport.drawMinimap();
-    if (focused && focused !== document.activeElement) (focused.isConnected ? focused : this.viewport.frame).focus({ preventScroll: true });
+    if (focused && focused !== document.activeElement)
+      (focused.isConnected ? focused : this.viewport.frame).focus({ preventScroll: true });
   }
 
   #tabStop() {
@@ -163,7 +167,9 @@ class Graph {
     }
     for (const [key, link] of this.scene.links) {
       const { group, label } = this.linkViews.get(key);
-      const change = this.changes.get(key) ?? [link.from, link.to].map((node) => this.changes.get(node.key)).find((kind) => kind && kind !== "changed");
+      const change =
+        this.changes.get(key) ??
+        [link.from, link.to].map((node) => this.changes.get(node.key)).find((kind) => kind && kind !== "changed");
       const state = this.selected.has(key) ? "selected" : this.proposed ? (change ?? "") : this.run.ofLink(link);
       if (group.dataset.state !== state) group.dataset.state = label.dataset.state = state;
     }
@@ -181,10 +187,18 @@ class Graph {
       const node = event.target.closest(".node-body, .node-exit > span") && this.nodeAt(event.target);
       if (node) this.#choose(node, event);
     });
-    viewport.frame.addEventListener("focusin", ({ target }) => target.matches(".node-body:focus-visible") && this.reveal(this.nodeAt(target).key));
+    viewport.frame.addEventListener(
+      "focusin",
+      ({ target }) => target.matches(".node-body:focus-visible") && this.reveal(this.nodeAt(target).key),
+    );
     viewport.frame.addEventListener("keydown", (event) => {
       if (event.ctrlKey || event.metaKey || event.altKey) return;
-      const zoom = { 1: () => viewport.fit(), 0: () => viewport.zoomTo(1), "+": () => viewport.zoomTo(viewport.scale * 1.25), "-": () => viewport.zoomTo(viewport.scale * 0.8) };
+      const zoom = {
+        1: () => viewport.fit(),
+        0: () => viewport.zoomTo(1),
+        "+": () => viewport.zoomTo(viewport.scale * 1.25),
+        "-": () => viewport.zoomTo(viewport.scale * 0.8),
+      };
       if (event.key.startsWith("Arrow")) this.#travel(event);
       else if (zoom[event.key.replace("=", "+")]) zoom[event.key.replace("=", "+")]();
       else return;
@@ -194,7 +208,12 @@ class Graph {
 
   #choose(node, event) {
     if (!this.editable) this.select(node.key);
-    this.root.dispatchEvent(new CustomEvent("graph:select", { bubbles: true, detail: { key: node.key, step: node.step?.id ?? node.output?.from, event } }));
+    this.root.dispatchEvent(
+      new CustomEvent("graph:select", {
+        bubbles: true,
+        detail: { key: node.key, step: node.step?.id ?? node.output?.from, event },
+      }),
+    );
   }
 
   /** Left and right follow edges; up and down go to the nearest node that way, or along the outline. */
@@ -206,7 +225,10 @@ class Graph {
     let next;
     if (!node) next = this.scene.nodes.get(this.#tabStop());
     else if (this.isOutline) next = all[all.indexOf(node) + way];
-    else if (event.key === "ArrowRight") next = (node.owner ?? node).out.find((link) => link.role !== "tool")?.to ?? nearest(all.filter((other) => other.x > node.x));
+    else if (event.key === "ArrowRight")
+      next =
+        (node.owner ?? node).out.find((link) => link.role !== "tool")?.to ??
+        nearest(all.filter((other) => other.x > node.x));
     else if (event.key === "ArrowLeft") next = node.into[0]?.from ?? nearest(all.filter((other) => other.x < node.x));
     else next = nearest(all.filter((other) => (other.y - node.y) * way > 0));
     if (!next) return;

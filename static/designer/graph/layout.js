@@ -28,13 +28,19 @@ export function arrange(scene, { afresh = false } = {}) {
 }
 
 function layered(nodes) {
-  const graph = new dagre.graphlib.Graph().setGraph({ rankdir: "LR", ranksep: GAP, nodesep: ROW_GAP, ranker: "tight-tree" });
+  const graph = new dagre.graphlib.Graph().setGraph({
+    rankdir: "LR",
+    ranksep: GAP,
+    nodesep: ROW_GAP,
+    ranker: "tight-tree",
+  });
   // Dagre keeps nodes in a plain object, where ids like "2" or "constructor" would lose their order or their place.
   const names = new Map(nodes.map((node, index) => [node, `n${index}`]));
   for (const node of nodes) graph.setNode(names.get(node), { width: node.width, height: fullHeight(node) });
   for (const node of nodes) {
     for (const { to } of node.out) {
-      if (names.has(to) && to !== node) graph.setEdge(names.get(node), names.get(to), { width: gapAfter(node) - GAP, height: 1, labelpos: "c" });
+      if (names.has(to) && to !== node)
+        graph.setEdge(names.get(node), names.get(to), { width: gapAfter(node) - GAP, height: 1, labelpos: "c" });
     }
   }
   // Without the heuristic, a branch's paths stay in the order of its rules.
@@ -46,8 +52,10 @@ function layered(nodes) {
   // Dagre lines up the middles of boxes, but edges meet a node at its head.
   for (const node of nodes) {
     const from = node.into.length === 1 && node.into[0].from;
-    const alone = from?.step && !from.owner && from.out.filter((link) => link.role !== "tool").length === 1 && !from.exits.length;
-    if (alone && !nodes.some((other) => other !== node && overlaps(other, node, { x: node.x, y: from.y }))) node.y = from.y;
+    const alone =
+      from?.step && !from.owner && from.out.filter((link) => link.role !== "tool").length === 1 && !from.exits.length;
+    if (alone && !nodes.some((other) => other !== node && overlaps(other, node, { x: node.x, y: from.y })))
+      node.y = from.y;
   }
 }
 
@@ -70,13 +78,19 @@ export function spotAfter(node, exit = -1) {
 
 function overlaps(other, node, { x, y }) {
   const margin = 16;
-  return x < other.x + other.width + margin && other.x < x + node.width + margin && y < other.y + fullHeight(other) + margin && other.y < y + fullHeight(node) + margin;
+  return (
+    x < other.x + other.width + margin &&
+    other.x < x + node.width + margin &&
+    y < other.y + fullHeight(other) + margin &&
+    other.y < y + fullHeight(node) + margin
+  );
 }
 
 /** The first place at or below `wanted` where `node` covers none of `others`. */
 export function freeSpot(others, node, wanted) {
   const spot = { x: snap(wanted.x), y: snap(wanted.y) };
-  for (let hit; (hit = others.find((other) => overlaps(other, node, spot))); ) spot.y = snap(hit.y + fullHeight(hit) + ROW_GAP);
+  for (let hit; (hit = others.find((other) => overlaps(other, node, spot))); )
+    spot.y = snap(hit.y + fullHeight(hit) + ROW_GAP);
   return spot;
 }
 
@@ -84,5 +98,10 @@ export function boundsOf(nodes) {
   const all = [...nodes];
   if (!all.length) return { x: 0, y: 0, width: 1, height: 1 };
   const [x, y] = [Math.min(...all.map((node) => node.x)), Math.min(...all.map((node) => node.y))];
-  return { x, y, width: Math.max(...all.map((node) => node.x + node.width)) - x, height: Math.max(...all.map((node) => node.y + node.height)) - y };
+  return {
+    x,
+    y,
+    width: Math.max(...all.map((node) => node.x + node.width)) - x,
+    height: Math.max(...all.map((node) => node.y + node.height)) - y,
+  };
 }

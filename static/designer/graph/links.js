@@ -20,7 +20,9 @@ export function curve(from, to) {
 export function createLink(link, lines, labels) {
   const group = svgElement("g", `link link-${link.role}`);
   group.dataset.key = link.key;
-  const [hit, line, arrow] = ["link-hit", "link-line", "link-arrow"].map((name) => group.appendChild(svgElement("path", name)));
+  const [hit, line, arrow] = ["link-hit", "link-line", "link-arrow"].map((name) =>
+    group.appendChild(svgElement("path", name)),
+  );
   lines.append(group);
   const label = labels.appendChild(element("span", "link-label"));
   return { group, hit, line, arrow, label };

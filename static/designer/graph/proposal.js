@@ -2,7 +2,10 @@
 import { INPUTS, edgeKey, outputKey } from "./scene.js";
 import { objects } from "./words.js";
 
-const sorted = (_, value) => (value?.constructor === Object ? Object.fromEntries(Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1))) : value);
+const sorted = (_, value) =>
+  value?.constructor === Object
+    ? Object.fromEntries(Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1)))
+    : value;
 export const same = (a, b) => JSON.stringify(a, sorted) === JSON.stringify(b, sorted);
 
 /** `changes` maps the keys of nodes and links in `merged` to "added", "changed" or "removed". */
@@ -14,7 +17,8 @@ export function compare(current, proposed) {
       const old = before.get(identity(item));
       before.delete(identity(item));
       if (!old) changes.set(keyOf(item, index), "added");
-      else if (!same({ ...old, position: null, path: null }, { ...item, position: null, path: null })) changes.set(keyOf(item, index), "changed");
+      else if (!same({ ...old, position: null, path: null }, { ...item, position: null, path: null }))
+        changes.set(keyOf(item, index), "changed");
       return item;
     });
     for (const item of before.values()) changes.set(keyOf(item, kept.push(item) - 1), "removed");
@@ -22,9 +26,17 @@ export function compare(current, proposed) {
   };
   const merged = {
     ...proposed,
-    steps: merge("steps", (step) => step.id, (step) => step.id),
+    steps: merge(
+      "steps",
+      (step) => step.id,
+      (step) => step.id,
+    ),
     edges: merge("edges", edgeKey, edgeKey),
-    outputs: merge("outputs", (output) => output.name, (_, index) => outputKey(index)),
+    outputs: merge(
+      "outputs",
+      (output) => output.name,
+      (_, index) => outputKey(index),
+    ),
   };
   if (!same(objects(current.inputs), objects(proposed.inputs))) changes.set(INPUTS, "changed");
   return { merged, changes };

@@ -8,7 +8,8 @@ export class RunMarks {
   /** Returns words for a screen reader if a step's status changed. */
   apply({ type, step, at, data }) {
     if (type === "run.finished") {
-      for (const mark of this.steps.values()) if (["running", "waiting"].includes(mark.status)) Object.assign(mark, { status: "stopped", note: "" });
+      for (const mark of this.steps.values())
+        if (["running", "waiting"].includes(mark.status)) Object.assign(mark, { status: "stopped", note: "" });
     }
     if (!step) return "";
     const mark = this.steps.get(step) ?? {};
@@ -17,7 +18,8 @@ export class RunMarks {
     // A step that waited or was stopped goes on in another pass.
     if (what === "started") mark.worked = 0;
     else if (what === "waiting" || what === "finished") mark.worked = (mark.worked ?? 0) + Date.parse(at) - mark.since;
-    if (what === "started" || what === "resumed") Object.assign(mark, { status: "running", since: Date.parse(at), note: "" });
+    if (what === "started" || what === "resumed")
+      Object.assign(mark, { status: "running", since: Date.parse(at), note: "" });
     else if (what === "skipped" || what === "waiting") Object.assign(mark, { status: what, note: "" });
     else if (what === "finished") {
       const note = data.reused ? "reused" : duration(mark.worked / 1000);

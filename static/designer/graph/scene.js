@@ -11,36 +11,67 @@ export const INPUTS = ":inputs";
 export const outputKey = (index) => `:output:${index}`;
 export const edgeKey = (edge) => JSON.stringify([edge.from, edge.to, edge.path ?? null]);
 
-const UNKNOWN = { title: "Unknown step", purpose: "This version has no such step.", icon: "circle-alert", group: "unknown", summary: [] };
+const UNKNOWN = {
+  title: "Unknown step",
+  purpose: "This version has no such step.",
+  icon: "circle-alert",
+  group: "unknown",
+  summary: [],
+};
 const positionOf = ({ position }) => (Number.isFinite(position?.x) && Number.isFinite(position?.y) ? position : null);
 
 function stepNode(step, kinds) {
   const kind = Object.hasOwn(kinds, step.type) ? kinds[step.type] : UNKNOWN;
   const exits = objects(step.paths).map((path) => ({ name: text(path.name), condition: conditionOf(path) }));
   return {
-    key: step.id, step, group: kind.group, icon: kind.icon, kind: kind.title, title: titleOf(step), summary: summaryOf(step, kind),
-    exits, height: HEAD + exits.length * EXIT + (exits.length ? 4 : 0), position: positionOf(step),
+    key: step.id,
+    step,
+    group: kind.group,
+    icon: kind.icon,
+    kind: kind.title,
+    title: titleOf(step),
+    summary: summaryOf(step, kind),
+    exits,
+    height: HEAD + exits.length * EXIT + (exits.length ? 4 : 0),
+    position: positionOf(step),
   };
 }
 
 function outputNode(output, index) {
   return {
-    key: outputKey(index), output, index, group: "output", icon: { file: "file", table: "table-2" }[output.format] ?? "type",
-    kind: `${capitalised(text(output.format) || "text")} output`, title: text(output.name) || "Unnamed output",
-    summary: text(output.description), height: HEAD, position: positionOf(output),
+    key: outputKey(index),
+    output,
+    index,
+    group: "output",
+    icon: { file: "file", table: "table-2" }[output.format] ?? "type",
+    kind: `${capitalised(text(output.format) || "text")} output`,
+    title: text(output.name) || "Unnamed output",
+    summary: text(output.description),
+    height: HEAD,
+    position: positionOf(output),
   };
 }
 
 function inputsNode(inputs) {
   const rows = inputs.slice(0, 4).map((input) => [text(input.name), text(input.type) || "text"]);
   if (inputs.length > 4) rows[3] = [`and ${inputs.length - 3} more`, ""];
-  return { key: INPUTS, group: "inputs", icon: "play", kind: "Start", title: inputs.length ? "Inputs" : "No inputs", rows, width: 176, height: 54 + rows.length * 22 };
+  return {
+    key: INPUTS,
+    group: "inputs",
+    icon: "play",
+    kind: "Start",
+    title: inputs.length ? "Inputs" : "No inputs",
+    rows,
+    width: 176,
+    height: 54 + rows.length * 22,
+  };
 }
 
 export function buildScene(agent, kinds) {
   const nodes = new Map();
   const links = new Map();
-  const add = (node) => nodes.has(node.key) || nodes.set(node.key, { width: WIDTH, exits: [], tools: [], into: [], out: [], ...node });
+  const add = (node) =>
+    nodes.has(node.key) || nodes.set(node.key, { width: WIDTH, exits: [], tools: [], into: [], out: [], ...node });
   const link = (role, from, to, more) => {
     const made = { key: JSON.stringify([role, from.key, to.key]), role, from, to, exit: -1, ...more };
     if (links.has(made.key)) return;
@@ -90,13 +121,19 @@ function inFlowOrder(nodes) {
 
 /** For each branch that the node always lies behind, the exits that lead to it. One whose paths all meet again is left out. */
 function notePaths(node) {
-  const ways = node.into.map(({ from, exit }) => new Map([...(from.paths ?? []), ...(exit < 0 ? [] : [[from, [from.exits[exit]]]])]));
+  const ways = node.into.map(
+    ({ from, exit }) => new Map([...(from.paths ?? []), ...(exit < 0 ? [] : [[from, [from.exits[exit]]]])]),
+  );
   const shared = [...(ways[0]?.keys() ?? [])].filter((branch) => ways.every((way) => way.has(branch)));
-  const taken = shared.map((branch) => [branch, branch.exits.filter((exit) => ways.some((way) => way.get(branch).includes(exit)))]);
+  const taken = shared.map((branch) => [
+    branch,
+    branch.exits.filter((exit) => ways.some((way) => way.get(branch).includes(exit))),
+  ]);
   node.paths = taken.filter(([branch, exits]) => exits.length < branch.exits.length);
   if (!node.output) return;
   if (!node.into.length) node.summary = "Choose the step it comes from";
-  else if (node.paths.length) node.summary = `On path ${node.paths.map(([, exits]) => exits.map((exit) => exit.name).join(" or ")).join(" › ")}`;
+  else if (node.paths.length)
+    node.summary = `On path ${node.paths.map(([, exits]) => exits.map((exit) => exit.name).join(" or ")).join(" › ")}`;
   else node.summary ||= `From ${node.into[0].from.title}`;
 }
 

@@ -17,7 +17,13 @@ export class Viewport {
   untouched = true;
 
   constructor(root, nodes, { wheelPans }) {
-    Object.assign(this, { root, nodes, frame: root.querySelector(".graph-frame"), world: root.querySelector(".graph-world"), minimap: root.querySelector(".graph-minimap") });
+    Object.assign(this, {
+      root,
+      nodes,
+      frame: root.querySelector(".graph-frame"),
+      world: root.querySelector(".graph-world"),
+      minimap: root.querySelector(".graph-minimap"),
+    });
     this.frame.addEventListener("wheel", (event) => this.#wheel(event, wheelPans), { passive: false });
     listenForPinch(this);
     this.minimap.addEventListener("pointerdown", (press) => {
@@ -69,9 +75,16 @@ export class Viewport {
 
   fit(smallest = SMALLEST) {
     const box = boundsOf(this.nodes());
-    const scale = clamp(Math.min((this.width - 2 * MARGIN) / box.width, (this.height - 2 * MARGIN) / box.height), smallest, 1);
+    const scale = clamp(
+      Math.min((this.width - 2 * MARGIN) / box.width, (this.height - 2 * MARGIN) / box.height),
+      smallest,
+      1,
+    );
     const [first = box] = this.nodes();
-    const top = box.height * scale > this.height ? this.height / 2 - first.y * scale : (this.height - box.height * scale) / 2 - box.y * scale;
+    const top =
+      box.height * scale > this.height
+        ? this.height / 2 - first.y * scale
+        : (this.height - box.height * scale) / 2 - box.y * scale;
     this.moveTo(Math.max(MARGIN, (this.width - box.width * scale) / 2) - box.x * scale, top, scale);
   }
 
@@ -85,8 +98,12 @@ export class Viewport {
 
   /** Moves no further than it takes to bring a node into view, with `covered` pixels at the right out of sight. */
   reveal(node, covered = 0) {
-    const shift = (offset, start, size, room) => clamp(offset, MARGIN / 2 - start * this.scale, room - MARGIN - (start + size) * this.scale);
-    const [x, y] = [shift(this.x, node.x, node.width, this.width - covered), shift(this.y, node.y, node.height, this.height)];
+    const shift = (offset, start, size, room) =>
+      clamp(offset, MARGIN / 2 - start * this.scale, room - MARGIN - (start + size) * this.scale);
+    const [x, y] = [
+      shift(this.x, node.x, node.width, this.width - covered),
+      shift(this.y, node.y, node.height, this.height),
+    ];
     if (x !== this.x || y !== this.y) this.moveTo(x, y);
   }
 
@@ -103,7 +120,10 @@ export class Viewport {
     this.root.classList.toggle("from-afar", this.scale < DETAILED);
     this.root.classList.toggle("titles-only", this.scale < READABLE);
     const grid = 24 * this.scale * 2 ** Math.max(0, Math.ceil(Math.log2(0.7 / this.scale)));
-    Object.assign(this.frame.style, { backgroundPosition: `${this.x}px ${this.y}px`, backgroundSize: `${grid}px ${grid}px` });
+    Object.assign(this.frame.style, {
+      backgroundPosition: `${this.x}px ${this.y}px`,
+      backgroundSize: `${grid}px ${grid}px`,
+    });
     this.root.querySelector('[data-zoom="actual"]').textContent = `${Math.round(this.scale * 100)}%`;
     this.#showWindow();
   }
@@ -111,15 +131,27 @@ export class Viewport {
   drawMinimap() {
     const box = (this.bounds = boundsOf(this.nodes()));
     const pad = Math.max(box.width, box.height) * 0.05;
-    this.minimap.setAttribute("viewBox", `${box.x - pad} ${box.y - pad} ${box.width + 2 * pad} ${box.height + 2 * pad}`);
+    this.minimap.setAttribute(
+      "viewBox",
+      `${box.x - pad} ${box.y - pad} ${box.width + 2 * pad} ${box.height + 2 * pad}`,
+    );
     this.minimap.firstElementChild.setAttribute("d", [...this.nodes()].map(rectangle).join(""));
     this.#showWindow();
   }
 
   #showWindow() {
-    const seen = { x: -this.x / this.scale, y: -this.y / this.scale, width: this.width / this.scale, height: this.height / this.scale };
+    const seen = {
+      x: -this.x / this.scale,
+      y: -this.y / this.scale,
+      width: this.width / this.scale,
+      height: this.height / this.scale,
+    };
     const box = this.bounds ?? seen;
-    const fits = box.x >= seen.x && box.y >= seen.y && box.x + box.width <= seen.x + seen.width && box.y + box.height <= seen.y + seen.height;
+    const fits =
+      box.x >= seen.x &&
+      box.y >= seen.y &&
+      box.x + box.width <= seen.x + seen.width &&
+      box.y + box.height <= seen.y + seen.height;
     this.minimap.toggleAttribute("hidden", fits);
     this.minimap.lastElementChild.setAttribute("d", rectangle(seen));
   }

@@ -1,11 +1,19 @@
 // What the canvas says about steps and rules.
 const COMPARISONS = {
-  "==": "is", "!=": "is not", ">": "over", ">=": "at least", "<": "under", "<=": "at most",
-  contains: "contains", empty: "is empty", not_empty: "is not empty",
+  "==": "is",
+  "!=": "is not",
+  ">": "over",
+  ">=": "at least",
+  "<": "under",
+  "<=": "at most",
+  contains: "contains",
+  empty: "is empty",
+  not_empty: "is not empty",
 };
 
 export const text = (value) => (typeof value === "string" ? value : "");
-export const objects = (value) => (Array.isArray(value) ? value.filter((item) => item && typeof item === "object" && !Array.isArray(item)) : []);
+export const objects = (value) =>
+  Array.isArray(value) ? value.filter((item) => item && typeof item === "object" && !Array.isArray(item)) : [];
 export const capitalised = (words) => words.charAt(0).toUpperCase() + words.slice(1);
 const readable = (name) => name.replace(/[_-]+/g, " ");
 
@@ -13,13 +21,19 @@ export const titleOf = (step) => text(step.name) || capitalised(readable(step.id
 
 function operand(value) {
   if (typeof value === "boolean") return value ? "yes" : "no";
-  return String(value ?? "…").replace(/\{\{\s*(?:[\w-]+\.(?!text\s*\}))?([^{}.]+)[^{}]*\}\}/g, (_, name) => readable(name.trim())) || "…";
+  return (
+    String(value ?? "…").replace(/\{\{\s*(?:[\w-]+\.(?!text\s*\}))?([^{}.]+)[^{}]*\}\}/g, (_, name) =>
+      readable(name.trim()),
+    ) || "…"
+  );
 }
 
 function ruleWords(rule, nested) {
   const group = rule.all ?? rule.any;
   if (group) {
-    const words = objects(group).map((inner) => ruleWords(inner, true)).join(rule.all ? " and " : " or ");
+    const words = objects(group)
+      .map((inner) => ruleWords(inner, true))
+      .join(rule.all ? " and " : " or ");
     return nested ? `(${words})` : words;
   }
   const right = text(rule.op).endsWith("empty") ? "" : ` ${operand(rule.right)}`;
@@ -34,7 +48,13 @@ export function conditionOf(path) {
 export function summaryOf(step, kind) {
   for (const name of kind.summary) {
     const value = step[name];
-    const words = Array.isArray(value) ? capitalised(objects(value).map((item) => text(item.op) || text(item.name)).join(", then ")) : text(value);
+    const words = Array.isArray(value)
+      ? capitalised(
+          objects(value)
+            .map((item) => text(item.op) || text(item.name))
+            .join(", then "),
+        )
+      : text(value);
     if (words.trim()) return words.trim().slice(0, 160).replace(/\s+/g, " ");
   }
   return step.paths ? "The first rule that holds decides" : kind.purpose;

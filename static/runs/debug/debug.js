@@ -16,7 +16,8 @@ let showTab;
 let shown = {};
 let formIsFor;
 
-const load = (url, target, options) => htmx.ajax("GET", url, { source: target, target, swap: "innerHTML settle:0ms", ...options }).catch(() => {});
+const load = (url, target, options) =>
+  htmx.ajax("GET", url, { source: target, target, swap: "innerHTML settle:0ms", ...options }).catch(() => {});
 const show = (name) => showTab(`debug-tab-${name}`);
 
 async function build() {
@@ -51,7 +52,11 @@ async function loadForm() {
   const wanted = JSON.stringify([inputs, store.autosave.state.problems, steps?.length]);
   if (wanted === formIsFor) return;
   formIsFor = wanted;
-  const query = new URLSearchParams([...new FormData(byId("run-form") ?? undefined)].filter(([name, value]) => typeof value === "string" && !name.startsWith("csrf")));
+  const query = new URLSearchParams(
+    [...new FormData(byId("run-form") ?? undefined)].filter(
+      ([name, value]) => typeof value === "string" && !name.startsWith("csrf"),
+    ),
+  );
   await load(`${byId("debug-inputs").dataset.url}&${query}`, byId("debug-inputs"));
 }
 
@@ -88,10 +93,16 @@ function againButton({ step, kind }) {
   if (!["step", "tool"].includes(kind) || !shown.againUrl || !graph.scene.nodes.has(step)) return undefined;
   const url = shown.againUrl;
   const title = "Runs the draft. Earlier steps keep their results, unless you changed them.";
-  const button = element("button", { type: "button", className: "button small", title }, icon("repeat"), "Run again from here");
+  const button = element(
+    "button",
+    { type: "button", className: "button small", title },
+    icon("repeat"),
+    "Run again from here",
+  );
   button.onclick = async () => {
     button.disabled = true;
-    if (await saveOrSayWhy()) await htmx.ajax("POST", url, { source: byId("debug-trace"), swap: "none", values: { step } }).catch(() => {});
+    if (await saveOrSayWhy())
+      await htmx.ajax("POST", url, { source: byId("debug-trace"), swap: "none", values: { step } }).catch(() => {});
     button.disabled = false;
   };
   return button;
@@ -124,7 +135,10 @@ document.addEventListener("run-started", async () => {
   await open();
   show(shown.questions ? "question" : "trace");
 });
-document.addEventListener("htmx:beforeSwap", ({ detail: { xhr, target } }) => xhr.status === 422 && target.id === "run-form" && show("inputs"));
+document.addEventListener(
+  "htmx:beforeSwap",
+  ({ detail: { xhr, target } }) => xhr.status === 422 && target.id === "run-form" && show("inputs"),
+);
 
 // A run is made from the server's draft, so that has to be up to date first.
 editor.addEventListener("htmx:confirm", async (event) => {
@@ -135,7 +149,13 @@ editor.addEventListener("htmx:confirm", async (event) => {
 
 editor.addEventListener("click", async ({ target }) => {
   const source = target.closest("[data-debug]");
-  const actions = { open, close, run: runDraft, answer: () => open().then(() => show("question")), show: () => selection.open(source.dataset.step) };
+  const actions = {
+    open,
+    close,
+    run: runDraft,
+    answer: () => open().then(() => show("question")),
+    show: () => selection.open(source.dataset.step),
+  };
   actions[source?.dataset.debug]?.();
 });
 
@@ -158,5 +178,11 @@ store.addEventListener("status", () => {
 opener.addEventListener("click", () => (dock.hidden ? open() : close()));
 editor.addEventListener("editor:debug", runDraft);
 editor.addEventListener("editor:panel", loadLastRun);
-dock.addEventListener("trace-select", ({ detail: { step } }) => graph.scene.nodes.has(step) && [selection.set([step]), graph.reveal(step)]);
-graph.root.addEventListener("graph:select", ({ detail: { step } }) => step && dock.querySelector("run-trace")?.selectStep(step));
+dock.addEventListener(
+  "trace-select",
+  ({ detail: { step } }) => graph.scene.nodes.has(step) && [selection.set([step]), graph.reveal(step)],
+);
+graph.root.addEventListener(
+  "graph:select",
+  ({ detail: { step } }) => step && dock.querySelector("run-trace")?.selectStep(step),
+);

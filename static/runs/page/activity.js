@@ -18,7 +18,14 @@ class StepActivity {
 
   constructor(name) {
     this.bar = element("progress", { ariaLabel: `Progress of ${name}` });
-    const line = element("div", { className: "cluster" }, icon("loader-circle", "spin"), element("strong", {}, name), this.count, this.pace);
+    const line = element(
+      "div",
+      { className: "cluster" },
+      icon("loader-circle", "spin"),
+      element("strong", {}, name),
+      this.count,
+      this.pace,
+    );
     this.root = element("div", { className: "stack gap-2" }, line, this.bar, this.aside, this.text);
   }
 
@@ -35,7 +42,10 @@ class StepActivity {
     const elapsed = at - samples[0].at;
     const rate = ((done - reused - samples[0].paid) / elapsed) * 1000;
     const known = elapsed >= LEAST_WINDOW_MS && rate > 0 && done < total;
-    const speed = rate < 1 ? `${number(rate * 60)} ${unit} a minute` : `${rate < 10 ? rate.toFixed(1) : number(rate)} ${unit} a second`;
+    const speed =
+      rate < 1
+        ? `${number(rate * 60)} ${unit} a minute`
+        : `${rate < 10 ? rate.toFixed(1) : number(rate)} ${unit} a second`;
     this.pace.textContent = known ? `${speed} · about ${duration(Math.ceil((total - done) / rate))} left` : "";
   }
 

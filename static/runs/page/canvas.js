@@ -4,6 +4,14 @@ async function withGraph(use) {
   if (root) use((await import("../../designer/graph/graph.js")).graphOf(root));
 }
 
-document.addEventListener("trace-events", ({ detail }) => withGraph((graph) => detail.forEach((event) => graph.applyEvent(event))));
-document.addEventListener("trace-select", ({ detail }) => detail.step && withGraph((graph) => graph.select(detail.step)));
-document.addEventListener("graph:select", ({ detail }) => detail.step && document.querySelector("run-trace").selectStep(detail.step));
+document.addEventListener("trace-events", ({ detail }) =>
+  withGraph((graph) => detail.forEach((event) => graph.applyEvent(event))),
+);
+document.addEventListener(
+  "trace-select",
+  ({ detail }) => detail.step && withGraph((graph) => graph.select(detail.step)),
+);
+document.addEventListener(
+  "graph:select",
+  ({ detail }) => detail.step && document.querySelector("run-trace").selectStep(detail.step),
+);

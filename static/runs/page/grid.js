@@ -18,7 +18,8 @@ export function dressGrid() {
   if (!batch) return;
   for (const box of boxes()) box.checked = chosen.has(box.value);
   if (byId("choose-all")) byId("choose-all").checked = boxes().length > 0 && boxes().every((box) => box.checked);
-  for (const row of document.querySelectorAll("#row-table tbody tr")) row.ariaCurrent = row.dataset.row === parameter("row") ? "true" : null;
+  for (const row of document.querySelectorAll("#row-table tbody tr"))
+    row.ariaCurrent = row.dataset.row === parameter("row") ? "true" : null;
   if (document.activeElement !== byId("row-search")) byId("row-search").value = parameter("q") ?? "";
   const button = byId("ask-again");
   if (!button) return;
@@ -55,12 +56,14 @@ export function setUpGrid(inspector) {
   });
   root.addEventListener("change", ({ target }) => {
     if (!target.matches("#row-table [type=checkbox]")) return;
-    for (const box of target.id === "choose-all" ? boxes() : [target]) chosen[target.checked ? "add" : "delete"](box.value);
+    for (const box of target.id === "choose-all" ? boxes() : [target])
+      chosen[target.checked ? "add" : "delete"](box.value);
     dressGrid();
   });
   root.addEventListener("click", (event) => {
     const { target } = event;
-    if (target.closest("#ask-again")) htmx.ajax("GET", `${byId("ask-again").dataset.url}?rows=${[...chosen]}`, { target: "#dialog" });
+    if (target.closest("#ask-again"))
+      htmx.ajax("GET", `${byId("ask-again").dataset.url}?rows=${[...chosen]}`, { target: "#dialog" });
     const row = target.closest("#row-table tbody tr");
     if (!row || target.matches("input") || event.ctrlKey || event.metaKey || !getSelection().isCollapsed) return;
     event.preventDefault();
@@ -75,11 +78,17 @@ export function setUpGrid(inspector) {
     // From row to row the focus stays on the same field or button, so that a column can be corrected quickly.
     const stays = turning && form.contains(document.activeElement);
     turning = true;
-    (form.querySelector("[aria-invalid]") ?? (stays ? null : form.querySelector("#turn-next:enabled, [data-close]")))?.focus();
+    (
+      form.querySelector("[aria-invalid]") ?? (stays ? null : form.querySelector("#turn-next:enabled, [data-close]"))
+    )?.focus();
   });
   drawer.addEventListener("input", ({ target }) => target.closest(".row-drawer")?.toggleAttribute("data-edited", true));
   drawer.addEventListener("cancel", saveOnLeaving);
-  drawer.addEventListener("click", (event) => event.target.closest("[data-close], a[href]") && saveOnLeaving(event), true);
+  drawer.addEventListener(
+    "click",
+    (event) => event.target.closest("[data-close], a[href]") && saveOnLeaving(event),
+    true,
+  );
   drawer.addEventListener("close", () => {
     turning = false;
     const row = parameter("row");

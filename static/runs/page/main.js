@@ -31,7 +31,9 @@ function announceStatus() {
 
 function showConnection(state) {
   const words = { reconnecting: "Reconnecting…", deleted: "This run has been deleted." }[state];
-  byId("connection").replaceChildren(words ? element("p", { className: "notice tone-waiting" }, icon("wifi-off"), words) : "");
+  byId("connection").replaceChildren(
+    words ? element("p", { className: "notice tone-waiting" }, icon("wifi-off"), words) : "",
+  );
   if (state === "live" && dropped) refreshAll();
   dropped = state !== "live";
 }
@@ -56,7 +58,8 @@ for (const type of ["run-changed", "question-answered"]) document.addEventListen
 document.addEventListener("rows-changed", () => [summary.now(), results.now()]);
 
 async function showView(scrollTo) {
-  if (!(await inspector.now())) return toast("That could not be loaded. Check that Branchline is running, then try again.", { level: "error" });
+  if (!(await inspector.now()))
+    return toast("That could not be loaded. Check that Branchline is running, then try again.", { level: "error" });
   byId("row-scroll")?.scrollTo({ top: 0 });
   charts.now();
   if (scrollTo) byId(scrollTo).scrollIntoView();

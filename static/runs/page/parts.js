@@ -3,7 +3,8 @@
 const markup = new WeakMap();
 for (const part of document.querySelectorAll("[data-part]")) markup.set(part, part.outerHTML);
 
-const scrollers = (part) => [part, ...part.querySelectorAll("[data-keeps-scroll]")].filter((each) => "keepsScroll" in each.dataset);
+const scrollers = (part) =>
+  [part, ...part.querySelectorAll("[data-keeps-scroll]")].filter((each) => "keepsScroll" in each.dataset);
 
 function replace(old, fresh) {
   const focused = old.contains(document.activeElement) && document.activeElement.id;

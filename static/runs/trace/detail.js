@@ -6,12 +6,22 @@ import { cost, duration, number } from "../../js/formats.js";
 const MOST_EVENTS = 60;
 const FIRST_EVENTS = 5; // they say what the entry is
 const SPANS = ["step", "tool", "stage"];
-const KINDS = { run: "The whole run", tool: "Tool call", request: "Model request", tries: "Model request, as last tried" };
+const KINDS = {
+  run: "The whole run",
+  tool: "Tool call",
+  request: "Model request",
+  tries: "Model request, as last tried",
+};
 
 export class Detail {
   head = element("div", { className: "trace-detail-head" });
   body = element("div", { className: "trace-detail-body" });
-  root = element("div", { className: "trace-detail", role: "region", ariaLabel: "Detail", tabIndex: 0 }, this.head, this.body);
+  root = element(
+    "div",
+    { className: "trace-detail", role: "region", ariaLabel: "Detail", tabIndex: 0 },
+    this.head,
+    this.body,
+  );
   #url;
   #node;
   #loading = new AbortController();
@@ -24,9 +34,23 @@ export class Detail {
   show(node, now) {
     if (node !== this.#node) this.root.scrollTop = 0;
     this.#node = node;
-    const title = element("h2", { className: "grow" }, node.kind === "mark" && node.icon === "info" ? "Note" : node.name);
-    const about = [KINDS[node.kind], node.about, node.replaced && "Replaced by a later pass"].filter(Boolean).join(" · ");
-    this.head.replaceChildren(element("div", { className: "row" }, element("span", { className: "tile" }, icon(node.icon)), element("div", { className: "grow" }, title, element("p", { className: "help" }, about)), node.status ? statusPill(node.status) : ""));
+    const title = element(
+      "h2",
+      { className: "grow" },
+      node.kind === "mark" && node.icon === "info" ? "Note" : node.name,
+    );
+    const about = [KINDS[node.kind], node.about, node.replaced && "Replaced by a later pass"]
+      .filter(Boolean)
+      .join(" · ");
+    this.head.replaceChildren(
+      element(
+        "div",
+        { className: "row" },
+        element("span", { className: "tile" }, icon(node.icon)),
+        element("div", { className: "grow" }, title, element("p", { className: "help" }, about)),
+        node.status ? statusPill(node.status) : "",
+      ),
+    );
     const timed = ["run", ...SPANS].includes(node.kind) && node.bars.length;
     const below = [timed && figures(node, now), this.actionFor(node)].filter(Boolean);
     if (below.length) this.head.append(element("div", { className: "cluster spread" }, ...below));
@@ -34,7 +58,8 @@ export class Detail {
     // While it runs, its last request keeps changing.
     const asked = SPANS.includes(node.kind) && node.status !== "running" && node.lastRequest;
     const all = asked ? [...node.seqs, asked] : node.seqs;
-    const seqs = all.length > MOST_EVENTS ? [...all.slice(0, FIRST_EVENTS), ...all.slice(FIRST_EVENTS - MOST_EVENTS)] : all;
+    const seqs =
+      all.length > MOST_EVENTS ? [...all.slice(0, FIRST_EVENTS), ...all.slice(FIRST_EVENTS - MOST_EVENTS)] : all;
     const url = `/runs/${this.runId}/trace/detail?${new URLSearchParams(seqs.map((seq) => ["seq", seq]))}`;
     if (url !== this.#url) this.#load((this.#url = url));
   }
@@ -49,7 +74,11 @@ export class Detail {
       htmx.swap(this.body, await response.text(), { swapStyle: "innerHTML", settleDelay: 0 });
     } catch {
       if (signal.aborted) return;
-      const again = element("button", { type: "button", className: "link-button", onclick: () => this.#load(url) }, "Try again");
+      const again = element(
+        "button",
+        { type: "button", className: "link-button", onclick: () => this.#load(url) },
+        "Try again",
+      );
       this.body.replaceChildren(element("p", {}, "The detail could not be loaded. ", again));
     }
     this.body.ariaBusy = false;

@@ -52,7 +52,8 @@ class RunTrace extends HTMLElement {
     const outline = await this.#get(`/runs/${runId}/trace/outline`, signal);
     if (!outline) return;
     const tree = (this.#tree = new Tree(outline.step_types, outline.step_names));
-    for (const event of outline.events) tree.add(event, outline.before[event.seq] && Date.parse(outline.before[event.seq]));
+    for (const event of outline.events)
+      tree.add(event, outline.before[event.seq] && Date.parse(outline.before[event.seq]));
     this.#build(runId);
     this.#tell("trace-events", outline.events);
 
@@ -94,7 +95,8 @@ class RunTrace extends HTMLElement {
         const response = await fetch(url, { signal, redirect: "error" });
         this.#state.textContent = "";
         if (response.ok) return await response.json();
-        if (response.status === 404) return this.replaceChildren(element("p", { className: "empty" }, "This run is no longer there."));
+        if (response.status === 404)
+          return this.replaceChildren(element("p", { className: "empty" }, "This run is no longer there."));
       } catch {
         this.#state.textContent = CONNECTION.reconnecting;
       }
@@ -106,7 +108,12 @@ class RunTrace extends HTMLElement {
     const rows = (this.#rows = new TreeRows(this.#tree, (node) => this.#choose(node)));
     this.#detail = new Detail(runId, (node) => this.actionFor?.(node));
     this.#detail.root.addEventListener("click", (event) => this.#followValue(event));
-    this.troubleChip = element("button", { type: "button", className: "chip", ariaPressed: "false" }, icon("triangle-alert"), "Only problems");
+    this.troubleChip = element(
+      "button",
+      { type: "button", className: "chip", ariaPressed: "false" },
+      icon("triangle-alert"),
+      "Only problems",
+    );
     this.troubleChip.onclick = () => {
       this.troubleChip.ariaPressed = rows.onlyTrouble = !rows.onlyTrouble;
       rows.update();
@@ -137,10 +144,13 @@ class RunTrace extends HTMLElement {
   }
 
   #redrawSoon() {
-    this.#redrawing ??= setTimeout(() => {
-      this.#redrawing = undefined;
-      if (this.isConnected) this.#redraw();
-    }, REDRAW_MS + this.#tree.nodes.size / 200); // a huge tree takes longer, so it is redrawn less often
+    this.#redrawing ??= setTimeout(
+      () => {
+        this.#redrawing = undefined;
+        if (this.isConnected) this.#redraw();
+      },
+      REDRAW_MS + this.#tree.nodes.size / 200,
+    ); // a huge tree takes longer, so it is redrawn less often
   }
 
   #redraw() {
@@ -152,7 +162,9 @@ class RunTrace extends HTMLElement {
     const node = asked ?? (this.#chosen ? this.#rows.selected : focus);
     if (node !== this.#rows.selected) this.#rows.reveal(node);
     this.#detail.show(node, now);
-    const ran = [...steps.values()].filter((entries) => entries.some((entry) => entry.kind === "step" && entry.status !== "skipped"));
+    const ran = [...steps.values()].filter((entries) =>
+      entries.some((entry) => entry.kind === "step" && entry.status !== "skipped"),
+    );
     this.#count.textContent = `${counted(ran.length, "step")}, ${counted(root.requests, "model request")}${this.ariaBusy === "true" ? ", loading…" : ""}`;
     this.troubleChip.ariaPressed = this.#rows.onlyTrouble;
     this.troubleChip.hidden = !root.troubled;

@@ -24,10 +24,20 @@ export class Row {
   show(node, { open, selected, axis, now }) {
     const look = statuses[node.status];
     const className = `trace-row kind-${node.kind} tone-${BAR_TONES[node.status] ?? (look ? "accent" : "neutral")}`;
-    const closedRequests = open === false && node.requests > 1 && node.kind !== "tries" && `${number(node.requests)} requests`;
-    const hint = [node.replaced && "replaced", node.hint, node.reused && "saved result", closedRequests].filter(Boolean).join(", ");
-    const aria = { ariaLevel: node.depth + 1, ariaPosInSet: node.position, ariaSetSize: node.siblings, ariaSelected: selected, ariaExpanded: open };
-    for (const [name, value] of Object.entries({ className, ...aria })) if (this.#changes(name, value)) this.root[name] = value;
+    const closedRequests =
+      open === false && node.requests > 1 && node.kind !== "tries" && `${number(node.requests)} requests`;
+    const hint = [node.replaced && "replaced", node.hint, node.reused && "saved result", closedRequests]
+      .filter(Boolean)
+      .join(", ");
+    const aria = {
+      ariaLevel: node.depth + 1,
+      ariaPosInSet: node.position,
+      ariaSetSize: node.siblings,
+      ariaSelected: selected,
+      ariaExpanded: open,
+    };
+    for (const [name, value] of Object.entries({ className, ...aria }))
+      if (this.#changes(name, value)) this.root[name] = value;
     this.root.dataset.node = node.id;
 
     if (this.#changes("depth", node.depth)) this.#label.style.setProperty("--depth", node.depth);
@@ -57,7 +67,11 @@ export class Row {
   #showStatus(status, look) {
     this.#status?.remove();
     if (!look || status === "completed") return;
-    this.#status = span(`status plain tone-${look.tone}`, icon(look.icon), status === "completed_with_warnings" ? "Warnings" : look.label);
+    this.#status = span(
+      `status plain tone-${look.tone}`,
+      icon(look.icon),
+      status === "completed_with_warnings" ? "Warnings" : look.label,
+    );
     this.#hint.before(this.#status);
   }
 

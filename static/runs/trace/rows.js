@@ -18,8 +18,16 @@ export class TreeRows {
     Object.assign(this, { tree, onSelect, prefix: `trace-${Math.random().toString(36).slice(2)}` });
     this.ruler = element("div", { className: "trace-lane trace-ruler" });
     this.sheet = element("div", { className: "trace-sheet" });
-    this.scroller = element("div", { className: "trace-scroll", role: "tree", tabIndex: 0, ariaLabel: "Trace" }, this.sheet);
-    const titles = [element("span", {}, "Step"), element("span", { className: "trace-figure" }, "Time"), element("span", { className: "trace-figure trace-tokens" }, "Tokens")];
+    this.scroller = element(
+      "div",
+      { className: "trace-scroll", role: "tree", tabIndex: 0, ariaLabel: "Trace" },
+      this.sheet,
+    );
+    const titles = [
+      element("span", {}, "Step"),
+      element("span", { className: "trace-figure" }, "Time"),
+      element("span", { className: "trace-figure trace-tokens" }, "Tokens"),
+    ];
     this.header = element("div", { className: "trace-row trace-titles", ariaHidden: "true" }, ...titles, this.ruler);
     this.scroller.addEventListener("scroll", () => this.#draw(), { passive: true });
     this.scroller.addEventListener("keydown", (event) => this.#press(event));
@@ -58,14 +66,17 @@ export class TreeRows {
     this.update();
     const top = this.#selectedIndex * ROW_HEIGHT;
     const { scrollTop, clientHeight } = this.scroller;
-    if (top < scrollTop - ROW_HEIGHT || top > scrollTop + clientHeight) this.scroller.scrollTop = top - clientHeight / 2;
+    if (top < scrollTop - ROW_HEIGHT || top > scrollTop + clientHeight)
+      this.scroller.scrollTop = top - clientHeight / 2;
     else this.scroller.scrollTop = Math.min(top, Math.max(scrollTop, top + ROW_HEIGHT - clientHeight));
   }
 
   /** The last step is open whatever its size, since nothing is pushed out of sight by it. */
   #isOpen(node) {
     const small = node.children.length <= MOST_SHOWN_UNASKED;
-    return this.#toggled.get(node) ?? (this.onlyTrouble || node.depth === 0 || small || node === this.tree.spans.at(-1));
+    return (
+      this.#toggled.get(node) ?? (this.onlyTrouble || node.depth === 0 || small || node === this.tree.spans.at(-1))
+    );
   }
 
   #setOpen(node, open) {
@@ -78,9 +89,19 @@ export class TreeRows {
     if (!node || event.altKey || event.ctrlKey || event.metaKey) return;
     const open = node.children.length > 0 && this.#isOpen(node);
     const page = Math.floor(this.scroller.clientHeight / ROW_HEIGHT);
-    const moves = { ArrowDown: 1, ArrowUp: -1, PageDown: page, PageUp: -page, Home: -Infinity, End: Infinity, ...(open && { ArrowRight: 1 }) };
+    const moves = {
+      ArrowDown: 1,
+      ArrowUp: -1,
+      PageDown: page,
+      PageUp: -page,
+      Home: -Infinity,
+      End: Infinity,
+      ...(open && { ArrowRight: 1 }),
+    };
     if (event.key in moves) {
-      this.onSelect(this.#visible[Math.max(0, Math.min(this.#selectedIndex + moves[event.key], this.#visible.length - 1))]);
+      this.onSelect(
+        this.#visible[Math.max(0, Math.min(this.#selectedIndex + moves[event.key], this.#visible.length - 1))],
+      );
     } else if (event.key === "ArrowLeft" && !open) {
       this.onSelect(node.parent ?? node);
     } else if (["ArrowLeft", "ArrowRight", "Enter", " "].includes(event.key)) {
@@ -91,7 +112,10 @@ export class TreeRows {
 
   #draw(changed = false) {
     const first = Math.max(0, Math.floor(this.scroller.scrollTop / ROW_HEIGHT) - SPARE_ROWS);
-    const end = Math.min(this.#visible.length, first + Math.ceil(this.scroller.clientHeight / ROW_HEIGHT) + 2 * SPARE_ROWS);
+    const end = Math.min(
+      this.#visible.length,
+      first + Math.ceil(this.scroller.clientHeight / ROW_HEIGHT) + 2 * SPARE_ROWS,
+    );
     const wanted = new Map(this.#visible.slice(first, end).map((node, offset) => [node, first + offset]));
     if (this.#selectedIndex >= 0) wanted.set(this.selected, this.#selectedIndex); // a screen reader is still on it
     // An entry keeps its row while it is in sight, so that what the pointer is on stays what it was.
@@ -106,7 +130,8 @@ export class TreeRows {
     }
     for (const row of free) row.root.remove();
     if (changed) this.#putInOrder(wanted);
-    if (this.#selectedIndex >= 0) this.scroller.setAttribute("aria-activedescendant", this.#drawn.get(this.selected).root.id);
+    if (this.#selectedIndex >= 0)
+      this.scroller.setAttribute("aria-activedescendant", this.#drawn.get(this.selected).root.id);
     else this.scroller.removeAttribute("aria-activedescendant");
   }
 
@@ -130,12 +155,18 @@ export class TreeRows {
   }
 
   #drawRuler() {
-    const pauses = this.axis.stretches.filter((stretch) => stretch.pause).map(({ from, to, left, width }) => {
-      const title = to === Infinity ? "Waiting" : `A pause of ${duration((to - from) / 1000)}, not to scale`;
-      const band = element("span", { className: "trace-bar hatched", title });
-      Object.assign(band.style, { left: percent(left), width: percent(width) });
-      return band;
-    });
-    this.ruler.replaceChildren(element("span", {}, "0"), element("span", {}, duration(this.tree.root.seconds(this.now))), ...pauses);
+    const pauses = this.axis.stretches
+      .filter((stretch) => stretch.pause)
+      .map(({ from, to, left, width }) => {
+        const title = to === Infinity ? "Waiting" : `A pause of ${duration((to - from) / 1000)}, not to scale`;
+        const band = element("span", { className: "trace-bar hatched", title });
+        Object.assign(band.style, { left: percent(left), width: percent(width) });
+        return band;
+      });
+    this.ruler.replaceChildren(
+      element("span", {}, "0"),
+      element("span", {}, duration(this.tree.root.seconds(this.now))),
+      ...pauses,
+    );
   }
 }

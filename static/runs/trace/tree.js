@@ -17,7 +17,10 @@ const MARKS = {
   "budget.reached": () => ({ icon: "coins", name: "The budget was reached" }),
   "replies.awaited": ({ replies }) => ({ icon: "clock", name: `Waited for ${counted(replies, "request")} to end` }),
   "check.failed": () => ({ icon: "shield-check", name: "Output check", status: "failed" }),
-  "rows.corrected": ({ by, changes }) => ({ icon: "pencil", name: `${by} corrected ${counted(changes.length, "cell")}` }),
+  "rows.corrected": ({ by, changes }) => ({
+    icon: "pencil",
+    name: `${by} corrected ${counted(changes.length, "cell")}`,
+  }),
   "rows.retried": ({ by, count }) => ({ icon: "refresh-cw", name: `${by} asked ${counted(count, "row")} again` }),
 };
 
@@ -105,7 +108,14 @@ export class Tree {
   }
 
   #insert(parent, event, fields) {
-    const node = new Node({ id: `event-${event.seq}`, parent, depth: parent.depth + 1, seq: event.seq, step: event.step, ...fields });
+    const node = new Node({
+      id: `event-${event.seq}`,
+      parent,
+      depth: parent.depth + 1,
+      seq: event.seq,
+      step: event.step,
+      ...fields,
+    });
     if (parent.children.at(-1)?.seq > node.seq) parent.sorted = false;
     parent.children.push(node);
     this.nodes.set(node.id, node);
@@ -118,7 +128,13 @@ export class Tree {
     const { seq, data } = event;
     if (what === "resumed" && root.status in RESUMED) {
       const seqs = root.status === "running" ? [seq] : root.seqs.slice(-1);
-      this.#insert(root, event, { kind: "mark", icon: "play", name: RESUMED[root.status], seqs, bars: [{ from: at, to: at }] });
+      this.#insert(root, event, {
+        kind: "mark",
+        icon: "play",
+        name: RESUMED[root.status],
+        seqs,
+        bars: [{ from: at, to: at }],
+      });
     }
     const starting = what === "started" || what === "resumed";
     root.seqs.push(seq);
@@ -138,7 +154,9 @@ export class Tree {
     let node = this.nodes.get(data.span);
     if (!node) {
       const type = this.stepTypes[data.step_type];
-      const look = type ? { kind, name: this.stepNames.get(event.step), icon: type.icon, about: type.title } : { kind, name: data.name, icon: "layers" };
+      const look = type
+        ? { kind, name: this.stepNames.get(event.step), icon: type.icon, about: type.title }
+        : { kind, name: data.name, icon: "layers" };
       // An agent step's own tools, such as save_file, and calls that it repeats are recorded as stages.
       if (data.tool) Object.assign(look, { kind: "tool", name: this.stepNames.get(data.tool) ?? data.tool, own: true });
       if (look.kind === "tool") look.icon = "wrench";
@@ -216,7 +234,11 @@ export class Tree {
       bars: [{ from: at - data.seconds * 1000, to: at }],
     });
     if (tries) {
-      Object.assign(tries, { status, seqs: node.seqs, hint: `${data.rows ? `${counted(data.rows, "row")}, ` : ""}${data.attempt} tries` });
+      Object.assign(tries, {
+        status,
+        seqs: node.seqs,
+        hint: `${data.rows ? `${counted(data.rows, "row")}, ` : ""}${data.attempt} tries`,
+      });
       tries.bars[0].to = at;
     }
     for (let each = node; each; each = each.parent) {
@@ -251,7 +273,13 @@ export class Tree {
     const first = this.nodes.get(requestId);
     if (!first) return undefined;
     if (first.parent.kind === "tries") return first.parent;
-    const tries = new Node({ ...first, id: `tries-${first.id}`, kind: "tries", children: [first], bars: [{ ...first.bars[0] }] });
+    const tries = new Node({
+      ...first,
+      id: `tries-${first.id}`,
+      kind: "tries",
+      children: [first],
+      bars: [{ ...first.bars[0] }],
+    });
     first.parent.children[first.parent.children.lastIndexOf(first)] = tries;
     Object.assign(first, { parent: tries, depth: first.depth + 1, name: "Try 1" });
     this.nodes.set(tries.id, tries);

@@ -7,7 +7,7 @@ from designer.accounts.sign_in import link_path
 from designer.accounts.tokens import create_token, user_for_token
 from designer.examples import FIRST_EXAMPLE, examples
 from designer.models import Agent, ApiToken, Worker
-from designer.project.setup import install_examples
+from designer.operations.setup import install_examples
 
 
 def test_a_token_finds_its_user_and_is_not_stored(user, stranger):

@@ -7,7 +7,7 @@ import pytest
 from designer.definition.base import Step, setting
 from designer.definition.checker import check, examine
 from designer.examples import examples
-from designer.files.tables import Table, scan_table
+from designer.formats.tables import Table, scan_table
 from tests.support.agents import agent, branch, question, rule, writer
 from tests.support.columns import RISK, batch, keep, of_rows, routed, table
 

@@ -6,7 +6,7 @@ from contextlib import suppress
 import pytest
 
 from designer.errors import UserError
-from designer.files.archives import unpack
+from designer.formats.archives import unpack
 from designer.limits import OverLimit
 from tests.support.archives import zip_bytes
 

@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from designer.errors import UserError
-from designer.files.documents import extract, find_quote, ocr
+from designer.formats.documents import extract, find_quote, ocr
 from tests.support.documents import docx_bytes, pdf_bytes, report, with_scanned_page
 
 needs_tesseract = pytest.mark.skipif(not shutil.which("tesseract"), reason="Tesseract is not installed.")

@@ -5,9 +5,9 @@ from django.urls import reverse
 
 from designer.files import stored_documents
 from designer.files.describe import describe
-from designer.files.documents import ocr
 from designer.files.store import blob_name, store
 from designer.files.stored_documents import kept_document, read_document
+from designer.formats.documents import ocr
 from designer.models import StoredFile
 from tests.support.documents import pdf_bytes, with_scanned_page
 

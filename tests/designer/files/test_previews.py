@@ -7,9 +7,9 @@ from django.urls import reverse
 
 from designer.errors import UserError
 from designer.files import slow_reading
-from designer.files.documents import extract, ocr, progress
-from designer.files.documents.document import paged
 from designer.files.store import store
+from designer.formats.documents import extract, ocr, progress
+from designer.formats.documents.document import paged
 from designer.models import StoredFile
 from tests.support.documents import pdf_bytes, with_scanned_page
 

@@ -2,8 +2,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from designer.files.documents import Document, Found, Page, find_quote, page_ranges
-from designer.files.documents.document import pieces
+from designer.formats.documents import Document, Found, Page, find_quote, page_ranges
+from designer.formats.documents.document import pieces
 
 DOCUMENT = Document(
     "pdf",

@@ -1,7 +1,7 @@
 import pytest
 
-from designer.files.documents import find_quote
-from designer.files.documents.document import paged
+from designer.formats.documents import find_quote
+from designer.formats.documents.document import paged
 
 TEXT = paged(
     "pdf",

@@ -4,13 +4,13 @@ import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from designer.citations import Citation
 from designer.errors import UserError
-from designer.files.tables import Sheet
-from designer.files.writers.content import Plain
-from designer.files.writers.sheets import write_csv, write_excel
-from designer.files.writers.text import write_markdown, write_text
-from designer.files.writers.word import write_word
+from designer.formats.citations import Citation
+from designer.formats.tables import Sheet
+from designer.formats.writers.content import Plain
+from designer.formats.writers.sheets import write_csv, write_excel
+from designer.formats.writers.text import write_markdown, write_text
+from designer.formats.writers.word import write_word
 
 AWKWARD = ["007", "**not bold** | <b>", "=SUM(A1)", "two\nlines"]
 FIGURES = "| Team | Sum |\n|---|--:|\n| **Sales** | 1,200.55 |\n"

@@ -5,9 +5,9 @@ import pytest
 from django.template import Context, Template
 from django.urls import reverse
 
+from designer.connections.finding import find_model, model_choices
 from designer.connections.urls import urlpatterns
 from designer.errors import UserError
-from designer.llm.connections import find_model, model_choices
 from designer.models import ConnectedModel, Connection
 from tests.support.asking import KEY, ask
 from tests.support.endpoint import completion, error

@@ -3,7 +3,7 @@ import io
 import pytest
 from PIL import Image
 
-from designer.llm.connections import find_model
+from designer.connections.finding import find_model
 from designer.llm.pictures import picture_message
 from designer.llm.tokens import estimate_request
 from designer.llm.types import PicturesRefused, Request

@@ -6,7 +6,7 @@ import pytest
 from genai_prices import Usage, calc_price
 from openai.types import ChatModel
 
-from designer.llm.connections import describe, find_model
+from designer.connections.finding import describe, find_model
 from designer.llm.presets import PRESETS
 from designer.llm.types import ModelError
 from designer.models import ConnectedModel, Connection

@@ -1,7 +1,7 @@
 import pytest
 from django.urls import reverse
 
-from designer.llm.connections import find_model
+from designer.connections.finding import find_model
 from designer.models import Connection
 from tests.support.asking import KEY
 from tests.support.endpoint import Raw, completion, error

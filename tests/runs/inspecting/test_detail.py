@@ -5,7 +5,7 @@ import json
 import pytest
 from lxml import html
 
-from runs.grid.batches import batches_of
+from runs.pages.grid.batches import batches_of
 from tests.support.agents import agent, branch, calls, question, rule, saves, says, writer
 from tests.support.engine import events, example, finish, resume, run_agent, upload
 from tests.support.run_page import parsed, tickets, words

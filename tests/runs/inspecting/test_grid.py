@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 
 from designer.fields import dump_json
 from runs.engine.whole_job import start_whole_job
-from runs.grid.batches import batches_of, choose_batch
-from runs.grid.filters import RowFilter
+from runs.pages.grid.batches import batches_of, choose_batch
+from runs.pages.grid.filters import RowFilter
 from tests.support.agents import agent, says
 from tests.support.documents import fact, pdf_bytes
 from tests.support.engine import csv_rows, events, example, finish, rows_of, run_agent, upload

@@ -4,8 +4,8 @@ import pytest
 
 from runs.engine.control import delete_run
 from runs.engine.whole_job import start_whole_job
-from runs.grid.batches import batches_of
 from runs.models import SavedAnswer
+from runs.pages.grid.batches import batches_of
 from tests.runs.inspecting.test_grid import batch_url, correct, settle, triage_filter_and_note
 from tests.support.batch import keyed, new_cells
 from tests.support.documents import fact, pdf_bytes
@@ -92,7 +92,7 @@ def test_identical_rows_far_apart_all_get_the_new_answer(signed_in, user, simula
 @pytest.mark.parametrize("stored", ["with its warning", "by the first release"])
 def test_a_documents_warning_outlives_the_saved_answers(signed_in, user, simulator, monkeypatch, stored):
     simulator()
-    monkeypatch.setattr("designer.files.documents.Document.unread_warning", lambda _, name: f"{name} is part scan.")
+    monkeypatch.setattr("designer.formats.documents.Document.unread_warning", lambda _, name: f"{name} is part scan.")
     document = example("triage") | {"inputs": [{"name": "tickets", "type": "files"}]}
     run = run_agent(user, document, {"tickets": [upload(user, "a.pdf", pdf_bytes(fact(1)))]})
     SavedAnswer.objects.all().delete()

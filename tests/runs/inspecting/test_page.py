@@ -9,9 +9,9 @@ import pytest
 from django.db.models import F
 from django.urls import reverse
 
-from runs.grid.batches import batches_of
-from runs.inspecting.attempts import working_time
 from runs.models import Run
+from runs.pages.grid.batches import batches_of
+from runs.pages.inspecting.attempts import working_time
 from tests.support.agents import agent, calls, question, saves, says, writer
 from tests.support.engine import content_of, csv_rows, events, example, finish, queue_agent, resume, run_agent, upload
 from tests.support.jobs import JOBS, rehearse
@@ -150,8 +150,8 @@ def test_a_quote_shows_each_step_and_its_caveats_and_takes_a_budget(signed_in, u
     rehearsal = rehearse(user, *JOBS["filter between"](), fresh=True)
     page, (first, second) = page_of(signed_in, rehearsal), rehearsal.estimate["steps"]
     lines = f"triage 1,000 {first['tokens']:,} unknown again 150 {second['tokens']:,} unknown"
-    assert words(page.get_element_by_id("quote-steps")).endswith(lines)
-    assert "judged from 15 rows" in words(page.get_element_by_id("quote-caveats"))
+    assert words(page.get_element_by_id("estimate-steps")).endswith(lines)
+    assert "judged from 15 rows" in words(page.get_element_by_id("estimate-caveats"))
     assert page.get_element_by_id("id_max_tokens").value is None
 
     signed_in.post(f"/runs/{rehearsal.pk}/whole-job", {"max_tokens": "90000"})

@@ -6,8 +6,8 @@ import json
 import docx
 import pytest
 
-from designer.citations import Citation, citations_in
 from designer.errors import UserError
+from designer.formats.citations import Citation, citations_in
 from designer.llm.tokens import estimate_request
 from designer.llm.types import Reply, ToolCall
 from runs.steps.agent.conversation import Conversation

@@ -5,15 +5,15 @@ from dataclasses import replace
 
 import pytest
 
-from designer.citations import Citation, citations_in
 from designer.definition.parsing import Invalid
-from designer.files.documents import Document, Page, ocr
-from designer.files.documents.document import unpaged
+from designer.formats.citations import Citation, citations_in
+from designer.formats.documents import Document, Page, ocr
+from designer.formats.documents.document import unpaged
 from designer.llm.tokens import estimate_tokens
 from runs.engine.context import StepContext
-from runs.engine.results import StepResult
 from runs.report import run_json
 from runs.steps import information_analysis
+from runs.steps.contract.results import StepResult
 from runs.steps.information_analysis.chunks import cut
 from runs.steps.information_analysis.digest import digest
 from runs.steps.sources import Source

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from designer.files.documents import ocr, readers
+from designer.formats.documents import ocr, readers
 from designer.llm.pictures import pictures_in
 from runs.models import PromptPart
 from runs.report import run_json

@@ -1,11 +1,11 @@
 import pytest
 
-from designer.citations import citations_in
 from designer.definition.parsing import Invalid
-from designer.files.documents import extract, ocr
-from designer.files.documents.document import paged
 from designer.files.library import discard, kept_files
 from designer.files.store import local_path, store
+from designer.formats.citations import citations_in
+from designer.formats.documents import extract, ocr
+from designer.formats.documents.document import paged
 from designer.models import StoredFile
 from runs.report import run_json
 from runs.steps.rag_search.ranking import best_passages

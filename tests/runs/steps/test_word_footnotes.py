@@ -5,7 +5,7 @@ import zipfile
 import pytest
 from lxml import etree
 
-from designer.citations import Citation
+from designer.formats.citations import Citation
 from runs.steps.footnotes import footnotes_for
 from tests.support.agents import calls, says
 from tests.support.documents import pdf_bytes

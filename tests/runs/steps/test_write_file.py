@@ -4,7 +4,7 @@ import zipfile
 import docx
 import pytest
 
-from designer.files.writers import word
+from designer.formats.writers import word
 from tests.support.agents import agent, calls, says, writer
 from tests.support.engine import content_of, rows_of, run_agent, upload
 

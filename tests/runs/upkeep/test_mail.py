@@ -9,9 +9,9 @@ from django.utils.timezone import now
 
 from designer.models import Agent
 from runs.engine.control import answer_question
-from runs.engine.questions import Question
 from runs.engine.start import start_run
 from runs.models import Mail, Run
+from runs.steps.contract.questions import Question
 from runs.upkeep.chores import Chore
 from runs.upkeep.mail import MOST_TRIES, send_due_mail
 from tests.support.agents import agent, question, writer

@@ -1,6 +1,6 @@
 import pytest
 
-from designer.files.documents import extract, ocr
+from designer.formats.documents import extract, ocr
 
 
 @pytest.fixture

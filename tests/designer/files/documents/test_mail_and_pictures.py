@@ -6,7 +6,7 @@ import pytest
 from PIL import Image
 
 from designer.errors import UserError
-from designer.files.documents import NothingRead, extract, page_picture
+from designer.formats.documents import NothingRead, extract, page_picture
 from tests.support.document_parts import CASES, compound_file, needs_tesseract, outlook_item, saved, scan_of, shapes
 from tests.support.documents import pdf_bytes
 

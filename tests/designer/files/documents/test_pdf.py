@@ -3,7 +3,7 @@ import io
 import pytest
 from PIL import Image
 
-from designer.files.documents import extract, pdf
+from designer.formats.documents import extract, pdf
 from tests.support.document_parts import CASES, drawn_pdf, line, needs_tesseract, scan_of, shapes, with_picture, words
 from tests.support.documents import pdf_bytes
 

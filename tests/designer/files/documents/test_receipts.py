@@ -8,8 +8,8 @@ from django.core.files.base import ContentFile
 from django.core.files.storage import default_storage
 from django.urls import reverse
 
-from designer.files.documents import readers
 from designer.files.stored_documents import kept_document, read_document
+from designer.formats.documents import readers
 from designer.models import StoredFile
 from runs.report import run_json
 from runs.steps.batch_transform import job

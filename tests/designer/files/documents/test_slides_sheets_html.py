@@ -7,7 +7,7 @@ from openpyxl.comments import Comment
 from openpyxl.drawing.image import Image as SheetPicture
 from pptx.util import Pt
 
-from designer.files.documents import extract
+from designer.formats.documents import extract
 from tests.support.document_parts import CASES, saved, shapes
 
 

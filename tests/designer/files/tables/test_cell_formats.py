@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from designer.files.tables.cell_formats import as_shown, as_stored
+from designer.formats.tables.cell_formats import as_shown, as_stored
 
 SAME = object()
 

@@ -5,7 +5,7 @@ import pytest
 import xlsxwriter
 
 from designer.errors import UserError
-from designer.files.tables import TableInfo
+from designer.formats.tables import TableInfo
 from tests.support.tables import CASES, cells_of, merging, open_path, workbook
 
 

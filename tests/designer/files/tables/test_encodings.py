@@ -1,7 +1,7 @@
 import pytest
 
 from designer.errors import UserError
-from designer.files.tables.decoding import decode
+from designer.formats.tables.decoding import decode
 from tests.support.tables import CASES, cells_of, open_path
 
 FRENCH = ["Ma carte n'est pas arrivée", "Merci de vérifier à côté", "Ça va, François"]

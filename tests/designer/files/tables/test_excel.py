@@ -6,7 +6,7 @@ import openpyxl
 import pytest
 
 from designer.errors import UserError
-from designer.files.tables import Sheet, write_workbook, write_xlsx
+from designer.formats.tables import Sheet, write_workbook, write_xlsx
 from tests.support.tables import cells_of, open_path, workbook
 
 

@@ -8,8 +8,8 @@ from hypothesis import assume, given
 from hypothesis import strategies as st
 
 from designer.errors import UserError
-from designer.files.tables import Table, TableInfo, TableWriter, column_labels, write_xlsx
-from designer.files.tables.stored_cells import shown
+from designer.formats.tables import Table, TableInfo, TableWriter, column_labels, write_xlsx
+from designer.formats.tables.stored_cells import shown
 from tests.support.tables import cells_of, open_path
 
 DELIMITERS, NEWLINES = st.sampled_from(",;\t|"), st.sampled_from(["\n", "\r\n", "\r"])

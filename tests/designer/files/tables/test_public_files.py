@@ -3,7 +3,7 @@ import json
 
 import pytest
 
-from designer.files.tables import Table, TableWriter
+from designer.formats.tables import Table, TableWriter
 from tests.support.tables import cells_of, open_path
 
 

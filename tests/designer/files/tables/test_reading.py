@@ -5,7 +5,7 @@ import tracemalloc
 import pytest
 
 from designer.errors import UserError
-from designer.files.tables import TableInfo, column_labels, find_column, new_column_names
+from designer.formats.tables import TableInfo, column_labels, find_column, new_column_names
 from tests.support.tables import cells_of
 
 CLEAN = [["id", "text"], ["1", "Hello, you"], ["2", "Bye"]]

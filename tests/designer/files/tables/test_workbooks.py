@@ -6,7 +6,7 @@ from datetime import date, datetime, time, timedelta
 
 import pytest
 
-from designer.files.documents.readers import extract
+from designer.formats.documents.readers import extract
 from tests.support.libreoffice import saved_as
 from tests.support.tables import CASES, cells_of, merging, open_path, workbook
 

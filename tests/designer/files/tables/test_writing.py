@@ -5,8 +5,8 @@ import pytest
 
 from designer.files.store import local_path, store
 from designer.files.stored_tables import open_table, store_table
-from designer.files.tables import TableWriter, csv_chunks, parse_number
-from designer.files.tables.guard import needs_guard
+from designer.formats.tables import TableWriter, csv_chunks, parse_number
+from designer.formats.tables.guard import needs_guard
 from designer.models import StoredFile
 from tests.support.tables import cells_of
 

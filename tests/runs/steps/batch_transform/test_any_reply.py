@@ -10,14 +10,14 @@ from hypothesis import strategies as st
 
 from designer.definition.steps.batch_transform import BatchTransform
 from designer.errors import UserError
-from designer.files.tables import TableInfo
+from designer.formats.tables import TableInfo
 from designer.llm.types import Model, Reply, RequestFailed
-from runs.engine.results import Exchange, RunOptions
 from runs.steps.batch_transform.asking import Asker
 from runs.steps.batch_transform.items import Item
 from runs.steps.batch_transform.job import Job
 from runs.steps.batch_transform.prompts import Prompts, as_data
 from runs.steps.batch_transform.source import Source
+from runs.steps.contract.results import Exchange, RunOptions
 
 COLUMNS = [{"name": "n", "type": "integer"}, {"name": "kind", "type": "choice", "choices": ["even", "odd"]}]
 STEP = BatchTransform(id="b", type="batch_transform", columns=COLUMNS)

@@ -4,8 +4,8 @@ import io
 import pytest
 
 from designer.definition.parsing import Invalid
-from designer.files.tables import Table, scan_table
-from designer.files.tables.guard import needs_guard
+from designer.formats.tables import Table, scan_table
+from designer.formats.tables.guard import needs_guard
 from runs.engine.control import resume_run
 from runs.models import Correction, SavedAnswer
 from runs.steps.batch_transform import feeding

@@ -8,7 +8,7 @@ from django.urls import reverse
 from designer.files.library import discard
 from designer.files.store import blob_name
 from designer.files.stored_tables import open_table, read_as, store_table
-from designer.files.tables import Reading, TableWriter
+from designer.formats.tables import Reading, TableWriter
 from designer.models import StoredFile
 from runs.engine.files import stored
 from tests.support.engine import content_of, run_agent, triage, upload

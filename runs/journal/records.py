@@ -1,0 +1,22 @@
+"""What the journal saves for a step, besides its events."""
+
+from typing import Any, NamedTuple
+
+
+class Saved(NamedTuple):
+    value: Any
+    request: str
+    earlier: bool  # another run paid for it
+
+
+class AnsweredRow(NamedTuple):
+    """What becomes a RowRecord."""
+
+    number: int
+    cells: list[str]
+    answer: list[list[str]]
+    error: str | None
+    key: str
+    request: str
+    reused: bool
+    warning: str | None = None

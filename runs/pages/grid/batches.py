@@ -1,0 +1,93 @@
+"""A run's batches, as its `batch.started` events describe them."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from django.db.models import Count, Max, Q, QuerySet
+from django.http import Http404
+
+from designer.definition.base import Step
+from designer.definition.columns import Column
+from designer.formats.tables import column_labels
+from runs.models import Correction, RowRecord, Run
+
+
+@dataclass
+class Batch:
+    run: Run
+    step: Step
+    span: str
+    started: dict[str, Any]
+    label: str
+    replaced: bool  # its step has since run on other inputs
+
+    @cached_property
+    def columns(self) -> list[Column]:
+        return [Column(**column) for column in self.started["columns"]]
+
+    @cached_property
+    def labels(self) -> list[str]:
+        return column_labels(self.started["header"])
+
+    @property
+    def total(self) -> int:
+        return int(self.started["total"])
+
+    @property
+    def decimal_comma(self) -> bool:
+        return bool(self.started["decimal_comma"])
+
+    @property
+    def rows(self) -> QuerySet[RowRecord]:
+        return self.run.rows.filter(batch=self.span)
+
+    @property
+    def corrections(self) -> QuerySet[Correction]:
+        return self.run.corrections.filter(batch=self.span)
+
+    @cached_property
+    def counts(self) -> dict[str, int]:
+        rows = self.rows.aggregate(all=Count("pk"), failed=Count("error"), reused=Count("pk", filter=Q(reused=True)))
+        changed = self.corrections.aggregate(
+            corrected=Count("number", distinct=True), newest=Max("pk"), pending=Count("pk", filter=Q(pending=True))
+        )
+        return rows | changed | {"done": rows["all"] - rows["failed"], "unasked": max(self.total - rows["all"], 0)}
+
+    def document_of(self, record: RowRecord) -> dict[str, Any] | None:
+        """The file that a row stands for, in a batch of documents."""
+        documents = self.started["documents"]
+        return documents[record.number - 1] if documents else None
+
+    def lines_of(self, record: RowRecord) -> list[list[str]]:
+        """A row that failed, or gave no output row, still has one line of empty new cells."""
+        return record.answer or [[""] * len(self.columns)]
+
+
+def batches_of(run: Run) -> list[Batch]:
+    """In the order in which they last started."""
+    latest: dict[str, tuple[Step, dict[str, Any]]] = {}
+    for step_id, data in run.events.filter(type="batch.started").order_by("seq").values_list("step", "data"):
+        latest.pop(data["parent"], None)
+        latest[data["parent"]] = run.definition.steps_by_id[step_id], data
+    batches = []
+    for span, (step, data) in latest.items():
+        spans = [other for other, (its_step, _) in latest.items() if its_step is step]
+        replaced = not step.tool_of and span != spans[-1]
+        kind = "call" if step.tool_of else "version"
+        label = f"{step.label}, {kind} {spans.index(span) + 1}" if len(spans) > 1 else step.label
+        batches.append(Batch(run, step, span, data, label, replaced))
+    return batches
+
+
+def choose_batch(batches: list[Batch], wanted: str) -> Batch | None:
+    """`wanted` is a batch's span or a step's id. Without it, or if there is none such, the first that still counts."""
+    named = [batch for batch in batches if wanted in (batch.span, batch.step.id)]
+    return named[-1] if named else next((batch for batch in batches if not batch.replaced), None)
+
+
+def batch_or_404(run: Run, span: str) -> Batch:
+    for batch in batches_of(run):
+        if batch.span == span:
+            return batch
+    raise Http404

@@ -1,0 +1,73 @@
+"""What a run was given and what it delivered."""
+
+from typing import Any
+
+from django.db.models import Count
+
+from designer.definition.values import decode, public
+from designer.formats.citations import replace_citations
+from runs.models import Run
+from runs.pages.grid.batches import batches_of
+from runs.pages.inspecting.values import add_notes, shown_values
+
+
+def results_context(run: Run) -> dict[str, Any]:
+    inputs = {name: public(decode(value)) for name, value in run.inputs.items()}
+    steps = run.definition.steps_by_id
+    drafts = {getattr(steps[question["step"]], "review", "") for question in run.questions}  # the question shows them
+    outputs = [output for output in run.outputs if output["delivered"] and output["step"] not in drafts]
+    add_notes(run, [inputs, [output["files"] for output in outputs]])
+    promised = {output.name: output.description for output in run.definition.outputs}
+    endings = list(run.events.filter(type="run.finished").order_by("seq")) if run.attempt > 1 else []
+    pending = _pending_corrections(run)
+    for output in outputs:
+        made_from = {output["step"], *run.definition.upstream(output["step"])}
+        output["pending"] = sum(count for step, count in pending if step in made_from)
+        output["description"] = promised[output["name"]]
+        output["plain_text"] = replace_citations(output["text"], lambda cited: f"[{cited.rank}]")
+        output["from_batch"] = steps[output["step"]].type == "batch_transform"
+        output["from_agent"] = steps[output["step"]].type == "agent"
+        output["versions"] = _earlier_versions(output, [(event.at, event.data["outputs"]) for event in endings])
+    skipped = [output.name for output in run.definition.outputs if run.steps.get(output.source) == "skipped"]
+    held_back = [output for output in run.outputs if "draft" in output and not (run.questions or run.is_active)]
+    return {
+        "inputs": shown_values(inputs),
+        "outputs": outputs,
+        "held_back": held_back,
+        "skipped": skipped,
+        "readings": _readings(run, outputs),
+    }
+
+
+def _pending_corrections(run: Run) -> list[tuple[str, int]]:
+    """How many wait for a rebuild, by step of the flow."""
+    counts = dict(run.corrections.filter(pending=True).values_list("batch").annotate(Count("pk")))
+    batches = [batch for batch in batches_of(run) if not batch.replaced] if counts else []
+    return [(batch.step.tool_of or batch.step.id, counts.get(batch.span, 0)) for batch in batches]
+
+
+def _earlier_versions(output: dict[str, Any], endings: list[tuple[Any, list[dict[str, Any]]]]) -> list[dict[str, Any]]:
+    """What this output held each time that the run ended, oldest first, without what it holds now."""
+    versions: dict[str, dict[str, Any]] = {}
+    for at, outputs in endings:
+        for old in outputs:
+            if old["name"] == output["name"] and old["delivered"]:
+                versions.setdefault(_identity(old), old | {"at": at})
+    versions.pop(_identity(output), None)
+    return list(versions.values())
+
+
+def _identity(output: dict[str, Any]) -> str:
+    return " ".join(file["id"] for file in output["files"]) or str(output["text"])
+
+
+def _readings(run: Run, outputs: list[dict[str, Any]]) -> list[tuple[str, dict[str, Any]]]:
+    """The sources of steps that read documents for a later one, whose citations lead back to them."""
+    shown = {output["step"] for output in outputs if output["data"].get("sources")}
+    readers = [step.id for step in run.definition.steps if "sources" in step.gives() and step.id not in shown]
+    if not (readers and outputs):
+        return []
+    finished = run.events.filter(type__in=("step.finished", "tool.finished"), step__in=readers).order_by("seq")
+    data = {(event.step, event.data["span"]): (event.data.get("result") or {}).get("data", {}) for event in finished}
+    steps = run.definition.steps_by_id
+    return [(steps[step].label, each) for (step, _), each in data.items() if each.get("sources")]

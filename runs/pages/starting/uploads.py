@@ -1,0 +1,60 @@
+"""Files on a run form. They are stored as soon as they are dropped, so that an error elsewhere loses none."""
+
+from collections.abc import Iterable
+from contextlib import closing
+from dataclasses import dataclass, field
+from itertools import islice
+from typing import Any
+
+from django.contrib.auth.models import User
+from django.core.files.uploadedfile import UploadedFile
+
+from designer.errors import UserError
+from designer.files.describe import describe, is_table
+from designer.files.library import discard
+from designer.files.store import store
+from designer.files.stored_tables import open_table
+from designer.formats.tables import Reading
+from designer.models import StoredFile
+from designer.wording import counted
+
+SHOWN_ROWS, SHOWN_COLUMNS, SHOWN_CHARACTERS = 5, 30, 200
+
+
+def stage(upload: UploadedFile, owner: User) -> StoredFile:
+    content: Any = upload.file
+    return store(content, upload.name or "", owner=owner, kind=StoredFile.Kind.INPUT, metadata={"staged": True})
+
+
+def discard_unused(files: Iterable[StoredFile]) -> None:
+    """Delete those that were uploaded to a run form, unless a run took them."""
+    for file in files:
+        if file.metadata.get("staged"):
+            discard(file)
+
+
+@dataclass(frozen=True)
+class Preview:
+    file: StoredFile
+    summary: str = ""
+    problem: str = ""
+    labels: list[str] = field(default_factory=list)
+    rows: list[list[str]] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
+
+def preview(file: StoredFile, *, with_rows: bool, reading: Reading | None = None) -> Preview:
+    """Opening a table checks the whole file, so a broken one is known before anything runs."""
+    if not (with_rows and is_table(file)):
+        facts = describe(file)
+        return Preview(file, facts["summary"], facts.get("problem", ""))
+    try:
+        table = open_table(file, reading)
+    except UserError as error:
+        return Preview(file, problem=str(error))
+    with closing(table.rows()) as rows:
+        first = [[cell[:SHOWN_CHARACTERS] for cell in row[:SHOWN_COLUMNS]] for row in islice(rows, SHOWN_ROWS)]
+    cut = [f"Only the first {SHOWN_COLUMNS} columns are shown here."] if table.labels[SHOWN_COLUMNS:] else []
+    labels, notes = table.labels[:SHOWN_COLUMNS], table.info.notes + cut
+    summary = f"{counted(table.info.rows, 'row')}, {counted(len(table.labels), 'column')}"
+    return Preview(file, summary, labels=labels, rows=first, notes=notes)

@@ -1,0 +1,146 @@
+"""All that a step's runner can see and do. It offers no ORM.
+
+A runner needs no code for Stop, budgets, a lost lease or a model that can't be reached: its requests then wait, and it
+is cancelled once those in flight have come back. It should save each reply before its next `await`.
+"""
+
+from collections.abc import Container
+from contextlib import AbstractContextManager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Protocol
+
+from designer.definition.base import Step
+from designer.definition.document import AgentDefinition
+from designer.definition.references import Reference
+from designer.definition.values import FileRef, TableRef, Value
+from designer.llm.types import Model, Reply, Request, SearchHit
+from runs.journal.records import Saved
+from runs.steps.contract.questions import Question
+from runs.steps.contract.results import Exchange, Feedback, RunOptions, StepResult
+from runs.steps.contract.rows import RowBook
+from runs.steps.contract.samples import Sample
+
+if TYPE_CHECKING:
+    from designer.formats.documents import Document, Page
+    from designer.formats.tables import Table, WrittenTable
+
+
+class StepContext(Protocol):
+    agent: AgentDefinition
+    options: RunOptions
+    run_id: str
+    key: str  # stands for the step's settings and resolved inputs
+    span: str  # the place in the trace under which events go
+    feedback: list[Feedback]  # this step's drafts that were sent back, or for a Question those that it sent back
+    rows: RowBook
+
+    # References
+
+    def value(self, template: Any) -> Value:
+        """The value itself if the setting is exactly one reference, else text in which a file is its name."""
+
+    def pieces(self, template: str) -> list[Value]:
+        """The template's plain text and the values of its references, in order."""
+
+    async def text(self, template: str) -> str:
+        """With each file and table as its whole text."""
+
+    async def prompt(self, template: str, tokens: int, readable: Container[str] = ()) -> str:
+        """For a model, within `tokens`. Only files whose ids are `readable` by a tool may shrink to their start."""
+
+    def look_up(self, reference: Reference) -> Value: ...
+
+    def result_of(self, step_id: str) -> StepResult | None: ...
+
+    async def samples(self) -> dict[str, Sample]:
+        """By id, the files that hold only a rehearsal's rows."""
+
+    # The trace
+
+    def emit(self, type: str, /, **data: Any) -> None: ...
+
+    async def emitted(self, type: str) -> list[tuple[int, dict[str, Any]]]:
+        """The `seq` and data of this step's stored events of one type, oldest first."""
+
+    async def finished_data(self) -> list[dict[str, Any]]:
+        """The named values of every step and tool call that has finished in this run so far."""
+
+    def note(self, message: str, **data: Any) -> None: ...
+
+    def notice(self, message: str) -> None:
+        """Say it on the run's page and in its report, though it is no fault."""
+
+    def warn(self, message: str) -> None:
+        """Add to the warnings of the step's result, so that the run ends with warnings."""
+
+    def progress(self, done: int, total: int, **data: Any) -> None:
+        """Call it as often as is convenient: only a few calls a second, and the last, become events."""
+
+    def stage(self, name: str, **data: Any) -> AbstractContextManager["StepContext"]:
+        """A named part of the step, such as a turn. What the context that it yields does is nested under it."""
+
+    # The model
+
+    async def model(self) -> Model: ...
+
+    async def ask(self, request: Request) -> Reply: ...
+
+    async def exchange(self, request: Request, *, rows: int = 0) -> Exchange:
+        """Like `ask`, for a caller that links rows or chunks to their request, and expects some to fail."""
+
+    async def search(self, text: str) -> list[SearchHit]: ...
+
+    async def seconds_for(self, requests: int, tokens: int, seconds_each: float) -> float:
+        """How long so many requests would take, at the model's limits as far as they are known."""
+
+    # Saved work
+
+    async def recall(self, *name: Any) -> Any:
+        """What `remember` kept under this name, for this step of this run, or None."""
+
+    def remember(self, value: Any, *name: Any, unfinished: bool = False) -> None:
+        """Keep plain JSON across restarts. A resume forgets what is `unfinished`, so that it is tried again."""
+
+    async def answer_key(self, *parts: Any, reusable: bool = True) -> str:
+        """A key for the model's answer to `parts`. Unless it is `reusable`, only this run and its whole job find it."""
+
+    async def saved_answers(self, keys: list[str]) -> dict[str, Saved]: ...
+
+    def save_answer(self, key: str, value: Any, request: str = "") -> None: ...
+
+    # Files
+
+    async def files(self, value: Value) -> list[FileRef]:
+        """The files that a value stands for. Text is taken as a file's id."""
+
+    async def keep_privately(self, file_ids: list[str]) -> None:
+        """Keep files with the run, without opening them to the other people who see it."""
+
+    async def unzipped_files(self, value: Value) -> list[FileRef]:
+        """Like `files`, where a list of them is taken: a zip stands for the files in it."""
+
+    async def kept_documents(self, *, made_by_agents: bool = True) -> list[FileRef]: ...
+
+    async def open_table(self, file: FileRef) -> "Table":
+        """What its reader had to guess becomes the step's warnings, and a guessed encoding the run's notice."""
+
+    async def read_document(self, file: FileRef) -> "Document": ...
+
+    async def page_picture(self, file: FileRef, page: "Page") -> bytes: ...
+
+    def scratch_path(self, suffix: str = "") -> Path:
+        """A new path in a folder that is removed when the run settles."""
+
+    async def save_file(self, content: Path | bytes, name: str) -> FileRef: ...
+
+    async def save_table(self, written: "WrittenTable", name: str, types: dict[str, str] | None = None) -> TableRef: ...
+
+    # Tools and people
+
+    async def run_tool(self, tool: Step, arguments: dict[str, Any]) -> StepResult:
+        """Run a tool node with the settings that it left open, or give its saved result. Raises UserError."""
+
+    async def tool_has_run(self, tool: Step, arguments: dict[str, Any]) -> bool: ...
+
+    async def ask_person(self, question: Question) -> Value:
+        """The answer, if there is one. Otherwise the step ends here, and starts again when the answer comes."""

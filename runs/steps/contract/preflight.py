@@ -1,0 +1,44 @@
+"""What a runner's `preflight` may look at, before the run starts."""
+
+from typing import TYPE_CHECKING, Any, Protocol
+
+from designer.definition.base import Step
+from designer.definition.document import AgentDefinition
+from designer.definition.values import FileRef, Value
+from designer.llm.target import Target
+from runs.steps.contract.results import RunOptions
+
+if TYPE_CHECKING:
+    from designer.formats.tables import Table
+
+
+class Files(Protocol):
+    """Those that the run's owner may read."""
+
+    def find(self, value: Value) -> list[FileRef]: ...
+
+    def find_unzipped(self, value: Value) -> list[FileRef]: ...
+
+    def kept_documents(self, *, made_by_agents: bool = True) -> list[FileRef]: ...
+
+    def open_table(self, file: FileRef) -> "Table": ...
+
+
+class Ahead(Protocol):
+    @property
+    def agent(self) -> AgentDefinition: ...
+
+    @property
+    def options(self) -> RunOptions: ...
+
+    @property
+    def files(self) -> Files: ...
+
+    def knows(self, template: str) -> bool:
+        """Whether the setting depends on no step, so that its value is known already."""
+
+    def value(self, template: Any) -> Value:
+        """As StepContext.value, but None for what depends on a step."""
+
+    def target(self, step: Step) -> Target:
+        """The model that the step will use."""

@@ -1,0 +1,51 @@
+"""Looking references up among a run's inputs and its steps' results."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from designer.definition.base import Step
+from designer.definition.references import TODAY, Reference, references_in
+from designer.definition.values import FileRef, TableRef, Value
+from runs.steps.contract.results import StepResult
+
+
+@dataclass
+class Scope:
+    inputs: Mapping[str, Value]
+    results: dict[str, StepResult] = field(default_factory=dict)
+    today: str = ""  # empty if a step has that name
+
+    def look_up(self, reference: Reference) -> Value:
+        """None for what isn't there: a skipped step, an input left out, a file that a step didn't make."""
+        value: Value
+        if reference.name in self.inputs:
+            value = self.inputs[reference.name]
+        elif (result := self.results.get(reference.name)) is None:
+            return self.today if reference.name == TODAY and self.today else None
+        elif not reference.part:
+            return result.table or (result.text if result.answer is None else result.answer)
+        else:
+            file = result.files[0] if result.files else None
+            value = result.data | {"text": result.text, "file": file, "table": result.table}
+        return _pick(value, reference.part)
+
+    def used_by(self, *steps: Step) -> dict[str, Value]:
+        """The steps' resolved inputs, by reference."""
+        templates = [template for step in steps for _, template in step.templates()]
+        return {str(found): self.look_up(found) for template in templates for found in references_in(template)}
+
+
+def _pick(value: Value, part: str) -> Value:
+    if not part:
+        return value
+    match value:
+        case dict():
+            head, _, rest = part.partition(".")
+            return value[part] if part in value else _pick(value.get(head), rest)
+        case FileRef():
+            return value.public().get(part, value if part in ("file", "table") else None)
+        case TableRef():
+            return {"rows": value.rows, "columns": list(value.columns)}.get(part, _pick(value.file, part))  # type: ignore[return-value]
+        case list():
+            return [_pick(item, part) for item in value]
+    return None

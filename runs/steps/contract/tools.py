@@ -1,0 +1,25 @@
+"""A tool node as an agent step calls it."""
+
+from typing import Any
+
+from pydantic import ValidationError
+
+from designer.definition.base import Step
+from designer.definition.parsing import shape_problems
+from designer.errors import UserError
+
+
+def filled_in(tool: Step, arguments: dict[str, Any]) -> tuple[Step, dict[str, Any]]:
+    """The tool node as it is called, and the arguments that count: what the designer filled in is fixed."""
+    allowed = {name: value for name, value in arguments.items() if name in tool.missing() + tool.optional_arguments()}
+    settings = tool.settings() | {"name": tool.name} | allowed
+    try:
+        step = type(tool).model_validate(settings)
+    except ValidationError as error:
+        raise UserError(" ".join(f"{p.where}: {p.message}" for p in shape_problems(error, settings))) from None
+    for _, part in step.parts():
+        if missing := part.missing():
+            raise UserError(f"These arguments are missing: {', '.join(missing)}.")
+        if problem := next(part.problems(), None):
+            raise UserError(problem.message)
+    return step, allowed
