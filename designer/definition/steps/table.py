@@ -205,7 +205,7 @@ class TableStep(Step):
         "auto", "Date order", "How to read 01/02/2024 where neither its column nor its file tells.", advanced=True
     )
     total_row: Literal["auto", "skip", "keep"] = setting(
-        "auto", "Total rows", "Whether a sum leaves out rows that are themselves totals.", advanced=True
+        "auto", "Total rows", "Whether rows that are totals of others are left out.", advanced=True
     )
     escape_formulas: bool = setting(
         True, "Guard formulas", "Put ' before cells that a spreadsheet would run as formulas.", advanced=True

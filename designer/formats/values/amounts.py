@@ -16,7 +16,7 @@ _AMOUNT = re.compile(
 _SCALES = {"k": 3, "m": 6, "mn": 6, "million": 6, "b": 9, "bn": 9, "billion": 9}
 _MEASURE_WORDS = (
     "mg g kg t lb oz mm cm m km in ft mi ml l ms s sec min minute h hr hour day week month year "
-    "kb mb gb tb w kw kwh °c °f k bn million billion"
+    "kb mb gb tb w kw kwh °c °f"
 )
 _MEASURES = frozenset(_MEASURE_WORDS.split())
 
@@ -37,16 +37,25 @@ def read_amount(text: str) -> Meaning | None:
         return plain
     if len(text) > 60 or any(unicodedata.category(character) == "No" for character in text):
         return None
-    if not (match := _AMOUNT.fullmatch(unicodedata.normalize("NFKC", text))):
+    text = re.sub("^–", "-", unicodedata.normalize("NFKC", text).strip("\u200e\u200f"))
+    if not (match := _AMOUNT.fullmatch(text)):
         return None
     before, scale, after = match["before"], match["scale"], match["after"]
     units = {"%" if word == "%" else currency_of(word) for word in (before, after) if word}
     digits = match["open"] + match["number"].replace(" ", "", not match["number"][0].isdigit()) + match["close"]
     if len(units) == 1 and (unit := units.pop()):
         return _number(digits, unit, _SCALES[scale.lower()] if scale else 0)
+    if not units and not before and not after and scale not in ("m", "B"):  # those may be metres or bytes
+        return _number(digits, "", _SCALES[scale.lower()] if scale else 0)
     if before or bool(scale) == bool(after) or not (word := (scale or after).lower()).lstrip("°").isalpha():
         return None
     return _number(digits, word.removesuffix("s") if len(word) > 2 else word)
+
+
+def read_nil(text: str) -> Meaning | None:
+    """The accounting format writes zero as a dash beside the currency: `$ -`."""
+    unit = currency_of(text.replace("-", "", 1).strip()) if len(text) < 20 and not text[0].isalpha() else None
+    return Meaning(Key(Kind.NUMBER, Decimal()), unit=unit) if unit else None
 
 
 def _number(digits: str, unit: str = "", power: int = 0) -> Meaning | None:

@@ -9,7 +9,7 @@ from functools import cached_property
 from itertools import product
 from typing import Literal, TypeAlias, TypeVar
 
-from designer.formats.values.amounts import is_currency, is_worded, read_amount
+from designer.formats.values.amounts import is_currency, is_worded, read_amount, read_nil
 from designer.formats.values.dates import read_moment, read_month_name
 from designer.formats.values.meaning import AFTER_A_MONTH, DATE_ORDERS, MARKS, Key, Kind, Meaning, Style, Uncertain
 
@@ -20,11 +20,19 @@ Mark: TypeAlias = Literal["point", "comma", "usual", "unknown", "mixed"]
 _DIGIT = re.compile(r"\d")
 _DOTTED = re.compile(r"\d+(?:\.\d+){2,}")
 _DATE_SHAPE = re.compile(
+    r"(?:[^\W\d]{2,10}\.?,? )?"  # a weekday
     r"(?:\d{4}([./-])\d\d?\1\d\d?|\d\d?([./-])\d\d?\2\d{4}|\d\d?/\d\d?/\d\d"
     r"|\d\d?\.?[ -][^\W\d]{3,}\.?[ -](?:19|20)\d\d"
-    r"|[^\W\d]{3,}\.? \d\d?, (?:19|20)\d\d|\d\d?:\d\d)(?:[ T,].{0,20})?"
+    r"|[^\W\d]{3,}\.? \d\d?,? (?:19|20)\d\d|[^\W\d]{3} +\d\d?,? \d\d?:\d\d[:\d]*|\d\d?:\d\d)(?:[ T,:].{0,30})?"
 )
-_NUMBER_SHAPE = re.compile(r"(?:\W|about|approx|ca?\b){0,8}\d[\d\W]*(?:(?<= )[^\W\d]{1,8}\.?|[kKM])?")
+_NUMBER_SHAPE = re.compile(
+    r"(?:\W|about|approx|ca?\b){0,8}\d[\d\W]*(?:(?<=[ /])[^\W\d]{1,8}\.?|[kKM]|st|nd|rd|th)?"
+    r"|(?:\d+ ?(?:d|h|hrs?|m|mins?|s|secs?)\b ?|\d+[dhm](?=\d)){1,4}"  # 1h 30m
+    r"|(?:\d{4}[ -]?)?(?:W|KW|Wk|Week) ?\d\d?(?:[ /-]\d{4})?"
+)
+_MONTH_DOT_YEAR = re.compile(r"(?:0[1-9]|1[0-2])\.(?:19|20)\d\d")
+# Spaces that don't break, ligatures, and wide or narrow letters. Normalising the rest would turn 10² into 102.
+_OTHER_SHAPES = re.compile("[\u00a0\u2007\u202f\u3000\ufb00-\ufb06\uff01-\uffee]+")
 _PLACEHOLDERS = frozenset({"", "n/a", "n.a", "na", "nan", "null", "none", "nil", "tbd", "tbc", "unknown"})
 
 
@@ -38,7 +46,10 @@ class Conventions:
 
 def same_form(text: str) -> str:
     """Equal for texts that differ only in outer spaces or Unicode form."""
-    return unicodedata.normalize("NFC", text.strip())
+    if text.isascii():
+        return text.strip()
+    plain = _OTHER_SHAPES.sub(lambda shapes: unicodedata.normalize("NFKC", shapes[0]), text)
+    return unicodedata.normalize("NFC", plain.strip())
 
 
 def is_placeholder(cell: str) -> bool:
@@ -60,7 +71,7 @@ def as_text(cell: str) -> Meaning:
 
 def read_cell(cell: str) -> Meaning:
     if not _DIGIT.search(text := cell.strip()):
-        return as_text(text)
+        return ("-" in text and read_nil(text)) or as_text(text)
     if text[4:5] == "-" and (moment := read_moment(text)):  # spares the commonest dates a try as numbers
         return moment
     amount = read_amount(text)
@@ -89,6 +100,10 @@ class ColumnReading:
         first, *others = self.units.values() or [""]
         if others:
             raise Uncertain(others[0], f"is in another unit than “{first}”. Convert them, or filter first.")
+        if "m" in self.units:
+            for cell, meaning in self.meanings.items():
+                if meaning.key.kind == Kind.NUMBER and not meaning.unit and meaning.key.value:
+                    raise Uncertain(cell, f"stands beside “{first}”, whose m may mean millions. Write them one way.")
         if "%" in self.units:
             for cell, meaning in self.meanings.items():
                 if meaning.key.kind == Kind.NUMBER and not meaning.unit and may_be_a_share(meaning.key):
@@ -181,7 +196,10 @@ def _in_company(meanings: dict[str, Meaning]) -> dict[str, Meaning]:
     texts = [cell for cell, each in meanings.items() if each.key.kind == Kind.TEXT and not is_placeholder(cell)]
     if len(texts) > 1 and all(read_month_name(cell.strip()) for cell in texts):
         return meanings | {cell: month for cell in texts if (month := read_month_name(cell.strip()))}
-    worded = {cell: each.unit for cell, each in meanings.items() if each.unit.isalpha() and re.search(r"[^\W\d]", cell)}
+    filled = (cell for cell in meanings if not is_placeholder(cell))
+    if all(_MONTH_DOT_YEAR.fullmatch(cell.strip()) for cell in filled):
+        return meanings | {cell: month for cell in meanings if (month := read_moment(cell.strip().replace(".", "/")))}
+    worded = {cell: word for cell, each in meanings.items() if (word := _word_of(cell, each))}
     units = set(worded.values())
     unknown = any(is_worded(meanings[cell]) for cell in worded)
     plain = [cell for cell, unit in worded.items() if len(texts) >= len(worded) or (unknown and len(units) > 1)]
@@ -190,3 +208,12 @@ def _in_company(meanings: dict[str, Meaning]) -> dict[str, Meaning]:
     if any(_DOTTED.fullmatch(cell.strip()) and looks_like(cell) != Kind.DATE for cell in texts):  # versions
         plain += [cell for cell in meanings if _DOTTED.fullmatch(cell.strip())]
     return meanings | {cell: as_text(cell) for cell in plain} if plain else meanings
+
+
+def _word_of(cell: str, meaning: Meaning) -> str:
+    """The unit of a number that is written with letters, or the last letter of a scale, as in `12K`."""
+    if meaning.key.kind != Kind.NUMBER or meaning.unit == "%":
+        return ""
+    if meaning.unit:
+        return meaning.unit if meaning.unit.isalpha() and re.search(r"[^\W\d]", cell) else ""
+    return last if (last := cell.rstrip()[-1]).isalpha() else ""

@@ -23,6 +23,7 @@ _IN_DIGITS = re.compile(r"(\d{4}|\d\d?)([./-]) ?(\d\d?)\2 ?(\d{4}|\d\d?)\.?")
 _MONTH_IN_DIGITS = re.compile(r"(?P<y>(?:19|20)\d\d)[/-](?P<m>\d\d?)|(?P<m2>\d\d?)[/-](?P<y2>(?:19|20)\d\d)")
 _QUARTER = re.compile(r"q(?P<q>[1-4])[ /-]?(?P<y>\d{4}|'?\d\d)|(?P<y2>\d{4})[ /-]?q(?P<q2>[1-4])")
 _IN_CHINESE = re.compile(r"(\d{4}) ?[年년] ?(\d\d?) ?[月월] ?(\d\d?) ?[日일]")
+_YEAR_LAST = re.compile(r"([a-z]{3} [a-z]{3} \d\d?) (\d\d:\d\d:\d\d(?: \S+)?) (\d{4})")  # as in Unix's `date`
 _ORDINAL = re.compile(r"(?<=\d)(?:st|nd|rd|th|er|o)\b")
 _TOKEN = re.compile(r"\d+|[^\W\d_]+")
 _SPELLED = re.compile(r"[\w\s.,/'’-]+")
@@ -40,6 +41,7 @@ def read_moment(cell: str) -> Meaning | None:
             moment = moment.astimezone(UTC).replace(tzinfo=None) if moment.tzinfo else moment
             return Meaning(Key(Kind.DATE, moment), span="day" if len(cell) == 10 else "")
     text = " ".join(unicodedata.normalize("NFKC", cell).lower().split())
+    text = _YEAR_LAST.sub(r"\1 \3 \2", text)
     with suppress(ValueError, OverflowError):
         if match := _TIME_ALONE.fullmatch(text):
             return Meaning(Key(Kind.TIME, _seconds(match) * (-1 if match["minus"] else 1)))

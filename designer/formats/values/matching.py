@@ -64,6 +64,20 @@ def paired_keys(first: ColumnReading, second: ColumnReading) -> tuple[dict[str, 
     return keys[0], keys[1]
 
 
+def near_key(cell: str) -> str:
+    """Equal for cells that differ only in case, inner spaces or closing punctuation."""
+    return " ".join(same_form(cell).casefold().split()).rstrip(" .,;:!")
+
+
+def nearly_same(keys: Iterable[str]) -> tuple[str, str] | None:
+    """Two keys that are not the same, though a person would take them to be."""
+    firsts: dict[str, str] = {}
+    for key in dict.fromkeys(keys):
+        if (near := near_key(key)) and same_form(first := firsts.setdefault(near, key)) != same_form(key):
+            return first, key
+    return None
+
+
 def _may_be_a_date(text: str) -> bool:
     return len(text) <= 60 and _MAY_BE_A_DATE.search(text) is not None
 

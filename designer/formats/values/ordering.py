@@ -24,7 +24,8 @@ def rank(column: ColumnReading, *, descending: bool = False) -> Ranking:
     places = column.certain(lambda keys: _places(keys, descending))
     if not kinds and shapes.count(Kind.NUMBER) * 2 > len(shapes):
         by_digits = _places({cell: _by_its_digits(each.key) for cell, each in column.meanings.items()}, descending)
-        return Ranking(by_digits, texts[shapes.index(Kind.NUMBER)] if by_digits != places else "")
+        is_plain = by_digits == places and not _digits_may_mislead(texts)
+        return Ranking(by_digits, "" if is_plain else texts[shapes.index(Kind.NUMBER)])
     if len(kinds) > 1:
         return Ranking(places, kinds[max(kinds)])
     # A few numbers among names are only names.
@@ -42,6 +43,13 @@ def _places(keys: dict[str, Key] | dict[str, tuple[Kind, Any]], descending: bool
     ordered.sort(key=lambda key: key[0])
     places = {key: place for place, key in enumerate(ordered)}
     return {cell: places[key] for cell, key in keys.items()}
+
+
+def _digits_may_mislead(texts: list[str]) -> bool:
+    """They do in `1,000 CR` and `900 CR`, or in `1 Mio.` and `900 Tsd.`. Codes of one shape are safe."""
+    shapes = {re.sub(r"\d", "0", text.strip()) for text in texts}
+    words = {re.sub(r"[\W\d]", "", shape) for shape in shapes}
+    return len(words) > 1 or (len(shapes) > 1 and any(re.search(r"0[.,]000\b", shape) for shape in shapes))
 
 
 def _by_its_digits(key: Key) -> tuple[Kind, Any]:

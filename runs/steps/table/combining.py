@@ -11,8 +11,8 @@ from designer.definition.steps.table import Join
 from designer.formats.tables import column_labels, new_column_names
 from designer.formats.tables.columns import folded
 from designer.formats.values import Conventions, Mark
-from designer.formats.values.matching import paired_keys
-from runs.steps.table.frame import Column, Frame, Remarks, new_frame
+from designer.formats.values.matching import near_key, paired_keys
+from runs.steps.table.frame import Cells, Column, Frame, Remarks, new_frame
 from runs.steps.table.values import ColumnValues
 
 Keys = list[tuple[str, ...]]
@@ -73,6 +73,11 @@ def join(operation: Join, frame: Frame, other: Frame, remarks: Remarks) -> Frame
     left, right = _pairs(keys, other_keys, operation.how, other.name, remarks.notes)
     if keys and other_keys and not any(row >= 0 and partner >= 0 for row, partner in zip(left, right, strict=True)):
         remarks.warnings.append(_no_match(frame, on, other, other_on))
+    elif len(on) == 1 and (pair := _near_miss(frame.cells[on[0]], other.cells[other_on[0]], keys, other_keys)):
+        remarks.warnings.append(
+            f"“{pair[0][:80]}” has no match in {other.name}, which has “{pair[1][:80]}”. Only their case or "
+            "punctuation differs. If they are one thing, write them one way."
+        )
 
     first = frame.cells.reset_index(drop=True).reindex(left, fill_value="").reset_index(drop=True)
     second = other.cells.reset_index(drop=True).reindex(right, fill_value="").reset_index(drop=True)
@@ -122,6 +127,14 @@ def _keys(frame: Frame, on: list[int], other: Frame, other_on: list[int]) -> tup
         ours.append([keys[cell] for cell in first.cells.tolist()])
         theirs.append([other_keys[cell] for cell in second.cells.tolist()])
     return list(zip(*ours, strict=True)), list(zip(*theirs, strict=True))
+
+
+def _near_miss(cells: Cells, other_cells: Cells, keys: Keys, other_keys: Keys) -> tuple[str, str] | None:
+    """A cell that has no match, and one of the other table's that is nearly the same."""
+    matched = set(other_keys)
+    alone = dict.fromkeys(cell for cell, key in zip(cells.tolist(), keys, strict=True) if key not in matched)
+    theirs = {near_key(cell): cell for cell in dict.fromkeys(other_cells.tolist())} if alone else {}
+    return next(((cell, theirs[key]) for cell in alone if (key := near_key(cell)) and key in theirs), None)
 
 
 def _no_match(frame: Frame, on: list[int], other: Frame, other_on: list[int]) -> str:

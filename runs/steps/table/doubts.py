@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import closing, suppress
 from itertools import islice
 
-from designer.definition.steps.table import Filter, Group, Join, Sort, TableStep
+from designer.definition.steps.table import Filter, Group, Join, Select, Sort, TableStep
 from designer.errors import UserError
 from designer.formats.tables import Table, find_column
 from designer.formats.tables.reading import Doubt, Option
@@ -15,8 +15,7 @@ _ROWS_LOOKED_AT = 20_000
 
 def doubts_about(step: TableStep, table: Table) -> Iterator[Doubt]:
     """`table` is an input that the step reads, itself or through a step that carries its columns along."""
-    groups = [operation for operation in step.operations if isinstance(operation, Group)]
-    if step.total_row == "auto" and any(value.fn in ("sum", "mean", "max") for each in groups for value in each.values):
+    if step.total_row == "auto" and any(isinstance(operation, Group | Select | Sort) for operation in step.operations):
         yield from (doubt for doubt in table.info.doubts if doubt.only_matters_to_sums)
     if step.date_order == "auto" and not table.info.date_order:
         yield from _open_dates(table, _compared_columns(step))

@@ -39,7 +39,7 @@ class Frame:
     columns: list[Column]
     cells: pd.DataFrame
     total_row: str = ""  # what the user said of rows that are totals: skip or keep
-    had_totals: bool = False  # whether its file has such rows, of which the user said nothing
+    total_labels: frozenset[str] = frozenset()  # of the rows that added up before a filter took some of their parts
 
     @property
     def header(self) -> list[str]:
@@ -82,8 +82,7 @@ def load(
         mark = _mark(cells[position].head(_SAMPLE_ROWS).tolist(), kind, table.info, decimal_mark)
         mark = "point" if table.info.stored_types.get(label) == "number" else mark
         columns.append(Column(name, kind, Conventions(mark, table.info.date_order or date_order)))
-    had_totals = any(doubt.only_matters_to_sums for doubt in table.info.doubts)
-    return replace(new_frame(table.name, columns, cells), had_totals=had_totals)
+    return new_frame(table.name, columns, cells)
 
 
 def _mark(sample: list[str], kind: str, info: TableInfo, chosen: str) -> Mark:

@@ -11,8 +11,8 @@ from designer.definition.steps.table import Aggregate, Group
 from designer.formats.tables import new_column_names
 from designer.formats.values import Conventions, Key, Kind
 from designer.formats.values.amounts import is_currency
+from designer.formats.values.matching import nearly_same
 from runs.steps.table.frame import Column, Frame, Remarks, new_frame
-from runs.steps.table.totals import without_totals
 from runs.steps.table.values import ColumnValues, split_choices
 
 _EXACT = Context(prec=3000, rounding=ROUND_HALF_UP)  # room for any two numbers that parse_number accepts
@@ -20,7 +20,6 @@ _MEAN_DECIMALS = 6  # beyond those of the cells
 
 
 def group(operation: Group, frame: Frame, remarks: Remarks) -> Frame:
-    frame = without_totals(operation, frame, remarks)
     by = list(dict.fromkeys(frame.position(name) for name in operation.by))
     keys = pd.DataFrame({at: frame.cells[at].to_numpy() for at in by}, index=range(len(frame.cells)), dtype=object)
     for at in by:
@@ -30,6 +29,12 @@ def group(operation: Group, frame: Frame, remarks: Remarks) -> Frame:
             remarks.notes.append(f"A row counts once under each of its “{frame.columns[at].name}” values.")
 
     members, rows = _groups(keys, frame)
+    for place, at in enumerate(by):
+        if pair := nearly_same(row[place] for row in rows):
+            remarks.warnings.append(
+                f"“{pair[0][:80]}” and “{pair[1][:80]}” in “{frame.columns[at].name}” are separate groups, though only "
+                "their case or punctuation differs. If they are one thing, write them one way."
+            )
     columns = [frame.columns[at] for at in by]
     columns = [replace(column, type="choice") if column.type == "multi_choice" else column for column in columns]
     names = new_column_names([column.name for column in columns], [value.name for value in operation.values])

@@ -11,13 +11,16 @@ from runs.steps.table.combining import append, join
 from runs.steps.table.filtering import filter_rows
 from runs.steps.table.frame import Frame, Remarks
 from runs.steps.table.grouping import group
+from runs.steps.table.totals import find_totals, without_totals
 from runs.steps.table.values import ColumnValues
 
 
 def apply(operation: Operation, frame: Frame, other: Frame | None, remarks: Remarks) -> Frame:
-    result = _applied(operation, frame, other, remarks)
-    may_have_totals = frame.had_totals and not isinstance(operation, Filter | Top | Group)
-    return replace(result, total_row=frame.total_row, had_totals=may_have_totals)
+    labels = frame.total_labels
+    if isinstance(operation, Filter | Dedupe | Join) and frame.total_row != "keep":
+        labels |= {label.text for label in find_totals(frame, [], set()).values()}
+    result = _applied(operation, without_totals(operation, frame, remarks), other, remarks)
+    return replace(result, total_row=frame.total_row, total_labels=labels)
 
 
 def _applied(operation: Operation, frame: Frame, other: Frame | None, remarks: Remarks) -> Frame:

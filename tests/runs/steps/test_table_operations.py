@@ -334,3 +334,78 @@ def test_a_join_does_not_guess_a_date_and_warns_if_nothing_matches(operate, rema
         operate(column("01/02/2024"), join, other=column("2024-02-01"))
     operate(column("a"), join, other=column("b"))
     assert "No row of a.csv has a match in b.csv. Their keys start with “a” and “b”" in remarks.warnings[0]
+
+
+SHOPS = "shop,v\na,100\nb,200\nNorth total,300\nc,40\nd,50\nSouth total,90\n"
+
+
+@pytest.mark.parametrize(
+    ("operations", "harm"),
+    [
+        ([by_v(descending=True)], "sorted in among"),
+        ([{"op": "group", "values": [{"name": "rows"}]}], "counted with"),
+        ([{"op": "select", "columns": ["v"]}], "lost its label"),
+        ([{"op": "filter", "column": "v", "test": ">", "value": 150}, total()], "counted with"),
+        ([{"op": "select", "columns": ["v", "shop"]}, {"op": "top"}, total() | {"by": ["shop"]}], ""),
+    ],
+)
+def test_a_total_is_a_warning_wherever_it_passes_for_a_row(operate, remarks, operations, harm):
+    operate(SHOPS, *operations)
+    assert [harm in warning and "North total" in warning for warning in remarks.warnings] == [True] * bool(harm)
+
+
+def test_keys_that_differ_only_in_case_or_a_full_stop_are_a_warning(operate, remarks):
+    count, join = {"op": "group", "by": ["v"], "values": [{"name": "rows"}]}, {"op": "join", "on": "v"}
+    assert operate(column("AB c", "ＡＢ\u00a0c", "10²", "102", "C", "C++"), count)[1:3] == ["AB c|2", "10²|1"]
+    operate(column("Bug", "Idea"), join, other=column("Bug", "bug"))
+    assert not remarks.warnings
+    operate(column("Bug", "bug."), count)
+    operate(column("Bug", "Idea"), join, other=column("Idea", "BUG"))
+    assert "“Bug” and “bug.” in “v” are separate groups" in remarks.warnings[0]
+    assert "“Bug” has no match in b.csv, which has “BUG”" in remarks.warnings[1]
+
+
+@pytest.mark.parametrize(
+    ("cells", "expected"),
+    [(["1.5k", "900", "2M"], "2002400"), (["$(5.00)", "$10.00", " $ -   "], "5.00"), (["–5", "\u200e30"], "25")],
+)
+def test_sums_of_figures_as_reports_write_them(operate, cells, expected):
+    assert operate(column(*cells, delimiter=","), total()) == ["t", expected]
+
+
+def test_an_m_among_plain_numbers_is_not_guessed(operate):
+    with pytest.raises(UserError, match="may mean millions"):
+        operate(column("1.5m", "900000"), total())
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        ["900", "1.5k", "2M"],
+        ["11.2023", "03.2024", "01.2025"],
+        ["Tue Mar  5 10:00:00 2024", "Mon Apr 1 10:00:00 +0000 2024", "Fri Feb 7 10:00:00 UTC 2025"],
+    ],
+)
+def test_more_orders_that_are_not_those_of_text(operate, remarks, cells):
+    assert numbers(operate(column(*reversed(cells), delimiter=","), by_v())) == [3, 2, 1]
+    assert not remarks.warnings
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        ["45m", "1h 30m", "10h 5m"],
+        ["$9/hr", "$10/hr"],
+        ["900 CR.", "1,000 CR."],
+        ["900 Tsd.", "1,5 Mio."],
+        ["2nd", "10th", "11th"],
+        ["2024-W9", "2024-W10"],
+        ["Tuesday, March 5, 2024 3:00 PM EST", "Monday, April 1, 2024 3:00 PM EDT"],
+    ],
+)
+def test_figures_that_cannot_be_read_are_never_sorted_as_text_in_silence(operate, remarks, cells):
+    try:
+        operate(column(*cells), by_v())
+    except UserError as error:
+        remarks.warnings.append(str(error))
+    assert "looks like a" in remarks.warnings[0]
