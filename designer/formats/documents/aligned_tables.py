@@ -2,11 +2,13 @@
 
 import re
 from dataclasses import dataclass, field
-from itertools import pairwise
+from itertools import pairwise, takewhile
 
-from designer.formats.documents.boxes import Box, are_cells, gap_between
+from designer.formats.documents.boxes import Box, are_aligned, are_cells, gap_between
 
 AMOUNT = re.compile(r"[^\w\s]{0,3} ?\d[\d\W]*(?: ?(?:CR|DR|[A-Z]{3}))?")
+_YEAR = re.compile(r"(19|20)\d\d")
+_MOST_HEADER_LINES = 5
 _WIDEST_GAP = 3  # line heights between two rows
 _LINES_BETWEEN_ROWS = 6  # such as the rest of a long description
 
@@ -41,13 +43,14 @@ class Continuity:
 
 def is_header(cells: list[str]) -> bool:
     filled = [cell for cell in cells if cell]
-    return len(filled) > 1 and not any(
-        AMOUNT.fullmatch(cell) and not re.fullmatch(r"(19|20)\d\d", cell) for cell in filled
-    )
+    return len(filled) > 1 and not any(AMOUNT.fullmatch(cell) and not _YEAR.fullmatch(cell) for cell in filled)
 
 
 def aligned_rows(lines: list[Line], continuity: Continuity) -> dict[int, str]:
-    """The lines that are rows of a table, by index, written with a cell for every column."""
+    """The lines that are rows of a table, by index, written with a cell for every column.
+
+    A header of several lines is written at its first, and the others are empty.
+    """
     tables, waiting = [], [range(len(lines))]
     counts = [len(line) if _cells(line) >= 3 else 0 for line in lines]
     while waiting:
@@ -65,6 +68,9 @@ def aligned_rows(lines: list[Line], continuity: Continuity) -> dict[int, str]:
         if len(rows) > 1 or goes_on:
             columns = continuity.columns if goes_on else _with_headers_joined(columns, list(rows.values()))
             cells = {index: _placed(line, columns) for index, line in rows.items()}
+            if header := [] if goes_on else _wrapped_header(rows, columns):
+                names = [" ".join(filter(None, parts)) for parts in zip(*map(cells.get, header), strict=True)]
+                cells |= {index: [] if index > header[0] else names for index in header}
             continuity.record(
                 columns, max(list(cells.values())[:3], key=lambda row: sum(map(bool, row))), goes_on=goes_on
             )
@@ -102,6 +108,27 @@ def _names_columns(line: Line) -> bool:
     return len(line) > 2 and not any(re.search(r"\d", box.text) for box in line)
 
 
+def _names_years(line: Line) -> bool:
+    return len(line) > 1 and all(_YEAR.fullmatch(box.text) for box in line)
+
+
+def _wrapped_header(rows: dict[int, Line], columns: list[Column]) -> list[int]:
+    """The first lines of a table of amounts, if together they name its columns."""
+    header = list(takewhile(lambda index: not any(AMOUNT.fullmatch(box.text) for box in rows[index]), rows))
+    if not 1 < len(header) <= min(_MOST_HEADER_LINES, len(rows) - 1) or header[-1] - header[0] >= len(header):
+        return []
+    lines = [rows[index] for index in header]
+    if not all(_fits(line, columns) and len(_placed(line, columns)) == len(columns) for line in lines):
+        return []
+    boxes = [box for line in lines for box in line]
+    stacks = [[box for box in boxes if _under(box, columns) == [place]] for place in range(len(columns))]
+    gaps = [gap_between(*pair) for pair in pairwise([*lines, list(rows.values())[len(header)]])]
+    # Lines that each have a label, and stand as far apart as the rows below, are rows.
+    is_one_row = len(stacks[0]) < 2 or max(gaps[:-1]) < gaps[-1] - 1
+    is_close = max(gaps[:-1]) < boxes[0].height * 0.6
+    return header if is_one_row and is_close and all(are_aligned(*p) for each in stacks for p in pairwise(each)) else []
+
+
 def _fits(line: Line, columns: list[Column]) -> bool:
     places = [tuple(_under(box, columns)) for box in line]
     return all(len(place) == 1 for place in places) and len(set(places)) >= _cells(line)
@@ -127,6 +154,8 @@ def _extend(lines: list[Line], columns: list[Column], indexes: range, *, upward:
         is_apart = before != farthest or gap > line[0].height * 1.5
         if is_apart and _names_columns(top if upward else line) and (upward or not _names_columns(top)):
             break  # a header after a break begins another table
+        if is_apart and _names_years(top if upward else line):
+            break
         spanning = sum(len(place) > 1 for place in places)
         if spanning > max(1, len(line) / 3) or not any(places) or _share_a_column(line, columns):
             break
@@ -158,11 +187,13 @@ def _with_headers_joined(columns: list[Column], rows: list[Line]) -> list[Column
 
 def _placed(line: Line, columns: list[Column]) -> list[str]:
     cells = [""] * len(columns)
-    for box in line:
+    for before, box in zip([None, *line], line, strict=False):
         nearest = min(
             range(len(columns)), key=lambda index: max(columns[index][0] - box.right, box.left - columns[index][1])
         )
         place = _under(box, columns) or [nearest]
         index = nearest if AMOUNT.fullmatch(box.text) else next((each for each in place if not cells[each]), place[0])
+        if before and are_cells(before, box) and AMOUNT.fullmatch(box.text) and AMOUNT.fullmatch(cells[index]):
+            return [each.text for each in line]  # these are not its columns, and 300 beside 360 is not 300 360
         cells[index] = f"{cells[index]} {box.text}".strip()
     return cells

@@ -93,3 +93,9 @@ def gap_between(above: list[Box], below: list[Box]) -> float:
 
 def are_cells(before: Box, box: Box) -> bool:
     return bool(before.slack or box.slack) or box.left - before.right > box.height * 1.5
+
+
+def are_aligned(above: Box, below: Box) -> bool:
+    """By their left edges, their right edges or their centres."""
+    left, right = above.left - below.left, above.right - below.right
+    return min(abs(left), abs(right), abs(left + right) / 2) < 1

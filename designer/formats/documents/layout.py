@@ -7,17 +7,19 @@ draw a table column by column. So this goes by where the words stand.
 import re
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import groupby, pairwise
 from statistics import median
 
-from designer.formats.documents.aligned_tables import Continuity, aligned_rows
-from designer.formats.documents.boxes import Box, are_cells, gap_between, lines_of
+from designer.formats.documents.aligned_tables import AMOUNT, Continuity, aligned_rows
+from designer.formats.documents.boxes import Box, are_aligned, are_cells, gap_between, lines_of
 
 RIGHT_TO_LEFT = re.compile("[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc]")
 _FEWEST_COLUMN_LINES = 3
 _PAGE_NUMBER = re.compile(r"[-–] ?\d+ ?[-–]|Page \d+( of \d+)?")
 _SENTENCE_END = re.compile(r"[.!?](\s|$)|[。！？]")
 _INDEX_ENTRY = re.compile(r"\. ?\. ?\d{1,4}(?:[-–,] ?\d{1,4})*$")
+_CURRENCY_SIGNS = ("$", "£", "€", "¥")
 _GUTTERS_TRIED = 12
 _LONGEST_WRAPPED_CELL = 12  # lines
 
@@ -164,7 +166,8 @@ def _with_cells_unwrapped(boxes: list[Box]) -> list[Box]:
         wraps = 0 < len(rest) < _LONGEST_WRAPPED_CELL and sum(box.text[0].islower() for box in rest) >= len(rest) / 2
         if wraps and sum(first.top < box.middle < last.bottom for box in boxes) > len(stack):  # it has neighbours
             text, slack = " ".join(box.text for box in stack), (last.middle - first.middle) / 2
-            unwrapped.append(Box(text, last.left, first.top + slack, first.right, first.bottom + slack, slack))
+            left, right = min(box.left for box in stack), max(box.right for box in stack)
+            unwrapped.append(Box(text, left, first.top + slack, right, first.bottom + slack, slack))
         else:
             unwrapped += stack
     return unwrapped
@@ -175,9 +178,9 @@ def _stacks(boxes: list[Box]) -> Iterator[list[Box]]:
     stack = boxes[:1]
     for above, box in pairwise(boxes):
         indented = len(stack) == 1 and above.is_wordy and 0 < above.left - box.left < box.height * 1.5
-        if (
-            abs(box.left - above.left) < 1 or indented
-        ) and box.height / 2 < box.middle - above.middle < box.height * 1.4:
+        # In prose, the rest of a line after a bold heading is also flush right.
+        aligned = abs(box.left - above.left) < 1 if above.is_wordy or box.is_wordy else are_aligned(above, box)
+        if (aligned or indented) and box.height / 2 < box.middle - above.middle < box.height * 1.4:
             stack.append(box)
         else:
             yield stack
@@ -185,9 +188,47 @@ def _stacks(boxes: list[Box]) -> Iterator[list[Box]]:
     yield stack
 
 
+def _with_stacks_joined(line: list[Box]) -> list[Box]:
+    """A wrapped cell draws all that stands beside it into one line. There, boxes above each other are one cell."""
+    if not any(box.slack for box in line):
+        return line
+    joined: list[Box] = []
+    for box in sorted(line, key=lambda box: box.middle):
+        parts = (each for each in joined if not (each.slack or box.slack or AMOUNT.fullmatch(each.text)))
+        if above := next((each for each in parts if are_aligned(each, box)), None):
+            above.text += f" {box.text}"
+            above.left, above.right = min(above.left, box.left), max(above.right, box.right)
+        else:
+            joined.append(replace(box))
+    return sorted(joined, key=lambda box: box.left)
+
+
+def _with_signs_attached(line: list[Box]) -> list[Box]:
+    """Accounts set a currency sign at its column's left edge, far from its amount and close to the one before."""
+    if line[-1].text.endswith(_CURRENCY_SIGNS):
+        return line
+    joined = line[:1]
+    for box in line[1:]:
+        before, sign = joined[-1], joined[-1].text[-1:]
+        if sign in _CURRENCY_SIGNS and AMOUNT.fullmatch(box.text) and not box.text.startswith(_CURRENCY_SIGNS):
+            box_with_sign = replace(box, text=f"{sign} {box.text}", left=before.left)
+            follows_amount = len(joined) > 1 and AMOUNT.fullmatch(joined[-2].text) and sign not in joined[-2].text
+            if before.text == sign and not (sign == "€" and follows_amount):
+                joined[-1] = box_with_sign
+                continue
+            if before.text.startswith(f"{sign} "):
+                joined[-1] = replace(before, text=before.text[:-1].strip(), right=before.right - box.height * 1.5)
+                box = replace(box_with_sign, left=min(box.left, before.right + box.height / 2))
+        joined.append(box)
+    return joined
+
+
 def _as_text(lines: list[list[Box]], continuity: Continuity) -> str:
+    lines = [_with_signs_attached(_with_stacks_joined(line)) for line in lines]
     rows, written = aligned_rows(lines, continuity), []
     for index, line in enumerate(lines):
+        if rows.get(index) == "":  # a line of a header, which is written as one row
+            continue
         if index and gap_between(lines[index - 1], line) > line[0].height * 0.8:
             written.append("")
         gaps = ["", *(" | " if are_cells(before, box) else " " for before, box in pairwise(line))]

@@ -4,8 +4,8 @@ import ctypes
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from itertools import pairwise
-from typing import Any
+from itertools import chain, pairwise
+from typing import Any, NamedTuple
 
 import pypdfium2 as pdfium
 import pypdfium2.raw as raw
@@ -13,12 +13,20 @@ import pypdfium2.raw as raw
 from designer.formats.documents.boxes import Area, around, touching_groups
 from designer.formats.documents.embedded import is_rule
 
-_THICKEST_RULE, _SHORTEST_RULE = 2.5, 3
+_THICKEST_RULE, _SHORTEST_RULE, _BROADEST_PEN = 2.5, 3, 6
 _DEEPEST_NESTING = 15
 _MOST_PATHS, _MOST_SEGMENTS, _MOST_TILES = 20_000, 2_000, 500
 _ROUNDED_BOX_POINTS = 16  # four corners; a path with more points off the straight is a drawing
+_LARGEST_TICK_BOX = 18
 
 Point = tuple[float, float]
+
+
+class Shape(NamedTuple):
+    area: Area
+    outlines: list[list[Point]]
+    stroked: bool
+    coloured: bool  # filled, and not with white or a pale tint
 
 
 @dataclass
@@ -27,6 +35,7 @@ class Graphics:
     rules: list[Area] = field(default_factory=list)
     curved: list[Area] = field(default_factory=list)
     blocks: list[Area] = field(default_factory=list)  # filled rectangles
+    small: list[Shape] = field(default_factory=list)  # those that may be a tick box or its tick
     paths: int = 0
     has_invisible_text: bool = False  # as a scanner's own OCR lays over its picture
 
@@ -94,12 +103,15 @@ def _add_path(found: Graphics, path: Any, outer: pdfium.PdfMatrix) -> None:
     if (count := raw.FPDFPath_CountSegments(path)) > _MOST_SEGMENTS:
         found.curved.append(_bounds(path, outer))
         return
-    slanted = 0
-    for points in _outlines(path, count, _matrix(path).multiply(outer)):
+    slanted, matrix = 0, _matrix(path).multiply(outer)
+    outlines = _outlines(path, count, matrix)
+    if outlines and max((area := _spanning([*chain(*outlines)])).size) <= _LARGEST_TICK_BOX:
+        found.small.append(Shape(area, outlines, bool(stroked.value), bool(filled.value) and not _is_pale(path)))
+    for points in outlines:
         sides = [_spanning(pair) for pair in pairwise(points)]
         slanted += (off := sum(min(side.size) > 0.5 for side in sides))
         if stroked.value:
-            found.rules += [side for side in sides if min(side.size) <= 0.5 and max(side.size) >= _SHORTEST_RULE]
+            found.rules += _stroked_rules(sides, path, matrix)
         if filled.value and not off:
             whole = _spanning(points)
             if min(whole.size) > _THICKEST_RULE:
@@ -108,6 +120,21 @@ def _add_path(found: Graphics, path: Any, outer: pdfium.PdfMatrix) -> None:
                 found.rules.append(whole)
     if slanted > _ROUNDED_BOX_POINTS or (slanted >= 3 and slanted >= count - 2):
         found.curved.append(_bounds(path, outer))
+
+
+def _stroked_rules(sides: list[Area], path: Any, matrix: pdfium.PdfMatrix) -> list[Area]:
+    raw.FPDFPageObj_GetStrokeWidth(path, width := ctypes.c_float())
+    if (pen := width.value * abs(matrix.d)) <= _BROADEST_PEN:
+        return [side for side in sides if min(side.size) <= 0.5 and max(side.size) >= _SHORTEST_RULE]
+    # Some typesetters shade a cell with one stroke of a pen as high as the cell, and draw its walls with short ones.
+    walls = (side for side in sides if side.size[1] < 0.01 < side.size[0] <= _THICKEST_RULE)
+    return [Area(side.left, side.top - pen / 2, side.right, side.top + pen / 2) for side in walls]
+
+
+def _is_pale(path: Any) -> bool:
+    *colours, opacity = (ctypes.c_uint() for _ in range(4))
+    raw.FPDFPageObj_GetFillColor(path, *colours, opacity)
+    return not opacity.value or min(colour.value for colour in colours) > 215
 
 
 def _outlines(path: Any, count: int, matrix: pdfium.PdfMatrix) -> list[list[Point]]:

@@ -15,6 +15,7 @@ from designer.formats.documents.embedded import is_small
 from designer.formats.documents.layout import reading_order
 from designer.formats.documents.pdf_annotations import page_annotations
 from designer.formats.documents.pdf_graphics import Graphics, page_graphics
+from designer.formats.documents.pdf_ticks import drawn_ticks
 from designer.formats.documents.pdf_words import LINE_END_HYPHEN, page_words
 from designer.formats.documents.ruled_tables import with_ruled_tables
 
@@ -42,7 +43,10 @@ def own_text(page: pdfium.PdfPage, continuity: Continuity) -> OwnText:
     else:
         rules = [rule.turned(turns) for rule in graphics.rules]
         _mark_struck(main, [*rules, *(line.turned(turns) for line in annotations.strikes)])
-        main = _with_entries(main, [(text, area.turned(turns)) for text, area in annotations.entries])
+        entries = [(text, area.turned(turns)) for text, area in annotations.entries]
+        if not turns:
+            entries += drawn_ticks(graphics.small, main, [area for _, area in entries])
+        main = _with_entries(main, entries)
         for index, area in enumerate(graphics.pictures if main else ()):
             if not over[area] and not is_small(area.size):
                 main.append(Box.block(picture_place(index), area.turned(turns)))

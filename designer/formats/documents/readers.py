@@ -11,7 +11,7 @@ from designer.errors import UserError
 from designer.formats.documents import ocr
 from designer.formats.documents.document import Document, NothingRead, Page
 
-_VERSION = 7  # raise it when a reader's output changes, so that kept text is extracted again
+_VERSION = 8  # raise it when a reader's output changes, so that kept text is extracted again
 _READERS = {"pdf": "pdf", "docx": "word", "pptx": "slides", "html": "html", "csv": "sheets", "xlsx": "sheets"}
 _READERS |= {"eml": "mail", "picture": "pictures"}
 _ALIASES = {"htm": "html", "xhtml": "html", "markdown": "md", "tsv": "csv", "xlsm": "xlsx", "ndjson": "jsonl"}
@@ -87,6 +87,8 @@ def real_type(path: Path, name: str) -> str:
         return "eml"
     if _MAILBOX.match(head):
         raise UserError(f"{name} is a whole mailbox. Save its e-mails as .eml files, and zip them.")
+    if head.startswith(b"\x78\x9f\x3e\x22"):
+        raise UserError(f"{name} is Outlook's own wrapping of attachments. Ask for the e-mail again, in HTML format.")
     if head.startswith(b"{\\rtf"):
         raise UserError(f"{name} is in Rich Text Format. Save it as .docx. {SUPPORTED}")
     if named in ("pdf", "msg", *PICTURE_TYPES, *_OFFICE_FOLDERS.values()):
