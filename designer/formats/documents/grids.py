@@ -28,7 +28,7 @@ def grid_lines(rows: list[list[Cell]]) -> list[str]:
             if cell.continued:
                 texts[cell.column] = repeated(above.get(cell.column, ""))
                 continue
-            texts[cell.column] = above[cell.column] = " ".join(cell.text.split())
+            texts[cell.column] = above[cell.column] = on_one_line(cell.text)
             if number == 0 and _has_two_header_rows(rows):
                 spanned = range(cell.column + 1, cell.column + cell.span)
                 texts |= dict.fromkeys(spanned, repeated(above[cell.column], is_header=True))
@@ -36,6 +36,11 @@ def grid_lines(rows: list[list[Cell]]) -> list[str]:
         line = " | ".join(texts.get(column, "") for column in columns if column <= last)
         lines.append(line if line.strip(" |") else "")
     return lines
+
+
+def on_one_line(text: str) -> str:
+    """A cell's lines. 300 above 360 must not read as 300 360."""
+    return " ".join(re.sub(r"(?<=\d)[ \r]*\n\s*(?=\d)", "; ", text).split())
 
 
 def _has_two_header_rows(rows: list[list[Cell]]) -> bool:

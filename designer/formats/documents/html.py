@@ -16,6 +16,7 @@ from designer.formats.documents.document import Document
 from designer.formats.documents.embedded import Embedded, Size
 from designer.formats.documents.grids import WIDEST, Cell, grid_lines
 from designer.formats.documents.plain import read_text
+from designer.formats.documents.word_numbering import formatted
 
 _WITHOUT_TEXT = ["script", "style", "template", "datalist"]
 # Emphasis and links' addresses would only stand in the way of a quote.
@@ -28,6 +29,7 @@ _STYLED_AS = {
     "sub": r"vertical-align: *sub",
 }
 _HIDDEN = re.compile(r"display: *none|visibility: *hidden", re.IGNORECASE)
+_LIST_FORMS = {"a": "lowerLetter", "A": "upperLetter", "i": "lowerRoman", "I": "upperRoman"}
 _NODES_A_TAG = 3  # Beautiful Soup's tree is that much heavier than lxml's
 _DEEPEST = 100
 _POINTS_A_PIXEL = 0.75
@@ -122,6 +124,8 @@ class _Converter(MarkdownConverter):
 
     def convert_li(self, el: Tag, text: str, parent_tags: set[str]) -> str:
         item: str = super().convert_li(el, text, parent_tags)  # type: ignore[misc]
+        if el.parent and el.parent.name == "ol" and (form := _list_form(el.parent)):
+            item = re.sub(r"^\d+", lambda count: formatted(int(count[0]), form), item)
         return f"\n\n{item}" if el.find("p", recursive=False) else item
 
     def convert_table(self, el: Tag, text: str, parent_tags: set[str]) -> str:
@@ -166,6 +170,13 @@ class _Converter(MarkdownConverter):
         if content is None and not size and (self.in_mail or parent_tags & {"a", "header", "nav", "footer"}):
             return description + self.embedded.omit("small picture", name=_file_name(el), minor=True)
         return description + self.embedded.picture(content, _file_name(el) or description, size)
+
+
+def _list_form(element: Tag) -> str:
+    """As Word names it. Empty for plain numbers."""
+    if styled := re.search(r"(lower|upper)-(alpha|latin|roman)", str(element.get("style", ""))):
+        return styled[1] + ("Roman" if styled[2] == "roman" else "Letter")
+    return _LIST_FORMS.get(str(element.get("type", "")), "")
 
 
 def _laid_out(row: list[Cell]) -> str:

@@ -1,6 +1,7 @@
 """An e-mail's parts, from the two forms in which mail programs save one: .eml and Outlook's .msg."""
 
 import base64
+import codecs
 import email
 import email.policy
 import io
@@ -46,6 +47,8 @@ def parse(content: bytes, name: str) -> Message:
     try:
         if content.startswith(OLE_SIGNATURE):
             return _from_outlook(_outlook_storage(content))
+        if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):  # saved again by Notepad or PowerShell
+            content = content.decode("utf-16").encode()
         return _from_mime(
             email.message_from_bytes(content.removeprefix(b"\xef\xbb\xbf").lstrip(), policy=email.policy.default)
         )
@@ -93,6 +96,8 @@ def _shown_parts(part: Any) -> Iterator[Any]:
 
 
 def _content(part: Any) -> bytes:
+    if encoding := part["Content-Transfer-Encoding"]:  # with a space or a comment after it, nothing would be decoded
+        part.replace_header("Content-Transfer-Encoding", encoding.cte)
     if not part.is_multipart():
         return bytes(part.get_payload(decode=True) or b"")
     # The parser takes any attached message apart, even one that is still encoded.

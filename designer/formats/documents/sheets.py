@@ -12,7 +12,7 @@ from designer.errors import UserError
 from designer.formats.documents import plain
 from designer.formats.documents.document import PAGE_CHARACTERS, Document, Omission, Page, page_ranges, pieces
 from designer.formats.documents.embedded import Embedded, markers_of, without_markers
-from designer.formats.documents.grids import repeated
+from designer.formats.documents.grids import on_one_line, repeated
 from designer.formats.documents.sheet_extras import beside_the_cells
 from designer.formats.tables import scan_table
 from designer.formats.tables.books import is_workbook, open_book
@@ -131,7 +131,7 @@ def _left_out(rows: set[int], columns: set[int]) -> str:
 def _sheet_pages(title: str, records: Iterable[Record]) -> Iterator[Page]:
     text, heading, header, widest, first_page = title, "", "", 0, True
     for _, cells in records:
-        line = " | ".join(" ".join(cell.split()) for cell in cells).rstrip(" |")
+        line = " | ".join(map(on_one_line, cells)).rstrip(" |")
         if not line or (not widest and re.fullmatch(r"sep=.?", line)):  # Excel's hint at the separator
             continue
         if first_page and (filled := sum(map(bool, cells))) > widest * 1.5:  # wider than any title above it

@@ -21,7 +21,7 @@ from designer.formats.documents.equations import equation_text
 from designer.formats.documents.grids import WIDEST, Cell, grid_lines
 from designer.formats.documents.office import Element, Package, attribute, is_on, number, tag
 from designer.formats.documents.word_numbering import Numbering
-from designer.formats.documents.word_objects import OBJECTS, field_value, object_text
+from designer.formats.documents.word_objects import OBJECTS, drawn_by_field, field_value, object_text
 from designer.formats.documents.word_styles import Look, Styles, shifted_by_hand
 
 _PAGE_BREAK = "\f"
@@ -31,6 +31,7 @@ _BLOCKS = ("p", "tbl", "oMathPara", "altChunk")
 _CHARACTERS = {"tab": "\t", "ptab": "\t", "cr": "\n", "br": "\n", "noBreakHyphen": "-"}
 _NOTE_LABELS = {"footnote": "Footnote", "endnote": "Endnote", "comment": "Comment"}
 _HEADING_MARK = re.compile(r"(?m)^\f*#{1,6} (?=\S)")
+_INNER_ROW = re.compile(r"(?m)^.* \| .*$")
 _LONGEST_REAL_PAGE = 4 * PAGE_CHARACTERS
 _PARAGRAPH_CHARACTERS = 8  # what even an empty paragraph counts for against the limit on pages
 _BREAKS_A_PAGE = 10  # Word marks the same page break in every cell of a row
@@ -75,6 +76,7 @@ class _Paragraph:
     style: str
     placeholder: bool
     fields: list[bool] = field(default_factory=list)  # for each open field, whether its result has begun
+    code: list[str] = field(default_factory=list)  # of the field that began last
 
 
 class _Walker:
@@ -194,7 +196,11 @@ class _Walker:
             if name == "r":
                 yield from self.inline(child, paragraph, self.look_of(child, paragraph))
             elif name == "fldChar":
-                yield look._replace(font=""), _follow_field(child, paragraph.fields)
+                yield look._replace(font=""), _follow_field(child, paragraph)
+            elif name == "instrText":
+                paragraph.code.append(child.text or "")
+            elif name == "fldSimple" and not len(child):
+                yield look._replace(font=""), drawn_by_field(attribute(child, "instr"))
             elif name == "lastRenderedPageBreak" or (name == "br" and attribute(child, "type") == "page"):
                 yield _PLAIN, _PAGE_BREAK
             elif name in _PASSED_OVER or (not all(paragraph.fields) and name in ("t", "sym")):
@@ -261,14 +267,16 @@ def _follows_digit(equation: Element) -> bool:
     return before is not None and "".join(each.text or "" for each in before.iter("{*}t"))[-1:].isdigit()
 
 
-def _follow_field(edge: Element, fields: list[bool]) -> str:
+def _follow_field(edge: Element, paragraph: _Paragraph) -> str:
     """Keeps track of whether the text is a field's code, which Word doesn't show. Gives a form field's value."""
-    kind = attribute(edge, "fldCharType")
+    kind, fields, code = attribute(edge, "fldCharType"), paragraph.fields, "".join(paragraph.code)
+    paragraph.code.clear()
+    drawn = drawn_by_field(code) if kind == "end" and fields == [False] else ""
     if kind == "begin":
         fields.append(False)
     elif fields:
         fields[-1:] = [True] if kind == "separate" else []
-    return "".join(map(field_value, edge))
+    return drawn + "".join(map(field_value, edge))
 
 
 def _characters(element: Element, font: str) -> str:
@@ -280,6 +288,11 @@ def _characters(element: Element, font: str) -> str:
     return marks.symbols(font, text) if font and marks.is_symbol_font(font) else text
 
 
+def _cell_text(text: str) -> str:
+    """The rows of a table inside the cell go in brackets, or their cells would count as the outer table's."""
+    return _INNER_ROW.sub(lambda row: f"[{row[0].replace(' | ', '; ')}]", _HEADING_MARK.sub("", text))
+
+
 def _table(rows: list[list[Cell]]) -> str:
     """A row of one cell is a box around ordinary paragraphs. It parts the rows above from those below."""
     lines = []
@@ -288,7 +301,7 @@ def _table(rows: list[list[Cell]]) -> str:
         if is_box:
             lines += [f"\n{row[0].text}\n" for row in part]
             continue
-        plain = [[replace(cell, text=_HEADING_MARK.sub("", cell.text)) for cell in row] for row in part]
+        plain = [[replace(cell, text=_cell_text(cell.text)) for cell in row] for row in part]
         for row, line in zip(part, grid_lines(plain), strict=True):
             # Word marks the same page break in every cell of a row.
             lines.append(_PAGE_BREAK + line if any(_PAGE_BREAK in cell.text for cell in row) else line)

@@ -32,6 +32,18 @@ def field_value(field: Element) -> str:
     return ""
 
 
+def drawn_by_field(code: str) -> str:
+    """The older kinds of equation and sign. Word draws them from the field's code, and stores no result."""
+    if fraction := re.fullmatch(r"(?i)\s*EQ\s+\\f\s*\(\s*(\w+)\s*[,;]\s*(\w+)\s*\)\s*", code):
+        return f" {fraction[1]}/{fraction[2]}"
+    if equation := re.match(r"(?i)\s*EQ\s+(.+)", code):
+        return marks.labelled("Word equation", equation[1].strip())
+    if sign := re.match(r'(?i)\s*SYMBOL\s+(3[2-9]|[4-9]\d|[1-9]\d{2,3})\b(?:.*\\f\s*"([^"]+)")?', code):
+        text, font = chr(int(sign[1])), sign[2] or ""
+        return marks.symbols(font, text) if marks.is_symbol_font(font) else text
+    return ""
+
+
 def object_text(element: Element, package: Package, part: str, embedded: Embedded) -> str:
     """For one of `OBJECTS` in this part of the file."""
     reference = attribute(element, "embed") or attribute(element, "dm") or attribute(element, "id")

@@ -145,7 +145,7 @@ def test_a_word_file_is_read_whole_and_in_order(read):
     footnotes = f'<w:footnote w:id="2">{paragraph("By 4%.")}</w:footnote>'
     document = read("a.docx", docx_bytes(body, footnotes=footnotes, header1=paragraph("Draft")))
     assert [page.text for page in document.pages] == [
-        "Draft\n\nSales rose sharply.\n\nFootnote 1: By 4%.\n\nOuter | Inner | Nested",
+        "Draft\n\nSales rose sharply.\n\nFootnote 1: By 4%.\n\nOuter | [Inner; Nested]",
         "Two\n\nIn a box",
     ]
 

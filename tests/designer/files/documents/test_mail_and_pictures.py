@@ -142,3 +142,14 @@ def test_a_picture_says_why_it_is_not_read(read, no_tesseract, monkeypatch):
     monkeypatch.setenv("BRANCHLINE_MAX_PIXELS", "1000")
     with pytest.raises(UserError, match="BRANCHLINE_MAX_PIXELS"):
         read("a.png", saved(shapes()))
+
+
+def test_an_email_in_utf_16_or_with_a_space_after_a_header(read):
+    content = (CASES / "base64-body.eml").read_text()
+    for variant in (content.encode("utf-16"), content.replace(": base64", ": Base64 ")):
+        assert read("a.eml", variant).text == read("a.eml", content).text
+
+
+def test_outlooks_wrapping_of_attachments_is_named(read):
+    document = read("a.eml", mail(winmail_dat=b"\x78\x9f\x3e\x22\0\0\1\0junk").as_bytes())
+    assert "(winmail.dat) on page 1 of a.eml was not read: it is Outlook's" in document.unread_warning("a.eml")

@@ -86,3 +86,8 @@ def test_a_sheets_merged_cell_is_in_each_of_its_rows(read):
     sheet.merge_cells("C1:C2")
     book.save(result := io.BytesIO())
     assert read("a.xlsx", result.getvalue()).text.endswith("North | Power | 5 (same cell as above)\n")
+
+
+def test_a_web_pages_clauses_keep_their_letters(read):
+    html = '<ol type="a" start="2"><li>Pay</ol><ol style="list-style-type: upper-roman" start="7"><li>Term</ol>'
+    assert read("a.html", html).text.split() == ["b.", "Pay", "VII.", "Term"]

@@ -218,3 +218,30 @@ def test_a_chart_gives_its_values(read):
         series = '<cat><pt idx="0"><v>May</v></pt></cat><val><pt idx="0"><v>12</v></pt></val>'
         archive.writestr("word/charts/one.xml", f"<c><ser><tx><v>Sales</v></tx>{series}</ser></c>")
     assert read("a.docx", content.getvalue()).text == "Sales: May 12"
+
+
+def field(code):
+    edge = '<w:r><w:fldChar w:fldCharType="{}"/></w:r>'.format
+    return f"{edge('begin')}<w:r><w:instrText>{code}</w:instrText></w:r>{edge('end')}"
+
+
+@pytest.mark.parametrize(
+    ("code", "text"),
+    [
+        (r"EQ \f(3,4)", "1 3/4"),
+        (r"EQ \r(2)", r"1[Word equation: \r(2)]"),
+        (r'SYMBOL 163 \f "Symbol"', "1≤"),
+        ("XE a", "1"),
+    ],
+)
+def test_fields_that_word_draws_from_their_code(read, code, text):
+    assert read("a.docx", docx_bytes(paragraph("1", field(code)))).text == text
+
+
+def test_a_cells_lines_and_inner_tables_stay_apart_and_in_their_column(read):
+    def table(*rows):
+        cells = ("".join(f"<w:tc>{cell if '<' in cell else paragraph(cell)}</w:tc>" for cell in row) for row in rows)
+        return f"<w:tbl>{''.join(f'<w:tr>{row}</w:tr>' for row in cells)}</w:tbl>"
+
+    body = table(["Fees", paragraph("300") + paragraph("360")], ["Parts", table(["a", "1"], ["b", "2"])])
+    assert lines(read("a.docx", docx_bytes(body))) == ["Fees | 300; 360", "Parts | [a; 1] [b; 2]"]
