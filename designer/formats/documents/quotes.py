@@ -11,7 +11,7 @@ from rapidfuzz.distance import Prefix
 
 from designer.formats.documents.document import Document, Page
 from designer.formats.documents.folding import fold
-from designer.formats.documents.tidying import FOOTNOTE_MARK, LEADER, RAISED_DIGITS
+from designer.formats.documents.tidying import FOOTNOTE_MARK, LEADER, RAISED_DIGITS, STRUCK
 
 _ELLIPSIS = re.compile(r"\[?(?:…|\. ?\. ?\.)\]?")
 _NUMBER = re.compile(r"(?:(?<![\w%)])[-−–])?\d+")
@@ -44,8 +44,21 @@ def find_quote(document: Document, quote: str) -> Found | None:
     for search in (find_all, _shortened, _tidied, _rejoined):
         for wording in _wordings(quote):
             if found := next(search(document, wording), None):
-                return found
+                return _with_its_strike(document, found)
     return None
+
+
+def _with_its_strike(document: Document, found: Found) -> Found:
+    """Words that are struck out must not be shown as a quote that still holds."""
+    first, last = found.spans[0], found.spans[-1]
+    start, end = first.start, last.end
+    for struck in STRUCK.finditer(document.pages[first.place].text):
+        start = struck.start() if struck.start() < start < struck.end() else start
+    for struck in STRUCK.finditer(document.pages[last.place].text):
+        end = struck.end() if struck.start() < end < struck.end() else end
+    if (start, end) == (first.start, last.end):
+        return found
+    return _whole(document, _spans(document, first.place, start, last.place, end))
 
 
 def find_all(document: Document, words: str) -> Iterator[Found]:

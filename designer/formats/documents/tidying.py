@@ -9,6 +9,7 @@ import regex
 
 RAISED_DIGITS = "⁰¹²³⁴⁵⁶⁷⁸⁹"
 LEADER = re.compile(r"(?:[.·…_] ?){2,}|…")
+STRUCK = re.compile(r"\[struck out: [^\]]*\]")
 FOOTNOTE_MARK = regex.compile(
     rf"""
     # A raised number after a short word or number is a power (m², 10⁶). After a word, a price or a year it is a mark.
@@ -36,8 +37,8 @@ class WrappedRow(NamedTuple):
 
 
 def optional_parts(text: str) -> Iterator[tuple[int, int]]:
-    """Where the footnote marks, dot leaders and other speakers' interjections are."""
-    for mark in FOOTNOTE_MARK.finditer(text):
+    """Where the footnote marks, struck-out words, dot leaders and other speakers' interjections are."""
+    for mark in (*FOOTNOTE_MARK.finditer(text), *STRUCK.finditer(text)):
         yield mark.span()
     for leader in LEADER.finditer(text):
         yield leader.span()

@@ -70,3 +70,16 @@ def test_what_was_left_out_is_shown_in_the_quote():
 )
 def test_tidying_admits_no_other_words_or_numbers(quote):
     assert find_quote(TEXT, quote) is None
+
+
+@pytest.mark.parametrize(
+    ("quote", "shown"),
+    [
+        ("Notice is sixty days", "Notice is [struck out: thirty days] sixty days"),
+        ("thirty days", "[struck out: thirty days]"),
+        ("Notice is thirty days", None),
+    ],
+)
+def test_struck_out_words_may_be_skipped_and_never_pass_for_live_ones(quote, shown):
+    found = find_quote(paged("docx", ["Notice is [struck out: thirty days] sixty days."]), quote)
+    assert (found and found.text) == shown

@@ -67,7 +67,7 @@ def test_empty_instructions_are_not_accepted(simulator, analyse, empty_replies, 
     planning = ([{"text": " \n"}] * empty_replies + [LOOK])[:3]
     model = simulator(script=[*planning, notes(SALES, COST), ANSWER])
     assert analyse().status == "completed"
-    assert model.requests()[-2]["messages"][0]["content"].endswith(instructions)
+    assert instructions in model.requests()[-2]["messages"][0]["content"].split("\n\n")
 
 
 @pytest.mark.parametrize(("case", "count"), [("faa", 8), ("meeting", 4)])
