@@ -1,19 +1,24 @@
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
+from django.test import Client
 from django.urls import reverse
+from django.utils.timezone import now
 
+from designer.accounts.tokens import create_token
 from designer.definition.parsing import Invalid, parse
 from designer.files.describe import describe
 from designer.files.library import discard, kept_files
 from designer.files.store import store
-from designer.models import StoredFile
+from designer.models import Agent, StoredFile
 from evaluations.evaluators.exact_match import ExactMatch
 from evaluations.models.sets import Case
 from evaluations.running.hiding import columns_to_hide, without_hidden
+from runs.models import Run, Schedule
 from runs.report import run_json
+from runs.tasks import start_scheduled_run
 from tests.support.archives import zip_bytes
 from tests.support.documents import fact
-from tests.support.engine import example, rows_of, run_agent, tickets_csv, triage, upload
+from tests.support.engine import example, finish, rows_of, run_agent, tickets_csv, triage, upload
 
 pytestmark = pytest.mark.django_db(transaction=True)
 
@@ -96,3 +101,35 @@ def test_an_evaluation_hides_the_answers_in_a_zipped_table(user):
     evaluator = ExactMatch(type="csv_exact_match", output=output, columns=["category"], key="id")
     [given] = without_hidden(inputs, columns_to_hide(case, [evaluator], agent), user)["tickets"]
     assert rows_of(given.public()) == [["id", "message"], ["T-1", "Late again"]]
+
+
+def taking_files(user):
+    agent = triage()
+    agent["inputs"][0]["type"] = "files"
+    return Agent.objects.create_from(agent, user)
+
+
+def documents_in(run):
+    return [row[0] for row in rows_of(finish(run).outputs[0]["files"][0])[1:]]
+
+
+def test_the_api_takes_a_zip_as_an_upload_or_by_its_id(simulator, user, monkeypatch):
+    simulator()
+    monkeypatch.setattr("runs.engine.queue.wake_worker", lambda *call: None)
+    api = Client(headers={"Authorization": f"Bearer {create_token(user)}"})
+    url = f"/api/v1/agents/{taking_files(user).pk}/runs"
+    kept = api.post("/api/v1/documents", {"file": SimpleUploadedFile("r.zip", REPORTS)}).json()
+    api.post(url, {"tickets": SimpleUploadedFile("r.zip", REPORTS)})
+    api.post(url, {"tickets": [kept["id"]]}, "application/json")
+    assert list(map(documents_in, Run.objects.all())) == [["a.txt", "b.txt"]] * 2
+
+
+def test_a_schedule_takes_a_zip(simulator, signed_in, user, monkeypatch):
+    simulator()
+    monkeypatch.setattr("runs.engine.queue.wake_worker", lambda *call: None)
+    given = {"when-repeat": "daily", "when-time": "06:00", "when-zone": "Europe/Berlin"}
+    given["input-tickets"] = SimpleUploadedFile("r.zip", REPORTS)
+    signed_in.post(reverse("agent-schedules", args=[taking_files(user).pk]), given)
+    Schedule.objects.update(sent_at=now())
+    start_scheduled_run(str(Schedule.objects.get().pk))
+    assert documents_in(Run.objects.get()) == ["a.txt", "b.txt"]
