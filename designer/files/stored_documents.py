@@ -47,10 +47,20 @@ def kept_document(file: StoredFile) -> Document | None:
 
 def earlier_documents(file: StoredFile) -> Iterator[Document]:
     """The text as earlier readers extracted it, which old runs quote. No new run reads it."""
+    return (earlier_document(file, reader) for reader in earlier_readers(file))
+
+
+def earlier_readers(file: StoredFile) -> list[str]:
+    """The key of each other reader whose text is kept."""
     folder, _, current = _text_name(file).rpartition("/")
     with suppress(FileNotFoundError):
-        for name in sorted(set(default_storage.listdir(folder)[1]) - {current}, reverse=True):
-            yield _load(f"{folder}/{name}")
+        names = set(default_storage.listdir(folder)[1]) - {current}
+        return sorted((name.removesuffix(".json.gz") for name in names), reverse=True)
+    return []
+
+
+def earlier_document(file: StoredFile, reader: str) -> Document:
+    return _load(f"{_text_name(file).rpartition('/')[0]}/{reader}.json.gz")
 
 
 def read_page_picture(file: StoredFile, page: Page) -> bytes:

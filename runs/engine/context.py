@@ -235,6 +235,12 @@ class RunContext(StepContext):
             self._state.notice(encoding_notice(guess, file.name, self._input_holding(file)))
         return document
 
+    async def earlier_readers(self, files: list[FileRef]) -> list[list[str]]:
+        return await in_background(lambda: list(map(self._state.files.earlier_readers, files)))
+
+    async def earlier_document(self, file: FileRef, reader: str) -> "Document":
+        return await in_background(lambda: self._state.files.earlier_document(file, reader))
+
     def _input_holding(self, file: FileRef) -> str:
         return next((name for name, value in self._state.scope.inputs.items() if value == file), "")
 

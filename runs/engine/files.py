@@ -76,6 +76,19 @@ class FileAccess:
 
         return read_document(stored(file))
 
+    def earlier_readers(self, file: FileRef) -> list[str]:
+        from designer.files.stored_documents import earlier_readers
+
+        try:
+            return earlier_readers(stored(file))
+        except UserError:  # it has been deleted, as whoever reads it is told
+            return []
+
+    def earlier_document(self, file: FileRef, reader: str) -> "Document":
+        from designer.files.stored_documents import earlier_document
+
+        return earlier_document(stored(file), reader)
+
     def page_picture(self, file: FileRef, page: "Page") -> bytes:
         from designer.files.stored_documents import read_page_picture
 

@@ -1,6 +1,7 @@
 """A batch's settings once they are resolved: all that stays the same from row to row."""
 
 import hashlib
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -8,12 +9,12 @@ from typing import TYPE_CHECKING
 from designer.definition.columns import Column
 from designer.definition.steps.batch_transform import BatchTransform
 from designer.definition.values import FileRef
-from designer.formats.documents import file_type_of, reader_key
 from designer.formats.tables import column_labels
 from designer.formats.tables.stored_cells import shown
 from designer.llm.types import Model
 from runs.steps.batch_transform.layout import new_columns
 from runs.steps.batch_transform.prompts import Prompts, write_instructions
+from runs.steps.batch_transform.readings import readings
 from runs.steps.batch_transform.source import Source, sent_columns
 from runs.steps.column_references import resolved_columns
 from runs.steps.contract.context import StepContext
@@ -36,7 +37,7 @@ class Job:
     lookups: "list[Lookup]"
     key: str
     rows_per_request: int
-    reading: str = ""  # which reader, and whether the model sees pictures
+    readings: Sequence[str] = ()  # of each document: which reader, and whether the model sees pictures
 
     @property
     def of_documents(self) -> bool:
@@ -50,14 +51,13 @@ class Job:
         return [cells[index] for index in self.sent] if self.step.use_columns else cells
 
     def row_key(self, number: int, sent: list[str]) -> str:
-        content = self._as_read(self.source.documents[number - 1]) if self.of_documents else ""
+        if self.of_documents:
+            return self.document_key(self.source.documents[number - 1], self.readings[number - 1])
         # A workbook's cells count as it shows them, which is how the first release saved answers.
-        return derived_key(self.key, content + repr(list(map(shown, sent))))
+        return derived_key(self.key, repr(list(map(shown, sent))))
 
-    def _as_read(self, file: FileRef) -> str:
-        """An answer from a worse reading of the file, by an older reader or without its pictures, is not reused."""
-        is_plain = file_type_of(file.name) in ("txt", "md", "json")  # these are read as they are written
-        return file.sha256 if is_plain else file.sha256 + self.reading
+    def document_key(self, file: FileRef, reading: str) -> str:
+        return derived_key(self.key, file.sha256 + reading + repr([file.name]))
 
 
 def derived_key(key: str, text: str) -> str:
@@ -98,16 +98,4 @@ async def plan(step: BatchTransform, source: Source, ctx: StepContext) -> Job:
         size = step.rows_per_request
     prompts = Prompts(step, instructions, labels, plain=model.small and size == 1, documents=documents)
     job = Job(step, source, model, task, prompts, sent, lookups, key, size)
-    return replace(job, reading=await _reading(job, ctx)) if documents else job
-
-
-async def _reading(job: Job, ctx: StepContext) -> str:
-    """A run keeps the one that it began with, so that after an upgrade it still finds the answers it paid for."""
-    if (kept := await ctx.recall("reading")) is not None:
-        return str(kept[0])
-    # The first release had no such part in its keys.
-    keys = [job.row_key(number, cells) for number, cells in job.source.rows()]
-    began_then = any(not saved.earlier for saved in (await ctx.saved_answers(keys)).values())
-    reading = "" if began_then else f" {reader_key('')} {job.model.sees}"
-    ctx.remember([reading], "reading")
-    return reading
+    return replace(job, readings=await readings(source.documents, job.document_key, ctx)) if documents else job

@@ -15,6 +15,9 @@ if TYPE_CHECKING:
     from designer.formats.documents import Document
 
 _QUERY_CHARACTERS, _MOST_HITS, _HIT_CHARACTERS = 200, 5, 1_500
+_MINOR_OMISSIONS = (
+    "Minor things in some documents, such as logos or hidden text, were not read. Each file's preview names them."
+)
 
 
 async def prepare(job: Job, item: Item, room: int, ctx: StepContext) -> None:
@@ -29,6 +32,7 @@ async def prepare(job: Job, item: Item, room: int, ctx: StepContext) -> None:
         item.warning = document.unread_warning(item.file.name)
         if minor := document.omission_sentences(item.file.name, minor=True):
             ctx.note(" ".join(minor))
+            ctx.notice(_MINOR_OMISSIONS)
         for lookup in job.lookups:
             item.shortlists[lookup.name] = await asyncio.to_thread(lookup.master.mentioned_in, document.text)
         job.prompts.write_entry(item, extras | {"text": document.text})

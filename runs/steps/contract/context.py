@@ -126,6 +126,11 @@ class StepContext(Protocol):
 
     async def read_document(self, file: FileRef) -> "Document": ...
 
+    async def earlier_readers(self, files: list[FileRef]) -> list[list[str]]:
+        """For each file, the readers of other versions or settings whose text is still kept."""
+
+    async def earlier_document(self, file: FileRef, reader: str) -> "Document": ...
+
     async def page_picture(self, file: FileRef, page: "Page") -> bytes: ...
 
     def scratch_path(self, suffix: str = "") -> Path:

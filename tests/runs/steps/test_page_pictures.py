@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from designer.formats.documents import ocr, readers
+from designer.formats.documents import ocr
 from designer.llm.pictures import pictures_in
 from runs.models import PromptPart
 from runs.report import run_json
@@ -76,8 +76,6 @@ def test_a_rows_saved_answer_does_not_hide_a_better_reading(simulator, user, mon
     files, columns = [scan(user)], [{"name": "ref"}]
     monkeypatch.setenv("BRANCHLINE_MODEL_SEES", "no")
     assert [batch(user, files, columns).request_count for _ in range(2)] == [1, 0]
-    monkeypatch.setattr(readers, "_VERSION", 1_000)
-    assert batch(user, files, columns).request_count == 1
     monkeypatch.setenv("BRANCHLINE_MODEL_SEES", "yes")
     assert batch(user, files, columns).request_count == 2
 

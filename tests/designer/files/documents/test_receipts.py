@@ -76,14 +76,14 @@ def test_an_earlier_readers_text_is_not_used_but_its_quotes_still_open(user, sig
 
 @pytest.mark.parametrize("first_release", [False, True])
 def test_a_batch_resumed_after_an_upgrade_pays_only_for_its_open_rows(user, simulator, monkeypatch, first_release):
-    async def no_reading(*_):
-        return ""
+    async def no_readings(files, *_):
+        return [""] * len(files)
 
     model = simulator()
     with monkeypatch.context() as before:
         before.setenv("BRANCHLINE_MAX_PAGES", "1")
         if first_release:
-            before.setattr(job, "_reading", no_reading)
+            before.setattr(job, "readings", no_readings)
         run = row_per_document(user, {"one.pdf": pdf_bytes(fact(1)), "two.pdf": pdf_bytes(fact(2), "More")})
     assert [row[1] for row in table_of(run)[1:]] == ["K000001", ""]
     monkeypatch.setattr(readers, "_VERSION", 1_000)
