@@ -46,6 +46,7 @@ _TOO_LONG = re.compile(
 _CAP_TOO_LARGE = re.compile(
     r"max_(completion_)?tokens'? is too large|requested [1-9]\d* output tokens|\d+ in the (completion|output)\)"
     r"|max_tokens: \d+ > \d+|input length and .?max_tokens.? exceed"
+    r"|max_(completion_)?tokens\b.{0,40}(must|should) be (less than|at most|between|<=|\[)|valid range of max_tokens"
 )
 _CAP_TOO_SMALL = "Could not finish the message because max_tokens"
 _OVER_CREDIT = re.compile(r"requested up to (?P<asked>\d+) tokens, but can only afford (?P<most>\d+)")

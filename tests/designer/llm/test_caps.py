@@ -86,6 +86,10 @@ def test_a_reply_that_openai_could_not_finish_gets_more_room_and_caps_stay(endpo
         "This model's maximum context length is 8192 tokens. However, you requested 9000 tokens (5000 in the "
         "messages, 4000 in the completion).",
         "max_tokens is too large: 4000. This model supports at most 2048 completion tokens.",
+        "Invalid max_tokens value, the valid range of max_tokens is [1, 2048]",
+        "max_tokens (current value: 4000) must be between 0 and 2048",
+        "`max_tokens` must be less than or equal to `2048`, the maximum value for `max_tokens` is less than the "
+        "`context_window` for this model",
     ],
 )
 def test_a_cap_that_does_not_fit_is_left_out_of_that_request_alone(endpoint, words):
