@@ -1,6 +1,7 @@
 """Settle which model a step means, and how to reach it. Nothing here touches the network."""
 
 import os
+from dataclasses import replace
 from urllib.parse import urlsplit
 
 from designer.errors import UserError
@@ -14,6 +15,7 @@ from designer.models import ConnectedModel, Connection
 from designer.models.names import connection_in, model_named
 
 _NO_COLONS = ("openai", "azure", "anthropic", "gemini")  # in the names of their models, fine-tuned ones apart
+_FIRST_DEFAULT = "gpt-4.1-mini"
 
 
 def find_model(spec: str | None = None) -> Target:
@@ -44,6 +46,14 @@ def find_model(spec: str | None = None) -> Target:
         f"No connection offers the model “{spec}”. Add one on the Settings page, or set OPENAI_BASE_URL and "
         "OPENAI_API_KEY. To use the model on this machine, name no model, or “local”."
     )
+
+
+def find_model_as_first_released(spec: str | None) -> Target:
+    """For a run that the first release began: with another default or other sizes, its saved answers would not fit."""
+    target = find_model(spec)
+    if target.model.connection == ENVIRONMENT and not (spec or environment_model()):
+        target = environment_target(_FIRST_DEFAULT)
+    return replace(target, model=target.unlisted_model or target.model)
 
 
 def model_choices() -> list[str]:
@@ -101,7 +111,7 @@ def saved_target(entry: ConnectedModel) -> Target:
     return _target(entry, key)
 
 
-def describe(entry: ConnectedModel) -> Model:
+def describe(entry: ConnectedModel, *, listed_size: bool = True) -> Model:
     connection = entry.connection
     preset = PRESETS[connection.provider]
     family, listing = family_of(entry.name), find_listing(entry.name, preset.priced_as, connection.base_url)
@@ -109,7 +119,7 @@ def describe(entry: ConnectedModel) -> Model:
     context = (
         entry.context_tokens
         or preset.context_tokens
-        or (listing.context_tokens if listing else None)
+        or (listing.context_tokens if listing and listed_size else None)
         or known_context
         or number_from_environment("BRANCHLINE_CONTEXT_TOKENS")
         or Model.context_tokens
@@ -175,7 +185,8 @@ def _unlisted(connection: Connection, name: str) -> ConnectedModel:
 def _target(entry: ConnectedModel, key: str) -> Target:
     connection = entry.connection
     limits = Limits(connection.requests_per_minute, connection.tokens_per_minute, connection.requests_at_once)
-    return Target(describe(entry), connection.base_url, key, PRESETS[connection.provider], limits)
+    unlisted = describe(entry, listed_size=False)
+    return Target(describe(entry), connection.base_url, key, PRESETS[connection.provider], limits, unlisted)
 
 
 def _environment_prices() -> tuple[float, float] | tuple[None, None]:

@@ -30,6 +30,7 @@ class Target:
     key: str = field(default="", repr=False)
     preset: Preset = field(default=PRESETS["other"], repr=False)
     limits: Limits = Limits()
+    unlisted_model: Model | None = field(default=None, repr=False, compare=False)  # sized without the price list
 
     @property
     def is_local(self) -> bool:

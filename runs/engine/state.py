@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 from django.conf import settings
 
-from designer.connections.finding import find_model
+from designer.connections.finding import find_model, find_model_as_first_released
 from designer.definition.parsing import parse
 from designer.definition.references import TODAY
 from designer.definition.values import decode
@@ -72,7 +72,9 @@ class RunState:
                 if spec not in self._clients:
                     from designer.llm.client import connect
 
-                    target = await query(lambda: find_model(spec))
+                    # Only the first release started runs without a date.
+                    find = find_model if self.options.today else find_model_as_first_released
+                    target = await query(lambda: find(spec))
                     client = await self.resources.enter_async_context(connect(target, observer_for(target.model)))
                     self._clients[spec] = client
                     if client.model.notice:
