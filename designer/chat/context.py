@@ -8,7 +8,7 @@ from django.utils import timezone
 
 from designer.chat.instructions import instructions
 from designer.chat.proposals import without_positions
-from designer.chat.tools import READ_STEP, brief_tools, editing_tools
+from designer.chat.tools import READ_STEP, READ_STEP_TYPE, brief_tools, editing_tools
 from designer.editor.drafts import objects
 from designer.errors import UserError
 from designer.fields import dump_json, storable
@@ -21,6 +21,7 @@ _OPENING, _CLOSING = "<evidence>\n", "\n</evidence>"
 _LEAST_EVIDENCE = 1_000  # characters
 _LEAST_TO_WORK_IN = 2_500  # tokens beside the full instructions and tools, for the draft and the conversation
 _FIRST_CAP = 4_000
+_NO_ROOM = "No room to show this yet. Use what you have read, then ask again."
 
 
 def as_evidence(words: str) -> str:
@@ -71,6 +72,8 @@ class Context:
             # The draft as it now stands says all that the earlier calls did.
             self.draft, self._folded = current, True
             del self.rounds[0]
+        elif len(shown := self._read_results()) > 1:
+            shown[-1]["content"] = _NO_ROOM
         elif len(self.samples) > 1:
             self._drop_sample()
         elif len(evidence) > _LEAST_EVIDENCE:
@@ -91,6 +94,15 @@ class Context:
         else:
             return False
         return True
+
+    def _read_results(self) -> list[Json]:
+        """What the last reply asked to read. A model may ask for more at once than its context holds."""
+        reply, *results = self.rounds[-1] if self.rounds else [{}]
+        return [
+            result
+            for call, result in zip(reply.get("tool_calls") or (), results, strict=False)
+            if call["function"]["name"] in (READ_STEP.name, READ_STEP_TYPE.name) and result["content"] != _NO_ROOM
+        ]
 
     def _forget(self) -> None:
         del self.history[0]

@@ -5,6 +5,7 @@ from functools import cache
 from designer.definition.base import ModelStep, Step, hint
 from designer.definition.steps import STEP_TYPES
 
+# Only what holds for every type belongs here, since a small context gets it all. The rest is a type's `advice`.
 _RULES = """\
 You build agents in Branchline for a business analyst. An agent is a small graph of steps with named inputs and \
 outputs. You edit its draft with tools. The user sees your edits as a proposal, and applies or discards it; you can't \
@@ -39,24 +40,13 @@ information_analysis for long ones.
 - Where an answer depends on the date (overdue, age, this month), put {{today}} in the task or prompt.
 - Edges set the order, and join steps only. Steps with no edge coming in start the run. Edges must lead from a step to \
 every step that refers to it, directly or through others. No cycles.
-- Each edge from a branch names one of its paths. A path has `when`, such as {"left":"{{step.rows}}","op":">",\
-"right":0}, or else a `description` by which the model judges the branch's prompt. The last path has neither: \
-otherwise. An approval gives approve or reject, so branch on it. Prefer `when`, on an agent step's field or a table's \
-rows. Steps on a path not taken are skipped.
 - An output delivers one step's result, and only if that step ran. Every path through the branches must reach an \
 output: give each its own step and output, unless another output is delivered either way. `text` is a written \
 answer with no file; `file` is a saved file; \
 `table` is rows. The step's type must be able to give that format.
-- An agent step can save Word, Excel, CSV and text files by itself when a File output comes from it. Its `fields` are \
-typed values, read as {{step.FIELD}}; none may be named text, file or table.
-- In an .xlsx file, each table in the content becomes a sheet, named by the Markdown heading above it, and other text \
-goes on a sheet named Notes. For several sheets, write a heading and then {{step}} on a line of its own for each table.
 - A step with `tool_of` (an agent step's id) is that step's tool. It has no edges and no outputs, and the agent fills \
 in the required settings that you leave out.
-- A batch keeps every original column and adds its `columns`; from documents it makes one row each, named in the \
-column `document`. Use `choice` for labels, `quote` for exact wording, and describe each column. A `boolean` is true \
-or false. Count, sum, sort \
-and filter with a table step, never with a model."""
+- Count, sum, sort and filter with a table step, never with a model."""
 _ALL_TYPES = "Step types (* marks a required setting; leave out the others, and `model` and `thinking`, unless needed)"
 _BRIEF_TYPES = "Step types (call read_step_type for a type's settings before you add or change such a step)"
 
@@ -81,7 +71,7 @@ def step_type(name: str) -> str:
             lines.append(f"  {setting}{'*' if hint(field, 'needed') else ''}: {field.description or field.title}")
             if variants := _variants(kind, setting):
                 lines[-1] += f" Each is one of: {variants}."
-    return "\n".join(lines)
+    return "\n".join(filter(None, [*lines, kind.advice]))
 
 
 def _variants(kind: type[Step], setting: str) -> str:

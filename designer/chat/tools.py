@@ -10,6 +10,7 @@ from designer.definition.steps import STEP_TYPES
 from designer.llm.types import Json, Tool
 
 _TEXT = {"type": "string"}
+_USUAL_INPUT = ("name", "type", "description", "required", "default")
 _MOST_NESTED = 2  # a rule inside a rule is shown; deeper ones are accepted all the same
 
 
@@ -30,6 +31,11 @@ def brief_tools() -> tuple[Tool, ...]:
         parameters = tool.parameters | {"properties": properties}
         if tool.name == "set_step":
             parameters |= {"properties": {"id": _TEXT, "type": _TEXT}, "additionalProperties": True}
+        if tool.name == "set_input":  # without the settings for reading a file, which are seldom needed
+            parameters |= {
+                "properties": {name: properties[name] for name in _USUAL_INPUT},
+                "additionalProperties": True,
+            }
         tools.append(replace(tool, parameters=parameters))
     return tuple(tools)
 

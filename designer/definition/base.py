@@ -132,6 +132,7 @@ class Step(Part):
 
     title: ClassVar[str]
     purpose: ClassVar[str]
+    advice: ClassVar[str] = ""  # what the chat's model must know beyond the settings
     icon: ClassVar[str]
     is_tool: ClassVar[bool] = False  # whether an agent step may call it
     formats: ClassVar[frozenset[Format]] = frozenset()  # the outputs that may come from it

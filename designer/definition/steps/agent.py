@@ -13,6 +13,10 @@ _BUILT_IN_PARTS = ["text", "file", "table"]
 class AgentStep(ModelStep):
     title = "Agent"
     purpose = "Ask the model to write, judge or decide, with tools if you attach them."
+    advice = (
+        "It can save Word, Excel, CSV and text files by itself when a File output comes from it. Its `fields` are "
+        "typed values, read as {{step.FIELD}}; none may be named text, file or table."
+    )
     icon = "bot"
     formats = frozenset({"text", "file", "table"})
 

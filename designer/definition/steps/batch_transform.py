@@ -30,6 +30,11 @@ def companion(column: Column, documents: bool) -> Column | None:
 class BatchTransform(ModelStep):
     title = "Batch transform"
     purpose = "Fill new columns for every row of a table, or for every document."
+    advice = (
+        "It keeps every original column and adds its `columns`; from documents it makes one row each, named in "
+        "the column `document`. Use `choice` for labels, `quote` for exact wording, and describe each column. A "
+        "`boolean` is true or false."
+    )
     icon = "table-properties"
     is_tool = True
     formats = frozenset({"file", "table"})

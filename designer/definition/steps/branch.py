@@ -51,6 +51,12 @@ class Path(Part):
 class Branch(ModelStep):
     title = "Branch"
     purpose = "Take one of several paths, by a rule or by the model's judgement."
+    advice = (
+        "Each edge from a branch names one of its paths. A path has `when`, such as "
+        '{"left":"{{step.rows}}","op":">","right":0}, or else a `description` by which the model judges the '
+        "branch's prompt. The last path has neither: otherwise. An approval gives approve or reject, so branch on "
+        "it. Prefer `when`, on an agent step's field or a table's rows. Steps on a path not taken are skipped."
+    )
     icon = "git-branch"
 
     type: Literal["branch"]

@@ -16,6 +16,11 @@ def wrong_suffix(name: str) -> str | None:
 class WriteFile(Step):
     title = "Write file"
     purpose = "Turn text and tables into a Word, Excel, CSV or text file."
+    advice = (
+        "In an .xlsx file, each table in the content becomes a sheet, named by the Markdown heading above it, and "
+        "other text goes on a sheet named Notes. For several sheets, write a heading and then {{step}} on a line "
+        "of its own for each table."
+    )
     icon = "file-output"
     is_tool = True
     formats = frozenset({"file"})

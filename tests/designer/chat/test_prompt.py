@@ -4,13 +4,19 @@ import pytest
 from django.utils import timezone
 
 from designer.chat.builder import answer
+from designer.chat.instructions import instructions
+from designer.chat.tools import brief_tools
 from designer.chat.work import Work
 from designer.definition.checker import check
 from designer.definition.steps import STEP_TYPES
 from designer.files.store import store
+from designer.llm.tokens import estimate_request
+from designer.llm.types import Request
 from designer.models import StoredFile
 from tests.support.agents import calls, says
 from tests.support.chat import CONTRACT_REQUEST, CONTRACT_REVIEW
+from tests.support.endpoint import completion, running_endpoint
+from tests.support.engine import tickets_csv
 
 BLANK = {"format": 1, "name": "Untitled", "inputs": [], "steps": [], "edges": [], "outputs": []}
 
@@ -62,3 +68,20 @@ def test_in_a_small_context_it_can_read_each_types_settings(ollama, user, name):
     told = model.requests()[-1]["messages"][-1]["content"]
     needed = STEP_TYPES[name].model_construct(id="", type=name).missing()
     assert needed and all(f"\n  {setting}" in told for setting in needed)
+    assert STEP_TYPES[name].advice in told
+
+
+def test_the_short_instructions_leave_a_thousand_tokens_of_a_small_context_to_work_in():
+    fixed = Request([{"role": "system", "content": instructions(brief=True)}], tools=brief_tools())
+    assert estimate_request(fixed) < 1_750, "Move what concerns one type of step to its `advice`."
+
+
+def test_reading_every_type_at_once_shows_those_that_fit_and_keeps_the_sample(ollama, user, monkeypatch):
+    sample = store(tickets_csv(50).encode(), "tickets.csv", owner=user, kind=StoredFile.Kind.INPUT)
+    reads = [{"function": {"name": "read_step_type", "arguments": {"type": name}}} for name in STEP_TYPES]
+    with running_endpoint(completion(None, tool_calls=reads), completion("Well?")) as server:
+        monkeypatch.setenv("OPENAI_BASE_URL", server.url)
+        monkeypatch.setenv("BRANCHLINE_MODEL", "qwen3:4b-instruct")
+        assert chat(user, CONTRACT_REQUEST, attached=[str(sample.pk)]).error == ""
+    system, _, _, first, *_, last = (message["content"] for message in server.bodies[-1]["messages"])
+    assert "tickets.csv" in system and first.startswith("agent: ") and last.startswith("No room")
