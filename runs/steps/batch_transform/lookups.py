@@ -14,7 +14,7 @@ from runs.steps.batch_transform.prompts import as_data
 from runs.steps.batch_transform.source import Source
 from runs.steps.contract.context import StepContext
 from runs.steps.file_settings import file_value
-from runs.steps.master_list import MasterList
+from runs.steps.master_list import CANDIDATES, MasterList
 
 _ROWS_TO_JUDGE_BY = 50
 _LONGEST_WHOLE_LIST = 3_000  # tokens: about what the shortlists of two packs would take
@@ -57,6 +57,11 @@ async def open_lookups(step: BatchTransform, source: Source, sent: list[int], ct
             ctx.note(
                 f"“{column.name}” looks up “{source.table.labels[sent[cell]]}” among the {len(master.names):,} "
                 f"values of “{column.column}” in {files[0].name}."
+            )
+        if not master.offered_whole and len(master.names) > CANDIDATES:
+            ctx.notice(
+                f"The {len(master.names):,} names in {files[0].name} are too many to show {model.name} at once. For "
+                f"“{column.name}” it sees only those spelt most like each row, so it can miss a name in other words."
             )
         lookups.append(Lookup(column.name, files[0], master, cell))
     return lookups

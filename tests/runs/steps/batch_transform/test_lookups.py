@@ -45,8 +45,15 @@ def test_a_short_list_is_shown_whole_and_once_so_that_spelling_hides_nothing(sim
     model = simulator(script=[keyed({"supplier": names[0]}, {"supplier": None})])
     run = look_up("id,vendor\n1,Big Blue\n2,Initech\n3,big blue filler 7\n", names=names)
     assert new_cells(run) == [[names[0], "likely"], ["", "none"], [names[8], "exact"]]
+    assert run.notices == []
     [request] = model.requests()
     assert [str(request).count(name) for name in (names[0], names[-1])] == [1, 1]
+
+
+def test_the_run_says_when_the_model_saw_only_part_of_a_list(simulator, look_up):
+    simulator(script=[keyed({"supplier": None})])
+    [notice] = look_up("id,vendor\n1,Big Blue\n").notices
+    assert "603 names in master.csv are too many" in notice
 
 
 def test_an_exact_match_stands_whatever_the_model_says(simulator, look_up):
