@@ -116,7 +116,8 @@ async def _shorten(ctx: StepContext, intent: str, lines: list[Line], share: int)
     key = await ctx.answer_key("combined notes", system, prompt)
     if saved := (await ctx.saved_answers([key])).get(key):
         return min(lines, _read_lines(saved.value, lines), key=_size)
-    request = Request(messages(system, prompt), thinking="off")
+    # Not in the key, so that notes which were combined without this advice are still found.
+    request = Request(messages(f"{system}\n\n{prompts.COMBINE_ACROSS}", prompt), thinking="off")
     request = sized(request, 200 + estimate_tokens(prompt) * 5 // 4, reply_tokens(await ctx.model()))
     for _ in range(_TRIES):
         exchange = await ctx.exchange(request)
