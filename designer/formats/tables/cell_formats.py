@@ -2,14 +2,16 @@
 
 import calendar
 import re
-import unicodedata
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 from functools import lru_cache
 
+from designer.formats.values.locales import currency_of
+
 _TOKEN = re.compile(r'"[^"]*"|\[[^\]]*\]|[\\_*].|General|AM/PM|A/P|y+|m+|d+|h+|s+|E[+-]0+|.', re.I | re.S)
 _ESCAPE = re.compile(r"_x(00[01][0-9A-F]|005F|FFF[EF])_", re.I)
 _PLACES = frozenset("0#?")
+_GROUPED_BY_SPACES = re.compile(r'#[\\"]?\s"?##[0#]')
 _PREFIXED_CODE = re.compile(r"[A-Z]+[-/]?0\d*|[A-Z]+[-/]\d+")
 # Excel shows these in the reader's own regional style, so the file doesn't say how they look.
 REGIONAL_FORMATS = {"mm-dd-yy": 14, "m/d/yy h:mm": 22}
@@ -91,16 +93,12 @@ def _stored_number(value: Decimal, number_format: str) -> str:
     marks = text.strip("-()").strip("0123456789,. ").strip()
     if not marks and not text.startswith("(") and " " not in text and not text.endswith("-"):
         return re.sub(r"^(-?)\.", r"\g<1>0.", text.replace(",", ""))
-    if _is_currency(marks, number_format) or marks == "%" or _is_code(text):
+    is_code = _is_code(text) and not _GROUPED_BY_SPACES.search(number_format)
+    if marks == "%" or (marks and currency_of(marks)) or is_code:
         return text
     decimals = re.search(r"\.(0+)", number_format)
     zeros = len(decimals[1]) if decimals and not re.search("[%E]", number_format) else 0
     return "-" * (value < 0) + _digits(abs(value), ["0", ".", *"0" * zeros])
-
-
-def _is_currency(marks: str, number_format: str) -> bool:
-    has_sign = any(unicodedata.category(mark) == "Sc" for mark in marks)
-    return has_sign or bool(marks and (f"[${marks}" in number_format or re.fullmatch("[A-Z]{3}", marks)))
 
 
 def _is_code(text: str) -> bool:

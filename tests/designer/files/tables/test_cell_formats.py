@@ -32,7 +32,7 @@ SAME = object()
         (1234.5, "#,##0.00\\ [$€-407]", "1,234.50 €", SAME),
         (12.5, '0.00 "kg"', "12.50", "12.50 kg"),
         (1234567, '0.0,,"M"', "1234567", SAME),
-        (1234567, "#\\ ###\\ ##0", "1 234 567", SAME),
+        (1234567, "#\\ ###\\ ##0", "1234567", "1 234 567"),
         (12345, "0.00E+00", "12345", "1.2345E+04"),
         (1.75, "# ?/?", "1.75", SAME),
         (7, ";;;", "7", SAME),
@@ -67,3 +67,8 @@ def test_a_format_adds_zeros_and_takes_nothing_away(value, number_format, stored
 )
 def test_a_number_is_its_stored_value(number, number_format):
     assert Decimal(as_stored(float(number), number_format)) == number
+
+
+@pytest.mark.parametrize("number_format", ["#\\ ##0.00", '"$"#,##0" per hr"', '"£"0.0"m"', '#,##0 "TON"'])
+def test_words_and_spaces_in_a_format_leave_a_number_that_adds_up(number_format):
+    assert as_stored(1250000.25, number_format) == "1250000.25"
