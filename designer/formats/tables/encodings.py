@@ -7,8 +7,9 @@ from typing import IO
 
 from designer import limits
 from designer.errors import UserError
-from designer.formats.tables.decoding import decode, known_encoding, telling_part
+from designer.formats.tables.decoding import guess_encoding, known_encoding
 from designer.formats.tables.info import TableInfo
+from designer.formats.tables.reading import Doubt, EncodingGuess, Option
 
 _BOMS = {
     "utf-32-le": codecs.BOM_UTF32_LE,
@@ -28,8 +29,15 @@ def find_encoding(path: Path, chosen: str = "") -> TableInfo:
             return TableInfo([], 0, encoding=marked, bom=True)
         if given:
             return TableInfo([], 0, encoding={"utf-16": "utf-16-le", "utf-32": "utf-32-le"}.get(given, given))
-        sample = decode(telling_part(stream))
-    return TableInfo([], 0, encoding=sample.encoding, encoding_guess=sample.guess)
+        encoding, guess = guess_encoding(stream)
+    doubts = [_mixed(guess)] if guess and guess.garbled else []
+    return TableInfo([], 0, encoding=encoding, encoding_guess=guess, doubts=doubts)
+
+
+def _mixed(guess: EncodingGuess) -> Doubt:
+    saw = f"Part of it seems to be UTF-8, and part not: as {guess.encoding} it has “{guess.sample}”."
+    chose = f"All of it was read as {guess.encoding}. To get every word right, save its parts in one encoding."
+    return Doubt("mixed_encodings", saw, chose, "encoding", (Option(guess.encoding, f"Read it as {guess.encoding}"),))
 
 
 def open_text(path: Path, info: TableInfo) -> IO[str]:

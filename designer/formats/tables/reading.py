@@ -33,6 +33,7 @@ DoubtCode: TypeAlias = Literal[
     "hidden",
     "merged_numbers",
     "date_order",
+    "mixed_encodings",
 ]
 
 
@@ -71,7 +72,7 @@ class Doubt:
     code: DoubtCode
     saw: str
     chose: str
-    setting: Literal["", "sheet", "header_row", "total_row", "hidden", "merged_numbers", "date_order"] = ""
+    setting: Literal["", "sheet", "header_row", "encoding", "total_row", "hidden", "merged_numbers", "date_order"] = ""
     options: tuple[Option, ...] = ()  # the first is what was chosen
 
     @property
@@ -92,6 +93,7 @@ class Doubt:
 class EncodingGuess:
     encoding: str
     sample: str  # a word of the file that another encoding would spell differently
+    garbled: bool = False  # the sample looks like UTF-8 that was read as something else
 
     @property
     def message(self) -> str:

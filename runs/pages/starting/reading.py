@@ -95,7 +95,7 @@ def controls_for(file: StoredFile, agent: AgentDefinition, item: Input, chosen: 
         options = (*offered.values(), *(option for option in control.options if option.value not in offered))
         asking.append(replace(control, why=" ".join(doubt.message for doubt in its), blank="Choose…", options=options))
     guess = table.info.encoding_guess
-    encoding = replace(controls.pop("encoding"), why=guess.message) if guess else None
+    encoding = replace(controls.pop("encoding"), why=guess.message) if guess and "encoding" in controls else None
     unsettled = [doubt.message for doubt in doubts if not doubt.setting]
     columns = list(_column_controls(table, agent, item, chosen.get("columns", {})))
     return Controls(asking, unsettled, encoding, columns, list(controls.values()))

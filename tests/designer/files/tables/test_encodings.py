@@ -1,3 +1,5 @@
+from itertools import product
+
 import pytest
 
 from designer.errors import UserError
@@ -72,3 +74,55 @@ def test_the_chosen_encoding_is_used_unless_the_file_is_marked(read):
 def test_an_encoding_that_does_not_fit_is_refused(read, encoding, message):
     with pytest.raises(UserError, match=message):
         read("id,city\n1,Århus\n".encode("cp1252"), encoding=encoding)
+
+
+FEW_WORDS = {
+    "cp1252": ["Café", "Größe", "“Fine” – it’s €5", "José Müller, Søren", "£5", "não é", "à côté", "20°C"],
+    "gbk": ["我的卡还没有到", "请退款，谢谢", "张三"],
+    "shift_jis": ["カードが届きません", "山田太郎"],
+    "cp949": ["카드가 도착하지 않았습니다"],
+    "big5": ["我的卡還沒有到，請退款"],
+    "euc_jp": ["カードが届きません"],
+    "cp1251": ["Очень хорошо", "Иван"],
+    "cp1250": ["Zażółć gęślą jaźń", "Příliš žluťoučký kůň"],
+    "cp1253": ["Η κάρτα μου δεν έφτασε"],
+    "cp1254": ["Kartım henüz ulaşmadı, teşekkürler"],
+    "mac_roman": ["Größe für Bücher"],
+    "utf-16-le": ["Café", "我的卡还没有到" * 9],
+    "utf-16-be": ["Café", "Очень хорошо" * 9],
+}
+ENGLISH = [
+    f"{number};{who} {what} {when}\r\n"
+    for number, (who, what, when) in enumerate(
+        product(
+            ["My sister", "The driver", "Your shop", "Nobody"],
+            ["lost the card", "wants a refund", "paid twice", "changed the PIN", "called about a fee"],
+            ["yesterday.", "last week!", "again?"],
+        )
+    )
+]
+
+
+@pytest.mark.parametrize(("encoding", "text"), [(name, text) for name, texts in FEW_WORDS.items() for text in texts])
+def test_a_file_of_a_few_words(read, encoding, text):
+    assert cells_of(read(f"id;text\n1;{text}\n".encode(encoding))) == [["id", "text"], ["1", text]]
+
+
+@pytest.mark.parametrize(("encoding", "texts"), [*MESSAGES.items(), *(("cp1252", [text]) for text in WESTERN)])
+def test_a_few_other_words_in_an_english_file(read, encoding, texts):
+    lines = ["id;text\r\n", *ENGLISH, *(f"0;{text}\r\n" for text in texts), *ENGLISH]
+    assert [text for _, text in read("".join(lines).encode(encoding)).rows()][60:-60] == texts
+
+
+@pytest.mark.parametrize("word", ["é", "aé", "語", "😀"])
+def test_utf_8_is_known_wherever_its_sample_is_cut(word):
+    for text in (word * 150_000, f"{word} " * 100_000, "x" * 511 + word):
+        assert decode(text.encode()).text == text
+
+
+@pytest.mark.parametrize(("start", "doubts"), [("plain", []), ("naïve", ["mixed_encodings"])])
+def test_an_encoding_that_changes_late(read, start, doubts):
+    content = f"id,text\n1,{start}\n".encode() + b"2,filler\n" * 30_000 + "3,Café\n".encode("cp1252")
+    table = read(content)
+    assert (list(table.rows())[-1], [doubt.code for doubt in table.info.doubts]) == (["3", "Café"], doubts)
+    assert not read(content, encoding="cp1252").info.doubts
