@@ -4,7 +4,9 @@ import "./requests.js";
 import "./uploads.js";
 import { toast } from "./toasts.js";
 
-const showMessages = (messages) => messages.forEach(({ text, level }) => toast(text, { level }));
+function showMessages(messages) {
+  for (const { text, level } of messages) toast(text, { level });
+}
 showMessages(
   [...document.getElementById("messages").content.children].map((note) => ({
     text: note.textContent,
@@ -45,4 +47,6 @@ document.addEventListener("mouseover", ({ target }) => {
   if (target.matches?.("time[datetime]"))
     target.title = new Date(target.dateTime).toLocaleString([], { dateStyle: "medium", timeStyle: "long" });
 });
-document.cookie = `branchline_zone=${Intl.DateTimeFormat().resolvedOptions().timeZone}; path=/; max-age=31536000; samesite=lax`;
+const { timeZone } = Intl.DateTimeFormat().resolvedOptions();
+// biome-ignore lint/suspicious/noDocumentCookie: cookieStore is missing on plain HTTP
+document.cookie = `branchline_zone=${timeZone}; path=/; max-age=31536000; samesite=lax`;

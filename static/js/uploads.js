@@ -23,8 +23,11 @@ async function filesUnder(entry) {
   const reader = entry.createReader();
   const children = [];
   // Each call gives only the next hundred or so.
-  for (let more; (more = await new Promise((resolve, reject) => reader.readEntries(resolve, reject))).length; )
+  while (true) {
+    const more = await new Promise((resolve, reject) => reader.readEntries(resolve, reject));
+    if (!more.length) break;
     children.push(...more);
+  }
   const wanted = children
     .filter(({ name }) => !LITTER.test(name))
     .sort((a, b) => a.name.localeCompare(b.name, undefined, { numeric: true }));

@@ -1,7 +1,7 @@
 // The conversation. The server keeps it and draws it; this follows a reply as it streams, and applies a proposal.
 import { toast } from "../../js/toasts.js";
 import { saveOrSayWhy } from "../editor/saving.js";
-import { Refusal, editor, graph, request } from "../editor/server.js";
+import { editor, graph, Refusal, request } from "../editor/server.js";
 import { store } from "../editor/store.js";
 import { sent, write } from "./composer.js";
 import { chat, preview, wantPreview } from "./preview.js";
@@ -37,6 +37,7 @@ function show(next) {
   preview(next.proposal);
   if (ended && document.activeElement === stopButton) form.elements.message.focus();
   [sendButton.hidden, stopButton.hidden] = [Boolean(next.stream), !next.stream];
+  // biome-ignore lint/performance/useDomNodeTextContent: it is read aloud, so paragraphs must stay apart
   if (ended) news.textContent = log.lastElementChild.querySelector(".chat-answer")?.innerText ?? "";
   stream?.close();
   stream = next.stream ? follow(next.stream) : null;

@@ -9,7 +9,7 @@ let attached = [];
 function attach(files) {
   attached = files;
   const transfer = new DataTransfer();
-  files.forEach((file) => transfer.items.add(file));
+  for (const file of files) transfer.items.add(file);
   picker.files = transfer.files;
   const chips = files.map((file) => {
     const onclick = () => {

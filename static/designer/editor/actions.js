@@ -47,7 +47,8 @@ const RESHAPING = {
       valueAt(subject, place)?.filter((id) => id !== file),
     ),
   "add-path"(step) {
-    const paths = (step.paths = Array.isArray(step.paths) ? step.paths : []);
+    if (!Array.isArray(step.paths)) step.paths = [];
+    const { paths } = step;
     const taken = new Set(paths.map((path) => path.name));
     if (!paths.length || paths.at(-1).when || paths.at(-1).description)
       paths.push({ name: unusedName("otherwise", taken, " ") });

@@ -46,7 +46,8 @@ export class Autosave {
   /** Resolves to whether the server now has the document. */
   save({ publish = false } = {}) {
     clearTimeout(this.#timer);
-    return (this.#queue = this.#queue.then(() => this.#send(publish)));
+    this.#queue = this.#queue.then(() => this.#send(publish));
+    return this.#queue;
   }
 
   /** Goes on from the server's draft, as given in a reply, with `document` in the editor. */

@@ -2,7 +2,7 @@
 import { counted } from "../../js/formats.js";
 import { toast } from "../../js/toasts.js";
 import { boundsOf, freeSpot } from "../graph/layout.js";
-import { HEAD, WIDTH, outputKey } from "../graph/scene.js";
+import { HEAD, outputKey, WIDTH } from "../graph/scene.js";
 import { objects, text } from "../graph/words.js";
 import { editCanvas, namesIn, remove, unusedName } from "./edits.js";
 import { selection } from "./selection.js";
@@ -33,8 +33,11 @@ async function addPart(copied) {
     outputs: objects(copied.outputs),
   };
   const clashing = part.steps.filter((step) => taken.has(step.id));
-  part.steps.forEach((step) => taken.add(step.id));
-  for (const { id } of clashing) taken.add((names[id] = unusedName(id, taken)));
+  for (const step of part.steps) taken.add(step.id);
+  for (const { id } of clashing) {
+    names[id] = unusedName(id, taken);
+    taken.add(names[id]);
+  }
   try {
     if (clashing.length) part = await request("rename", { document: part, names });
   } catch (error) {

@@ -1,7 +1,7 @@
 // Changes to the shape of the graph. Each is one undo step.
 import { toast } from "../../js/toasts.js";
-import { GAP, arrange, freeSpot, gapAfter, spotAfter } from "../graph/layout.js";
-import { HEAD, INPUTS, WIDTH, downstream, edgeKey, outputKey } from "../graph/scene.js";
+import { arrange, freeSpot, GAP, gapAfter, spotAfter } from "../graph/layout.js";
+import { downstream, edgeKey, HEAD, INPUTS, outputKey, WIDTH } from "../graph/scene.js";
 import { objects } from "../graph/words.js";
 import { counterpart, isSame, itemOf } from "./identity.js";
 import { selection } from "./selection.js";
@@ -147,9 +147,10 @@ export function refusal(from, to, path) {
 export function connect(from, to, path) {
   const reason = refusal(from, to, path);
   if (reason) return toast(reason, { level: "warning" });
-  editCanvas((agent) =>
-    to.output ? (itemOf(agent, to.key).from = from.key) : agent.edges.push(edge(from.key, to.key, path)),
-  );
+  editCanvas((agent) => {
+    if (to.output) itemOf(agent, to.key).from = from.key;
+    else agent.edges.push(edge(from.key, to.key, path));
+  });
   graph.announce(`Connected ${from.title} to ${to.title}`);
 }
 
@@ -178,7 +179,7 @@ export function remove(nodes, links) {
   const cut = new Set(links.map((link) => link.key));
   editCanvas((agent) => {
     agent.edges = agent.edges.filter((each) => !cut.has(edgeKey(each)));
-    gone.forEach((key) => bypass(agent, key));
+    for (const key of gone) bypass(agent, key);
     agent.steps = agent.steps.filter((step) => !gone.has(step.id));
     for (const { role, to } of links) if (role === "output") itemOf(agent, to.key).from = "";
     agent.outputs = agent.outputs.filter((_, index) => !gone.has(outputKey(index)));

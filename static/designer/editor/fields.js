@@ -74,7 +74,8 @@ const READERS = {
 // Each waits its turn, and only then looks up the old names, which an earlier rename may have changed.
 const COMMITTERS = {
   name(field) {
-    const [find, key, name] = [finderOf(field), drawnPlaceOf(field).at(-1), (field.value = slug(field.value))];
+    field.value = slug(field.value);
+    const [find, key, name] = [finderOf(field), drawnPlaceOf(field).at(-1), field.value];
     return store.rename(() => find() && { [text(find()[key])]: name }, fromPanel());
   },
   "field-name"(field) {

@@ -54,7 +54,8 @@ standIn.addEventListener("keydown", (event) => {
   event.preventDefault();
   const { typed } = aims.at(-1);
   Object.assign(typed.at(-1), { key: event.key, way: event.shiftKey ? -1 : 1 });
-  typed.push({ words: (standIn.value = "") });
+  standIn.value = "";
+  typed.push({ words: "" });
 });
 
 /** Goes to each field that was asked for, and enters what was typed for it. With `stay`, remains in the last. */

@@ -18,7 +18,9 @@ const under = (event) => document.elementFromPoint(event.clientX, event.clientY)
 let spaceHeld = false;
 
 for (const type of ["keydown", "keyup"])
-  frame.addEventListener(type, (event) => event.key === " " && (spaceHeld = type === "keydown"));
+  frame.addEventListener(type, (event) => {
+    if (event.key === " ") spaceHeld = type === "keydown";
+  });
 frame.addEventListener("focusout", () => (spaceHeld = false));
 
 frame.addEventListener("pointerdown", (press) => {
@@ -83,7 +85,10 @@ function dragNodes(press, grabbed) {
           moved: true,
         });
       }
-      if (canAttach) markTarget(graph.nodeViews.get((owner = dropOn(under(event), grabbed)?.owner)?.key));
+      if (canAttach) {
+        owner = dropOn(under(event), grabbed)?.owner;
+        markTarget(graph.nodeViews.get(owner?.key));
+      }
       graph.place();
       showLinkTools(null);
     },
@@ -143,7 +148,8 @@ function dragBox(press) {
       const inside = [...graph.scene.nodes.values()].filter(
         (node) => node.x < x + width && x < node.x + node.width && node.y < y + height && y < node.y + node.height,
       );
-      graph.select(...(keys = [...new Set([...before, ...inside.map((node) => node.key)])]));
+      keys = [...new Set([...before, ...inside.map((node) => node.key)])];
+      graph.select(...keys);
     },
     end(_, moved) {
       box.remove();

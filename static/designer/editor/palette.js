@@ -147,8 +147,8 @@ palette.addEventListener("pointerdown", (press) => {
     end(event, moved) {
       ghost.remove();
       markTarget(null);
-      const target = moved && under(event);
-      if (!target || !target.closest(".graph-frame, .editor-empty")) return;
+      const target = moved ? under(event) : null;
+      if (!target?.closest(".graph-frame, .editor-empty")) return;
       const { x, y } = graph.viewport.pointOf(event);
       addStep(kind.key, dropOn(target, kind) ?? (graph.isOutline ? {} : { at: { x: x - WIDTH / 2, y: y - HEAD / 2 } }));
     },

@@ -64,7 +64,9 @@ let choosingFile = false;
 let composing = false;
 const isInUse = () =>
   Boolean(panel.drawn && (choosingFile || composing || root.querySelector(OPENED))) || (composing && isWaiting());
-root.addEventListener("click", ({ target }) => target.matches("[type=file]") && (choosingFile = true));
+root.addEventListener("click", ({ target }) => {
+  if (target.matches("[type=file]")) choosingFile = true;
+});
 for (const type of ["change", "cancel", "pointerdown", "keydown"])
   addEventListener(type, () => (choosingFile = false), true);
 for (const type of ["compositionstart", "compositionend", "focusout"])

@@ -59,7 +59,9 @@ function goTo({ key, place }) {
 let shown;
 function showProblems() {
   const found = problems();
-  if (shown === (shown = JSON.stringify([found, graph.scene.nodes.size > 0]))) return;
+  const wanted = JSON.stringify([found, graph.scene.nodes.size > 0]);
+  if (wanted === shown) return;
+  shown = wanted;
   const counts = new Map();
   for (const { key, kind } of found) {
     counts.set(key, { ...counts.get(key), [kind]: (counts.get(key)?.[kind] ?? 0) + 1 });

@@ -3,7 +3,7 @@ import { counted } from "../../js/formats.js";
 import { toast } from "../../js/toasts.js";
 import { same } from "../graph/proposal.js";
 import { dropBackup, earlierBackups } from "./backup.js";
-import { Refusal, editor, request } from "./server.js";
+import { editor, Refusal, request } from "./server.js";
 import { store } from "./store.js";
 
 const RETRY_MS = 3000;

@@ -63,7 +63,7 @@ function offer(target) {
 function activate(index) {
   if (!offers.length) return;
   active = (index + offers.length) % offers.length;
-  [...list.children].forEach((row, at) => (row.ariaSelected = at === active));
+  for (const row of list.children) row.ariaSelected = row === list.children[active];
   field.setAttribute("aria-activedescendant", `offer-${active}`);
   list.children[active].scrollIntoView({ block: "nearest" });
 }

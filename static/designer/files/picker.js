@@ -33,7 +33,8 @@ class DocumentPicker extends HTMLElement {
 
   async load() {
     this.#loading?.abort();
-    const { signal } = (this.#loading = new AbortController());
+    this.#loading = new AbortController();
+    const { signal } = this.#loading;
     const { url, name, multiple = "" } = this.dataset;
     const chosen = this.chosen.join();
     const query = new URLSearchParams({ name, multiple, chosen, q: this.querySelector("[type=search]").value });

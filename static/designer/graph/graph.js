@@ -112,14 +112,16 @@ class Graph {
     for (const [key, node] of this.scene.nodes) {
       const view = this.nodeViews.get(key);
       // Not `translate`: hundreds of transformed elements make every frame slower to paint.
-      if (view.x !== node.x) view.style.left = `${(view.x = node.x)}px`;
-      if (view.y !== node.y) view.style.top = `${(view.y = node.y)}px`;
+      if (view.x !== node.x) view.style.left = `${node.x}px`;
+      if (view.y !== node.y) view.style.top = `${node.y}px`;
+      [view.x, view.y] = [node.x, node.y];
     }
     for (const [key, link] of this.scene.links) routeLink(this.linkViews.get(key), link);
   }
 
   #render(agent, changes, options) {
-    const { nodes, links } = (this.scene = buildScene(agent, this.kinds));
+    this.scene = buildScene(agent, this.kinds);
+    const { nodes, links } = this.scene;
     this.changes = changes;
     arrange(this.scene, options);
     const [lines, labels, layer] = [".graph-lines", ".graph-labels", ".graph-nodes"].map((name) =>
@@ -127,7 +129,10 @@ class Graph {
     );
     const focused = layer.contains(document.activeElement) && document.activeElement;
     prune(this.nodeViews, nodes, (view) => view.remove());
-    prune(this.linkViews, links, ({ group, label }) => [group, label].forEach((part) => part.remove()));
+    prune(this.linkViews, links, ({ group, label }) => {
+      group.remove();
+      label.remove();
+    });
 
     let next = layer.firstElementChild;
     for (const [key, node] of nodes) {
@@ -160,7 +165,9 @@ class Graph {
       const { status, note } = this.proposed ? {} : this.run.ofNode(node);
       const [problems, change] = [this.proposed ? undefined : this.problems.get(key), this.changes.get(key)];
       const marks = { status, note, problems, change, selected: this.selected.has(key), tabStop: key === tabStop };
-      if (view.marks === (view.marks = JSON.stringify(marks))) continue;
+      const wanted = JSON.stringify(marks);
+      if (wanted === view.marks) continue;
+      view.marks = wanted;
       markNode(view, marks);
       view.classList.toggle("selected", marks.selected);
       Object.assign(view.firstElementChild, { tabIndex: marks.tabStop ? 0 : -1, ariaPressed: marks.selected });

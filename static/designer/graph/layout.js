@@ -17,7 +17,7 @@ export function arrange(scene, { afresh = false } = {}) {
   const nodes = standing(scene);
   const placed = afresh ? [] : nodes.filter((node) => node.position);
   if (placed.length) {
-    placed.forEach((node) => Object.assign(node, { x: node.position.x, y: node.position.y }));
+    for (const node of placed) Object.assign(node, { x: node.position.x, y: node.position.y });
     for (const node of nodes.filter((each) => !each.position)) {
       const before = node.into.find((link) => placed.includes(ownerOf(link.from)));
       const wanted = before ? spotAfter(ownerOf(before.from), before.exit) : { x: placed[0].x, y: placed[0].y };
@@ -89,9 +89,11 @@ function overlaps(other, node, { x, y }) {
 /** The first place at or below `wanted` where `node` covers none of `others`. */
 export function freeSpot(others, node, wanted) {
   const spot = { x: snap(wanted.x), y: snap(wanted.y) };
-  for (let hit; (hit = others.find((other) => overlaps(other, node, spot))); )
+  while (true) {
+    const hit = others.find((other) => overlaps(other, node, spot));
+    if (!hit) return spot;
     spot.y = snap(hit.y + fullHeight(hit) + ROW_GAP);
-  return spot;
+  }
 }
 
 export function boundsOf(nodes) {

@@ -1,5 +1,5 @@
 // Two documents as one drawing, with what was added, changed and removed.
-import { INPUTS, edgeKey, outputKey } from "./scene.js";
+import { edgeKey, INPUTS, outputKey } from "./scene.js";
 import { objects } from "./words.js";
 
 const sorted = (_, value) =>

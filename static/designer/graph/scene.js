@@ -82,8 +82,8 @@ export function buildScene(agent, kinds) {
 
   const steps = objects(agent.steps).filter((step) => text(step.id) && !step.id.startsWith(":"));
   if (steps.length || objects(agent.inputs).length) add(inputsNode(objects(agent.inputs)));
-  steps.forEach((step) => add(stepNode(step, kinds)));
-  objects(agent.outputs).forEach((output, index) => add(outputNode(output, index)));
+  for (const step of steps) add(stepNode(step, kinds));
+  for (const [index, output] of objects(agent.outputs).entries()) add(outputNode(output, index));
 
   for (const edge of objects(agent.edges)) {
     const [from, to] = [nodes.get(edge.from), nodes.get(edge.to)];
@@ -113,7 +113,7 @@ function inFlowOrder(nodes) {
   const visit = (node) => {
     if (done.has(node) || node.into.some((link) => !done.has(link.from))) return;
     done.add(node);
-    node.out.toSorted((a, b) => rank(a) - rank(b)).forEach((link) => visit(link.to));
+    for (const link of node.out.toSorted((a, b) => rank(a) - rank(b))) visit(link.to);
   };
   nodes.forEach(visit);
   return [...new Set([...done, ...nodes.values()])];
@@ -140,6 +140,8 @@ function notePaths(node) {
 /** The nodes that `node` leads to, itself included. */
 export function downstream(node) {
   const found = new Set([node]);
-  for (const each of found) each.out.forEach((link) => found.add(link.to));
+  for (const each of found) {
+    for (const link of each.out) found.add(link.to);
+  }
   return found;
 }

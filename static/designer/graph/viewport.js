@@ -129,7 +129,8 @@ export class Viewport {
   }
 
   drawMinimap() {
-    const box = (this.bounds = boundsOf(this.nodes()));
+    const box = boundsOf(this.nodes());
+    this.bounds = box;
     const pad = Math.max(box.width, box.height) * 0.05;
     this.minimap.setAttribute(
       "viewBox",

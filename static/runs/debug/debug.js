@@ -21,8 +21,10 @@ const load = (url, target, options) =>
 const show = (name) => showTab(`debug-tab-${name}`);
 
 async function build() {
-  await Promise.all([load(dock.dataset.url, dock), import("../trace/element.js"), import("../citations.js")]);
+  await load(dock.dataset.url, dock);
   if (!byId("debug-state")) return false;
+  // Only once the server has answered, since a browser never tries a failed import again.
+  await Promise.all([import("../trace/element.js"), import("../citations.js")]);
   showTab = makeTabs(dock.querySelector("[role=tablist]"));
   makeResizable(dock.querySelector(".debug-handle"), dock, "height");
   return true;
@@ -30,7 +32,11 @@ async function build() {
 
 async function open() {
   if (!(await saveOrSayWhy())) return;
-  if (!(await (built ??= build()))) return void (built = null);
+  built ??= build();
+  if (!(await built)) {
+    built = null;
+    return;
+  }
   if (dock.hidden) {
     [dock.hidden, opener.ariaExpanded] = [false, true];
     graph.viewport.untouched = true;
@@ -66,7 +72,8 @@ async function loadState() {
 
 dock.addEventListener("htmx:afterSwap", ({ target }) => {
   if (target.id !== "debug-state" || dock.hidden) return;
-  const [before, now] = [shown, (shown = { ...target.firstElementChild.dataset })];
+  const [before, now] = [shown, { ...target.firstElementChild.dataset }];
+  shown = now;
   const isNew = now.run !== before.run;
   const present = { trace: now.run, results: now.run, question: now.questions, paths: Number(now.paths) };
   for (const [name, wanted] of Object.entries(present)) byId(`debug-tab-${name}`).hidden = !wanted;
@@ -124,7 +131,7 @@ function loadLastRun() {
 
 let catchingUp;
 dock.addEventListener("trace-events", ({ detail: events }) => {
-  events.forEach((event) => graph.applyEvent(event));
+  for (const event of events) graph.applyEvent(event);
   if (events.some(({ type, step }) => NEWS.test(type) && (step === panel.subject || !step))) loadLastRun();
   if (!events.some(({ type }) => /^(run|question|replies)\./.test(type))) return;
   clearTimeout(catchingUp);

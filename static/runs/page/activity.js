@@ -1,8 +1,8 @@
 // What a run is doing at this moment: each step's progress, the model's download, a wait, and text as it is written.
 import { titleOf } from "../../designer/graph/words.js";
-import { icon } from "../../js/icons.js";
 import { element } from "../../js/elements.js";
 import { duration, number } from "../../js/formats.js";
+import { icon } from "../../js/icons.js";
 
 const RATE_WINDOW_MS = 20_000;
 const LEAST_WINDOW_MS = 1500;

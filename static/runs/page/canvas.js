@@ -5,7 +5,9 @@ async function withGraph(use) {
 }
 
 document.addEventListener("trace-events", ({ detail }) =>
-  withGraph((graph) => detail.forEach((event) => graph.applyEvent(event))),
+  withGraph((graph) => {
+    for (const event of detail) graph.applyEvent(event);
+  }),
 );
 document.addEventListener(
   "trace-select",

@@ -1,7 +1,7 @@
 // The row grid's own behaviour: searching, choosing rows, and the drawer of one row.
 import { byId } from "../../js/elements.js";
-import { toast } from "../../js/toasts.js";
 import { counted } from "../../js/formats.js";
+import { toast } from "../../js/toasts.js";
 import { amend, parameter } from "./address.js";
 
 const TYPING_MS = 250;

@@ -1,7 +1,8 @@
 // The run page: it follows the run, and fetches again whichever parts an event has made stale.
+
+import { byId, element } from "../../js/elements.js";
 import { icon } from "../../js/icons.js";
 import { toast } from "../../js/toasts.js";
-import { byId, element } from "../../js/elements.js";
 import { followRun } from "../follow.js";
 import { showActivity } from "./activity.js";
 import { amend } from "./address.js";
@@ -22,7 +23,10 @@ const summary = refresher(() => partUrl("summary"), 400, announceStatus);
 const results = refresher(() => partUrl("results"), 400);
 const charts = refresher(chartsUrl, 1000);
 const inspector = refresher(inspectorUrl, 400, () => [dressGrid(), charts.soon()]);
-const refreshAll = () => [summary, results, inspector].forEach((part) => part.now());
+
+function refreshAll() {
+  for (const part of [summary, results, inspector]) part.now();
+}
 
 function announceStatus() {
   const words = `The run's status: ${byId("heading").querySelector(".status").textContent}`;

@@ -12,7 +12,7 @@ function replace(old, fresh) {
   const parts = [fresh, ...fresh.querySelectorAll("[data-part]")];
   for (const part of parts) markup.set(part, part.outerHTML);
   old.replaceWith(fresh);
-  scrollers(fresh).forEach((list, index) => list.scrollTo(...(scrolled[index] ?? [0, 0])));
+  for (const [index, list] of scrollers(fresh).entries()) list.scrollTo(...(scrolled[index] ?? [0, 0]));
   htmx.process(fresh);
   if (focused) document.getElementById(focused)?.focus({ preventScroll: true });
 }

@@ -1,7 +1,8 @@
 // What stands to the right of the tree. The figures come from the tree, and the rest from the server.
-import { icon, statusPill } from "../../js/icons.js";
+
 import { element } from "../../js/elements.js";
 import { cost, duration, number } from "../../js/formats.js";
+import { icon, statusPill } from "../../js/icons.js";
 
 const MOST_EVENTS = 60;
 const FIRST_EVENTS = 5; // they say what the entry is
@@ -61,12 +62,14 @@ export class Detail {
     const seqs =
       all.length > MOST_EVENTS ? [...all.slice(0, FIRST_EVENTS), ...all.slice(FIRST_EVENTS - MOST_EVENTS)] : all;
     const url = `/runs/${this.runId}/trace/detail?${new URLSearchParams(seqs.map((seq) => ["seq", seq]))}`;
-    if (url !== this.#url) this.#load((this.#url = url));
+    if (url !== this.#url) this.#load(url);
   }
 
   async #load(url) {
+    this.#url = url;
     this.#loading.abort();
-    const { signal } = (this.#loading = new AbortController());
+    this.#loading = new AbortController();
+    const { signal } = this.#loading;
     this.body.ariaBusy = true;
     try {
       const response = await fetch(url, { signal, redirect: "error" });

@@ -1,10 +1,11 @@
 // <run-trace run="UUID" span="ID">: a run's trace, live or afterwards. It sends `trace-select` with {id, step} when
 // someone picks an entry, and `trace-events` with the events that it has taken in, model calls aside.
 // `span` may also be a step's id. A page may set `actionFor(node)`, which gives a button for an entry's detail.
-import { icon } from "../../js/icons.js";
+
 import { element } from "../../js/elements.js";
-import { followRun } from "../follow.js";
 import { counted } from "../../js/formats.js";
+import { icon } from "../../js/icons.js";
+import { followRun } from "../follow.js";
 import { Axis } from "./axis.js";
 import { Detail } from "./detail.js";
 import { TreeRows } from "./rows.js";
@@ -51,7 +52,8 @@ class RunTrace extends HTMLElement {
   async #open(runId, signal) {
     const outline = await this.#get(`/runs/${runId}/trace/outline`, signal);
     if (!outline) return;
-    const tree = (this.#tree = new Tree(outline.step_types, outline.step_names));
+    const tree = new Tree(outline.step_types, outline.step_names);
+    this.#tree = tree;
     for (const event of outline.events)
       tree.add(event, outline.before[event.seq] && Date.parse(outline.before[event.seq]));
     this.#build(runId);
@@ -105,7 +107,8 @@ class RunTrace extends HTMLElement {
   }
 
   #build(runId) {
-    const rows = (this.#rows = new TreeRows(this.#tree, (node) => this.#choose(node)));
+    const rows = new TreeRows(this.#tree, (node) => this.#choose(node));
+    this.#rows = rows;
     this.#detail = new Detail(runId, (node) => this.actionFor?.(node));
     this.#detail.root.addEventListener("click", (event) => this.#followValue(event));
     this.troubleChip = element(

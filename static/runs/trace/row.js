@@ -1,7 +1,8 @@
 // One line of the tree. It is used again for other entries, since making its elements costs more than changing them.
-import { icon, statuses } from "../../js/icons.js";
+
 import { element } from "../../js/elements.js";
 import { duration, number } from "../../js/formats.js";
+import { icon, statuses } from "../../js/icons.js";
 
 const BAR_TONES = { failed: "failure", stopped: "neutral" };
 const span = (className, ...children) => element("span", { className }, ...children);
@@ -47,7 +48,8 @@ export class Row {
     }
     if (this.#changes("icon", node.icon)) {
       const old = this.#icon;
-      old.replaceWith((this.#icon = icon(node.icon, "trace-kind")));
+      this.#icon = icon(node.icon, "trace-kind");
+      old.replaceWith(this.#icon);
     }
     if (this.#changes("status", node.status)) this.#showStatus(node.status, look);
     if (this.#changes("name", node.name)) this.#name.title = this.#name.firstChild.data = node.name;

@@ -50,7 +50,7 @@ export class TreeRows {
       this.#visible.push(node);
       if (!node.children.length || !this.#isOpen(node)) return;
       const children = this.onlyTrouble ? node.ordered.filter((child) => child.troubled) : node.ordered;
-      children.forEach((child, index) => visit(child, index + 1, children.length));
+      for (const [index, child] of children.entries()) visit(child, index + 1, children.length);
     };
     visit(this.tree.root, 1, 1);
     this.sheet.style.height = `${this.#visible.length * ROW_HEIGHT}px`;

@@ -223,11 +223,12 @@ export class Tree {
     const tries = data.retry_of && this.#triesOf(data.retry_of);
     const parent = tries || this.#parentOf(event);
     const status = data.error ? "failed" : "completed";
+    if (!tries) parent.asked = (parent.asked ?? 0) + 1;
     const node = this.#insert(parent, event, {
       id: data.request,
       kind: "request",
       icon: "sparkles",
-      name: tries ? `Try ${data.attempt}` : `Request ${(parent.asked = (parent.asked ?? 0) + 1)}`,
+      name: tries ? `Try ${data.attempt}` : `Request ${parent.asked}`,
       hint: data.error ?? (data.rows && !tries ? counted(data.rows, "row") : ""),
       status,
       seqs: [event.seq],
