@@ -152,6 +152,10 @@ class Step(Part):
     def uses_model(self) -> bool:
         return False
 
+    def asks(self) -> list[str]:
+        """If later runs reuse its answers: the settings that say what is wanted, without the material to read."""
+        return []
+
     def optional_arguments(self) -> list[str]:
         """Settings besides the missing ones that an agent may fill in when it calls this step as a tool."""
         return []

@@ -5,6 +5,7 @@ import os
 from collections.abc import Awaitable, Callable, Container, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -17,6 +18,7 @@ from designer.llm.types import Model, ModelError, Reply, Request, RequestFailed,
 from designer.models import StoredFile
 from runs.engine.answers import answer_to
 from runs.engine.assignees import assign
+from runs.engine.dating import words_about_the_date
 from runs.engine.gate import Halt
 from runs.engine.privacy import keep_privately, take_files
 from runs.engine.progress import Progress
@@ -138,6 +140,13 @@ class RunContext(StepContext):
     async def model(self) -> Model:
         return (await self._client()).model
 
+    @cached_property
+    def date_words(self) -> str:
+        if not self.options.today:
+            return ""
+        asked = (texts.plain_text(self.value(text)) for text in self._step.asks())
+        return next(filter(None, map(words_about_the_date, asked)), "")
+
     async def ask(self, request: Request) -> Reply:
         outcome = (await self.exchange(request)).outcome
         if isinstance(outcome, RequestFailed):
@@ -151,8 +160,8 @@ class RunContext(StepContext):
             request = replace(request, max_tokens=client.model.max_output_tokens)
         if self._thinking:
             request = replace(request, thinking=self._thinking)
-        if self.options.today and not client.model.small:
-            # Added here, so that the date is in no key and a rerun on another day pays nothing.
+        if self.options.today and (self.date_words or not client.model.small):
+            # Added here, so that the date is only in the keys of answers that depend on it.
             dated = f"Today is {self.options.today}. The given texts may be older."
             request = replace(request, messages=with_instruction(request.messages, dated))
         recorder = self._recorder(client.model, rows)
@@ -197,6 +206,7 @@ class RunContext(StepContext):
         model = await self.model()
         scope = (self.options.rehearsal or self.run_id) if self.options.fresh or not reusable else ""
         parts += (self._thinking,) if self._thinking else ()
+        parts += (self.options.today,) if self.date_words else ()
         return fingerprint(self._state.run.owner_id, model.endpoint, model.name, scope, *parts)
 
     async def saved_answers(self, keys: list[str]) -> dict[str, Saved]:

@@ -8,10 +8,10 @@ import pytest
 from django.urls import reverse
 
 import designer.examples
-from designer.definition.checker import examine
 from designer.llm import habits, pacing
 from designer.models import Agent
 from runs.engine import start
+from runs.engine.dating import words_about_the_date
 from tests.support.agents import agent, says, writer
 from tests.support.documents import report
 from tests.support.engine import example, run_agent, tickets_csv, triage, upload
@@ -70,22 +70,53 @@ def test_a_batch_does_not_think_until_told_to_and_only_a_changed_setting_pays_ag
     assert [request["reasoning_effort"] for request in model.requests()] == ["none", "high", "low"]
 
 
-@pytest.mark.parametrize(("task", "again"), [("Sort each ticket.", 0), ("Sort each ticket, as of {{today}}.", 1)])
-def test_the_model_is_told_the_date_which_changes_a_key_only_as_a_reference(user, simulator, monkeypatch, task, again):
-    model, inputs = simulator(), {"tickets": upload(user, "tickets.csv", tickets_csv(3))}
-    first = run_agent(user, triage(task=task), inputs)
-    assert f"Today is {first.options['today']}." in model.requests()[0]["messages"][0]["content"]
+def go_to_another_day(monkeypatch):
     localdate = start.localdate
     monkeypatch.setattr(start, "localdate", lambda **zone: localdate(**zone).replace(year=2040))
-    assert run_agent(user, triage(task=task), inputs).request_count == again
 
 
-def test_a_batch_that_needs_the_date_without_referring_to_it_gets_a_caution():
-    def messages(task):
-        return [caution.message for caution in examine(triage(task=task)).cautions]
+@pytest.mark.parametrize(
+    ("settings", "again"),
+    [
+        ({}, 0),
+        ({"task": "Sort each ticket. It is {{today}}."}, 1),
+        ({"task": "Say whether each ticket is overdue."}, 1),
+        ({"columns": [{"name": "days_open", "type": "integer"}]}, 1),
+    ],
+)
+def test_only_answers_that_depend_on_the_date_are_asked_again_on_another_day(
+    user, simulator, monkeypatch, settings, again
+):
+    model, inputs = simulator(), {"tickets": upload(user, "tickets.csv", tickets_csv(3))}
+    first = run_agent(user, triage(**settings), inputs)
+    assert f"Today is {first.options['today']}." in model.requests()[0]["messages"][0]["content"]
+    assert run_agent(user, triage(**settings), inputs).request_count == 0
+    go_to_another_day(monkeypatch)
+    assert run_agent(user, triage(**settings), inputs).request_count == again
 
-    assert "Put {{today}} in the task" in messages("Is it overdue as of today?")[0]
-    assert messages("Is it overdue as of today, {{today}}?") == messages("Do they want it today?") == []
+
+def test_an_analysis_whose_typed_goal_depends_on_the_date_reads_again_on_another_day(user, simulator, monkeypatch):
+    simulator()
+    inputs = {"documents": [upload(user, "leases.txt", report(1_400, [300001]))], "goal": "Which leases have expired?"}
+    first = run_agent(user, example("analysis"), inputs)
+    go_to_another_day(monkeypatch)
+    assert run_agent(user, example("analysis"), inputs).request_count == first.request_count == 3
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("Is the invoice PAST\nDUE?", "PAST DUE"),
+        ("Does it renew in the next 90 days?", "next 90 days"),
+        ("Work out the patient's age.", "age"),
+        ("Ist die Rechnung überfällig?", "überfällig"),
+        ("Do they want it today?", ""),
+        ("Whether sales should call this week", ""),
+        ("The due date, the page and the language of the message", ""),
+    ],
+)
+def test_words_about_the_date(text, words):
+    assert words_about_the_date(text) == words
 
 
 def test_an_agents_long_reply_arrives_whole(user, simulator):

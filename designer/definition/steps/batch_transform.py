@@ -1,4 +1,3 @@
-import re
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import Literal
@@ -12,7 +11,7 @@ from designer.definition.references import references_in
 from designer.definition.shapes import Gives, Known, Shape, count
 
 _OTHER_FORMATS = (".docx", ".json", ".jsonl", ".md", ".pdf", ".tsv", ".txt", ".xls")
-_ABOUT_TODAY = re.compile(r"\b(today['’]s date|current date|(as of|before|after|until|since|from) today)\b", re.I)
+
 
 DOCUMENT_COLUMN = "document"
 SOURCES = Column(name="sources", description="The web pages that the model was shown", optional=True)
@@ -109,14 +108,12 @@ class BatchTransform(ModelStep):
         ]
         return replace(table, columns=tuple(columns))
 
-    def cautions(self) -> Iterator[Problem]:
-        texts = {("task",): self.task, ("context",): self.context}
-        described = {("columns", index, "description"): each.description for index, each in enumerate(self.columns)}
-        # Any reference may be what gives the date.
-        if not any(references_in(text) for text in (texts | described).values()):
-            for place in [place for place, text in (texts | described).items() if _ABOUT_TODAY.search(text)][:1]:
-                message = "The answers depend on the date, but a later run would reuse them. Put {{today}} in the task."
-                yield Problem(place, message)
+    def asks(self) -> list[str]:
+        return [
+            self.task,
+            self.context,
+            *(text for column in self.columns for text in (column.name, column.description)),
+        ]
 
     def problems(self) -> Iterator[Problem]:
         yield from repeated_names(self.columns, "columns")

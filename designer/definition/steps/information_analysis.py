@@ -25,3 +25,6 @@ class InformationAnalysis(ModelStep):
 
     def gives(self) -> list[str]:
         return ["text", "response", "sources", "sources_used", "execution_id", "evidence", "coverage"]
+
+    def asks(self) -> list[str]:
+        return [self.intent]

@@ -28,3 +28,6 @@ class RagSearch(ModelStep):
 
     def gives(self) -> list[str]:
         return ["text", "response", "sources", "sources_used", "execution_id", "passages", "evidence"]
+
+    def asks(self) -> list[str]:
+        return [self.query]

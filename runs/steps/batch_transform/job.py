@@ -90,6 +90,8 @@ async def plan(step: BatchTransform, source: Source, ctx: StepContext) -> Job:
         [labels, step.rows, step.web_search, documents],
         reusable=not step.web_search,
     )
+    if ctx.date_words:
+        ctx.note(f"“{ctx.date_words}” depends on the date, so answers from another day are not reused.")
     if documents:
         size = 1
     elif step.rows_per_request == "auto":

@@ -83,6 +83,10 @@ class StepContext(Protocol):
 
     async def model(self) -> Model: ...
 
+    @property
+    def date_words(self) -> str:
+        """The words, if any, for which this step's answers are reused only on the same day."""
+
     async def ask(self, request: Request) -> Reply: ...
 
     async def exchange(self, request: Request, *, rows: int = 0) -> Exchange:
