@@ -18,24 +18,30 @@ class Renames:
 
     inputs: dict[str, str] = field(default_factory=dict)
     steps: dict[str, str] = field(default_factory=dict)
+    branches: dict[str, str] = field(default_factory=dict)
     outputs: dict[str, str] = field(default_factory=dict)
 
     @property
     def subjects(self) -> dict[str, str]:
         """What a case can expect something of: an output, or a branch."""
-        return self.steps | self.outputs
+        return self.branches | self.outputs
 
 
 def renames_between(old: "AgentDefinition | None", new: "AgentDefinition | None") -> Renames:
+    from designer.definition.steps.branch import Branch
+    from designer.editor import renaming
+
     if old is None or new is None:
         return Renames()
-    inputs = _paired(*({each.name: (each.type, each.description) for each in agent.inputs} for agent in (old, new)))
-    steps = _paired(*({each.id: (each.type, each.name) for each in agent.steps} for agent in (old, new)))
+    names = renaming.renames_between(*(agent.model_dump(mode="json", by_alias=True) for agent in (old, new)))
+    inputs = {each.name: names[each.name] for each in old.inputs if each.name in names}
+    steps = {each.id: names[each.id] for each in old.steps if each.id in names}
+    branches = {name: heir for name, heir in steps.items() if isinstance(old.steps_by_id[name], Branch)}
     outputs = _paired(
         {each.name: (steps.get(each.source, each.source), each.format) for each in old.outputs},
         {each.name: (each.source, each.format) for each in new.outputs},
     )
-    return Renames(inputs, steps, outputs)
+    return Renames(inputs, steps, branches, outputs)
 
 
 def _paired(old: Mapping[str, Hashable], new: Mapping[str, Hashable]) -> dict[str, str]:

@@ -58,6 +58,8 @@ class CaseForm(RunForm):
         for step_id, branch in branches_in(agent).items():
             paths = [("", "Not checked"), *((path.name, path.name) for path in branch.paths)]
             key = self._add("expected", step_id, "", False)
+            if (kept := self.initial[key]) not in dict(paths):
+                paths.append((kept, f"{kept} (the branch no longer has it)"))
             self.fields[key] = forms.ChoiceField(label=f"Path of {branch.label}", choices=paths, required=False)
         present = {*self.places.values(), *(("inputs", each.name) for each in agent.inputs)}
         for part, values in case.content.items():

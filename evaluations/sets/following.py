@@ -10,8 +10,13 @@ from designer.definition.document import AgentDefinition
 from designer.definition.parsing import Invalid, parse
 from evaluations.models import EvaluationSet
 from evaluations.renames import Renames, renames_between
+from evaluations.sets.checking import branches_in
 
 _REVISIONS_BACK = 100
+# An output may have the name of a step or an input, so each name goes with its kind: an attribute of Renames.
+_KIND_IN = {"inputs": "inputs", "answers": "steps", "expected": "subjects", "actual": "subjects"}
+_KIND_OF = {"output": "outputs", "step": "branches"}
+_Name = tuple[str, str]
 
 
 def follow_renames(evaluation_set: EvaluationSet, agent: AgentDefinition | None) -> None:
@@ -24,27 +29,35 @@ def follow_renames(evaluation_set: EvaluationSet, agent: AgentDefinition | None)
         with suppress(Invalid):
             if found := unknown & _names_in(other := parse(document)):
                 renames = renames_between(other, agent)
-                if found & {*renames.inputs, *renames.subjects}:
+                if any(name in getattr(renames, kind) for kind, name in found):
                     _rewrite(evaluation_set, renames)
                 if not (unknown := unknown - found):
                     return
 
 
-def _names_in(agent: AgentDefinition) -> set[str]:
-    return {*agent.steps_by_id, *(each.name for each in agent.inputs), *(each.name for each in agent.outputs)}
+def _names_in(agent: AgentDefinition) -> set[_Name]:
+    outputs, branches = [each.name for each in agent.outputs], list(branches_in(agent))
+    by_kind = {
+        "inputs": [each.name for each in agent.inputs],
+        "steps": list(agent.steps_by_id),
+        "branches": branches,
+        "outputs": outputs,
+        "subjects": outputs + branches,
+    }
+    return {(kind, name) for kind, names in by_kind.items() for name in names}
 
 
-def _names_used(evaluation_set: EvaluationSet) -> Iterator[str]:
+def _names_used(evaluation_set: EvaluationSet) -> Iterator[_Name]:
     for settings in (evaluation_set.defaults, *evaluation_set.evaluators):
-        yield from filter(None, [settings.get("output"), settings.get("step")])
+        yield from ((kind, settings[setting]) for setting, kind in _KIND_OF.items() if settings.get(setting))
     for case in evaluation_set.cases.all():
-        yield from (name for values in case.content.values() for name in values)
+        yield from ((_KIND_IN[part], name) for part, values in case.content.items() for name in values)
 
 
 @transaction.atomic
 def _rewrite(evaluation_set: EvaluationSet, renames: Renames) -> None:
     def pointing_anew(settings: dict[str, Any]) -> dict[str, Any]:
-        kinds = {"output": renames.outputs, "step": renames.steps}
+        kinds = {setting: getattr(renames, kind) for setting, kind in _KIND_OF.items()}
         return {name: kinds[name].get(value, value) if name in kinds else value for name, value in settings.items()}
 
     evaluation_set.refresh_from_db(
@@ -55,7 +68,7 @@ def _rewrite(evaluation_set: EvaluationSet, renames: Renames) -> None:
     evaluation_set.save(update_fields=["defaults", "evaluators"])
     for case in evaluation_set.cases.all():
         for part, values in case.content.items():
-            names = renames.inputs if part == "inputs" else renames.subjects
+            names = getattr(renames, _KIND_IN[part])
             free = {old: new for old, new in names.items() if new not in values}
             setattr(case, part, {free.get(name, name): value for name, value in values.items()})
         case.save()
