@@ -30,6 +30,8 @@ class Comparison:
     @cached_property
     def _cases(self) -> set[str]:
         """Those whose rows are the same rows on both sides. With no key, other inputs make them other rows."""
+        if self._keys_differ:
+            return set()
         sides = []
         for result in (self.before, self.after):
             counted = dict(result.scored_cases())
@@ -41,6 +43,11 @@ class Comparison:
                 }
             )
         return {identity for identity, _ in sides[0] & sides[1]}
+
+    @property
+    def _keys_differ(self) -> bool:
+        was, now = (result.evaluator.key.strip().casefold() for result in (self.before, self.after))
+        return self.after.unit == "row" and was != now
 
     @property
     def _is_keyed(self) -> bool:
@@ -97,9 +104,8 @@ class Comparison:
 
     @property
     def why_unpaired(self) -> str:
-        was, now = (result.evaluator.key for result in (self.before, self.after))
-        if was != now and self.after.unit == "row":
-            by = [f"“{key}”" if key else "position" for key in (was, now)]
+        if self._keys_differ:
+            by = [f"“{key}”" if key else "position" for key in (self.before.evaluator.key, self.after.evaluator.key)]
             return f"The earlier run paired its rows by {by[0]}, and the later one by {by[1]}."
         return "The two runs had different cases, or different rows in them."
 

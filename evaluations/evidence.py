@@ -29,6 +29,8 @@ def _evidence(result: Result, most_rows: int, withheld: list[Withheld]) -> dict[
     for each in withheld if result.evaluator.reads_table else ():
         rows = [_without(each, row) for row in rows]
         matrices = [matrix for matrix in matrices if not each.hides_output(matrix.name)]
+    if any(withheld) and _checks_a_files_text(result):
+        rows, matrices = [row | {"expected": None, "actual": None, "reason": ""} for row in rows], []
     return {
         "evaluator": str(result),
         "settings": result.settings,
@@ -44,6 +46,13 @@ def _evidence(result: Result, most_rows: int, withheld: list[Withheld]) -> dict[
             for row in rows
         ],
     }
+
+
+def _checks_a_files_text(result: Result) -> bool:
+    """That text holds every column of a table, and they can't be told apart in it."""
+    evaluator, agent = result.evaluator, result.evaluation.definition
+    files = [output.name for output in agent.outputs if output.format != "text"] if agent else []
+    return not (evaluator.reads_table or evaluator.field) and evaluator.subject in files
 
 
 def _without(withheld: Withheld, row: dict[str, Any]) -> dict[str, Any]:

@@ -45,7 +45,7 @@ def _left_open(ending_in_empty_list: dict[str, Any]) -> str:
 
 
 def _agents_own(result: Result) -> dict[str, Any] | None:
-    if not any(case["ran"] for case in result.cases):
+    if not result.ran_agent:
         return None
     return {"passed": result.score.passed, "total": result.score.total, "interval": list(result.score.interval)}
 

@@ -31,6 +31,8 @@ def interval_words(result: Result) -> str:
 
 def brought_words(result: Result) -> str:
     """What is said beside a score to which the agent did not contribute every row."""
+    if result.evaluation.runs_agent and not result.ran_agent:
+        return "The agent was not run for this score: every case that it covers brings a finished output."
     if not (brought := result.brought_score):
         return ""
     return (
@@ -56,7 +58,7 @@ def place_of_row(row: dict[str, Any]) -> str:
 
 def since_last_time(result: Result, before: Result | None) -> str:
     """Nothing is said where errors or another key, and not the answers, may make the difference."""
-    if before is None or before.evaluation.runs_agent != result.evaluation.runs_agent:
+    if before is None or before.ran_agent != result.ran_agent:
         return ""
     now, then = result.score, before.score
     if not then.total or now.errors or then.errors or before.evaluator.key != result.evaluator.key:

@@ -89,6 +89,15 @@ class Result(models.Model):
     def interval(self) -> tuple[float, float]:
         return wilson_interval(self.passed, self.total)
 
+    @property
+    def ran_agent(self) -> bool:
+        """False if all that it checked was finished outputs, even where the agent ran for another evaluator."""
+        return any(case["ran"] and (case["counts"] or not self.total) for case in self.cases)
+
+    @property
+    def subject(self) -> str:
+        return self.evaluation.subject if self.ran_agent else "Finished outputs"
+
     @cached_property
     def score(self) -> Score:
         """The agent's own, where it ran. An output that a case brought along was not made by this revision."""

@@ -12,7 +12,7 @@ from evaluations.comparing import Comparison
 from evaluations.pages.access import chosen_result, visible_evaluation
 from evaluations.pages.results import PAGE_SIZE, progress_of
 from evaluations.pages.rows import column_names, input_words, pairs_of
-from evaluations.pages.trend import changes_between
+from evaluations.pages.trend import changes_between, changes_to_set
 
 
 @require_GET
@@ -30,6 +30,8 @@ def compare(request: Request) -> HttpResponse:
     result = chosen_result(request, after)
     context |= {"result": result, "results": after.results.all()}
     if earlier := result.counterpart(before):
+        if not (earlier.ran_agent or result.ran_agent):
+            context["changes"] = changes_to_set(before, after)
         context |= _changed_rows(request, Comparison(earlier, result))
     return render(request, "evaluations/results/compare.html", context)
 

@@ -42,6 +42,12 @@ def changes_between(before: EvaluationRun, after: EvaluationRun) -> list[str]:
     differences = [
         (after.subject, before.scored_revision != after.scored_revision),
         (after.model_name or "No model", before.model_name != after.model_name),
+    ]
+    return [words for words, differs in differences if differs] + changes_to_set(before, after)
+
+
+def changes_to_set(before: EvaluationRun, after: EvaluationRun) -> list[str]:
+    differences = [
         ("Cases changed", before.cases_key != after.cases_key),
         ("Finished output changed", _brought(before) != _brought(after)),
         ("Evaluators changed", before.evaluators_key != after.evaluators_key),
@@ -88,6 +94,8 @@ def _pass_rate(result: Result | None) -> Figure | None:
     if result is None or (score := result.score).errors == score.total:
         return None
     remark = f", with {counted(score.errors, 'error')}" if score.errors else ""
+    if result.evaluation.revision_id and not result.ran_agent:
+        remark += ", of finished outputs"
     return Figure(score.passed / score.total, result.get_absolute_url(), score.interval, remark)
 
 

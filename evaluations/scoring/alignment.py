@@ -12,11 +12,11 @@ from evaluations.scoring.lines import Notes
 def check_alignment(expected: Table, actual: Table, compared: Iterable[str], notes: Notes) -> None:
     """Any column that both have, and that tells the expected rows apart, shows whether they line up."""
     places = {folded(label): at for at, label in enumerate(actual.labels)}
-    skipped = set(map(folded, compared))
+    answers = set(map(folded, compared))
     shared = [
         (label, at, places[folded(label)])
         for at, label in enumerate(expected.labels)
-        if folded(label) in places.keys() - skipped
+        if folded(label) in places and (folded(label) not in answers or _is_named_like_an_id(label))
     ]
     differing = Counter[str]()
     for wanted, given in zip(expected.rows(), actual.rows(), strict=False) if shared else ():
@@ -27,6 +27,8 @@ def check_alignment(expected: Table, actual: Table, compared: Iterable[str], not
         wanted_ids, given_ids = list(_cells(expected, left)), list(_cells(actual, right))
         known = set(wanted_ids)
         if "" in known or len(known) < len(wanted_ids):
+            continue
+        if folded(label) in answers and known != set(given_ids):  # wrong answers, not another order
             continue
         pairs = list(zip(wanted_ids, given_ids, strict=False))
         off = sum(wanted != given for wanted, given in pairs)

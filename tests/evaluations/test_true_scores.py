@@ -5,6 +5,7 @@ import json
 import pytest
 from django.urls import reverse
 
+from evaluations.evidence import failing_evidence
 from evaluations.models import EvaluationRun, EvaluationSet
 from evaluations.running.advance import advance
 from tests.support.engine import tickets_csv, triage
@@ -147,3 +148,49 @@ def test_a_judge_is_not_sent_withheld_columns(tmp_path, user, simulator):
     run_eval(triage_set(tmp_path, tickets, expected_csv(1), [judge], agent=triage(use_columns=["message"])))
     sent = json.dumps(model.requests())
     assert "It is right." in sent and "ann@example.com" not in sent
+
+
+def test_an_evaluator_that_checks_only_finished_outputs_is_not_credited_to_the_agent(signed_in, tmp_path, simulator):
+    simulator()
+    document = triage()
+    document["outputs"].append(document["outputs"][0] | {"name": "Copy"})
+    cases = [
+        {"name": "Run", "inputs": {"tickets": "@in.csv"}, "expected": {OUTPUT: "@all.csv"}},
+        {"name": "Brought", "expected": {"Copy": "@all.csv"}, "actual": {"Copy": "@all.csv"}},
+    ]
+    files = {"in.csv": tickets_csv(3), "all.csv": expected_csv(3)}
+    for _ in range(2):
+        _, report = run_eval(
+            write_set(tmp_path, cases, [EXACT, EXACT | {"output": "Copy"}], agent=document, files=files)
+        )
+    assert [bool(result["agent"]) for result in report["results"]] == [True, False]
+    pages = [signed_in.get(latest().get_absolute_url(), {"evaluator": at}).text for at in (1, 2)]
+    assert ["The agent was not run" in page for page in pages] == [False, True]
+    assert "Revision" not in compared(signed_in, evaluator=2).text
+    listed = signed_in.get(latest().set.get_absolute_url(), {"evaluator": 2})
+    assert "without the finished outputs" not in listed.text
+    assert listed.context["charts"][0].points[0].words == "100%, of finished outputs"
+
+
+def test_rows_do_not_pair_across_different_keys(signed_in, tmp_path):
+    expected, actual = "id,seat,category\n1,2,a\n2,1,b\n", "id,seat,category\n1,2,a\n2,1,-\n"
+    for key in ("id", "seat"):
+        run_eval(files_set(tmp_path, expected, actual, [EXACT | {"key": key}]))
+    comparison = compared(signed_in).context["comparison"]
+    assert (comparison.fixed, comparison.broken, comparison.verdict) == (0, 0, "unknown")
+
+
+def test_another_order_is_noticed_when_the_id_is_among_the_compared_columns(tmp_path, user):
+    both = BY_POSITION | {"columns": ["id", "category"]}
+    _, report = run_eval(files_set(tmp_path, "id,category\n1,a\n2,b\n", "id,category\n2,b\n1,a\n", [both]))
+    assert "Make “id” the evaluator's key" in report["results"][0]["notes"][0]
+
+
+def test_a_check_of_a_whole_files_text_brings_no_withheld_column_to_the_chat(tmp_path, user, simulator):
+    simulator()
+    tickets = "id,message,email\nT-0,My order K100000 is late.,ann@example.com\n"
+    case = {"name": "March", "inputs": {"tickets": "@in.csv"}, "expected": {OUTPUT: "refund"}}
+    document, files = triage(use_columns=["message"]), {"in.csv": tickets}
+    run_eval(write_set(tmp_path, [case], [{"type": "text_contains"}], agent=document, files=files))
+    (evidence,) = failing_evidence(latest())
+    assert evidence["rows"][0]["status"] == "failed" and "ann@example.com" not in json.dumps(evidence)
