@@ -8,7 +8,7 @@ from evaluations.models import EvaluationSet
 from evaluations.running.advance import advance
 from evaluations.running.start import EvaluationOptions, start_evaluation
 from runs.models import Run, Schedule
-from runs.triggers.schedules import fire
+from runs.triggers.schedules import check_agreed_to, fire
 
 
 @shared_task(ignore_result=True)
@@ -31,5 +31,7 @@ def start_from_schedule(schedule: Schedule) -> str:
     arguments = dict(schedule.arguments)
     if not (found := EvaluationSet.objects.visible_to(schedule.owner).filter(pk=arguments.pop("set")).first()):
         raise UserError("The schedule's owner may no longer run this set.")
+    if found.agent and found.agent.revision:
+        check_agreed_to(schedule, found.agent.revision)
     options = EvaluationOptions(**arguments)
     return start_evaluation(found, schedule.owner, origin=Run.Origin.SCHEDULE, options=options).get_absolute_url()

@@ -5,7 +5,6 @@ from uuid import UUID
 from django.contrib import messages
 from django.contrib.auth.models import User
 from django.core.paginator import Paginator
-from django.db import transaction
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST, require_safe
@@ -66,9 +65,7 @@ def _chosen(agent: Agent, key: str) -> Revision | None:
 def restore(request: Request, agent_id: UUID, revision_id: int) -> HttpResponse:
     agent = editable_agent(request, agent_id)
     revision = get_object_or_404(agent.revisions, pk=revision_id)
-    with transaction.atomic():
-        agent.set_aside(agent.draft, request.user, Revision.Reason.RESTORE)
-        agent.save_draft(revision.definition, agent.draft_version, request.user)
+    agent.restore(revision, request.user)
     name = str(revision) if revision.number else "That version"
     messages.success(request, f"{name} is now the draft. Press Save to make it what others run.")
     return redirect("agent-edit", agent.pk)

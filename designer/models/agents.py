@@ -123,6 +123,13 @@ class Agent(models.Model):
         if not any(revision.definition == document for revision in self.revisions.order_by("-pk")[:5]):
             self.snapshot(document, author, reason)
 
+    @transaction.atomic
+    def restore(self, revision: "Revision", author: User) -> None:
+        """Make an earlier version the draft."""
+        self.set_aside(self.draft, author, Revision.Reason.RESTORE)
+        self.draft = revision.definition  # so that no file in it counts as added by this author
+        self.save_draft(revision.definition, self.draft_version, author)
+
     def _attach_files(self, document: AgentJson, author: User, before: AgentJson) -> list[StoredFile]:
         """Samples and fixed documents go by id. Only a file that the author may see, and has added, is attached.
 

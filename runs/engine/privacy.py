@@ -1,14 +1,18 @@
 """Who else sees a run, and which of its starter's files that opens to them."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any
 
 from django.contrib.auth.models import User
 
+from designer.definition.base import Problem
 from designer.definition.document import AgentDefinition
+from designer.definition.parsing import Invalid, parse
 from designer.definition.values import FileRef, Value, files_in
 from designer.errors import UserError
 from designer.fields import dump_json
-from designer.models import Agent, Share, StoredFile
+from designer.models import Agent, Revision, Share, StoredFile
 from runs.engine.assignees import TRIALS, assignees_of
 from runs.engine.files import FileAccess
 from runs.models import PrivateFile, Run
@@ -40,6 +44,28 @@ def audience_of(agent: Agent, definition: AgentDefinition, starter: User, *, tri
     )
 
 
+def is_seen_by_others(run: Run) -> bool:
+    return bool(audience_of(run.agent, run.definition, run.owner, trial=run.origin in TRIALS))
+
+
+def shows_documents_to_others(revision: Revision, starter: User, *, trial: bool = False) -> bool:
+    """Whether a run may search all that its starter keeps, and others would see what it finds."""
+    definition = parse(revision.definition)
+    return definition.searches_all_documents and bool(audience_of(revision.agent, definition, starter, trial=trial))
+
+
+def check_defaults(run: Run, given: Mapping[str, Any]) -> None:
+    """An input's default is its designer's choice, so it can't hand over a file that only the starter has."""
+    for item in run.definition.inputs:
+        if not (item.holds_files and item.default) or given.get(item.name):
+            continue
+        ids = [file.id for file in FileAccess(run.owner).find(item.default)]
+        private = StoredFile.objects.filter(pk__in=ids).exclude(agents=run.agent).first()
+        if private and is_seen_by_others(run):
+            reason = f"{private.name} is private, and other people can see this run. To use it, choose it yourself."
+            raise Invalid(Problem(("inputs", item.name), reason))
+
+
 def take_files(run: Run, value: Value, *, unzip: bool = False) -> list[FileRef]:
     """The files that a step's setting stands for. Whoever sees the run can then open them.
 
@@ -49,7 +75,7 @@ def take_files(run: Run, value: Value, *, unzip: bool = False) -> list[FileRef]:
     files = FileAccess(run.owner)
     found, passed_on = files.find(value), set(files_in(value))
     private = _not_given(run, [file for file in found if file not in passed_on])
-    if private and audience_of(run.agent, run.definition, run.owner, trial=run.origin in TRIALS):
+    if private and is_seen_by_others(run):
         raise UserError(
             f"{private[0].name} is private: it was not given to this run, which other people can see. "
             "To have all of it read, choose it as an input or as one of the step's documents."
@@ -74,6 +100,10 @@ def _not_given(run: Run, files: list[FileRef]) -> list[FileRef]:
     held = {
         str(pk) for holder in (run, run.agent) for pk in holder.files.filter(pk__in=ids).values_list("pk", flat=True)
     }
+    if run.origin == Run.Origin.EVALUATION:  # any editor may have typed its case, and they all see the agent's runs
+        held |= set(map(str, StoredFile.objects.filter(pk__in=ids, runs__agent=run.agent).values_list("pk", flat=True)))
+        return [file for file in files if file.id not in held]
     own_answers = run.answers.filter(author=run.owner).values_list("value", flat=True)
-    typed = dump_json([run.inputs, *own_answers]).lower()
-    return [file for file in files if file.id not in held and file.id not in typed]
+    typed, designed = dump_json([run.inputs, *own_answers]).lower(), dump_json(run.revision.definition).lower()
+    # An id that is in the agent reaches an input as its default, or an answer as a choice.
+    return [file for file in files if file.id not in held and (file.id not in typed or file.id in designed)]

@@ -17,6 +17,7 @@ from runs.engine.files import FileAccess
 from runs.engine.inputs import read_inputs, read_planned_answers
 from runs.engine.permission import check_may_spend
 from runs.engine.preflight import Preflight
+from runs.engine.privacy import check_defaults
 from runs.engine.queue import enqueue
 from runs.models import Run, SavedResult
 from runs.steps.contract.results import RunOptions
@@ -64,6 +65,7 @@ def start_run(
         options=asdict(options),
         steps={step.id: "pending" for step in agent.steps},
     )
+    check_defaults(run, inputs)
     try:
         with transaction.atomic():
             enqueue(run, on_worker=on_worker)

@@ -58,5 +58,10 @@ class Schedule(models.Model):
         kind, _, subject_id = self.subject.partition(":")
         return reverse(kind, args=[subject_id]) if kind else reverse("agent-schedules", args=[self.agent_id])
 
+    @property
+    def version(self) -> str:
+        """A form sends it back, which shows whether another tab has saved meanwhile."""
+        return self.edited_at.isoformat() if self.edited_at else ""
+
 
 show_files_of(lambda user: Schedule.objects.visible_to(user))

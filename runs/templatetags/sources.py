@@ -6,7 +6,8 @@ from django.utils.html import format_html_join
 from django.utils.safestring import SafeString, mark_safe
 
 from designer.files.store import visible_files
-from designer.formats.citations import Citation, split_citations
+from designer.formats.citations import Citation, citations_in, split_citations
+from runs.models import Run
 
 register = template.Library()
 
@@ -35,6 +36,24 @@ def source_rows(data: dict[str, Any]) -> list[dict[str, Any]]:
 def openable_sources(context: template.RequestContext, data: dict[str, Any]) -> Container[str]:
     """A search shows the run's other readers passages of documents that they may not open."""
     return visible_files([source["id"] for source in data.get("sources") or []], context["request"].user)
+
+
+@register.simple_tag
+def sources_behind(run: Run, question: dict[str, Any]) -> list[dict[str, Any]]:
+    """The named values of the steps that hold the quotes for a question's citations."""
+    text = f"{question['prompt']}\n{question.get('draft', '')}"
+    if not (wanted := {cited.id for cited in citations_in(text)}):
+        return []
+    finished = run.events.filter(type="step.finished").order_by("-seq").values_list("data", flat=True)
+    results = [(event.get("result") or {}).get("data", {}) for event in finished]
+    results = [data for data in results if "sources_used" in data]
+    word_for_word = [data for data in results if data.get("response") and data["response"] in text]
+    found = []
+    for data in word_for_word + [data | {"quotes_by_citation": []} for data in results]:
+        if ids := wanted & {source["id"] for source in data["sources"]}:
+            found.append(data)
+            wanted -= ids
+    return found
 
 
 @register.filter

@@ -11,7 +11,7 @@ from django.utils.timezone import now, override
 from designer.definition.parsing import parse
 from designer.definition.values import decode
 from designer.errors import UserError
-from designer.models import Agent
+from designer.models import Agent, Revision
 from runs.engine.perform import explain
 from runs.engine.start import start_run
 from runs.models import Run, Schedule
@@ -61,18 +61,22 @@ def check_not_archived(agent: Agent | None) -> None:
         raise UserError("The agent is archived, so no schedule can start it. Restore it from Archived, under Agents.")
 
 
-def start_agent_run(schedule: Schedule) -> str:
-    """On the agent's latest revision."""
-    agent = Agent.objects.visible_to(schedule.owner).filter(schedules=schedule).first()
-    if agent is None or agent.revision is None:
-        raise UserError("The schedule's owner may no longer run this agent.")
-    revision = agent.revision
+def check_agreed_to(schedule: Schedule, revision: Revision) -> None:
     unseen = revision.author != schedule.owner and revision.created_at > (schedule.edited_at or schedule.created_at)
     if unseen and parse(revision.definition).searches_all_documents:
         raise UserError(
             "Someone else has changed the agent, and it may search all your Documents, where its editors would see "
             "what it finds. If you agree to that, edit this schedule and save it again."
         )
+
+
+def start_agent_run(schedule: Schedule) -> str:
+    """On the agent's latest revision."""
+    agent = Agent.objects.visible_to(schedule.owner).filter(schedules=schedule).first()
+    if agent is None or agent.revision is None:
+        raise UserError("The schedule's owner may no longer run this agent.")
+    revision = agent.revision
+    check_agreed_to(schedule, revision)
     inputs, options = decode(schedule.arguments["inputs"]), RunOptions(**schedule.arguments["options"])
     with override(ZoneInfo(schedule.zone)):
         run = start_run(revision, schedule.owner, inputs, origin=Run.Origin.SCHEDULE, options=options)

@@ -64,13 +64,18 @@ def test_an_edit_keeps_how_the_file_is_read(saved, signed_in):
     assert filled_in(signed_in, url)["input-file.header_row"] == "0"
 
 
-def test_an_evaluations_schedule_changes_its_times_and_is_refused_for_an_archived_agent(saved, user, signed_in):
+def test_an_evaluations_schedule_is_edited_whole_and_refused_for_an_archived_agent(saved, user, signed_in, stranger):
     its_set = EvaluationSet.objects.create(owner=user, agent=saved, name="Checks")
     adding = reverse("evaluation-schedule", args=[its_set.pk])
-    signed_in.post(adding, DAILY | {"reuse": "on"})
-    url = reverse("schedule-edit", args=[Schedule.objects.get().pk])
-    assert signed_in.post(url, filled_in(signed_in, url) | {"when-time": "08:00"}).url == its_set.get_absolute_url()
-    assert (Schedule.objects.get().cron, Schedule.objects.get().arguments["reuse"]) == ("0 8 * * *", True)
+    for _ in ("sent", "and sent again"):
+        signed_in.post(adding, DAILY | {"reuse": "on"})
+    url = f"{adding}?edit={Schedule.objects.get().pk}"
+    assert url in signed_in.get(its_set.get_absolute_url()).text and browser_of(stranger).get(url).status_code == 404
+    shown = dict(lxml.html.fromstring(signed_in.get(url).text).form_values())
+    assert shown.pop("reuse") == "on"
+    assert signed_in.post(url, shown | {"when-time": "08:00"}).url == its_set.get_absolute_url()
+    assert "another tab" in signed_in.post(url, shown).text
+    assert (Schedule.objects.get().cron, Schedule.objects.get().arguments["reuse"]) == ("0 8 * * *", False)
     Agent.objects.update(archived_at=now())
     assert "archived" in signed_in.post(adding, DAILY).text and Schedule.objects.count() == 1
 

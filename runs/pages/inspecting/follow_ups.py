@@ -13,6 +13,7 @@ from django.http import HttpResponse
 from django.views.decorators.http import require_POST
 
 from designer.errors import UserError
+from designer.files.store import visible_files
 from designer.formats.citations import without_citations
 from designer.models import Agent, Revision
 from designer.web.http import Request, go_to
@@ -81,6 +82,8 @@ def ask(request: Request, run_id: UUID) -> HttpResponse:
         raise UserError(" ".join(str(errors[0]) for errors in form.errors.values()))
     if not (analysed := analysed_by(run)):
         raise UserError("This run has no finished analysis of documents to ask about.")
+    if len(visible_files(analysed.document_ids, request.user)) < len(analysed.document_ids):
+        raise UserError(f"This run read documents that are private to {run.owner}, so only they can ask about it.")
     question = form.cleaned_data["question"].replace("\r\n", "\n")
     earlier = clipped(analysed.answer, _EARLIER_CHARACTERS)
     if asked_about(run):

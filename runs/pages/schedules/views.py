@@ -3,7 +3,6 @@ from typing import Any
 from uuid import UUID
 
 from django.contrib import messages
-from django.db import transaction
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, render
 from django.utils.timezone import now
@@ -15,13 +14,14 @@ from designer.definition.values import decode, encode, files_in
 from designer.errors import UserError
 from designer.models import Agent
 from designer.web.access import visible_agent
-from designer.web.http import Request, go_back, go_to
+from designer.web.http import Request, go_back
 from runs.engine.files import FileAccess
 from runs.engine.inputs import read_inputs
 from runs.engine.preflight import Preflight
 from runs.engine.readings import settings_in
 from runs.models import Schedule
 from runs.pages.schedules.forms import TimingForm
+from runs.pages.schedules.saving import STALE, save_schedule
 from runs.pages.starting.form import RunForm, field_name
 from runs.pages.starting.uploads import discard_unused
 from runs.pages.starting.views import with_uploads
@@ -31,7 +31,6 @@ from runs.timing import next_time
 from runs.triggers.schedules import check_not_archived
 
 _PAGE = "runs/schedules/page.html"
-_STALE = "This schedule was changed in another tab. Save again to replace that change."
 
 
 @require_http_methods(["GET", "POST"])
@@ -45,38 +44,29 @@ def agent_schedules(request: Request, agent_id: UUID) -> HttpResponse:
 @require_http_methods(["GET", "POST"])
 def edit(request: Request, schedule_id: UUID) -> HttpResponse:
     """Only by its owner, since it runs as them and with their files."""
-    schedule = get_object_or_404(Schedule.objects.filter(owner=request.user), pk=schedule_id)
+    schedule = get_object_or_404(Schedule.objects.filter(owner=request.user, subject=""), pk=schedule_id)
     if schedule.agent_id:
         visible_agent(request, schedule.agent_id)
     return _form_page(request, schedule, {"editing": schedule})
 
 
 def _form_page(request: Request, schedule: Schedule, context: dict[str, Any]) -> HttpResponse:
-    """A schedule of something other than the agent's own runs has only its times here."""
     agent, posted, existing = schedule.agent, request.method == "POST", context.get("editing")
-    context |= {"agent": agent, "version": _version(schedule)}
+    assert agent
+    context |= {"agent": agent, "version": schedule.version}
     try:
         check_not_archived(agent)
-        form = _run_form(request, agent, schedule) if agent and not schedule.subject else None
+        form = _run_form(request, agent, schedule)
     except Invalid as invalid:
         return render(request, _PAGE, context | {"problems": invalid.problems}, status=422 if posted else 200)
     except UserError as error:
         return render(request, _PAGE, context | {"refusal": str(error)}, status=422 if posted else 200)
     timing = TimingForm(request.POST if posted else None, existing)
-    if posted and existing and request.POST.get("version", "") != _version(schedule):
-        context["conflict"] = _STALE
-    elif timing.is_valid() and (form is None or (form.is_valid() and _take_inputs(schedule, form))):
-        if not existing and _exists_already(schedule, timing):
-            messages.warning(request, "You already have exactly this schedule, so no second one was added.")
-            return go_to(request, schedule.get_absolute_url())
-        _save(schedule, timing)
-        messages.success(request, f"{'Saved' if existing else 'Scheduled'}. {schedule}.")
-        return go_to(request, schedule.get_absolute_url())
+    if posted and existing and request.POST.get("version", "") != schedule.version:
+        context["conflict"] = STALE
+    elif timing.is_valid() and form.is_valid() and _take_inputs(schedule, form):
+        return save_schedule(request, schedule, timing)
     return render(request, _PAGE, context | {"form": form, "timing": timing}, status=422 if posted else 200)
-
-
-def _version(schedule: Schedule) -> str:
-    return schedule.edited_at.isoformat() if schedule.edited_at else ""
 
 
 def _run_form(request: Request, agent: Agent, schedule: Schedule) -> RunForm:
@@ -107,24 +97,6 @@ def _take_inputs(schedule: Schedule, form: RunForm) -> bool:
     schedule.arguments = {"inputs": encode(inputs), "options": asdict(options)}
     schedule.summary = ", ".join(plain_text(value)[:60] for value in inputs.values() if value is not None)
     return True
-
-
-def _exists_already(new: Schedule, timing: TimingForm) -> bool:
-    """A form that is sent again after Back would otherwise double every run."""
-    same_times = Schedule.objects.filter(owner=new.owner, agent=new.agent, subject="", paused=False, **timing.timing)
-    return any(other.arguments == new.arguments for other in same_times)
-
-
-def _save(schedule: Schedule, timing: TimingForm) -> None:
-    changes = timing.timing | {"edited_at": now(), "last_error": None}
-    for name, value in changes.items():
-        setattr(schedule, name, value)
-    with transaction.atomic():
-        # Only the form's own fields, since the scheduler writes the others meanwhile.
-        schedule.save(update_fields=None if schedule._state.adding else [*changes, "arguments", "summary"])
-        before = list(schedule.files.all())
-        schedule.files.set([file.id for file in files_in(decode(schedule.arguments.get("inputs")))])  # type: ignore[misc]
-    discard_unused(before)
 
 
 @require_POST

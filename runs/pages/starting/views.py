@@ -17,6 +17,7 @@ from designer.errors import UserError
 from designer.models import Agent
 from designer.web.access import editable_agent, visible_agent
 from designer.web.http import Request, go_to, wants_fragment
+from runs.engine.privacy import shows_documents_to_others
 from runs.engine.readings import settings_in
 from runs.engine.start import inputs_of, start_run
 from runs.models import Run
@@ -86,11 +87,16 @@ def run_again(request: Request, run_id: UUID) -> HttpResponse:
     revision = earlier.revision if debug else earlier.agent.revision or earlier.revision
     origin = Run.Origin.DEBUG if debug else Run.Origin.WEB
     options = RunOptions(**earlier.options).for_another_run()
+    form_url = f"{reverse('run-form', args=[earlier.agent_id])}?from={earlier.pk}"
+    was_warned = earlier.owner == request.user and earlier.definition.searches_all_documents
     try:
+        if not was_warned and shows_documents_to_others(revision, request.user, trial=debug):
+            messages.warning(request, "It was not started yet. Read who will see it first.")
+            return go_to(request, form_url + "&draft=1" * debug)
         run = start_run(revision, request.user, inputs_of(earlier), origin=origin, options=options)
     except Invalid as invalid:
         messages.error(request, f"It can't run again as it was. {invalid}")
-        return go_to(request, f"{reverse('run-form', args=[earlier.agent_id])}?from={earlier.pk}")
+        return go_to(request, form_url)
     return go_to(request, run.get_absolute_url())
 
 
