@@ -80,3 +80,13 @@ def test_the_runs_list_keeps_its_counts_true(server, page):
     expect(page.get_by_role("link", name="Show 1 new run")).to_be_visible()
     page.locator("#chip-completed").click()
     page.wait_for_url("**/runs?status=completed")
+
+
+def test_a_citation_in_the_inbox_opens_its_passage(server, page):
+    search = {"id": "find", "type": "rag_search", "query": "depot", "document_ids": ["{{notes}}"]}
+    agent_id = server.create_agent(agent(search, question(prompt="Is this so? {{find}}"), inputs={"notes": "file"}))
+    server.wait_for_run(run_id := server.start_run(agent_id, notes=("diary.txt", "The depot K000001 is new.")))
+    page.goto("/inbox")
+    page.locator(f'[data-run="{run_id}"] a.citation').first.click()
+    expect(page.get_by_role("dialog", name="Quotes from diary.txt")).to_contain_text("The depot K000001 is new.")
+    assert_accessible(page)
