@@ -14,7 +14,13 @@ from designer.llm.types import Model
 from designer.models import ConnectedModel, Connection
 from designer.models.names import connection_in, model_named
 
-_NO_COLONS = ("openai", "azure", "anthropic", "gemini")  # in the names of their models, fine-tuned ones apart
+_NO_COLONS = (
+    "openai",
+    "azure",
+    "anthropic",
+    "gemini",
+    "openrouter",
+)  # in their models' names, or only after "ft" or "/"
 _FIRST_DEFAULT = "gpt-4.1-mini"
 
 
@@ -169,8 +175,12 @@ def _default() -> Target:
 
 def _if_plausible(target: Target) -> Target:
     """A mistyped connection, or one from another installation, must not send its rows to the default provider."""
-    prefix, colon, _ = target.model.name.partition(":")
-    if colon and prefix != "ft" and recognise(target.model.endpoint) in _NO_COLONS:
+    prefix, colon, rest = target.model.name.partition(":")
+    if not colon or prefix == "ft" or "/" in prefix:
+        return target
+    # Elsewhere a colon may set off a tag, as in qwen3:4b, but a tag is not itself a model's name.
+    names_a_model = family_of(rest) or rest == environment_model() or ConnectedModel.objects.filter(name=rest).exists()
+    if recognise(target.model.endpoint) in _NO_COLONS or (names_a_model and target.model.name != environment_model()):
         raise UserError(
             f"There is no connection named “{prefix}”. Add it on the Settings page, or choose another model than "
             f"“{target.model.name}”."

@@ -37,6 +37,15 @@ def test_an_unknown_connection_is_not_taken_for_part_of_a_hosted_models_name():
     assert found("ft:gpt-4.1:acme::1") == "hosted:ft:gpt-4.1:acme::1"
 
 
+@pytest.mark.parametrize("url", [URL, "https://openrouter.ai/api/v1"])
+def test_an_unknown_connection_is_told_from_a_models_tag(url):
+    connect("hosted", "big", url=url)
+    for spec in ("inhouse:big", "inhouse:gpt-4.1", "inhouse:llama" if url != URL else "inhouse:claude-x"):
+        with pytest.raises(UserError, match="no connection named “inhouse”"):
+            find_model(spec)
+    assert found(tagged := "qwen3:4b" if url == URL else "qwen/qwen3:free") == f"hosted:{tagged}"
+
+
 def test_removing_asks_first_and_names_the_agents_and_the_new_default(signed_in, user, stranger):
     inhouse = connect("inhouse", "llama")
     connect("hosted", "big")
