@@ -22,6 +22,8 @@ from evaluations.pages.rows import RowFilter, column_names, export_table, input_
 from evaluations.running.control import delete_evaluation, resume_evaluation, stop_evaluation
 from evaluations.running.rekeying import pair_by_key
 from evaluations.wording import since_last_time
+from runs.journal.events import ModelStatus, Progress
+from runs.journal.trace import read_last
 from runs.models import Run
 from runs.pages.spreadsheets import streamed, xlsx_response
 
@@ -75,8 +77,9 @@ def progress_of(evaluation: EvaluationRun) -> dict[str, Any]:
     trials = evaluation.trials.filter(runs_agent=True)
     going = []
     for run in evaluation.agent_runs().filter(status__in=Run.ACTIVE).order_by("created_at"):
-        latest = run.events.filter(type__in=["progress", "model.status"]).order_by("seq").last()
-        going.append({"run": run, "name": run.trials.first() or "The judge", "progress": latest.data if latest else {}})
+        latest = read_last(run.events.all(), Progress, ModelStatus)
+        name = run.trials.first() or "The judge"
+        going.append({"run": run, "name": name, "progress": latest.to_data() if latest else {}})
     unfinished = [*Run.ACTIVE, Run.Status.STOPPED]
     done = trials.filter(retry=False).exclude(run=None).exclude(run__status__in=unfinished).count()
     return {"evaluation": evaluation, "going": going, "cases_done": done, "cases_to_run": trials.count()}

@@ -1,7 +1,6 @@
 """Tracing an output back: to the run that made it, and each of its rows to the request that answered it."""
 
 from collections.abc import Callable, Sequence
-from typing import Any
 
 from django.contrib.auth.models import User
 from django.db.models import Sum
@@ -9,6 +8,8 @@ from django.db.models import Sum
 from designer.formats.tables import Table, column_labels
 from designer.models import StoredFile
 from evaluations.scoring.lines import UNKNOWN, Origin
+from runs.journal.events import BatchStarted, Note
+from runs.journal.trace import read_all
 from runs.models import ModelRequest, Run
 
 Tracer = Callable[[int, Sequence[str]], Origin]  # takes a row's number and its cells
@@ -41,7 +42,7 @@ def origin_of_run(run: Run | None) -> Origin:
 
 def renamed_columns(run: Run) -> dict[str, str]:
     """The new columns that a batch wrote as NAME_2, by their folded names."""
-    notes = run.events.filter(type="note").order_by("seq").values_list("data", flat=True)
+    notes = [event.data.details for event in read_all(run.events.all(), Note)]
     return {note["column"].strip().casefold(): note["written_as"] for note in notes if "written_as" in note}
 
 
@@ -51,9 +52,9 @@ def row_tracer(run: Run | None, table: Table, compared: Sequence[str]) -> Tracer
     if run is None or not (batch := _batch_behind(run, table, compared)):
         return lambda number, cells: elsewhere
 
-    old = column_labels(batch["header"])
+    old = column_labels(batch.header)
     shared = [(at, table.labels.index(label)) for at, label in enumerate(old) if label in table.labels]
-    records = run.rows.filter(batch=batch["parent"]).order_by("number")
+    records = run.rows.filter(batch=batch.parent).order_by("number")
     requests = ModelRequest.objects.filter(pk__in=records.values("request"))
     usage = {
         request: (round(seconds * 1000), rows, round((prompt + reply) / max(rows, 1)))
@@ -63,7 +64,7 @@ def row_tracer(run: Run | None, table: Table, compared: Sequence[str]) -> Tracer
     }
     in_order: list[_Record] = []  # one for each row that the batch wrote
     by_cells: dict[tuple[str, ...], _Record | None] = {}
-    has_all_cells, many = len(shared) == len(old), batch["many"]
+    has_all_cells, many = len(shared) == len(old), batch.many
     fields = ["number", "cells", "request", "error", *["answer"] * many]
     for number, cells, request, error, *answer in records.values_list(*fields).iterator():
         known = tuple([cells[at] for at, _ in shared])
@@ -81,18 +82,18 @@ def row_tracer(run: Run | None, table: Table, compared: Sequence[str]) -> Tracer
             found = in_order[number - 1]
         if found is None:
             return elsewhere
-        trace = {"run": run_id, "batch": batch["parent"], "row": found[0]}
+        trace = {"run": run_id, "batch": batch.parent, "row": found[0]}
         latency_ms, pack, tokens = usage.get(found[1], (None, None, None))
         return Origin(trace, latency_ms, pack, tokens, found[2])
 
     return trace_row
 
 
-def _batch_behind(run: Run, table: Table, compared: Sequence[str]) -> dict[str, Any] | None:
+def _batch_behind(run: Run, table: Table, compared: Sequence[str]) -> BatchStarted | None:
     """The last batch that wrote a compared column, or else any column of this table."""
-    batches = list(run.events.filter(type="batch.started").order_by("-seq").values_list("data", flat=True))
+    batches = [event.data for event in reversed(read_all(run.events.all(), BatchStarted))]
     for wanted in (compared, table.labels):
         for batch in batches:
-            if any(column["name"] in wanted for column in batch["columns"]):
-                return dict(batch)
+            if any(column["name"] in wanted for column in batch.columns):
+                return batch
     return None

@@ -7,7 +7,8 @@ from django.db import transaction
 
 from designer.definition.values import Value, decode, encode, files_in, public
 from designer.errors import UserError
-from runs.journal.events import NewEvent, append_events
+from runs.journal.events import Note, QuestionAnswered
+from runs.journal.trace import append_events
 from runs.models import Answer, Run
 from runs.steps.contract.questions import read_answer
 
@@ -17,8 +18,8 @@ def record_answer(run: Run, question: dict[str, Any], given: Any, author: User) 
     value = read_answer(question["answer"], question["choices"], given)
     run.answers.create(step=question["step"], key=question["key"], value=encode(value), author=author)
     run.files.add(*(file.id for file in files_in(value)))  # type: ignore[arg-type]
-    data = {"parent": question["key"][:16], "value": public(value), "by": author.get_username()}
-    append_events(run.pk, NewEvent("question.answered", data, question["step"]))
+    answered = QuestionAnswered(parent=question["key"][:16], value=public(value), by=author.get_username())
+    append_events(run.pk, answered.for_step(question["step"]))
     return value
 
 
@@ -36,5 +37,5 @@ def answer_to(run: Run, question: dict[str, Any]) -> Value:
         return record_answer(run, question, given, run.owner)
     except UserError as error:
         message = f"The answer given in advance was not used. {error}"
-        append_events(run.pk, NewEvent("note", {"parent": question["key"][:16], "message": message}, question["step"]))
+        append_events(run.pk, Note(parent=question["key"][:16], message=message).for_step(question["step"]))
         return None

@@ -2,30 +2,23 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 
 from designer.llm.tokens import estimate_request
 from designer.llm.types import Model, Request
 from designer.templatetags.formats import cost
 from runs.engine.unanswered import Unanswered
+from runs.journal.events import BudgetReached
+from runs.journal.trace import read_last
 from runs.models import Run
 from runs.steps.contract.results import RunOptions
-
-REACHED = "budget.reached"
 
 # An estimate from characters can fall short of a real tokenizer's count: usually by a little, and at worst by a lot.
 _PESSIMISM, _WORST_PESSIMISM = 1.3, 3
 
 
-@dataclass(frozen=True)
-class Shortfall:
-    """Why a budget stopped the run. It is the data of the event `budget.reached`."""
-
-    budget: Literal["max_tokens", "max_cost"]
-    most: float
-    used: float
-    needed: float  # by the next request, at worst
+class Shortfall(BudgetReached):
+    """Why a budget stopped the run, in words, and what to offer instead."""
 
     @property
     def message(self) -> str:
@@ -57,8 +50,8 @@ def shortfall_of(run: Run) -> Shortfall | None:
     """None unless it is a budget that stopped the run this time."""
     if run.status != Run.Status.STOPPED:
         return None
-    event = run.events.filter(type=REACHED, seq=run.last_seq - 1).first()
-    return Shortfall(**event.data) if event else None
+    reached = read_last(run.events.filter(seq=run.last_seq - 1), BudgetReached)
+    return Shortfall.from_data(reached.to_data()) if reached else None
 
 
 def estimate_of(run: Run) -> dict[str, Any] | None:
@@ -120,9 +113,9 @@ class Budget:
             tokens += prompt + held.reply
             money += held.model.highest_cost(prompt, held.reply) or 0
         if (most := self._options.max_tokens) is not None and self._tokens + tokens > most:
-            return Shortfall("max_tokens", most, self._tokens, tokens)
+            return Shortfall(budget="max_tokens", most=most, used=self._tokens, needed=tokens)
         if (dearest := self._options.max_cost) is not None and self._cost + money > dearest:
-            return Shortfall("max_cost", dearest, self._cost, money)
+            return Shortfall(budget="max_cost", most=dearest, used=self._cost, needed=money)
         return None
 
 

@@ -26,7 +26,8 @@ from runs.engine.preflight import Preflight
 from runs.engine.queue import enqueue
 from runs.engine.settle import close
 from runs.engine.whole_job import whole_jobs_of
-from runs.journal.events import NewEvent, append_events
+from runs.journal.events import NewEvent
+from runs.journal.trace import append_events
 from runs.models import Run
 from runs.steps.contract.questions import read_answer
 from runs.steps.contract.results import NO_LIMIT, RunOptions

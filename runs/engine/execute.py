@@ -14,7 +14,7 @@ from runs.engine.state import RunState
 from runs.engine.walk import Walk
 from runs.journal.commits import Replaced
 from runs.journal.database import query
-from runs.journal.events import NewEvent
+from runs.journal.events import NewEvent, RunResumed, RunStarted
 from runs.models import Run
 
 
@@ -36,14 +36,10 @@ def execute(run_id: UUID, attempt: int, listener: Callable[[NewEvent], None] | N
 async def _attempt(state: RunState) -> None:
     run, journal = state.run, state.journal
     if run.last_seq == 0:
-        started = {
-            "agent": state.agent.name,
-            "revision": run.revision.number,
-            "inputs": public(dict(state.scope.inputs)),
-        }
-        journal.emit(NewEvent("run.started", started))
+        inputs = public(dict(state.scope.inputs))
+        journal.emit(RunStarted(agent=state.agent.name, revision=run.revision.number, inputs=inputs).for_run())
     else:
-        journal.emit(NewEvent("run.resumed", {"attempt": run.attempt}))
+        journal.emit(RunResumed(attempt=run.attempt).for_run())
 
     with holding(run.pk, run.attempt, state.gate):
         async with state.resources, journal.writing():

@@ -6,7 +6,9 @@ from uuid import UUID
 from django.db.models import QuerySet
 
 from designer.definition.values import fingerprint
+from runs.journal.events import BatchStarted
 from runs.journal.records import AnsweredRow
+from runs.journal.trace import read_all
 from runs.models import Correction, Event, RowRecord, Run
 from runs.steps.contract.rows import OwnRow, Version
 
@@ -19,10 +21,10 @@ def versions_of(run: Run, step_id: str) -> list[Version]:
     """The one that started last comes last."""
     found: dict[tuple[UUID, str], Version] = {}
     for holder in map(UUID, filter(None, [run.options.get("rehearsal"), str(run.pk)])):
-        started = Event.objects.filter(run=holder, type="batch.started", step=step_id).order_by("seq")
-        for data in started.values_list("data", flat=True):
-            found.pop((holder, data["parent"]), None)
-            found[holder, data["parent"]] = Version(holder, data["parent"], data["columns"])
+        for event in read_all(Event.objects.filter(run=holder, step=step_id), BatchStarted):
+            span = event.data.parent
+            found.pop((holder, span), None)
+            found[holder, span] = Version(holder, span, event.data.columns)
     return list(found.values())
 
 

@@ -1,19 +1,18 @@
 """Ending an attempt: the run's status, its outputs and its last event, in one transaction."""
 
-from dataclasses import asdict
-
 from django.db import transaction
 from django.utils.timezone import now
 
 from designer.models import StoredFile
-from runs.engine.budget import REACHED, Shortfall
+from runs.engine.budget import Shortfall
 from runs.engine.cautions import cautions_reached
 from runs.engine.gate import STOPPED
 from runs.engine.outputs import deliver, undelivered_warnings
 from runs.engine.queue import enqueue
 from runs.engine.unanswered import write_off
 from runs.engine.walk import Walk
-from runs.journal.events import NewEvent, append_events
+from runs.journal.events import RunFinished, RunWaiting
+from runs.journal.trace import append_events
 from runs.models import Run
 from runs.rehearsal.estimating import estimate_for
 from runs.report import run_json
@@ -25,17 +24,16 @@ def close(run: Run, status: Run.Status, error: str | None = None, shortfall: Sho
     run.status, run.error, run.lease_until = status, error, None
     run.stop_requested = run.stop_at_once = False
     write_off(run)
-    if status == Run.Status.WAITING:
-        event = "run.waiting"
-    else:
-        event, run.finished_at, run.questions = "run.finished", now(), []
+    if status != Run.Status.WAITING:
+        run.finished_at, run.questions = now(), []
         cut_short = "failed" if status == Run.Status.FAILED else "stopped"
         run.steps = {
             step: {"running": cut_short, "waiting": "stopped"}.get(was, was) for step, was in run.steps.items()
         }
     run.save()
-    why = [NewEvent(REACHED, asdict(shortfall))] if shortfall else []
-    append_events(run.pk, *why, NewEvent(event, run_json(run)))
+    why = [shortfall.for_run()] if shortfall else []
+    settled = RunWaiting if status == Run.Status.WAITING else RunFinished
+    append_events(run.pk, *why, settled(report=run_json(run)).for_run())
     transaction.on_commit(lambda: run_settled.send_robust(Run, run=run))
 
 

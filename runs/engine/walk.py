@@ -10,12 +10,11 @@ from designer.errors import UserError
 from runs.engine.gate import Halt
 from runs.engine.perform import perform_step
 from runs.engine.state import RunState
-from runs.journal.events import NewEvent
+from runs.journal.events import QuestionAsked, RepliesAwaited, StepSkipped
 from runs.models import Run
 from runs.steps.contract.questions import SentBack, Waiting
 from runs.steps.contract.results import Feedback, StepResult
 
-AWAITING = "replies.awaited"
 _FEEDBACK_KEY = fingerprint("feedback")
 
 
@@ -54,8 +53,7 @@ class Walk:
 
     async def _drain(self, halt: Halt) -> None:
         if count := self.state.gate.in_flight.requests:
-            why = {"parent": None, "replies": count, "status": halt.status, "reason": halt.reason}
-            self.state.journal.emit(NewEvent(AWAITING, why))
+            self.state.journal.emit(RepliesAwaited(replies=count, status=halt.status, reason=halt.reason).for_run())
         await self.state.gate.drain()
 
     def _start_what_is_ready(self) -> bool:
@@ -82,7 +80,7 @@ class Walk:
         self._skipped.add(step.id)
         if self.state.run.steps.get(step.id) != "skipped":
             self.state.set_status(step.id, "skipped")
-            self.state.journal.emit(NewEvent("step.skipped", {"parent": None, "name": step.label}, step.id))
+            self.state.journal.emit(StepSkipped(name=step.label).for_step(step.id))
 
     def _feedback(self, step: Step) -> list[Feedback]:
         return [
@@ -112,7 +110,7 @@ class Walk:
             # Opened at once, so that it can be answered while other steps are still at work.
             run.questions = [*(known for known in run.questions if known["step"] != question["step"]), question]
             journal.open_question(question)
-            journal.emit(NewEvent("question.asked", {"parent": question["key"][:16], **question}, question["step"]))
+            journal.emit(QuestionAsked(parent=question["key"][:16], question=question).for_step(question["step"]))
 
     def _send_back(self, question: Step, sent: SentBack) -> None:
         draft = self.results[sent.step].to_stored()

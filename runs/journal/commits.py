@@ -8,8 +8,8 @@ from uuid import UUID
 from django.db import connection
 
 from runs.journal.database import atomic_without_backing_off, insert
-from runs.journal.events import EVENT_COLUMNS, event_rows, stored_id
 from runs.journal.groups import Group, Rows, Table
+from runs.journal.trace import EVENT_COLUMNS, event_rows, stored_id
 from runs.models import Correction, Event, Run
 
 _EVENTS = Table(Event, EVENT_COLUMNS)

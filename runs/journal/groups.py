@@ -8,8 +8,9 @@ from uuid import UUID
 from django.db import models
 
 from designer.fields import dump_json
-from runs.journal.events import NewEvent, stored_id
+from runs.journal.events import NewEvent
 from runs.journal.records import AnsweredRow, Saved
+from runs.journal.trace import stored_id
 from runs.models import ModelRequest, PromptPart, RowRecord, SavedAnswer, SavedResult
 
 Rows = list[tuple[Any, ...]]

@@ -15,7 +15,7 @@ from uuid import UUID
 from channels.layers import get_channel_layer
 from django.db import connection
 
-from runs.journal.events import stored_id
+from runs.journal.trace import stored_id
 from runs.models import Event, Run
 
 logger = logging.getLogger(__name__)

@@ -11,6 +11,8 @@ from designer.errors import UserError
 from designer.files.store import local_path
 from designer.formats.names import unused_name
 from designer.models import StoredFile
+from runs.journal.events import RunSettled
+from runs.journal.trace import read_all
 from runs.models import Run
 
 
@@ -46,7 +48,7 @@ def write_files(run: Run, folder: Path) -> list[dict[str, Any]]:
 
 def _drafts_shown(run: Run) -> set[str]:
     """The ids of the files that were written for a reviewer to open."""
-    reports = run.events.filter(type__in=("run.waiting", "run.finished")).values_list("data", flat=True)
+    reports = [event.data.report for event in read_all(run.events.all(), RunSettled)]
     drafts = [output for report in reports for output in report["outputs"] if "draft" in output]
     return {file["id"] for output in drafts for file in output["files"]}
 

@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from runs.journal.events import NewEvent
+from runs.journal.events import Began, Ended, ModelStatus, ModelWait, NewEvent, Progress, StepWaiting, read_event
 from runs.terminal.command import printable
 
 Listener = Callable[[NewEvent], None]
@@ -24,25 +24,22 @@ def showing_progress() -> Iterator[Listener]:
         yield _lines()
 
 
-def _describe(event: NewEvent) -> tuple[str, str] | None:
+def _describe(step: str, data: Progress | ModelStatus) -> tuple[str, str]:
     """What is going on, and how far it has come."""
-    data = event.data
-    if event.type == "progress":
-        failed = f", {data['failed']:,} failed" if data.get("failed") else ""
-        return event.step, f"{data['done']:,} of {data['total']:,}{failed}"
-    if event.type == "model.status":
-        size = f"{(data['done'] or 0) / 1e6:,.0f} of {data['total'] / 1e6:,.0f} MB" if data["total"] else ""
-        return printable(data["message"]), size
-    return None
+    if isinstance(data, Progress):
+        failed = f", {count:,} failed" if (count := data.details.get("failed")) else ""
+        return step, f"{data.done:,} of {data.total:,}{failed}"
+    size = f"{(data.done or 0) / 1e6:,.0f} of {data.total / 1e6:,.0f} MB" if data.total else ""
+    return printable(data.message), size
 
 
 def _lines() -> Listener:
     last_shown: dict[str, float] = {}
 
     def listener(event: NewEvent) -> None:
-        if described := _describe(event):
-            what, how_far = described
-            finished = event.data["done"] == event.data["total"]
+        if isinstance(data := read_event(event.type, event.data), Progress | ModelStatus):
+            what, how_far = _describe(event.step, data)
+            finished = data.done == data.total
             if finished or what not in last_shown or time.monotonic() - last_shown[what] > _LOG_SECONDS:
                 last_shown[what] = time.monotonic()
                 print(f"{what}: {how_far}" if how_far else what, file=sys.stderr, flush=True)
@@ -53,11 +50,12 @@ def _lines() -> Listener:
 @contextmanager
 def _bars() -> Iterator[Listener]:
     from rich.console import Console
-    from rich.progress import BarColumn, Progress, SpinnerColumn, TaskID, TextColumn, TimeRemainingColumn
+    from rich.progress import BarColumn, SpinnerColumn, TaskID, TextColumn, TimeRemainingColumn
+    from rich.progress import Progress as Bars
 
     name, detail = TextColumn("{task.description}", markup=False), TextColumn("{task.fields[detail]}", markup=False)
     columns = (SpinnerColumn(), name, BarColumn(), detail, TimeRemainingColumn(compact=True))
-    bars = Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False)
+    bars = Bars(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False)
     tasks: dict[str, TaskID] = {}
     downloads: dict[str, TaskID] = {}
     announced: set[str] = set()
@@ -75,19 +73,20 @@ def _bars() -> Iterator[Listener]:
             bars.update(downloads[message], completed=done or 0, detail=size)
 
     def listener(event: NewEvent) -> None:
-        data, described = event.data, _describe(event)
-        if event.type == "model.status" and described:
-            show_status(*described, data["done"], data["total"])
-        elif event.type in ("step.started", "step.resumed", "tool.started") and event.step not in tasks:
-            tasks[event.step] = bars.add_task(printable(data["name"]), total=None, detail="")
-        elif event.step not in tasks:
-            return
-        elif event.type in ("step.finished", "step.waiting", "tool.finished"):
-            bars.remove_task(tasks.pop(event.step))
-        elif event.type == "model.wait":
-            bars.update(tasks[event.step], detail=printable(f"Waiting {data['seconds']:.0f} s: {data['reason'][:60]}"))
-        elif described:
-            bars.update(tasks[event.step], completed=data["done"], total=data["total"], detail=described[1])
+        match data := read_event(event.type, event.data):
+            case ModelStatus():
+                show_status(*_describe(event.step, data), data.done, data.total)
+            case Began() if event.step not in tasks:
+                tasks[event.step] = bars.add_task(printable(data.name), total=None, detail="")
+            case _ if event.step not in tasks:
+                pass
+            case Ended() | StepWaiting():
+                bars.remove_task(tasks.pop(event.step))
+            case ModelWait():
+                bars.update(tasks[event.step], detail=printable(f"Waiting {data.seconds:.0f} s: {data.reason[:60]}"))
+            case Progress():
+                detail = _describe(event.step, data)[1]
+                bars.update(tasks[event.step], completed=data.done, total=data.total, detail=detail)
 
     with bars:
         yield listener

@@ -2,8 +2,10 @@ import io
 
 import pytest
 
-from runs.journal.events import NewEvent
+from runs.journal.events import ModelStatus, StepStarted
 from runs.terminal.progress import showing_progress
+
+STARTED = StepStarted(span="a", step_type="batch_transform", name="Read each review", inputs={})
 
 
 class Terminal(io.StringIO):
@@ -12,7 +14,7 @@ class Terminal(io.StringIO):
 
 
 def status(message, done=None, total=None):
-    return NewEvent(type="model.status", step="read", data={"message": message, "done": done, "total": total})
+    return ModelStatus(message=message, done=done, total=total).for_step("read")
 
 
 @pytest.fixture
@@ -21,7 +23,7 @@ def shown(monkeypatch):
         monkeypatch.setenv("TERM", term)
         monkeypatch.setattr("sys.stderr", terminal := Terminal())
         with showing_progress() as listener:
-            for event in (NewEvent(type="step.started", step="read", data={"name": "Read each review"}), *events):
+            for event in (STARTED.for_step("read"), *events):
                 listener(event)
         return terminal.getvalue()
 

@@ -11,7 +11,8 @@ from channels.routing import URLRouter
 
 from designer.accounts.tokens import create_token
 from designer.models import Agent
-from runs.journal.events import NewEvent, append_events
+from runs.journal.events import NewEvent
+from runs.journal.trace import append_events
 from runs.live import poller
 from runs.models import Run
 from runs.routing import websocket_urlpatterns

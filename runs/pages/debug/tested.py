@@ -9,6 +9,8 @@ from designer.definition.document import AgentDefinition, Edge
 from designer.definition.steps.branch import Branch
 from designer.definition.values import fingerprint
 from designer.models import Revision
+from runs.journal.events import StepFinished
+from runs.journal.trace import read_all
 from runs.models import Event, Run
 from runs.models.run import RunQuerySet
 from runs.pages.debug.past import Past
@@ -86,10 +88,10 @@ def _runs_by_branch(
         for run in by_id.values()
         for branch in branch_ids
     }
-    events = Event.objects.filter(run__in=list(by_id), type="step.finished", step__in={key for _, key in now_called})
+    events = Event.objects.filter(run__in=list(by_id), step__in={key for _, key in now_called})
     found: dict[str, list[tuple[Run, str]]] = {}
-    for event in events.order_by("-at"):
-        path = event.data.get("result", {}).get("data", {}).get("path")
+    for event in sorted(read_all(events, StepFinished), key=lambda event: event.at, reverse=True):
+        path = event.data.values.get("path")
         if path and (branch := now_called.get((event.run_id, event.step))):
             found.setdefault(branch, []).append((by_id[event.run_id], path))
     return found

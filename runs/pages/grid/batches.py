@@ -10,6 +10,8 @@ from django.http import Http404
 from designer.definition.base import Step
 from designer.definition.columns import Column
 from designer.formats.tables import column_labels
+from runs.journal.events import BatchStarted
+from runs.journal.trace import read_all
 from runs.models import Correction, RowRecord, Run
 
 
@@ -18,25 +20,25 @@ class Batch:
     run: Run
     step: Step
     span: str
-    started: dict[str, Any]
+    started: BatchStarted
     label: str
     replaced: bool  # its step has since run on other inputs
 
     @cached_property
     def columns(self) -> list[Column]:
-        return [Column(**column) for column in self.started["columns"]]
+        return [Column(**column) for column in self.started.columns]
 
     @cached_property
     def labels(self) -> list[str]:
-        return column_labels(self.started["header"])
+        return column_labels(self.started.header)
 
     @property
     def total(self) -> int:
-        return int(self.started["total"])
+        return self.started.total
 
     @property
     def decimal_comma(self) -> bool:
-        return bool(self.started["decimal_comma"])
+        return self.started.decimal_comma
 
     @property
     def rows(self) -> QuerySet[RowRecord]:
@@ -56,7 +58,7 @@ class Batch:
 
     def document_of(self, record: RowRecord) -> dict[str, Any] | None:
         """The file that a row stands for, in a batch of documents."""
-        documents = self.started["documents"]
+        documents = self.started.documents
         return documents[record.number - 1] if documents else None
 
     def lines_of(self, record: RowRecord) -> list[list[str]]:
@@ -66,10 +68,10 @@ class Batch:
 
 def batches_of(run: Run) -> list[Batch]:
     """In the order in which they last started."""
-    latest: dict[str, tuple[Step, dict[str, Any]]] = {}
-    for step_id, data in run.events.filter(type="batch.started").order_by("seq").values_list("step", "data"):
-        latest.pop(data["parent"], None)
-        latest[data["parent"]] = run.definition.steps_by_id[step_id], data
+    latest: dict[str, tuple[Step, BatchStarted]] = {}
+    for event in read_all(run.events.all(), BatchStarted):
+        latest.pop(event.data.parent, None)
+        latest[event.data.parent] = run.definition.steps_by_id[event.step], event.data
     batches = []
     for span, (step, data) in latest.items():
         spans = [other for other, (its_step, _) in latest.items() if its_step is step]

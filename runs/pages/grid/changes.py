@@ -17,7 +17,7 @@ from designer.formats.tables import find_column
 from designer.wording import clipped
 from runs.engine.control import redo_step
 from runs.engine.own_rows import asked_again_key
-from runs.journal.events import NewEvent
+from runs.journal.events import RowsCorrected, RowsRetried
 from runs.models import Correction, RowRecord
 from runs.pages.grid.batches import Batch, batches_of
 from runs.pages.grid.table import latest_corrections
@@ -169,7 +169,7 @@ def rebuild(batch: Batch, user: User) -> None:
         raise Conflict("There are no corrections waiting. They may have been put into the file already.")
     batch.corrections.filter(pk__in=[change.pop("id") for change in changes]).update(pending=False)
     batch.run.results.filter(key=asked_again_key(batch.span)).delete()  # a rebuild asks for no finished row
-    _redo(batch, user, "rows.corrected", changes=changes)
+    _redo(batch, user, RowsCorrected(parent=batch.span, by=user.get_username(), changes=changes))
 
 
 @transaction.atomic
@@ -183,12 +183,12 @@ def ask_again(batch: Batch, user: User, numbers: list[int]) -> None:
     rows = list(chosen.values_list("number", "request")) if numbers else []
     fields = {"step": batch.step.id, "value": rows, "whole_step": False, "unfinished": False}
     batch.run.results.update_or_create(key=asked_again_key(batch.span), defaults=fields)
-    _redo(batch, user, "rows.retried", count=count, rows=numbers or "those that failed")
+    why = RowsRetried(parent=batch.span, by=user.get_username(), count=count, rows=numbers or "those that failed")
+    _redo(batch, user, why)
 
 
-def _redo(batch: Batch, user: User, why: str, **data: Any) -> None:
-    event = NewEvent(why, {"parent": batch.span, "by": user.get_username(), **data}, batch.step.id)
-    redo_step(batch.run, user, batch.step.id, event)
+def _redo(batch: Batch, user: User, why: RowsCorrected | RowsRetried) -> None:
+    redo_step(batch.run, user, batch.step.id, why.for_step(batch.step.id))
 
 
 def _check_current(batch: Batch) -> None:

@@ -130,13 +130,13 @@ def download(request: Request, run_id: UUID, span: str, kind: str) -> HttpRespon
         raise Http404
     run = visible_run(request, run_id)
     shown = RowFilter.from_query(batch := batch_or_404(run, span), request.GET)
-    header = [*batch.started["header"], *(column.name for column in batch.columns)]
+    header = [*batch.started.header, *(column.name for column in batch.columns)]
     pending = corrections_of(run, span, pending=True)
     by_hand = batch.corrections.filter(pending=True).values("number")
     failed = shown.rows.filter(error__isnull=False).exclude(number__in=by_hand)
     reason = new_column_names(header, ["reason"]) if failed.exists() else []
 
-    source = run.files.filter(pk=batch.started["source"].get("id")).first()
+    source = run.files.filter(pk=batch.started.source.get("id")).first()
 
     def rows() -> Iterator[list[str]]:
         for record in _with_originals(shown.each_row(), source if kind == "xlsx" else None):

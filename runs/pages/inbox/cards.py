@@ -10,6 +10,7 @@ from django.db.models import Max, Q, QuerySet
 
 from designer.definition.values import fingerprint
 from runs.engine.assignees import answerable_by, asked_person
+from runs.journal.events import QuestionAsked
 from runs.models import Run
 from runs.pages.lists.rows import ListedRun
 
@@ -44,7 +45,7 @@ def open_questions(user: User) -> dict[UUID, int]:
 
 
 def longest_waiting_first(runs: QuerySet[Run]) -> QuerySet[Run]:
-    asked_at = Max("events__at", filter=Q(events__type="question.asked"))
+    asked_at = Max("events__at", filter=Q(events__type=QuestionAsked.type))
     return runs.select_related("agent", "owner").annotate(asked_at=asked_at).order_by("asked_at", "pk")
 
 

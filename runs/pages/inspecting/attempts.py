@@ -7,10 +7,11 @@ from uuid import UUID
 from django.db.models import OuterRef, Subquery
 from django.utils.timezone import now
 
+from runs.journal.events import RunResumed, RunSettled, RunStarted, names_of
 from runs.models import Event, Run
 
-_STARTS = ("run.started", "run.resumed")
-_ENDS = ("run.resumed", "run.finished", "run.waiting")
+_STARTS = names_of(RunStarted, RunResumed)
+_ENDS = names_of(RunResumed, RunSettled)
 
 
 def moments_before(run: Run, events: Iterable[Event]) -> dict[int, datetime]:

@@ -12,8 +12,9 @@ from designer.web.http import Request
 from runs.access import may_control, visible_run
 from runs.engine.budget import shortfall_of
 from runs.engine.unanswered import Unanswered
-from runs.engine.walk import AWAITING
 from runs.engine.whole_job import whole_job_of
+from runs.journal.events import ModelRequested, ModelStatus, ModelText, Progress, RepliesAwaited, RunResumed, StepEvent
+from runs.journal.trace import of_type, read_last
 from runs.models import Run
 from runs.pages.grid.batches import batches_of, choose_batch
 from runs.pages.grid.table import grid_context
@@ -24,7 +25,7 @@ from runs.steps.contract.results import RunOptions
 
 _RESUMABLE = (Run.Status.STOPPED, Run.Status.FAILED)
 # How many of each kind of event the page needs, to show what a run is in the middle of.
-_RECENT = {"progress": 60, "model.status": 1, "model.text": 1_000, "model.request": 1}
+_RECENT = {Progress: 60, ModelStatus: 1, ModelText: 1_000, ModelRequested: 1}
 
 
 @require_GET
@@ -56,12 +57,12 @@ def _common(request: Request, run: Run) -> dict[str, Any]:
     return {"run": run, "options": RunOptions(**run.options), "may_control": may_control(request, run)}
 
 
-def _why_it_waits(run: Run) -> dict[str, Any] | None:
+def _why_it_waits(run: Run) -> RepliesAwaited | None:
     """Set while a run that has halted is waiting for its last replies."""
     if run.status != Run.Status.RUNNING or not run.in_flight:
         return None
-    last = run.events.filter(type__in=(AWAITING, "run.resumed")).order_by("seq").last()
-    return last.data if last and last.type == AWAITING else None
+    last = read_last(run.events.all(), RepliesAwaited, RunResumed)
+    return last if isinstance(last, RepliesAwaited) else None
 
 
 def _summary(request: Request, run: Run) -> dict[str, Any]:
@@ -106,12 +107,11 @@ def _under_way(run: Run) -> list[dict[str, Any]]:
     if run.status != Run.Status.RUNNING:
         return []
     events = run.events.filter(seq__lte=run.last_seq)
-    since = events.filter(type="run.resumed").order_by("seq").values_list("seq", flat=True).last() or 0
+    since = of_type(events, RunResumed).values_list("seq", flat=True).last() or 0
     events = events.filter(seq__gt=since)
-    spans = [f"{kind}.{what}" for kind in ("step", "tool") for what in ("started", "resumed", "finished", "waiting")]
-    found = list(events.filter(type__in=spans))
+    found = list(of_type(events, StepEvent))
     for step in [step for step, status in run.steps.items() if status == "running"]:
-        found += events.filter(type="model.request", step=step).order_by("seq")[:1]  # its pace counts from here
+        found += of_type(events, ModelRequested).filter(step=step)[:1]  # its pace counts from here
     for kind, most in _RECENT.items():
-        found += events.filter(type=kind).order_by("-seq")[:most]
+        found += of_type(events, kind).reverse()[:most]
     return [event.to_json() for event in sorted(set(found), key=lambda event: event.seq)]

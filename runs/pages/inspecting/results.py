@@ -6,6 +6,8 @@ from django.db.models import Count
 
 from designer.definition.values import decode, public
 from designer.formats.citations import replace_citations
+from runs.journal.events import Ended, RunFinished
+from runs.journal.trace import read_all
 from runs.models import Run
 from runs.pages.grid.batches import batches_of
 from runs.pages.inspecting.values import add_notes, shown_values
@@ -18,7 +20,7 @@ def results_context(run: Run) -> dict[str, Any]:
     outputs = [output for output in run.outputs if output["delivered"] and output["step"] not in drafts]
     add_notes(run, [inputs, [output["files"] for output in outputs]])
     promised = {output.name: output.description for output in run.definition.outputs}
-    endings = list(run.events.filter(type="run.finished").order_by("seq")) if run.attempt > 1 else []
+    endings = read_all(run.events.all(), RunFinished) if run.attempt > 1 else []
     pending = _pending_corrections(run)
     for output in outputs:
         made_from = {output["step"], *run.definition.upstream(output["step"])}
@@ -27,7 +29,7 @@ def results_context(run: Run) -> dict[str, Any]:
         output["plain_text"] = replace_citations(output["text"], lambda cited: f"[{cited.rank}]")
         output["from_batch"] = steps[output["step"]].type == "batch_transform"
         output["from_agent"] = steps[output["step"]].type == "agent"
-        output["versions"] = _earlier_versions(output, [(event.at, event.data["outputs"]) for event in endings])
+        output["versions"] = _earlier_versions(output, [(event.at, event.data.report["outputs"]) for event in endings])
     skipped = [output.name for output in run.definition.outputs if run.steps.get(output.source) == "skipped"]
     held_back = [output for output in run.outputs if "draft" in output and not (run.questions or run.is_active)]
     return {
@@ -67,7 +69,7 @@ def _readings(run: Run, outputs: list[dict[str, Any]]) -> list[tuple[str, dict[s
     readers = [step.id for step in run.definition.steps if "sources" in step.gives() and step.id not in shown]
     if not (readers and outputs):
         return []
-    finished = run.events.filter(type__in=("step.finished", "tool.finished"), step__in=readers).order_by("seq")
-    data = {(event.step, event.data["span"]): (event.data.get("result") or {}).get("data", {}) for event in finished}
+    finished = read_all(run.events.filter(step__in=readers), Ended)
+    data = {(event.step, event.data.span): event.data.values for event in finished}
     steps = run.definition.steps_by_id
     return [(steps[step].label, each) for (step, _), each in data.items() if each.get("sources")]

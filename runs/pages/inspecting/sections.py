@@ -4,26 +4,37 @@ from typing import Any
 
 from designer.definition.base import Step
 from runs.engine.budget import Shortfall
+from runs.journal import events as types
+from runs.journal.events import names_of
 from runs.models import Event, Run
 from runs.pages.inspecting.step_inputs import in_names, step_inputs
 from runs.pages.inspecting.values import add_notes, shown_value, shown_values
 
 Section = dict[str, Any]
 _SHOWN_AS_SOURCES = ("sources", "sources_used", "evidence", "coverage", "passages", "quotes_by_citation", "receipt")
-_SILENT = ("run.waiting", "step.waiting", "stage.finished")
-_ADDING = ("note", "file.saved")  # these add to one another, where other events replace the last of their kind
+_SILENT = names_of(types.RunWaiting, types.Paused, types.StageFinished)
+# These add to one another, where other events replace the last of their kind.
+_ADDING = names_of(types.Note, types.FileSaved)
+STARTS = names_of(types.RunStarted, types.RunResumed, types.Began, types.StageStarted, types.BatchStarted)
+_ENDS = names_of(types.RunFinished, types.Ended, types.StageFinished)
+# A tool call shows as a step does, and a step that was resumed as one that started.
+_SHOWN_AS = {
+    name: kind.type
+    for kind, family in ((types.StepStarted, types.Began), (types.StepFinished, types.Ended))
+    for name in names_of(family)
+}
 
 
 def sections_of(run: Run, events: list[Event]) -> list[Section]:
     """An entry that started again shows how it last went. What it gave before stays within reach."""
-    add_notes(run, [event.data for event in events if _kind(event) != "step.started"])
+    add_notes(run, [event.data for event in events if _kind(event) != types.StepStarted.type])
     latest = {_kind(event): event for event in events}
-    starts = [event.seq for event in events if event.type.endswith((".started", ".resumed"))]
+    starts = [event.seq for event in events if event.type in STARTS]
     sections = []
     for event in events:
         if _kind(event) in _SILENT or _repeats_the_answer(event, latest):
             continue
-        if event.type.endswith(".finished") and event.seq < max(starts, default=0):
+        if event.type in _ENDS and event.seq < max(starts, default=0):
             if any(map(event.data.get, ("error", "result", "outputs"))):
                 sections.append(_section(run, event) | {"earlier": True})
         elif event is latest[_kind(event)] or event.type in _ADDING:
@@ -32,45 +43,46 @@ def sections_of(run: Run, events: list[Event]) -> list[Section]:
 
 
 def _kind(event: Event) -> str:
-    return event.type.replace("tool.", "step.").replace("step.resumed", "step.started")
+    return _SHOWN_AS.get(event.type, event.type)
 
 
 def _repeats_the_answer(event: Event, latest: dict[str, Event]) -> bool:
-    return event.type == "step.finished" and "result" in event.data and "question.answered" in latest
+    return event.type == types.StepFinished.type and "result" in event.data and types.QuestionAnswered.type in latest
 
 
 def _place(section: Section) -> tuple[bool, bool, bool]:
     """Why it failed, what it was given, and then the rest in order."""
-    return "earlier" in section, not section["data"].get("error"), section["kind"] != "step.started"
+    return "earlier" in section, not section["data"].get("error"), section["kind"] != types.StepStarted.type
 
 
 def _section(run: Run, event: Event) -> Section:
     data = {name: value for name, value in event.data.items() if name not in ("span", "parent")}
     section: Section = {"kind": _kind(event), "event": event, "data": data, "values": []}
     match section["kind"]:
-        case "run.started":
+        case types.RunStarted.type:
             section["values"] = shown_values(data["inputs"])
-        case "step.started":
+        case types.StepStarted.type:
             section["values"] = step_inputs(run, run.definition.steps_by_id[event.step], data)
-        case "stage.started":
+        case types.StageStarted.type:
             given = data.get("arguments", {})
             section["values"] = shown_values(given if isinstance(given, dict) else {"Arguments": given})
-        case "run.finished":
+        case types.RunFinished.type:
             delivered = [output for output in data["outputs"] if output["delivered"]]
             section["values"] = [shown_value(each["name"], each["files"] or each["text"]) for each in delivered]
             section["warnings"] = data["warnings"]
-        case "step.finished" if data.get("result"):
+        case types.StepFinished.type if data.get("result"):
             section |= _result(run, run.definition.steps_by_id[event.step], data["result"])
-        case "step.finished" | "run.resumed":
+        case types.StepFinished.type | types.RunResumed.type:
             pass
-        case "batch.started":
-            holder = run.events.get(seq=data["instructions_in"]).data if "instructions_in" in data else data
-            section["instructions"] = holder["instructions"]
-        case "question.answered":
+        case types.BatchStarted.type:
+            seq = types.BatchStarted.from_data(event.data).instructions_in
+            holder = run.events.get(seq=seq) if seq else event
+            section["instructions"] = types.BatchStarted.from_data(holder.data).instructions
+        case types.QuestionAnswered.type:
             section["values"] = [shown_value("Answer", data["value"])]
-        case "budget.reached":
-            data["message"] = Shortfall(**data).message
-        case "file.saved":
+        case types.BudgetReached.type:
+            data["message"] = Shortfall.from_data(data).message
+        case types.FileSaved.type:
             section["values"] = [shown_value("File", data)]
         case _:
             said = data.get("message", "")

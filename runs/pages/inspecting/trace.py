@@ -12,27 +12,28 @@ from designer.definition.steps import STEP_TYPES
 from designer.json_text import indented_json
 from designer.web.http import Request
 from runs.access import visible_run
+from runs.journal import events as types
+from runs.journal.events import names_of
+from runs.journal.trace import of_type
 from runs.models import Event, Run
 from runs.pages.exchanges import exchange_context
 from runs.pages.inspecting.attempts import moments_before
-from runs.pages.inspecting.sections import sections_of
+from runs.pages.inspecting.sections import STARTS, sections_of
 
-CALLS = ("model.request", "model.wait", "model.rejected")
-_PASSING = ("model.text", "model.status", "progress")  # of interest only while they happen
+CALLS = names_of(types.ModelRequested, types.ModelWait, types.ModelRejected)
+_PASSING = names_of(types.ModelText, types.ModelStatus, types.Progress)  # of interest only while they happen
 _CALLS_A_PAGE = 5_000
 _MOST_DETAILED = 60
-_OF_A_STEP = [
-    f"{kind}.{what}" for kind in ("step", "tool") for what in ("started", "resumed", "waiting", "finished", "skipped")
-]
-_ATTACHED = ("batch.started", "batch.estimate", "question.asked", "question.answered")
+_OF_A_STEP = names_of(types.StepEvent, types.StepSkipped)
+_ATTACHED = names_of(types.BatchStarted, types.BatchEstimated, types.QuestionAsked, types.QuestionAnswered)
 
 
 @require_GET
 def outline(request: Request, run_id: UUID) -> JsonResponse:
     run = visible_run(request, run_id)
     events = run.events.filter(seq__lte=run.last_seq)
-    types = set(events.values_list("type", flat=True).distinct()) - {*CALLS, *_PASSING}
-    listed = sorted(events.filter(type__in=types), key=lambda event: event.seq)
+    present = set(events.values_list("type", flat=True).distinct()) - {*CALLS, *_PASSING}
+    listed = sorted(events.filter(type__in=present), key=lambda event: event.seq)
     return JsonResponse(
         {
             "last_seq": run.last_seq,
@@ -68,11 +69,11 @@ def step_detail(request: Request, run_id: UUID, step_id: str) -> HttpResponse:
     run = visible_run(request, run_id)
     events = list(run.events.filter(type__in=(*_OF_A_STEP, *_ATTACHED), step=step_id).order_by("seq"))
     last = next((event for event in reversed(events) if event.type in _OF_A_STEP), None)
-    if last is None or last.type == "step.skipped":
+    if last is None or last.type == types.StepSkipped.type:
         return _detail(request, run, [last] if last else [])
     own = [event for event in events if event.data.get("span", event.data["parent"]) == last.data["span"]]
-    since = max(event.seq for event in own if event.type.endswith((".started", ".resumed")))
-    asked = run.events.filter(type="model.request", step=step_id, seq__gt=since).order_by("-seq")[:1]
+    since = max(event.seq for event in own if event.type in STARTS)
+    asked = of_type(run.events.filter(step=step_id, seq__gt=since), types.ModelRequested).reverse()[:1]
     return _detail(request, run, [*own, *asked])
 
 
@@ -84,16 +85,16 @@ def _seq(text: str) -> int:
 
 def _detail(request: Request, run: Run, events: list[Event]) -> HttpResponse:
     """A request on its own, or an entry's events with the last request that was made inside it."""
-    asked = [event for event in events if event.type == "model.request"]
-    rejections = [event.data for event in events if event.type == "model.rejected"]
-    own = [event for event in events if event.type not in ("model.request", "model.rejected")]
+    asked = [types.ModelRequested.from_data(event.data) for event in events if event.type == types.ModelRequested.type]
+    rejections = [event.data for event in events if event.type == types.ModelRejected.type]
+    own = [event for event in events if event.type not in (types.ModelRequested.type, types.ModelRejected.type)]
     context: dict[str, Any] = {
         "run": run,
         "entry_raw": indented_json([event.to_json() for event in own]),
         "entry_id": get_random_string(8),  # a page may show two
         "sections": sections_of(run, own),
-        "is_stage": bool(own) and own[0].type.startswith("stage."),
+        "is_stage": bool(own) and own[0].type in (types.StageStarted.type, types.StageFinished.type),
     }
-    if asked and (exchange := run.requests.filter(pk=asked[-1].data["request"]).first()):
+    if asked and (exchange := run.requests.filter(pk=asked[-1].request).first()):
         context |= exchange_context(exchange) | {"rejections": rejections}
     return render(request, "runs/trace/_detail.html", context)

@@ -1,0 +1,104 @@
+"""Questions, outputs and estimates, in the shape in which a run stores them and the API shows them."""
+
+from typing import Any, Literal, NotRequired, TypedDict
+
+from designer.definition.steps.question import AnswerKind
+
+Json = dict[str, Any]
+
+
+class AskedQuestion(TypedDict):
+    step: str
+    prompt: str
+    answer: AnswerKind
+    choices: list[str]
+    files: list[Json]
+    key: str  # names one asking: an approval is asked once a round
+    assignee: str
+    # An approval has these too.
+    draft: NotRequired[str]
+    warnings: NotRequired[list[str]]
+    comments: NotRequired[list[str]]
+    rounds_left: NotRequired[int]
+
+
+class RunOutput(TypedDict):
+    name: str
+    format: str
+    text: str
+    data: Json
+    files: list[Json]
+    step: str
+    delivered: bool
+    draft: NotRequired[Literal["unreviewed", "rejected"]]
+    outdated: NotRequired[bool]  # its step has to run again
+
+
+class Agreement(TypedDict):
+    """How far a sample's answers were the same when its rows were asked alone as when they were packed."""
+
+    pack: int
+    quoted_pack: int
+    rows: int
+    agreed: int
+    tokens_alone: int
+    tokens_packed: int
+    columns: list[Json]
+    differences: list[Json]
+    # A run's estimate says whose it is.
+    step: NotRequired[str]
+    name: NotRequired[str]
+
+
+class _Totals(TypedDict):
+    rows: int
+    tokens: int
+    cost: float | None
+    seconds: float
+    requests: int
+    sample_rows: int
+    remaining_tokens: int
+    remaining_cost: float | None
+    caveats: list[str]
+    agreement: NotRequired[Agreement]
+
+
+class BatchEstimate(_Totals):
+    """What one batch would take in the whole job."""
+
+    distinct_rows: int
+    sample_distinct_rows: int
+    remaining_rows: int
+    remaining_requests: int
+    growth: float
+    source: str | None
+
+
+class StepEstimate(TypedDict):
+    step: str
+    name: str
+    rows: int | None
+    tokens: int
+    cost: float | None
+
+
+class Estimate(_Totals):
+    """What the whole job would take."""
+
+    steps: list[StepEstimate]
+    agreements: NotRequired[list[Agreement]]
+
+
+class RunReport(TypedDict):
+    run: str
+    status: str
+    error: str | None
+    warnings: list[str]
+    notices: list[str]
+    question: AskedQuestion | None
+    steps: dict[str, str]
+    outputs: list[RunOutput]
+    usage: Json
+    estimate: NotRequired[Estimate]
+    in_flight: NotRequired[Json]
+    possibly_billed: NotRequired[Json]
