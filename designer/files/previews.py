@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from itertools import groupby, islice, pairwise
 from typing import Any, Literal
 
+from django.core import signing
 from django.core.paginator import Paginator
 
 from designer.errors import UserError
@@ -15,6 +16,7 @@ from designer.files.slow_reading import Reading, document_or_progress
 from designer.files.stored_archives import member_names
 from designer.files.stored_documents import earlier_documents
 from designer.files.stored_tables import open_table
+from designer.formats import tables
 from designer.formats.archives import is_archive
 from designer.formats.citations import replace_citations
 from designer.formats.documents import Document, Found, Page, find_quote
@@ -53,14 +55,27 @@ class Matches:
         return self.number % self.count + 1
 
 
+def settings_token(reading: tables.Reading | None) -> str:
+    """For a preview's address. It is signed, so what comes back needs no checking."""
+    settings = reading.to_json() if reading else {}
+    return signing.dumps(settings, salt=__name__) if settings else ""
+
+
 def preview(
-    file: StoredFile, *, rows_page: str = "", page: str = "", quote: str = "", match: str = "", rows: int
+    file: StoredFile,
+    *,
+    rows_page: str = "",
+    page: str = "",
+    quote: str = "",
+    match: str = "",
+    settings: str = "",
+    rows: int,
 ) -> dict[str, Any]:
     """The context for designer/files/_contents.html. A table is shown as text when a page or a quote is asked for."""
     context: dict[str, Any] = {"file": file}
     if is_table(file) and not (page or quote):
         try:
-            return context | _rows(file, rows_page, rows)
+            return context | _rows(file, rows_page, rows, settings)
         except UserError as error:
             context["problem"] = str(error)
     try:
@@ -81,8 +96,12 @@ def preview(
         return {"problem": str(error)} | context
 
 
-def _rows(file: StoredFile, number: str, count: int) -> dict[str, Any]:
-    table = open_table(file)
+def _rows(file: StoredFile, number: str, count: int, settings: str) -> dict[str, Any]:
+    try:
+        reading = tables.Reading.from_json(signing.loads(settings, salt=__name__))
+    except signing.BadSignature:
+        reading, settings = None, ""
+    table = open_table(file, reading)
     window = Paginator(range(table.info.rows), count).get_page(number)
     start = (window.number - 1) * count
     with closing(table.rows()) as rows:
@@ -91,7 +110,8 @@ def _rows(file: StoredFile, number: str, count: int) -> dict[str, Any]:
             for row in islice(rows, start, start + count)
         ]
     labels = table.labels[:_COLUMNS_SHOWN]
-    return {"table": table, "labels": labels, "rows": list(enumerate(shown, start + 1)), "window": window}
+    numbered = list(enumerate(shown, start + 1))
+    return {"table": table, "labels": labels, "rows": numbered, "window": window, "read_with": settings}
 
 
 def _page(document: Document, number: str, quote: str, name: str, match: Found | None = None) -> dict[str, Any]:

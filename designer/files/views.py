@@ -126,7 +126,7 @@ def document(request: Request, file_id: uuid.UUID) -> HttpResponse:
 
 
 def _contents(request: Request, file: StoredFile, rows: int) -> dict[str, Any]:
-    place = {name: request.GET.get(name, "") for name in ("page", "quote", "match")}
+    place = {name: request.GET.get(name, "") for name in ("page", "quote", "match", "settings")}
     return preview(file, rows_page=request.GET.get("rows", ""), rows=rows, **place)
 
 

@@ -24,7 +24,7 @@ from runs.engine.whole_job import start_whole_job
 from runs.models import Run, Schedule
 from runs.triggers.schedules import start_agent_run
 from tests.support.agents import agent, branch, rule, says, writer
-from tests.support.engine import content_of, example, finish, queue_agent, rows_of, run_agent, upload
+from tests.support.engine import content_of, csv_rows, example, finish, queue_agent, resume, rows_of, run_agent, upload
 from tests.support.evaluations import CATEGORIES, EXACT, run_eval, statuses, write_set
 
 pytestmark = [pytest.mark.django_db(transaction=True), pytest.mark.usefixtures("no_worker")]
@@ -249,6 +249,34 @@ def test_the_form_shows_a_doubt_with_the_control_that_settles_it(
     assert result(run)[1][: len(first_row)] == first_row
     again = signed_in.get(reverse("run-form", args=[saved.pk]), {"from": run.pk})
     assert f'value="{value}" selected' in unescape(again.text)
+
+
+def test_the_full_preview_follows_the_settings_from_page_to_page(user, signed_in):
+    saved = Agent.objects.create_from(table_agent(), user)
+    content = workbook(A=MARCH, B=[["Town", "n"], *([f"Town {n}.", n] for n in range(30))])
+    _, file_id = redraw(signed_in, saved, {"input-f": SimpleUploadedFile("m.xlsx", content)})
+    page, _ = redraw(signed_in, saved, {"input-f": file_id, "input-f.sheet": "B"})
+    for cell in ("Town 19.", "Town 29."):
+        address = re.search(r'hx-get="([^"]*settings=[^"]*)"', page)[1]
+        page = unescape(signed_in.get(address, headers=HTMX).text)
+        assert cell in page
+    assert "Hill" in signed_in.get(reverse("file-preview", args=[file_id]), {"settings": "altered"}).text
+
+
+def test_a_resume_and_the_grid_keep_the_settings(user, signed_in, simulator):
+    model = simulator()
+    rows = [[f"T-{n}", f"Order K{100000 + n} is late."] for n in range(200)]
+    given = {
+        "tickets": upload(user, "t.xlsx", workbook(A=MARCH, B=rows)),
+        "tickets.sheet": "B",
+        "tickets.header_row": 0,
+    }
+    run = run_agent(user, example("triage"), given, max_tokens=2_500)
+    assert run.status == "stopped"
+    assert [row[:2] for row in result(resume(run, max_tokens=100_000))[1:]] == rows
+    assert model.stats()["markers_repeated"] == 0
+    download = signed_in.get(reverse("run-rows-download", args=[run.pk, run.rows.first().batch, "csv"]))
+    assert [row[:2] for row in csv_rows(b"".join(download.streaming_content))[1:]] == rows
 
 
 def test_a_clean_file_raises_nothing_and_a_new_file_starts_afresh(user, signed_in):

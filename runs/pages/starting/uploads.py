@@ -12,6 +12,7 @@ from django.core.files.uploadedfile import UploadedFile
 from designer.errors import UserError
 from designer.files.describe import describe, is_table
 from designer.files.library import discard
+from designer.files.previews import settings_token
 from designer.files.store import store
 from designer.files.stored_tables import open_table
 from designer.formats.tables import Reading
@@ -41,6 +42,7 @@ class Preview:
     labels: list[str] = field(default_factory=list)
     rows: list[list[str]] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    settings: str = ""  # for the address of the full preview
 
 
 def preview(file: StoredFile, *, with_rows: bool, reading: Reading | None = None) -> Preview:
@@ -57,4 +59,4 @@ def preview(file: StoredFile, *, with_rows: bool, reading: Reading | None = None
     cut = [f"Only the first {SHOWN_COLUMNS} columns are shown here."] if table.labels[SHOWN_COLUMNS:] else []
     labels, notes = table.labels[:SHOWN_COLUMNS], table.info.notes + cut
     summary = f"{counted(table.info.rows, 'row')}, {counted(len(table.labels), 'column')}"
-    return Preview(file, summary, labels=labels, rows=first, notes=notes)
+    return Preview(file, summary, labels=labels, rows=first, notes=notes, settings=settings_token(reading))
