@@ -20,7 +20,8 @@ _ONLY_THE_WORD = re.compile(rf"\W*(?:{TOTAL_WORDS})\W*", re.IGNORECASE)
 _LABEL = re.compile(rf"^(?:{TOTAL_WORDS})\b|\b(?:{TOTAL_WORDS}):?$", re.IGNORECASE)
 _WITH_THE_WORD = re.compile(rf"\b(?:{TOTAL_WORDS}|result|all|overall)\b", re.IGNORECASE)
 # Every row is tried against this, which is many times quicker than the words themselves.
-TOTAL_STEM = re.compile("tota|sum|som|gesamt|ergebnis|razem|итого|всего|计|計|result|all")
+TOTAL_STEM = re.compile("tota|sum|som[ma]|gesamt|ergebnis|razem|итого|всего|计|計")
+_ANY_STEM = re.compile(f"{TOTAL_STEM.pattern}|result|all")
 _LABEL_COLUMNS, _LONGEST_LABEL = 3, 50
 _LABELS_LENGTH = _LABEL_COLUMNS * _LONGEST_LABEL
 _NOT_A_DIGIT = re.compile(r"^[^\d(-]{1,4}|[^\d)-]{1,4}$")
@@ -35,7 +36,7 @@ class Candidates:
     possible: dict[int, int] = field(default_factory=dict)
 
     def consider(self, number: int, cells: Sequence[str], left: int) -> None:
-        if not TOTAL_STEM.search("".join(cells[left : left + _LABEL_COLUMNS])[:_LABELS_LENGTH].lower()):
+        if not _ANY_STEM.search("".join(cells[left : left + _LABEL_COLUMNS])[:_LABELS_LENGTH].lower()):
             return
         for column in range(left, min(left + _LABEL_COLUMNS, len(cells) - 1)):
             label = cells[column]

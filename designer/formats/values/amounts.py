@@ -13,6 +13,7 @@ _AMOUNT = re.compile(
     rf"(?P<open>[(+−-]?) ?(?P<before>{_WORD})? ?(?P<number>[(+−-]? ?[.,]?\d(?:[\d.,'’ ]*\d)?\)?)(?:[.,][-–])?"
     rf" ?(?:(?P<scale>k|K|m|M|mn|bn|B|million|billion)\b)? ?(?P<after>{_WORD})?(?P<close>[)-]?)"
 )
+_ONE_OR_TWO_DECIMALS = re.compile(r"-?[0-9]{1,18}\.[0-9]{1,2}")
 _SCALES = {"k": 3, "m": 6, "mn": 6, "million": 6, "b": 9, "bn": 9, "billion": 9}
 _MEASURE_WORDS = (
     "mg g kg t lb oz mm cm m km in ft mi ml l ms s sec min minute h hr hour day week month year "
@@ -33,9 +34,12 @@ def is_worded(meaning: Meaning) -> bool:
 def read_amount(text: str) -> Meaning | None:
     if len(text) < 19 and text.isascii() and text.isdigit():
         return Meaning(Key(Kind.NUMBER, Decimal(text)))
+    if _ONE_OR_TWO_DECIMALS.fullmatch(text):  # the commonest amounts, which can be read only one way
+        key = Key(Kind.NUMBER, Decimal(text))
+        return Meaning(key, {"point": key})
     if plain := _number(text):
         return plain
-    if len(text) > 60 or any(unicodedata.category(character) == "No" for character in text):
+    if len(text) > 60 or (not text.isascii() and "No" in map(unicodedata.category, text)):
         return None
     text = re.sub("^–", "-", unicodedata.normalize("NFKC", text).strip("\u200e\u200f"))
     if not (match := _AMOUNT.fullmatch(text)):

@@ -18,6 +18,7 @@ T = TypeVar("T")
 Mark: TypeAlias = Literal["point", "comma", "usual", "unknown", "mixed"]
 
 _DIGIT = re.compile(r"\d")
+_PROSE = re.compile(r"(?:[^\d\s]+ ){4}")  # no date or amount has so many words before its first digit
 _DOTTED = re.compile(r"\d+(?:\.\d+){2,}")
 _DATE_SHAPE = re.compile(
     r"(?:[^\W\d]{2,10}\.?,? )?"  # a weekday
@@ -72,6 +73,8 @@ def as_text(cell: str) -> Meaning:
 def read_cell(cell: str) -> Meaning:
     if not _DIGIT.search(text := cell.strip()):
         return ("-" in text and read_nil(text)) or as_text(text)
+    if len(text) > 19 and _PROSE.match(text):
+        return as_text(text)
     if text[4:5] == "-" and (moment := read_moment(text)):  # spares the commonest dates a try as numbers
         return moment
     amount = read_amount(text)

@@ -77,9 +77,8 @@ def _labels(frame: Frame) -> dict[int, Label]:
     found: dict[int, Label] = {}
     for at in range(min(len(frame.columns), _LABEL_COLUMNS)):
         cells = frame.cells[at].tolist()
-        short = [cell for cell in set(cells) if len(cell) < 60]
-        if TOTAL_STEM.search("\n".join(short).lower()):
-            named = {cell for cell in short if _AT_AN_END.fullmatch(cell.strip())}
+        likely = (cell for cell in set(cells) if len(cell) < 60 and TOTAL_STEM.search(cell.lower()))
+        if named := {cell for cell in likely if _AT_AN_END.fullmatch(cell.strip())}:
             found = {row: Label(at, cell) for row, cell in enumerate(cells) if cell in named} | found
     return found
 
