@@ -164,6 +164,7 @@ def _with_cells_unwrapped(boxes: list[Box]) -> list[Box]:
     for stack in _stacks(boxes):
         first, last, rest = stack[0], stack[-1], stack[1:]
         wraps = 0 < len(rest) < _LONGEST_WRAPPED_CELL and sum(box.text[0].islower() for box in rest) >= len(rest) / 2
+        wraps = wraps or _is_centred_on_a_row(stack, boxes)
         if wraps and sum(first.top < box.middle < last.bottom for box in boxes) > len(stack):  # it has neighbours
             text, slack = " ".join(box.text for box in stack), (last.middle - first.middle) / 2
             left, right = min(box.left for box in stack), max(box.right for box in stack)
@@ -171,6 +172,14 @@ def _with_cells_unwrapped(boxes: list[Box]) -> list[Box]:
         else:
             unwrapped += stack
     return unwrapped
+
+
+def _is_centred_on_a_row(stack: list[Box], boxes: list[Box]) -> bool:
+    """Two lines with an amount halfway between them are one cell, whatever letters they begin with."""
+    if len(stack) != 2 or any(AMOUNT.fullmatch(box.text) for box in stack):
+        return False
+    middle = (stack[0].middle + stack[1].middle) / 2
+    return any(abs(box.middle - middle) < box.height * 0.15 and AMOUNT.fullmatch(box.text) for box in boxes)
 
 
 def _stacks(boxes: list[Box]) -> Iterator[list[Box]]:

@@ -11,6 +11,7 @@ import pypdfium2.raw as raw
 from designer.formats.documents import marks
 from designer.formats.documents.boxes import Area
 from designer.formats.documents.document import Omission
+from designer.formats.documents.embedded import is_small
 
 _UNSEEN = raw.FPDF_ANNOT_FLAG_HIDDEN | raw.FPDF_ANNOT_FLAG_NOVIEW
 _PASSWORD_FIELD = 1 << 13
@@ -30,6 +31,7 @@ _NOT_READ = {
 class Annotations:
     entries: list[tuple[str, Area]] = field(default_factory=list)  # words that show on the page, and where
     strikes: list[Area] = field(default_factory=list)  # lines through words
+    pictures: list[Area] = field(default_factory=list)
     comments: list[str] = field(default_factory=list)
     omissions: list[Omission] = field(default_factory=list)
 
@@ -54,6 +56,11 @@ def _add(found: Annotations, annotation: Any, form: Any) -> None:
     if kind == raw.FPDF_ANNOT_WIDGET and form and _is_signature(annotation, form):
         if raw.FPDFAnnot_HasKey(annotation, b"V"):
             found.omissions.append(Omission("digital signature", minor=True))
+    elif kind == raw.FPDF_ANNOT_WIDGET and form and _is_button(annotation, form):
+        if is_small((right - left, bottom - top)):
+            found.omissions.append(Omission("button", minor=True))
+        else:  # a notice, or a signature or photo in a form. pdfium draws what it shows, but won't say
+            found.pictures.append(Area(left, top, right, bottom))
     elif kind in (raw.FPDF_ANNOT_WIDGET, raw.FPDF_ANNOT_FREETEXT):
         if text := contents if kind == raw.FPDF_ANNOT_FREETEXT else _field_value(annotation, form):
             found.entries.append((text, Area(left, top, right, bottom)))
@@ -71,11 +78,13 @@ def _is_signature(widget: Any, form: Any) -> bool:
     return bool(raw.FPDFAnnot_GetFormFieldType(form, widget) == raw.FPDF_FORMFIELD_SIGNATURE)
 
 
+def _is_button(widget: Any, form: Any) -> bool:
+    return bool(raw.FPDFAnnot_GetFormFieldType(form, widget) == raw.FPDF_FORMFIELD_PUSHBUTTON)
+
+
 def _field_value(widget: Any, form: Any) -> str:
     kind = raw.FPDFAnnot_GetFormFieldType(form, widget) if form else -1
     state = _string(raw.FPDFAnnot_GetStringValue, widget, b"AS")
-    if kind == raw.FPDF_FORMFIELD_PUSHBUTTON:
-        return ""
     if kind in (raw.FPDF_FORMFIELD_CHECKBOX, raw.FPDF_FORMFIELD_RADIOBUTTON) or (kind < 0 and state):
         ticked = state != "Off" if state else raw.FPDFAnnot_IsChecked(form, widget)
         return marks.TICKED if ticked else marks.UNTICKED

@@ -32,6 +32,7 @@ class OwnText:
 
 def own_text(page: pdfium.PdfPage, continuity: Continuity) -> OwnText:
     graphics, annotations = page_graphics(page), page_annotations(page)
+    graphics.pictures += annotations.pictures
     with closing(page.get_textpage()) as characters:
         words = page_words(characters, exact=not graphics.has_invisible_text)
     directions = sorted(words.by_direction.items(), key=lambda each: len(each[1]), reverse=True) or [(0, [])]

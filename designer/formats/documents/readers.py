@@ -11,7 +11,7 @@ from designer.errors import UserError
 from designer.formats.documents import ocr
 from designer.formats.documents.document import Document, NothingRead, Page
 
-_VERSION = 8  # raise it when a reader's output changes, so that kept text is extracted again
+_VERSION = 9  # raise it when a reader's output changes, so that kept text is extracted again
 _READERS = {"pdf": "pdf", "docx": "word", "pptx": "slides", "html": "html", "csv": "sheets", "xlsx": "sheets"}
 _READERS |= {"eml": "mail", "picture": "pictures"}
 _ALIASES = {"htm": "html", "xhtml": "html", "markdown": "md", "tsv": "csv", "xlsm": "xlsx", "ndjson": "jsonl"}

@@ -184,3 +184,10 @@ def test_a_name_beside_two_ruled_rows_is_in_both(read):
     grid += "".join(line(48, y, 200, y) for y in (88, 104, 136))
     cells = placed([["Site", "Item", "Cost"], ["Leeds", "Rent", "5"], ["", "Power", "8"]], (52, 102, 142))
     assert read("a.pdf", drawn_pdf(grid + "".join(words(*cell) for cell in cells))).text.endswith("Leeds | Power | 8")
+
+
+def test_what_a_button_shows_is_counted_as_a_picture(read, no_tesseract):
+    buttons = [f"/Subtype/Widget/FT/Btn/Ff 65536/T({right})/Rect[50 500 {right} 560]" for right in (90, 400)]
+    document = read("a.pdf", drawn_pdf(words(50, 100, "Claim form"), buttons))
+    assert document.unread_warning("a.pdf") == "1 picture on page 1 of a.pdf was not read: that needs Tesseract."
+    assert document.omission_sentences("a.pdf", minor=True) == ["1 button on page 1 of a.pdf was not read."]

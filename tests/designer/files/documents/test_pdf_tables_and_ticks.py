@@ -42,6 +42,11 @@ def test_a_first_row_without_amounts_is_not_part_of_the_header(read):
     assert lines(read, table(rows))[:2] == ["Item | Out | In | Left", "Fees | None | None | None"]
 
 
+def test_a_cell_of_two_lines_that_is_centred_on_its_row_stays_in_it(read):
+    rows = [(100, "Item", "Out", "In", "Left"), (118, "Northern Rail"), (130, "Ref 88231"), (124, "", "75", "", "925")]
+    assert lines(read, table([*rows, BODY[1]]))[1] == "Northern Rail Ref 88231 | 75 |  | 925"
+
+
 def test_currency_signs_at_the_left_of_their_columns_join_their_amounts(read):
     rows = [(100, "", "2024", "2023"), (116, "Sales", "12,400", "11,020"), (132, "Grants", "", "250")]
     drawing = table(rows[:1]) + words(50, 116, "Sales") + words(205, 116, "$") + flush_right(300, 116, "12,400")
