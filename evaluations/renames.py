@@ -28,7 +28,6 @@ class Renames:
 
 
 def renames_between(old: "AgentDefinition | None", new: "AgentDefinition | None") -> Renames:
-    from designer.definition.steps.branch import Branch
     from designer.editor import renaming
 
     if old is None or new is None:
@@ -36,7 +35,7 @@ def renames_between(old: "AgentDefinition | None", new: "AgentDefinition | None"
     names = renaming.renames_between(*(agent.model_dump(mode="json", by_alias=True) for agent in (old, new)))
     inputs = {each.name: names[each.name] for each in old.inputs if each.name in names}
     steps = {each.id: names[each.id] for each in old.steps if each.id in names}
-    branches = {name: heir for name, heir in steps.items() if isinstance(old.steps_by_id[name], Branch)}
+    branches = {name: heir for name, heir in steps.items() if old.steps_by_id[name].has_exits}
     outputs = _paired(
         {each.name: (steps.get(each.source, each.source), each.format) for each in old.outputs},
         {each.name: (each.source, each.format) for each in new.outputs},

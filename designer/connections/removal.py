@@ -75,6 +75,6 @@ def _models_in(agent: Agent) -> set[str]:
 
 def _models_of(document: AgentJson) -> set[str]:
     try:
-        return {getattr(step, "model", None) or _DEFAULT for step in parse(document).steps if step.uses_model}
+        return {step.wanted_model or _DEFAULT for step in parse(document).steps if step.uses_model}
     except Invalid:
         return set()

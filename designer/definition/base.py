@@ -1,13 +1,14 @@
 """What every part of an agent document has in common, and how a setting describes itself."""
 
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, final
 
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints
 from pydantic.fields import FieldInfo
 
 from designer.definition.shapes import Gives
+from designer.definition.traits import Asks, Fills, Group, Reuse
 
 if TYPE_CHECKING:
     from designer.definition.account import Survey
@@ -50,6 +51,7 @@ def setting(
     advanced: bool = False,
     editor: str = "",
     followed: bool = False,
+    only_with: tuple[str, list[str]] | None = None,
     **constraints: Any,
 ) -> Any:
     """A field, with what the checker, the panel and the chat need to know about it.
@@ -57,9 +59,11 @@ def setting(
     A `needed` setting still has an empty default: a draft may lack it, and a tool node leaves it to the agent.
     `references` says that `{{...}}` is looked up in it. `editor` names a richer control than its type suggests.
     A `followed` setting holds names or choices that other settings repeat, so the editor carries a change into those.
+    `only_with` names another setting and those of its values beside which the panel shows this one.
     """
     hints: dict[str, Any] = {"needed": needed, "references": references, "advanced": advanced, "editor": editor}
-    extra = {name: value for name, value in (hints | {"followed": followed}).items() if value}
+    hints |= {"followed": followed, "only_with": only_with}
+    extra = {name: value for name, value in hints.items() if value}
     return Field(default, title=title, description=description or None, json_schema_extra=extra, **constraints)
 
 
@@ -128,13 +132,21 @@ class Position(Part):
 
 
 class Step(Part):
-    """The settings of one step. Its runner is the module of `runs.steps` that is named like its `type`."""
+    """The settings of one step, and all that the engine, the checker and the pages know of its type."""
 
     title: ClassVar[str]
     purpose: ClassVar[str]
     advice: ClassVar[str] = ""  # what the chat's model must know beyond the settings
     icon: ClassVar[str]
+    group: ClassVar[Group] = "tool"
+    runner_module: ClassVar[str] = ""  # if not the module of `runs.steps` that is named like its `type`
     is_tool: ClassVar[bool] = False  # whether an agent step may call it
+    calls_tools: ClassVar[bool] = False  # whether tool nodes may be attached to it
+    own_tools: ClassVar[tuple[str, ...]] = ()  # the names of the tools that it has without any attached
+    redoes_drafts: ClassVar[bool] = False  # whether a reviewer may send its result back with a comment
+    follows_outputs: ClassVar[bool] = False  # whether a model writes its result, to suit its outputs' descriptions
+    reads_values: ClassVar[bool] = False  # whether the input files' date order and total rows change its result
+    has_exits: ClassVar[bool] = False  # whether each edge from it names one of its `exits`
     formats: ClassVar[frozenset[Format]] = frozenset()  # the outputs that may come from it
 
     id: Identifier
@@ -156,6 +168,67 @@ class Step(Part):
         """If later runs reuse its answers: the settings that say what is wanted, without the material to read."""
         return []
 
+    @property
+    def wanted_model(self) -> str | None:
+        """None is the default model."""
+        return None
+
+    @property
+    def wanted_thinking(self) -> Literal["off", "low", "high"] | None:
+        """None leaves it to each request."""
+        return None
+
+    @property
+    def has_effects(self) -> bool:
+        """Whether it changes the world with these settings. If so, a rehearsal, evaluation or Debug run holds it."""
+        return False
+
+    @property
+    def reuse(self) -> Reuse:
+        """A step that reads the outside world says NEVER. Callers ask `may_reuse`, which allows for effects."""
+        return Reuse.BY_LATER_RUNS if self.uses_model else Reuse.AS_TOOL
+
+    @final
+    def may_reuse(self, by: Reuse) -> bool:
+        return not self.has_effects and self.reuse >= by
+
+    @property
+    def has_rows(self) -> bool:
+        """Whether it works row by row through `ctx.rows`. If so, it has a grid, and does a sample in a rehearsal."""
+        return False
+
+    @property
+    def fills(self) -> Fills | None:
+        return None
+
+    @property
+    def assignment(self) -> str:
+        """What the designer set it to do, by which a model tells two tool nodes of one type apart."""
+        return ""
+
+    @property
+    def field_names(self) -> list[str]:
+        """The values that the designer asked it for. Its text only repeats them."""
+        return []
+
+    @property
+    def question(self) -> Asks | None:
+        return None
+
+    @property
+    def reviews(self) -> str:
+        """The id of the step whose draft it puts up for approval."""
+        return ""
+
+    def searches_all_documents(self, never_empty: Container[str]) -> bool:
+        """Whether it may read all of the user's documents. `never_empty` are the references to required inputs."""
+        return False
+
+    @classmethod
+    def edited_as(cls, *editors: str) -> list[str]:
+        """The settings that have one of these `editor` hints."""
+        return [name for name, field in cls.model_fields.items() if hint(field, "editor") in editors]
+
     def optional_arguments(self) -> list[str]:
         """Settings besides the missing ones that an agent may fill in when it calls this step as a tool."""
         return []
@@ -176,6 +249,10 @@ class Step(Part):
         """If it takes one of several ways out: the name of each and where it is set, with the fallback last."""
         return {}
 
+    def deciding(self, exit: str) -> Any:
+        """Those of its settings that decide whether this exit is taken, as JSON."""
+        return self.settings()
+
     def settings(self) -> dict[str, Any]:
         """All that can change the step's result: its name and its place on the canvas can't."""
         return self.model_dump(mode="json", by_alias=True, exclude={"name", "position"}, exclude_defaults=True)
@@ -192,3 +269,12 @@ class ModelStep(Step):
     @property
     def uses_model(self) -> bool:
         return True
+
+    @property
+    def wanted_model(self) -> str | None:
+        return self.model or None
+
+    @property
+    def wanted_thinking(self) -> Literal["off", "low", "high"] | None:
+        default = type(self).model_fields["thinking"].default
+        return None if self.thinking == "auto" or self.thinking == default else self.thinking

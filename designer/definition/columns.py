@@ -9,6 +9,7 @@ from designer.definition.references import references_in
 from designer.definition.shapes import Known
 
 ColumnType = Literal["text", "number", "integer", "boolean", "date", "choice", "multi_choice", "quote", "lookup"]
+_LOOKUP = ("type", ["lookup"])
 
 
 class Column(Part):
@@ -16,15 +17,30 @@ class Column(Part):
     description: str = setting("", "Description", "What belongs here, as you would tell a colleague.", references=True)
     type: ColumnType = setting("text", "Type")
     choices: list[str] = setting(
-        [], "Choices", "The only values allowed, for a choice or a multiple choice.", references=True, followed=True
+        [],
+        "Choices",
+        "The only values allowed, for a choice or a multiple choice.",
+        references=True,
+        followed=True,
+        only_with=("type", ["choice", "multi_choice"]),
     )
     optional: bool = setting(False, "May stay empty", "For values that are not always stated.")
     table: str = setting(
-        "", "Master list", "For a lookup: the table to match against.", references=True, editor="source"
+        "",
+        "Master list",
+        "For a lookup: the table to match against.",
+        references=True,
+        editor="source",
+        only_with=_LOOKUP,
     )
-    column: str = setting("", "Column of the master list", "For a lookup: the column that holds the values.")
+    column: str = setting(
+        "", "Column of the master list", "For a lookup: the column that holds the values.", only_with=_LOOKUP
+    )
     match: str = setting(
-        "", "Column to look up", "For a lookup: the source's column. Empty picks the one most like the master list."
+        "",
+        "Column to look up",
+        "For a lookup: the source's column. Empty picks the one most like the master list.",
+        only_with=_LOOKUP,
     )
 
     @property

@@ -4,15 +4,19 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 from functools import cached_property
-from typing import Any, ClassVar, Literal
+from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
 from pydantic import Field
 
 from designer.definition.base import Format, Identifier, Part, Position, Problem, Step, setting
 from designer.definition.graph import Graph
-from designer.definition.steps import AnyStep
-from designer.definition.steps.rag_search import RagSearch
+from designer.definition.steps import any_step
 from designer.definition.values import FILE_ID
+
+if TYPE_CHECKING:
+    AnyStep = Step
+else:
+    AnyStep = any_step()
 
 FORMAT = 1
 
@@ -142,10 +146,8 @@ class AgentDefinition(Part):
 
     @property
     def searches_all_documents(self) -> bool:
-        """A search with nothing chosen takes all of the user's documents, and a reference may turn out empty."""
         given = {f"{{{{{item.name}}}}}" for item in self.inputs if item.required}
-        searches = [step.document_ids for step in self.steps if isinstance(step, RagSearch)]
-        return any(all(not each.strip() or ("{{" in each and each not in given) for each in ids) for ids in searches)
+        return any(step.searches_all_documents(given) for step in self.steps)
 
     def tools_of(self, step_id: str) -> list[Step]:
         return [step for step in self.steps if step.tool_of == step_id]

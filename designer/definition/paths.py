@@ -4,10 +4,10 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import TypeAlias
 
+from designer.definition.base import Step
 from designer.definition.document import AgentDefinition
-from designer.definition.steps.branch import Branch
 
-Choice: TypeAlias = tuple[Branch, int]  # a branch, and the index of the path that it takes
+Choice: TypeAlias = tuple[Step, int]  # a step with exits, and the index of the one that it takes
 
 
 def dead_ends(agent: AgentDefinition) -> Iterator[list[Choice]]:
@@ -17,7 +17,7 @@ def dead_ends(agent: AgentDefinition) -> Iterator[list[Choice]]:
     nothing. Whether a step can lead to nothing depends only on the steps after it, and a branch that can may make
     the same choice however it was reached. So one pass backwards decides it. The edges must be sound, with no cycle.
     """
-    branches = {step.id: step for step in agent.flow if isinstance(step, Branch) and step.paths}
+    branches = {step.id: step for step in agent.flow if step.exits()}
     targets: defaultdict[tuple[str, str | None], list[str]] = defaultdict(list)
     for edge in agent.edges:
         targets[edge.source, edge.path if edge.source in branches else None].append(edge.to)
@@ -27,7 +27,7 @@ def dead_ends(agent: AgentDefinition) -> Iterator[list[Choice]]:
     branches_again: dict[str, bool] = {}
     delivering = {output.source for output in agent.outputs}
     for step in reversed(agent.graph.order):
-        names = [path.name for path in branches[step].paths] if step in branches else [None]
+        names = [*branches[step].exits()] if step in branches else [None]
         ways = {} if step in delivering else dict(enumerate(targets[step, name] for name in names))
         barren[step] = {way: steps for way, steps in ways.items() if all(barren[each] for each in steps)}
         branches_again[step] = step in branches or any(branches_again[each] for each in targets[step, None])
@@ -63,7 +63,7 @@ def paths_of_outputs(agent: AgentDefinition) -> list[dict[str, list[str]]]:
 
     A branch whose paths all meet again before the output is left out.
     """
-    names = {step.id: [path.name for path in step.paths] for step in agent.flow if isinstance(step, Branch)}
+    names = {step.id: list(step.exits()) for step in agent.flow if step.has_exits}
     behind: dict[str, dict[str, set[str]]] = {}
     for step in agent.graph.order:
         ways = [

@@ -5,6 +5,7 @@ from typing import Any
 
 from designer.definition.base import Step, hint
 from designer.definition.steps import STEP_TYPES
+from designer.definition.traits import HEADINGS
 
 BLANK_RULE = {"left": "", "op": "==", "right": ""}
 _STARTERS = {"paths": [{"name": "path 1", "when": BLANK_RULE}, {"name": "otherwise"}], "columns": [{"name": ""}]}
@@ -17,7 +18,10 @@ def catalogue() -> dict[str, dict[str, Any]]:
             "title": kind.title,
             "purpose": kind.purpose,
             "icon": kind.icon,
-            "group": "tool" if kind.is_tool else name,
+            "group": kind.group,
+            "section": HEADINGS[kind.group],
+            "isTool": kind.is_tool,
+            "callsTools": kind.calls_tools,
             "formats": sorted(kind.formats),
             "summary": _summary_settings(kind),
             "starter": _starter(kind),

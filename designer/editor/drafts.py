@@ -39,6 +39,11 @@ def title_of(step: AgentJson) -> str:
     return text(step.get("name")) or name_from_id(text(step.get("id")))
 
 
+def kind_of(step: AgentJson) -> type[Step]:
+    """Its settings class. An unknown type has the traits of none."""
+    return STEP_TYPES.get(text(step.get("type")), Step)
+
+
 def typed(step: AgentJson) -> Step | None:
     """The step as its settings class, if it has the right shape."""
     kind = STEP_TYPES.get(text(step.get("type")))

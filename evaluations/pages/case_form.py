@@ -9,7 +9,6 @@ from django.http import QueryDict
 
 from designer.definition.document import AgentDefinition
 from designer.definition.parsing import Invalid
-from designer.definition.steps.question import QuestionStep
 from designer.definition.values import files_in, fingerprint
 from designer.errors import UserError
 from evaluations.models import Case
@@ -49,14 +48,14 @@ class CaseForm(RunForm):
         self.places: dict[str, tuple[str, str]] = {}
         for name in self.inputs:
             self.fields[name].required = False  # a case that brings its output needs none
-        for step in (step for step in agent.steps if isinstance(step, QuestionStep)):
-            rounds = "One line for each round: a comment, approve or reject." if step.answer == "approval" else ""
-            self._add("answers", step.id, step.label, step.answer == "file", rounds or step.prompt[:200])
+        for step, asks in ((step, step.question) for step in agent.steps if step.question):
+            rounds = "One line for each round: a comment, approve or reject." if asks.answer == "approval" else ""
+            self._add("answers", step.id, step.label, asks.answer == "file", rounds or asks.prompt[:200])
         for output in agent.outputs:
             self._add("expected", output.name, output.name, output.format != "text")
             self._add("actual", output.name, output.name, output.format != "text")
         for step_id, branch in branches_in(agent).items():
-            paths = [("", "Not checked"), *((path.name, path.name) for path in branch.paths)]
+            paths = [("", "Not checked"), *((path, path) for path in branch.exits())]
             key = self._add("expected", step_id, "", False)
             if (kept := self.initial[key]) not in dict(paths):
                 paths.append((kept, f"{kept} (the branch no longer has it)"))

@@ -39,9 +39,9 @@ def columns_to_hide(case: CaseContent, evaluators: list[Evaluator], agent: Agent
     answers = _answer_columns(case, evaluators, agent)
     expected = {file.sha256 for file in files_in(case.expected)}
     batches = batches_in(agent)
-    asked_for = {folded(name) for step in batches for name in step.use_columns}
+    asked_for = {folded(name) for batch in batches for name in batch.sent}
     # A master list holds every possible answer, and gives none away.
-    background = [text for step in batches for text in (step.context, *(column.table for column in step.columns))]
+    background = [text for batch in batches for text in batch.background]
     master_lists = {reference.name for text in background for reference in references_in(text)}
     found = {}
     for name, value in files_as_read(agent, case.inputs).items() if answers else ():
@@ -71,7 +71,7 @@ def _unzipped(files: list[FileRef]) -> list[FileRef]:
 def _answer_columns(case: CaseContent, evaluators: list[Evaluator], agent: AgentDefinition) -> list[list[str]]:
     """The compared columns, less those that the agent can only carry through. Each is NAME, and then perhaps NAME_2."""
     made = made_columns(agent)
-    makes_any = any(step.type == "agent" for step in agent.steps)
+    makes_any = any(step.follows_outputs for step in agent.steps)
     found = []
     for evaluator in (each for each in evaluators if each.reads_table and each.output in case.expected):
         expected = expected_table(evaluator, case.expected[evaluator.output])

@@ -109,7 +109,7 @@ def _agents_models(agent: AgentDefinition | None, evaluators: list[Evaluator], o
     """Their names. The judges' models are checked too."""
     _models([each.model for each in evaluators if isinstance(each, Judge)], options)
     steps = agent.steps if agent else []
-    return _models([options.model or getattr(step, "model", "") for step in steps if step.uses_model], options)
+    return _models([options.model or step.wanted_model or "" for step in steps if step.uses_model], options)
 
 
 def _models(specs: list[str | None], options: EvaluationOptions) -> list[str]:

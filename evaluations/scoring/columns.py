@@ -2,7 +2,7 @@
 
 from designer.definition.columns import Column
 from designer.definition.document import AgentDefinition
-from designer.definition.steps.batch_transform import BatchTransform
+from designer.definition.traits import Fills
 from designer.errors import UserError
 from designer.formats.tables import Table, find_column
 from evaluations.evaluators.base import Evaluator
@@ -12,13 +12,13 @@ def folded(name: str) -> str:
     return name.strip().casefold()
 
 
-def batches_in(agent: AgentDefinition | None) -> list[BatchTransform]:
-    return [step for step in agent.steps if isinstance(step, BatchTransform)] if agent else []
+def batches_in(agent: AgentDefinition | None) -> list[Fills]:
+    return [step.fills for step in agent.steps if step.fills] if agent else []
 
 
 def made_columns(agent: AgentDefinition | None) -> dict[str, Column]:
     """Those that the agent's batches add, by their folded names."""
-    return {folded(column.name): column for step in batches_in(agent) for column in step.columns}
+    return {folded(column.name): column for batch in batches_in(agent) for column in batch.columns}
 
 
 def place_of(table: Table, name: str) -> int:

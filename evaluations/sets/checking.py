@@ -5,10 +5,9 @@ from contextlib import suppress
 from itertools import product
 from typing import Any
 
-from designer.definition.base import Problem
+from designer.definition.base import Problem, Step
 from designer.definition.document import AgentDefinition
 from designer.definition.parsing import parse
-from designer.definition.steps.branch import Branch
 from designer.definition.values import files_in
 from designer.errors import UserError
 from evaluations.evaluators import load_evaluator
@@ -53,8 +52,8 @@ def output_names(cases: Sequence[Case], agent: AgentDefinition | None) -> list[s
     return list(dict.fromkeys(name for case in cases for name in case.actual))
 
 
-def branches_in(agent: AgentDefinition | None) -> dict[str, Branch]:
-    return {step.id: step for step in agent.steps if isinstance(step, Branch)} if agent else {}
+def branches_in(agent: AgentDefinition | None) -> dict[str, Step]:
+    return {step.id: step for step in agent.steps if step.has_exits} if agent else {}
 
 
 def own_problems(evaluator: Evaluator) -> Iterator[Problem]:

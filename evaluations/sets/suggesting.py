@@ -3,7 +3,6 @@
 from typing import Any
 
 from designer.definition.document import AgentDefinition, Output
-from designer.definition.steps.batch_transform import BatchTransform
 
 _SAME_ANSWER = "The answer agrees with the reference answer on every fact, and leaves out nothing important."
 
@@ -15,10 +14,10 @@ def evaluator_of_text(columns: list[str], *, judged: bool) -> dict[str, Any]:
 
 def first_evaluator(agent: AgentDefinition, output: Output, *, is_table: bool = False) -> dict[str, Any]:
     step = agent.steps_by_id.get(output.source)
-    if isinstance(step, BatchTransform):
+    if step and step.fills:
         # Free text is seldom the same twice.
-        fixed = [column.name for column in step.columns if column.type not in ("text", "quote")]
-        return {"type": "csv_exact_match", "columns": fixed or [column.name for column in step.columns]}
+        fixed = [column.name for column in step.fills.columns if column.type not in ("text", "quote")]
+        return {"type": "csv_exact_match", "columns": fixed or [column.name for column in step.fills.columns]}
     if is_table or output.format == "table":
         return {"type": "csv_exact_match"}
     return {"type": "model_judge", "rubric": _SAME_ANSWER}

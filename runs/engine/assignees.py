@@ -20,7 +20,7 @@ def _person(name: str) -> User | None:
 
 
 def assignees_of(definition: AgentDefinition) -> list[User]:
-    people = (_person(getattr(step, "assignee", "")) for step in definition.steps)
+    people = (_person(step.question.assignee) for step in definition.steps if step.question)
     return list(dict.fromkeys(filter(None, people)))
 
 

@@ -7,10 +7,11 @@ from contextlib import contextmanager
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 
 from designer.definition.base import Step
 from designer.definition.references import Reference, sole_reference, split
+from designer.definition.traits import Reuse
 from designer.definition.values import FileRef, TableRef, Value, fingerprint
 from designer.files.store import store
 from designer.llm.schema_tools import with_instruction
@@ -45,13 +46,20 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 
+class ToolCalls(Protocol):
+    async def has_run(self, tool: Step, arguments: dict[str, Any]) -> bool: ...
+
+    async def run(self, tool: Step, arguments: dict[str, Any], span: str) -> StepResult: ...
+
+
 class RunContext(StepContext):
-    def __init__(self, state: RunState, step: Step, key: str, feedback: list[Feedback]) -> None:
+    def __init__(self, state: RunState, step: Step, key: str, feedback: list[Feedback], tools: ToolCalls) -> None:
         self._state, self._step, self._journal = state, step, state.journal
         # Only what the designer wrote holds references: a tool's arguments come from a model, and stay as they are.
         self._templates = {template for _, template in state.agent.steps_by_id[step.id].templates()}
         self._progress = Progress(lambda: state.run.steps.get(step.id) == "running")
-        self._thinking = step.settings().get("thinking")  # None at its default, which leaves it to each request
+        self._thinking = step.wanted_thinking
+        self._tools = tools
         self.agent, self.options = state.agent, state.options
         self.run_id = str(state.run.pk)
         self.key = key
@@ -182,7 +190,7 @@ class RunContext(StepContext):
         return (await self._client()).seconds_for(requests, tokens, seconds_each)
 
     async def _client(self) -> "Client":
-        return await self._or_halt(self._state.client(getattr(self._step, "model", None), self._recorder))
+        return await self._or_halt(self._state.client(self._step.wanted_model, self._recorder))
 
     def _recorder(self, model: Model, rows: int = 0) -> Recorder:
         return Recorder(self._journal, self._state.gate, self.emit, self._step.id, model, rows)
@@ -204,7 +212,12 @@ class RunContext(StepContext):
 
     async def answer_key(self, *parts: Any, reusable: bool = True) -> str:
         model = await self.model()
-        scope = (self.options.rehearsal or self.run_id) if self.options.fresh or not reusable else ""
+        if not self._step.may_reuse(Reuse.BY_WHOLE_JOB):
+            scope = f"{self.run_id} {self.key}"
+        elif self.options.fresh or not (reusable and self._step.may_reuse(Reuse.BY_LATER_RUNS)):
+            scope = self.options.rehearsal or self.run_id
+        else:
+            scope = ""
         parts += (self._thinking,) if self._thinking else ()
         parts += (self.options.today,) if self.date_words else ()
         return fingerprint(self._state.run.owner_id, model.endpoint, model.name, scope, *parts)
@@ -286,14 +299,10 @@ class RunContext(StepContext):
     # Tools and people
 
     async def run_tool(self, tool: Step, arguments: dict[str, Any]) -> StepResult:
-        from runs.engine.perform import perform_tool
-
-        return await perform_tool(self._state, tool, arguments, caller=self)
+        return await self._tools.run(tool, arguments, self.span)
 
     async def tool_has_run(self, tool: Step, arguments: dict[str, Any]) -> bool:
-        from runs.engine.perform import tool_has_run
-
-        return await tool_has_run(self._state, tool, arguments)
+        return await self._tools.has_run(tool, arguments)
 
     async def ask_person(self, question: Question) -> Value:
         asked = question.to_json(self._step.id, self.key)

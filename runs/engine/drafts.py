@@ -19,7 +19,7 @@ def drafts_in(
     """By step: those that were put up for approval and have none, and those made of them whatever the verdict."""
     drafts: dict[str, Draft] = {}
     for question in agent.flow:
-        reviewed = getattr(question, "review", "") if getattr(question, "answer", "") == "approval" else ""
+        reviewed = question.reviews
         verdict = results[question.id].answer if question.id in results else None
         if reviewed not in results or verdict == "approve" or statuses.get(question.id) == "skipped":
             continue

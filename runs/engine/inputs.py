@@ -6,7 +6,6 @@ from typing import Any
 from designer.definition.base import Problem
 from designer.definition.document import AgentDefinition, Input
 from designer.definition.parsing import Invalid
-from designer.definition.steps.question import QuestionStep
 from designer.definition.values import FileRef, Value
 from designer.errors import UserError
 from runs.engine.files import FileAccess
@@ -66,16 +65,15 @@ def _read_input(item: Input, given: list[Any], files: FileAccess) -> Value:
 
 def read_planned_answers(agent: AgentDefinition, given: Mapping[str, Any], files: FileAccess) -> dict[str, list[Value]]:
     """Answers given before their Questions are asked. A list gives one for each round."""
-    questions = {step.id: step for step in agent.steps if isinstance(step, QuestionStep)}
+    questions = {step.id: step.question for step in agent.steps if step.question}
     planned, problems = {}, []
     for step_id, answers in given.items():
         try:
-            if (step := questions.get(step_id)) is None:
+            if (asks := questions.get(step_id)) is None:
                 has = f"Its Questions are: {', '.join(questions)}." if questions else "It asks none."
                 raise UserError(f"The agent has no Question “{step_id}”. {has}")
-            values = files.find(_listed(answers)) if step.answer == "file" else _listed(answers) or [""]
-            choices = step.choices if step.answer == "choice" else []
-            planned[step_id] = [read_answer(step.answer, choices, value) for value in values]
+            values = files.find(_listed(answers)) if asks.answer == "file" else _listed(answers) or [""]
+            planned[step_id] = [read_answer(asks.answer, asks.choices, value) for value in values]
         except UserError as error:
             problems.append(Problem(("answers", step_id), str(error)))
     if problems:

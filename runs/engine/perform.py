@@ -3,21 +3,24 @@
 import asyncio
 import errno
 import logging
+from collections import Counter
 from dataclasses import replace
 from typing import Any
 
 from designer.definition.base import Step
+from designer.definition.traits import Reuse
 from designer.definition.values import fingerprint, public
 from designer.errors import UserError
 from runs.engine.context import RunContext
 from runs.engine.state import RunState
 from runs.journal.database import query
 from runs.journal.events import NewEvent
-from runs.steps import runner_of
+from runs.steps.contract.context import StepContext
 from runs.steps.contract.conventions import conventions_of
 from runs.steps.contract.outputs import mismatches
 from runs.steps.contract.questions import SentBack, Waiting
 from runs.steps.contract.results import Feedback, StepResult
+from runs.steps.contract.runner import runner_of
 from runs.steps.contract.tools import filled_in
 
 logger = logging.getLogger(__name__)
@@ -38,36 +41,54 @@ def step_key(state: RunState, step: Step, feedback: list[Feedback]) -> str:
     agent = state.agent
     steps = [step, *agent.tools_of(step.id)]
     promised = [(output.name, output.format, output.description) for output in agent.outputs_from(step.id)]
-    reviewed = state.scope.results.get(getattr(step, "review", ""))
+    reviewed = state.scope.results.get(step.reviews)
     return fingerprint(
         [each.settings() for each in steps],
         state.scope.used_by(*steps),
-        promised if step.type == "agent" else None,
+        promised if step.follows_outputs else None,
         [item.comment for item in feedback],
         reviewed and [reviewed.text, reviewed.files, reviewed.table],
-        *(
-            conventions_of(agent, state.scope.look_up).items()
-            if getattr(runner_of(step), "READS_VALUES", False)
-            else ()
-        ),
+        *(conventions_of(agent, state.scope.look_up).items() if step.reads_values else ()),
     )
 
 
 async def perform_step(state: RunState, step: Step, feedback: list[Feedback]) -> StepResult:
-    ctx = RunContext(state, step, step_key(state, step, feedback), feedback)
+    ctx = _context(state, step, step_key(state, step, feedback), feedback)
     return await _perform(state, step, ctx, "step", {"parent": None})
 
 
-async def tool_has_run(state: RunState, tool: Step, arguments: dict[str, Any]) -> bool:
-    """If so, `perform_tool` gives its saved result and adds nothing to the trace."""
-    key = step_key(state, filled_in(tool, arguments)[0], [])
-    return state.run.steps.get(tool.id) == "completed" and await state.journal.saved_result(key) is not None
+def _context(state: RunState, step: Step, key: str, feedback: list[Feedback]) -> RunContext:
+    return RunContext(state, step, key, feedback, _ToolCalls(state, key))
 
 
-async def perform_tool(state: RunState, tool: Step, arguments: dict[str, Any], caller: RunContext) -> StepResult:
-    step, allowed = filled_in(tool, arguments)
-    ctx = RunContext(state, step, step_key(state, step, []), [])
-    return await _perform(state, step, ctx, "tool", {"parent": caller.span, "arguments": allowed})
+class _ToolCalls:
+    """Those of one step. A call whose result may not be reused is keyed by how often the step has made it.
+
+    So each repeat is carried out, while a resumed step counts from nought again and finds the results that it had.
+    """
+
+    def __init__(self, state: RunState, caller_key: str) -> None:
+        self._state, self._caller_key = state, caller_key
+        self._answered: Counter[str] = Counter()
+
+    def _context(self, step: Step) -> RunContext:
+        key = step_key(self._state, step, [])
+        if not step.may_reuse(Reuse.AS_TOOL):
+            key = fingerprint(key, self._caller_key, self._answered[key])
+        return _context(self._state, step, key, [])
+
+    async def has_run(self, tool: Step, arguments: dict[str, Any]) -> bool:
+        step, _ = filled_in(tool, arguments)
+        ctx = self._context(step)
+        return await self._state.journal.saved_result(ctx.key) is not None and await _is_in_trace(
+            self._state, step, ctx
+        )
+
+    async def run(self, tool: Step, arguments: dict[str, Any], span: str) -> StepResult:
+        step, allowed = filled_in(tool, arguments)
+        result = await _perform(self._state, step, self._context(step), "tool", {"parent": span, "arguments": allowed})
+        self._answered[step_key(self._state, step, [])] += 1
+        return result
 
 
 async def _perform(state: RunState, step: Step, ctx: RunContext, kind: str, details: dict[str, Any]) -> StepResult:
@@ -81,7 +102,7 @@ async def _perform(state: RunState, step: Step, ctx: RunContext, kind: str, deta
 
     saved = await state.journal.saved_result(ctx.key)
     before = state.run.steps.get(step.id)
-    if saved is not None and before == "completed" and (kind == "tool" or await _finished_last(state, step, ctx)):
+    if saved is not None and await _is_in_trace(state, step, ctx):
         return StepResult.from_stored(saved)
 
     inputs = public(state.scope.used_by(step))
@@ -89,7 +110,7 @@ async def _perform(state: RunState, step: Step, ctx: RunContext, kind: str, deta
     emit("resumed" if resumed else "started", step_type=step.type, name=step.label, inputs=inputs, **details)
     state.set_status(step.id, "running")
     try:
-        result = StepResult.from_stored(saved) if saved is not None else await _run_and_check(step, ctx)
+        result = StepResult.from_stored(saved) if saved is not None else await _run_and_check(state, step, ctx)
     except (Waiting, SentBack):
         finish("waiting")
         raise
@@ -114,8 +135,12 @@ async def _perform(state: RunState, step: Step, ctx: RunContext, kind: str, deta
     return result
 
 
-async def _finished_last(state: RunState, step: Step, ctx: RunContext) -> bool:
-    """Not so where a correction was undone: an older result counts again, and the trace must say so."""
+async def _is_in_trace(state: RunState, step: Step, ctx: RunContext) -> bool:
+    """Whether the trace shows the saved result already. After a correction is undone, it shows a newer one."""
+    if state.run.steps.get(step.id) != "completed":
+        return False
+    if step.tool_of:
+        return True
     finished = state.run.events.filter(type="step.finished", step=step.id).order_by("-seq")
     last = await query(finished.values_list("data", flat=True).first)
     return last is None or last["span"] == ctx.span
@@ -131,8 +156,17 @@ def _first(error: BaseException) -> BaseException:
     return UserError(str(error)) if isinstance(error, StepCrashed) else error
 
 
-async def _run_and_check(step: Step, ctx: RunContext) -> StepResult:
-    result: StepResult = await runner_of(step).run(step, ctx)
+async def _held_back(step: Step, ctx: StepContext) -> StepResult:
+    return StepResult(text=f"“{step.label}” was not carried out.", excused=True)
+
+
+async def _run_and_check(state: RunState, step: Step, ctx: RunContext) -> StepResult:
+    runner = runner_of(step)
+    if step.has_effects and state.holds_effects:
+        ctx.notice(f"“{step.label}” was not carried out, because this run is a trial and changes nothing elsewhere.")
+        result = await (runner.dry_run or _held_back)(step, ctx)
+    else:
+        result = await runner.run(step, ctx)
     if not result.excused and (wrong := mismatches(ctx.agent.outputs_from(step.id), result)):
         ctx.emit("check.failed", reasons=wrong)
         raise UserError(" ".join(wrong))

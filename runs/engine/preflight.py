@@ -17,8 +17,8 @@ from designer.llm.target import Target
 from runs.engine.assignees import check_assignee
 from runs.engine.budget import price_needed
 from runs.engine.files import FileAccess, stored
-from runs.steps import runner_of
 from runs.steps.contract.results import RunOptions
+from runs.steps.contract.runner import runner_of
 from runs.steps.contract.scope import Scope
 from runs.steps.contract.texts import plain_text
 
@@ -58,7 +58,7 @@ class Preflight:
             return None  # the step that reads it says why
 
     def target(self, step: Step) -> Target:
-        return find_model(self.options.model or getattr(step, "model", None) or None)
+        return find_model(self.options.model or step.wanted_model)
 
     def check_model(self, step: Step) -> None:
         if step.uses_model:
@@ -73,8 +73,8 @@ class Preflight:
         for step in self.agent.steps:
             try:
                 self.check_model(step)
-                check_assignee(getattr(step, "assignee", ""))
-                if preflight := getattr(runner_of(step), "preflight", None):
+                check_assignee(step.question.assignee if step.question else "")
+                if preflight := runner_of(step).preflight:
                     preflight(step, self)
             except UserError as error:
                 problems.setdefault(str(error), Problem(self._blame(step, str(error)), str(error)))

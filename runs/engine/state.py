@@ -50,6 +50,11 @@ class RunState:
         self._clients: dict[str | None, Client] = {}
         self._connecting = asyncio.Lock()
 
+    @property
+    def holds_effects(self) -> bool:
+        """A trial changes nothing elsewhere."""
+        return self.options.rehearse or self.run.origin in (Run.Origin.DEBUG, Run.Origin.EVALUATION)
+
     @cached_property
     def scratch(self) -> Path:
         folder = tempfile.TemporaryDirectory(dir=scratch_folder(), prefix=f"{self.run.pk}.", ignore_cleanup_errors=True)

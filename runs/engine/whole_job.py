@@ -7,14 +7,13 @@ from typing import Any
 from django.contrib.auth.models import User
 from django.db import transaction
 
-from designer.definition.values import decode, files_in
 from designer.errors import Conflict, UserError
-from designer.wording import counted
 from runs.engine.leases import has_lapsed
 from runs.engine.permission import check_may_spend
 from runs.engine.start import inputs_of, start_run
-from runs.models import Correction, Run, SavedResult
+from runs.models import Run
 from runs.models.run import RunQuerySet
+from runs.rehearsal.taking_over import take_over_corrections, take_over_results
 from runs.steps.contract.results import RunOptions
 
 
@@ -61,34 +60,6 @@ def start_whole_job(
         rehearsal.revision, user, inputs, origin=origin, options=options, answers=answers, on_worker=on_worker
     )
     if user.pk == rehearsal.owner_id:  # like saved answers, results are their owner's
-        _take_over_results(run, rehearsal)
-    _take_over_corrections(run, rehearsal)
+        take_over_results(run, rehearsal)
+    take_over_corrections(run, rehearsal)
     return run
-
-
-def _take_over_results(run: Run, rehearsal: Run) -> None:
-    """A step that ran again would be paid for twice, and might give a batch other words, for which no answer is saved.
-
-    A result is found by its inputs, so one that came of a sample is not. People are asked again.
-    """
-    steps = rehearsal.definition.steps
-    sampling = {step.tool_of or step.id for step in steps if step.type == "batch_transform"}
-    kept = [step.id for step in steps if step.uses_model and not {step.id, step.tool_of} & sampling]
-    results = list(
-        rehearsal.results.filter(step__in=kept, whole_step=True, unfinished=False).values("key", "step", "value")
-    )
-    SavedResult.objects.bulk_create(SavedResult(run=run, whole_step=True, unfinished=False, **each) for each in results)
-    run.files.add(
-        *rehearsal.files.filter(pk__in=[file.id for each in results for file in files_in(decode(each["value"]))])
-    )
-
-
-def _take_over_corrections(run: Run, rehearsal: Run) -> None:
-    """All that the sample's grid showed goes into the files, also what was still waiting for a rebuild."""
-    made = rehearsal.corrections.order_by("pk").values(
-        "batch", "number", "line", "column", "value", "before", "author_id", "created_at"
-    )
-    Correction.objects.bulk_create(Correction(run=run, **each) for each in made)
-    if cells := made.order_by().values("batch", "number", "line", "column").distinct().count():
-        run.notices = [f"This run took over {counted(cells, 'correction')} from its rehearsal."]
-        run.save(update_fields=["notices"])

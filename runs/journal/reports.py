@@ -2,7 +2,7 @@
 
 from typing import Any, Literal, NotRequired, TypedDict
 
-from designer.definition.steps.question import AnswerKind
+from designer.definition.traits import AnswerKind
 
 Json = dict[str, Any]
 

@@ -14,35 +14,20 @@ from designer.errors import UserError
 from designer.llm.types import Model
 from runs.models import Run
 from runs.rehearsal.samples import samples_of
+from runs.rehearsal.taking_over import may_differ
+from runs.steps.contract.forecasts import Forecast, Rehearsed, Spend, with_longer_prompts
+from runs.steps.contract.runner import runner_of
 from runs.steps.contract.scope import Scope
 
-_BATCH = "batch_transform"
 _BYTES_A_TOKEN = 4
-_READING = 1.5  # tokens for each one that an analysis reads, with its instructions, its notes and their combining
-
-
-@dataclass(frozen=True)
-class Spend:
-    requests: float = 0
-    tokens: float = 0
-    cost: float | None = 0
-    seconds: float = 0
-
-    def __add__(self, other: "Spend") -> "Spend":
-        cost = None if self.cost is None or other.cost is None else self.cost + other.cost
-        return Spend(self.requests + other.requests, self.tokens + other.tokens, cost, self.seconds + other.seconds)
-
-    def __mul__(self, times: float) -> "Spend":
-        cost = None if self.cost is None else self.cost * times
-        return Spend(self.requests * times, self.tokens * times, cost, self.seconds * times)
 
 
 @dataclass
 class _Record:
     """What a step has done in the rehearsal."""
 
-    paid: Spend = Spend()
-    last_time: Spend = Spend()  # a correction or a reviewer may have made it run more than once
+    paid: Spend = field(default_factory=Spend)
+    last_time: Spend = field(default_factory=Spend)  # a correction or a reviewer may have made it run more than once
     searches: defaultdict[str, Spend] = field(default_factory=lambda: defaultdict(Spend))  # a batch's, by its span
     estimates: dict[str, dict[str, Any]] = field(default_factory=dict)  # likewise: a tool may be called several times
 
@@ -63,13 +48,14 @@ class _Estimator:
     def estimate(self) -> dict[str, Any]:
         whole, remaining, seconds, lines, agreements = Spend(), Spend(), 0.0, [], []
         batches: list[dict[str, Any]] = []
-        for step in (step for step in self._agent.steps if step.uses_model):
+        for step in (step for step in self._agent.steps if step.uses_model or runner_of(step).estimate):
             record, estimates = self._records[step.id], self._estimates_of(step)
-            left = self._left_of_batch(step, estimates) if step.type == _BATCH else self._left_of_other(step)
+            forecast = self._forecast(step, estimates)
+            left = forecast.left
+            self._caveats += forecast.caveats
             total = record.paid + left
             whole, remaining = whole + total, remaining + left
-            took = max(record.last_time.seconds, left.seconds)
-            seconds += sum(estimate["seconds"] for estimate in estimates.values()) if step.type == _BATCH else took
+            seconds += max(record.last_time.seconds, left.seconds) if forecast.seconds is None else forecast.seconds
             batches += estimates.values()
             named = {"step": step.id, "name": step.label}
             agreements += [estimate["agreement"] | named for estimate in estimates.values() if "agreement" in estimate]
@@ -77,7 +63,7 @@ class _Estimator:
                 rows = sum(estimate["rows"] for estimate in estimates.values()) if estimates else None
                 lines.append(named | {"rows": rows, "tokens": round(total.tokens), "cost": total.cost})
         self._caveats += self._steps_left_out()
-        if not any(step.type == _BATCH for step in self._agent.steps):
+        if not any(step.has_rows for step in self._agent.steps):
             self._caveats.append("Only a batch takes a sample, and this agent has none, so it ran in full.")
         sources = {estimate.get("source", place): estimate for place, estimate in enumerate(batches)}
         firsts = [estimate for source, estimate in sources.items() if source is not None]
@@ -113,7 +99,8 @@ class _Estimator:
             if (
                 any(found.name in changing for found in references)
                 or any(said and said.estimate for said in sentences)
-                or any(tool.type == _BATCH for tool in steps[1:])
+                or any(tool.has_rows for tool in steps[1:])
+                or may_differ(self._agent, steps[0])
                 or self._sampled(files_in(result.table))
             ):
                 changing.add(step_id)
@@ -122,66 +109,31 @@ class _Estimator:
     def _sampled(self, files: list[FileRef]) -> list[FileRef]:
         return [file for file in files if file.id in self._samples and self._samples[file.id].will_change]
 
-    def _left_of_batch(self, step: Step, estimates: dict[str, dict[str, Any]]) -> Spend:
-        left = Spend()
-        for span, estimate in estimates.items():
-            left += Spend(
-                estimate.get("remaining_requests", 0), estimate["remaining_tokens"], estimate["remaining_cost"]
-            )
-            left += self._records[step.id].searches[span] * (estimate["growth"] - 1)
-            self._caveats += estimate.get("caveats", [])
-        settings = [text for place, text in step.templates() if place[0] != "source"]
-        if estimates and any(found.name in self._changing for text in settings for found in references_in(text)):
-            self._caveats.append(
-                f"The instructions of “{step.label}” draw on the sample, and will be others in the whole job. "
-                "Its sample is then asked again, and its part of the estimate may be too low."
-            )
-        elif estimates and step.tool_of and step.missing():
-            self._caveats.append(
-                f"“{self._agent.steps_by_id[step.tool_of].label}” chooses how to call “{step.label}”. "
-                "If it chooses otherwise in the whole job, the sample is asked again and the estimate won't hold."
-            )
-        return left
-
-    def _left_of_other(self, step: Step) -> Spend:
-        """A step that depends on a sample runs again, and has more to read if it reads the sample's rows."""
-        if (step.tool_of or step.id) not in self._changing or self._statuses[step.id] != "completed":
-            return Spend()
-        before = self._records[step.id].last_time
+    def _forecast(self, step: Step, estimates: dict[str, dict[str, Any]]) -> Forecast:
         files = list(dict.fromkeys(files_in(self._scope.used_by(step))))
         sampled = {file: self._samples[file.id] for file in self._sampled(files)}
-        now = sum(file.size for file in files) / _BYTES_A_TOKEN
-        more = sum(file.size * (sample.growth - 1) for file, sample in sampled.items()) / _BYTES_A_TOKEN
-        if step.type == "rag_search" or not (more or any(sample.rough for sample in sampled.values())):
-            return before  # a search sends its best passages, however many there are to choose from
-        model = self._model_of(step)
-        if step.type == "information_analysis":
-            left = before * ((now + more) / now)
-            added = max(0, (now + more) * _READING - left.tokens)  # its notes on the sample may have been saved ones
-        else:
-            left, added = before, more * before.requests  # every turn carries the prompt
-        warning = f"“{step.label}” read only the sample's rows. Its part is scaled up by their size, so it is rough."
-        if (
-            model
-            and step.type != "information_analysis"
-            and now + more > model.context_tokens - model.max_output_tokens
-        ):
-            warning = (
-                f"“{step.label}” read only the sample's rows. All of them, about {round(now + more, -2):,.0f} tokens, "
-                f"are too long for a prompt to {model.name}, so it will fail unless it has a tool to read them. "
-                "Group or filter them in a Table step first, or use Information analysis."
-            )
-        self._caveats.append(warning)
-        return left + Spend(tokens=added, cost=model.cost(round(added), 0) if model else None)
+        rehearsed = Rehearsed(
+            agent=self._agent,
+            model=self._model_of(step) if step.uses_model else None,
+            changing=self._changing,
+            runs_again=(step.tool_of or step.id) in self._changing and self._statuses[step.id] == "completed",
+            last_time=self._records[step.id].last_time,
+            estimates=estimates,
+            searches=self._records[step.id].searches,
+            tokens_read=sum(file.size for file in files) / _BYTES_A_TOKEN,
+            tokens_to_come=sum(file.size * (sample.growth - 1) for file, sample in sampled.items()) / _BYTES_A_TOKEN,
+            rough=any(sample.rough for sample in sampled.values()),
+        )
+        return (runner_of(step).estimate or with_longer_prompts)(step, rehearsed)
 
     def _model_of(self, step: Step) -> Model | None:
         try:
-            return find_model(self._run.options.get("model") or getattr(step, "model", None) or None).model
+            return find_model(self._run.options.get("model") or step.wanted_model).model
         except UserError:  # its connection was removed while the run went on
             return None
 
     def _steps_left_out(self) -> Iterator[str]:
-        branches = {step.id for step in self._agent.flow if step.type == "branch" and step.id in self._changing}
+        branches = {step.id for step in self._agent.flow if step.has_exits and step.id in self._changing}
         for step in (step for step in self._agent.flow if step.uses_model and step.id not in self._results):
             if self._statuses[step.id] != "skipped":
                 yield f"“{step.label}” has not run to its end yet, so the estimate leaves it out."

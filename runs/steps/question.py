@@ -5,12 +5,13 @@ from designer.definition.values import files_in
 from runs.steps.contract.context import StepContext
 from runs.steps.contract.questions import VERDICTS, Question, SentBack
 from runs.steps.contract.results import StepResult
+from runs.steps.contract.runner import Runner
 from runs.steps.contract.texts import plain_text
 
 
 async def run(step: QuestionStep, ctx: StepContext) -> StepResult:
     pieces = ctx.pieces(step.prompt)
-    choices = step.choices if step.answer == "choice" else []
+    choices = step.question.choices
     shown, details = files_in(pieces), {}
     if step.answer == "approval":
         draft = ctx.result_of(step.review)
@@ -30,3 +31,6 @@ async def run(step: QuestionStep, ctx: StepContext) -> StepResult:
     if step.answer == "approval" and answer not in VERDICTS:
         raise SentBack(step.review, str(answer))
     return StepResult(text=plain_text(answer), answer=answer, files=files_in(answer))
+
+
+RUNNER = Runner(QuestionStep, run)

@@ -17,6 +17,7 @@ from designer.formats.writers.sheets import write_csv, write_excel
 from designer.formats.writers.text import write_markdown, write_text
 from runs.steps.contract.context import StepContext
 from runs.steps.contract.results import StepResult
+from runs.steps.contract.runner import Runner
 from runs.steps.contract.texts import plain_text, text_of_file
 from runs.steps.file_settings import file_name
 
@@ -127,3 +128,6 @@ async def _embedded(ctx: StepContext, value: Value) -> Content:
             content += ["\n\n"] if content else []
             content += [text] if is_markdown else paragraphs
     return content
+
+
+RUNNER = Runner(WriteFile, run)

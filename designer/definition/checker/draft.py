@@ -8,14 +8,16 @@ from typing import Any
 from pydantic import TypeAdapter, ValidationError
 
 from designer.definition.base import Place, Step
-from designer.definition.document import FORMAT, AgentDefinition, Input, Output
-from designer.definition.steps import AnyStep
+from designer.definition.document import FORMAT, AgentDefinition, AnyStep, Input, Output
+from designer.definition.steps import STEP_TYPES
 
 _ADAPTERS: dict[str, TypeAdapter[Any]] = {
     "inputs": TypeAdapter(Input),
     "steps": TypeAdapter(AnyStep),
     "outputs": TypeAdapter(Output),
 }
+# A type that may have tools and be reviewed, so that the steps around an unreadable one are not blamed for it.
+_STAND_IN = next(name for name, kind in STEP_TYPES.items() if kind.calls_tools and kind.redoes_drafts)
 
 
 @dataclass(frozen=True)
@@ -47,7 +49,7 @@ def salvage(document: Any) -> Draft | None:
                 given = item if isinstance(item, dict) else {}
                 stand_ins = {
                     "inputs": {"name": given.get("name")},
-                    "steps": {"id": given.get("id"), "type": "agent", "tool_of": given.get("tool_of")},
+                    "steps": {"id": given.get("id"), "type": _STAND_IN, "tool_of": given.get("tool_of")},
                     "outputs": {},
                 }
                 kept[kind].append(stand_ins[kind])

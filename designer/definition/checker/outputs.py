@@ -30,13 +30,13 @@ def problems(draft: Draft) -> Iterator[Problem]:
     is_whole = all(output.source in flow for output in agent.outputs) and not any(wiring.problems(draft))
     if agent.outputs and is_whole and not draft.unreadable:
         for end in islice(dead_ends(agent), _MOST_DEAD_ENDS):
-            *others, last = (f"“{branch.label}” takes “{branch.paths[path].name}”" for branch, path in end)
+            *others, last = (f"“{branch.label}” takes “{list(branch.exits())[path]}”" for branch, path in end)
             shown = others[-_MOST_CHOICES_NAMED:]
             more = f", and {len(others) - len(shown)} more such choices" if others != shown else ""
             condition = f" (while {' and '.join(shown)}{more})" if others else ""
             branch, path = end[-1]
             message = f"When {last}{condition}, the run reaches no output. Lead that path to a step with an output."
-            yield Problem(("steps", branch.id, "paths", path), message)
+            yield Problem(("steps", branch.id, *list(branch.exits().values())[path]), message)
 
 
 def _source(draft: Draft, output: Output) -> Iterator[tuple[str, str]]:

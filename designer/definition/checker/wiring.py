@@ -7,9 +7,6 @@ from designer.definition.base import Problem, Step
 from designer.definition.checker.draft import Draft, suggestion
 from designer.definition.document import Edge
 from designer.definition.steps import STEP_TYPES
-from designer.definition.steps.agent import OWN_TOOL_NAMES, AgentStep
-from designer.definition.steps.branch import Branch
-from designer.definition.steps.question import QuestionStep
 
 _PORTABLE_TOOL_NAME = re.compile(r"[A-Za-z0-9_-]{1,64}")
 
@@ -24,8 +21,8 @@ def problems(draft: Draft) -> Iterator[Problem]:
     for step in agent.steps:
         if step.tool_of:
             yield from (Problem(("steps", step.id, name), message) for name, message in _tool_node(draft, step))
-        if isinstance(step, QuestionStep) and step.review and (message := _review(draft, step)):
-            yield Problem(("steps", step.id, "review"), message)
+        if step.reviews and (message := _review(draft, step)):
+            yield Problem(("steps", step.id, *step.edited_as("step")[:1]), message)
 
 
 def _edge(draft: Draft, edge: Edge) -> Iterator[tuple[str, str]]:
@@ -36,8 +33,8 @@ def _edge(draft: Draft, edge: Edge) -> Iterator[tuple[str, str]]:
         elif steps[end].tool_of:
             yield name, f"“{steps[end].label}” is a tool node, which its agent step calls. Remove the edge."
     source = draft.step(edge.source)
-    if isinstance(source, Branch):
-        names = [path.name for path in source.paths]
+    if source and source.has_exits:
+        names = list(source.exits())
         fix = f"Choose one of: {', '.join(names)}."
         if names and not edge.path:
             yield "path", f"The edge from the branch “{source.label}” to “{draft.label(edge.to)}” names no path. {fix}"
@@ -48,25 +45,23 @@ def _edge(draft: Draft, edge: Edge) -> Iterator[tuple[str, str]]:
 
 
 def _tool_node(draft: Draft, tool: Step) -> Iterator[tuple[str, str]]:
+    callers = [step.id for step in draft.agent.steps if step.calls_tools]
     if not tool.is_tool:
         kinds = ", ".join(kind.title for kind in STEP_TYPES.values() if kind.is_tool)
         yield "tool_of", f"“{tool.label}” can't be a tool. Connect it with edges instead. These can: {kinds}."
-    elif not isinstance(draft.agent.steps_by_id.get(tool.tool_of or ""), AgentStep):
-        callers = [step.id for step in draft.agent.steps if isinstance(step, AgentStep)]
+    elif tool.tool_of not in callers:
         fix = suggestion(tool.tool_of or "", callers, "Attach it to one.")
         yield "tool_of", f"“{tool.label}” is a tool of “{tool.tool_of}”, which is not an agent step. {fix}"
-    if tool.id in OWN_TOOL_NAMES:
+    if any(tool.id in kind.own_tools for kind in STEP_TYPES.values()):
         yield "id", f"Every agent step already has a tool named “{tool.id}”. Give this one another id."
     elif not _PORTABLE_TOOL_NAME.fullmatch(tool.id):
         yield "id", "Models call a tool by its id, which must be at most 64 of A–Z, a–z, 0–9, _ and -. Rename it."
 
 
-def _review(draft: Draft, question: QuestionStep) -> str | None:
-    agent, reviewed = draft.agent, draft.label(question.review)
-    if question.answer != "approval":
-        return "Only an approval reviews a step. Make the answer an approval, or clear this."
-    if not isinstance(agent.steps_by_id.get(question.review), AgentStep):
+def _review(draft: Draft, question: Step) -> str | None:
+    agent, reviewed = draft.agent, draft.label(question.reviews)
+    if not any(step.id == question.reviews and step.redoes_drafts for step in agent.steps):
         return f"“{reviewed}” is not an agent step, so it can't redo a draft. Choose the one that writes it."
-    if not agent.graph.cycle and not agent.graph.leads_to(question.review, question.id):
+    if not agent.graph.cycle and not agent.graph.leads_to(question.reviews, question.id):
         return f"“{reviewed}” does not run before this question. Connect it to “{question.label}”."
     return None

@@ -1,6 +1,8 @@
 """The step types. The palette, the panel, the API schema and the chat all derive from this list."""
 
-from typing import Annotated, get_args
+from functools import reduce
+from operator import or_
+from typing import Annotated, Any, get_args
 
 from pydantic import Field
 
@@ -14,8 +16,24 @@ from designer.definition.steps.rag_search import RagSearch
 from designer.definition.steps.table import TableStep
 from designer.definition.steps.write_file import WriteFile
 
-_Steps = AgentStep | BatchTransform | InformationAnalysis | RagSearch | TableStep | WriteFile | Branch | QuestionStep
-AnyStep = Annotated[_Steps, Field(discriminator="type")]
-STEP_TYPES: dict[str, type[Step]] = {
-    get_args(kind.model_fields["type"].annotation)[0]: kind for kind in get_args(_Steps)
-}
+STEP_TYPES: dict[str, type[Step]] = {}
+
+
+def register(kind: type[Step]) -> None:
+    """Call it before `designer.definition.document` is imported, which is when the document's schema is built."""
+    STEP_TYPES[get_args(kind.model_fields["type"].annotation)[0]] = kind
+
+
+def any_step() -> Any:
+    """The annotation that reads a step of any registered type."""
+    return Annotated[reduce(or_, STEP_TYPES.values()), Field(discriminator="type")]
+
+
+register(AgentStep)
+register(BatchTransform)
+register(InformationAnalysis)
+register(RagSearch)
+register(TableStep)
+register(WriteFile)
+register(Branch)
+register(QuestionStep)

@@ -6,7 +6,6 @@ from designer.definition.base import ModelStep, Problem, setting
 from designer.definition.columns import Column, repeated_names
 from designer.definition.shapes import Gives
 
-OWN_TOOL_NAMES = ("save_file", "save_table", "report_warning")
 _BUILT_IN_PARTS = ["text", "file", "table"]
 
 
@@ -18,6 +17,11 @@ class AgentStep(ModelStep):
         "typed values, read as {{step.FIELD}}; none may be named text, file or table."
     )
     icon = "bot"
+    group = "model"
+    calls_tools = True
+    own_tools = ("save_file", "save_table", "report_warning")
+    redoes_drafts = True
+    follows_outputs = True
     formats = frozenset({"text", "file", "table"})
 
     type: Literal["agent"]
@@ -26,8 +30,12 @@ class AgentStep(ModelStep):
     fields: list[Column] = setting([], "Fields", "Typed values for later steps to use.", editor="columns")
     max_turns: int = setting(10, "Most turns", "The step fails if it needs more replies.", advanced=True, ge=1, le=200)
 
+    @property
+    def field_names(self) -> list[str]:
+        return [field.name for field in self.fields]
+
     def gives(self) -> list[str]:
-        return _BUILT_IN_PARTS + [field.name for field in self.fields]
+        return _BUILT_IN_PARTS + self.field_names
 
     def survey(self, survey: Survey) -> Gives:
         fields = [field.survey(survey.at("fields", index)) for index, field in enumerate(self.fields)]

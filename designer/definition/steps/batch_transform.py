@@ -9,6 +9,7 @@ from designer.definition.base import ModelStep, Problem, setting
 from designer.definition.columns import Column, repeated_names
 from designer.definition.references import references_in
 from designer.definition.shapes import Gives, Known, Shape, count
+from designer.definition.traits import Fills
 
 _OTHER_FORMATS = (".docx", ".json", ".jsonl", ".md", ".pdf", ".tsv", ".txt", ".xls")
 
@@ -65,6 +66,19 @@ class BatchTransform(ModelStep):
     escape_formulas: bool = setting(
         True, "Guard against formulas", "Put ' before a cell that a spreadsheet would run.", advanced=True
     )
+
+    @property
+    def assignment(self) -> str:
+        return self.task
+
+    @property
+    def has_rows(self) -> bool:
+        return True
+
+    @property
+    def fills(self) -> Fills:
+        background = [self.context, *(column.table for column in self.columns)]
+        return Fills(self.source, self.columns, self.use_columns, background)
 
     def gives(self) -> list[str]:
         return ["text", "file", "table", "rows", "failed", "parts"]

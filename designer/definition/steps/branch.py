@@ -1,5 +1,5 @@
 from collections.abc import Iterator
-from typing import Literal
+from typing import Any, Literal
 
 from designer.definition.account import Operand, Survey
 from designer.definition.base import ModelStep, Part, Place, Problem, setting
@@ -58,6 +58,9 @@ class Branch(ModelStep):
         "it. Prefer `when`, on an agent step's field or a table's rows. Steps on a path not taken are skipped."
     )
     icon = "git-branch"
+    group = "flow"
+    reads_values = True
+    has_exits = True
 
     type: Literal["branch"]
     paths: list[Path] = setting(
@@ -76,6 +79,12 @@ class Branch(ModelStep):
 
     def exits(self) -> dict[str, Place]:
         return {path.name: ("paths", index) for index, path in enumerate(self.paths)}
+
+    def deciding(self, exit: str) -> Any:
+        if self.uses_model:
+            return [[path.model_dump(mode="json") for path in self.paths], self.prompt, self.model]
+        tried = self.paths[: [path.name for path in self.paths].index(exit) + 1]
+        return [path.model_dump(mode="json", exclude={"name"}) for path in tried]  # only a model reads the names
 
     def survey(self, survey: Survey) -> Gives:
         for place, part in self.parts():

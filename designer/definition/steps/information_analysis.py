@@ -17,6 +17,10 @@ class InformationAnalysis(ModelStep):
     document_ids: list[str] = setting([], "Documents", "The files to read.", references=True, editor="documents")
     text: str = setting("", "Text", "Text to read in place of documents.", references=True, editor="prompt")
 
+    @property
+    def assignment(self) -> str:
+        return self.intent
+
     def missing(self) -> list[str]:
         return super().missing() + ([] if self.document_ids or self.text.strip() else ["document_ids"])
 

@@ -1,3 +1,4 @@
+from collections.abc import Container
 from typing import Literal
 
 from designer.definition.base import ModelStep, setting
@@ -22,6 +23,14 @@ class RagSearch(ModelStep):
         "With no documents chosen, also search what agents delivered. An answer may then cite an earlier answer.",
         advanced=True,
     )
+
+    @property
+    def assignment(self) -> str:
+        return self.query
+
+    def searches_all_documents(self, never_empty: Container[str]) -> bool:
+        """A search with nothing chosen takes them all, and a reference may turn out empty."""
+        return all(not each.strip() or ("{{" in each and each not in never_empty) for each in self.document_ids)
 
     def optional_arguments(self) -> list[str]:
         return [] if self.document_ids else ["document_ids"]

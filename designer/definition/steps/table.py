@@ -191,6 +191,7 @@ class TableStep(Step):
     purpose = "Filter, sort, join or count rows exactly, with no model."
     icon = "table"
     is_tool = True
+    reads_values = True
     formats = frozenset({"table"})
 
     type: Literal["table"]

@@ -8,9 +8,8 @@ from pydantic.fields import FieldInfo
 
 from designer.connections.finding import model_choices
 from designer.definition.base import Part, Place, Step, hint
-from designer.definition.steps import STEP_TYPES
 from designer.editor.catalogue import BLANK_RULE
-from designer.editor.drafts import objects, strings, text, title_of
+from designer.editor.drafts import kind_of, objects, strings, text, title_of
 from designer.editor.panel.controls import Control, Option, choosing
 from designer.editor.panel.surroundings import Surroundings, choices_of
 from designer.editor.words import COMPARISONS, word_for
@@ -18,16 +17,6 @@ from designer.files.describe import is_table
 from designer.files.library import kept_files
 from designer.models.agents import AgentJson
 
-# A setting that means something only beside certain values of another. It still shows while it holds anything.
-_ONLY_WITH = {
-    ("Column", "choices"): ("type", ["choice", "multi_choice"]),
-    ("Column", "table"): ("type", ["lookup"]),
-    ("Column", "column"): ("type", ["lookup"]),
-    ("Column", "match"): ("type", ["lookup"]),
-    ("QuestionStep", "choices"): ("answer", ["choice"]),
-    ("QuestionStep", "review"): ("answer", ["approval"]),
-    ("QuestionStep", "max_rounds"): ("answer", ["approval"]),
-}
 _YES_OR_NO: dict[Any, str] = {True: "Yes", False: "No"}
 _NOUNS = {"columns": "column", "fields": "field", "values": "value", "operations": "operation"}
 
@@ -59,7 +48,7 @@ class Form:
         fields = {info.alias or name: info for name, info in kind.model_fields.items()}
         made = []
         for name, info in fields.items():
-            other, wanted = _ONLY_WITH.get((kind.__name__, name), ("", []))
+            other, wanted = hint(info, "only_with") or ("", [])
             if info.title and (not other or values.get(other) in wanted or values.get(name)):
                 made.append(self._control(info, (*place, name), values))
         unknown = [name for name in values if name not in fields and name not in kind.model_fields]
@@ -146,10 +135,9 @@ class Form:
     def _step(self, control: Control) -> Control:
         around = self.around
         if around.step:
-            steps = [step for step in around.upstream if step.get("type") == "agent"]
+            steps = [step for step in around.upstream if kind_of(step).redoes_drafts]
         else:
-            giving = [name for name, kind in STEP_TYPES.items() if kind.formats]
-            steps = [step for step in around.steps.values() if step.get("type") in giving and not step.get("tool_of")]
+            steps = [step for step in around.steps.values() if kind_of(step).formats and not step.get("tool_of")]
         return choosing(control, [Option("", "Choose…"), *(Option(step["id"], title_of(step)) for step in steps)])
 
     def _path(self, path: AgentJson, place: Place, is_last: bool) -> Control:

@@ -15,7 +15,7 @@ from designer.definition.parsing import Invalid, parse
 from designer.definition.paths import paths_of_outputs
 from designer.definition.steps import STEP_TYPES
 from designer.editor.catalogue import catalogue
-from designer.editor.drafts import objects, reachable, strings, text, title_of
+from designer.editor.drafts import kind_of, objects, reachable, strings, text, title_of
 from designer.editor.editing import posted_document
 from designer.editor.panel.controls import Control, Option, choosing
 from designer.editor.panel.form import Form, step_controls
@@ -68,7 +68,7 @@ def _step(around: Surroundings) -> dict[str, Any]:
     step, name = around.step, text(around.step.get("type"))
     kind = STEP_TYPES.get(name)
     controls = step_controls(kind, around) if kind else []
-    agents = [other for other in around.steps.values() if other.get("type") == "agent"]
+    agents = [other for other in around.steps.values() if kind_of(other).calls_tools]
     placement = None
     if step.get("tool_of") or (kind and kind.is_tool and agents):
         tools = [Option(other["id"], f"As a tool of {title_of(other)}") for other in agents]

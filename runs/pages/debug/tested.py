@@ -6,7 +6,6 @@ from functools import cache
 from typing import Literal
 
 from designer.definition.document import AgentDefinition, Edge
-from designer.definition.steps.branch import Branch
 from designer.definition.values import fingerprint
 from designer.models import Revision
 from runs.journal.events import StepFinished
@@ -36,15 +35,12 @@ class PathTest:
 def path_key(agent: AgentDefinition, branch_id: str, name: str) -> str | None:
     """Changes with the rules that decide the path, and with the steps, tools and outputs on it."""
     branch = agent.steps_by_id.get(branch_id)
-    if not isinstance(branch, Branch) or name not in (names := [path.name for path in branch.paths]):
+    if not branch or name not in branch.exits():
         return None
-    deciding = branch.paths if branch.uses_model else branch.paths[: names.index(name) + 1]
-    unnamed = None if branch.uses_model else {"name"}  # only a model reads the names
     first = {edge.to for edge in agent.edges if (edge.source, edge.path) == (branch_id, name)}
     on_path = {step.id for step in agent.flow if first & {step.id, *agent.upstream(step.id)}}
     return fingerprint(
-        [path.model_dump(mode="json", exclude=unnamed) for path in deciding],
-        [branch.prompt, branch.model] if branch.uses_model else None,
+        branch.deciding(name),
         [step.settings() for key, step in sorted(agent.steps_by_id.items()) if (step.tool_of or key) in on_path],
         sorted((edge.source, edge.to, _way_out(agent, edge)) for edge in agent.edges if edge.to in on_path),
         sorted((out.name, out.format, out.description, out.source) for out in agent.outputs if out.source in on_path),
@@ -59,7 +55,7 @@ def _way_out(agent: AgentDefinition, edge: Edge) -> int:
 
 def path_tests(agent: AgentDefinition, runs: RunQuerySet) -> list[PathTest]:
     draft = agent.model_dump(mode="json", by_alias=True, exclude_unset=True)
-    branches = [step for step in agent.flow if isinstance(step, Branch)]
+    branches = [step for step in agent.flow if step.has_exits]
     past = cache(lambda revision_id: Past(Revision.objects.get(pk=revision_id).definition, draft))
     takers = _runs_by_branch([branch.id for branch in branches], runs, past)
     key_then = cache(lambda revision_id, branch_id, name: path_key(past(revision_id).agent, branch_id, name))
@@ -68,12 +64,12 @@ def path_tests(agent: AgentDefinition, runs: RunQuerySet) -> list[PathTest]:
     for branch in branches:
         # A run that came to an end says more than a later one that was stopped or is still going.
         passed = sorted(takers.get(branch.id, []), key=lambda taken: taken[0].status not in _VERDICTS)
-        for path in branch.paths:
-            key = path_key(agent, branch.id, path.name) if passed else None
+        for path in branch.exits():
+            key = path_key(agent, branch.id, path) if passed else None
             run = next((run for run, name in passed if key_then(run.revision_id, branch.id, name) == key), None)
-            before = next((run for run, name in takers.get(branch.id, []) if name == path.name), None)
+            before = next((run for run, name in takers.get(branch.id, []) if name == path), None)
             verdict = _VERDICTS.get(run.status, "unfinished") if run else "changed" if before else "untested"
-            tests.append(PathTest(branch.id, branch.label, path.name, verdict, run or before))
+            tests.append(PathTest(branch.id, branch.label, path, verdict, run or before))
     return tests
 
 

@@ -90,7 +90,7 @@ def _summary(request: Request, run: Run) -> dict[str, Any]:
 
 def _inspector(request: Request, run: Run) -> dict[str, Any]:
     query = request.GET
-    has_rows = any(step.type == "batch_transform" for step in run.definition.steps)
+    has_rows = any(step.has_rows for step in run.definition.steps)
     batches = batches_of(run) if has_rows else []
     has_rows = bool(batches) or (has_rows and run.is_active)
     tab = query.get("tab") or ("trace" if "span" in query else "rows" if {"batch", "row"} & query.keys() else "")

@@ -16,7 +16,7 @@ from runs.pages.inspecting.values import add_notes, shown_values
 def results_context(run: Run) -> dict[str, Any]:
     inputs = {name: public(decode(value)) for name, value in run.inputs.items()}
     steps = run.definition.steps_by_id
-    drafts = {getattr(steps[question["step"]], "review", "") for question in run.questions}  # the question shows them
+    drafts = {steps[question["step"]].reviews for question in run.questions}  # the question shows them
     outputs = [output for output in run.outputs if output["delivered"] and output["step"] not in drafts]
     add_notes(run, [inputs, [output["files"] for output in outputs]])
     promised = {output.name: output.description for output in run.definition.outputs}
@@ -27,9 +27,9 @@ def results_context(run: Run) -> dict[str, Any]:
         output["pending"] = sum(count for step, count in pending if step in made_from)
         output["description"] = promised[output["name"]]
         output["plain_text"] = replace_citations(output["text"], lambda cited: f"[{cited.rank}]")
-        output["from_batch"] = steps[output["step"]].type == "batch_transform"
-        output["from_agent"] = steps[output["step"]].type == "agent"
         output["versions"] = _earlier_versions(output, [(event.at, event.data.report["outputs"]) for event in endings])
+        output["from_batch"] = steps[output["step"]].has_rows
+        output["from_agent"] = steps[output["step"]].follows_outputs
     skipped = [output.name for output in run.definition.outputs if run.steps.get(output.source) == "skipped"]
     held_back = [output for output in run.outputs if "draft" in output and not (run.questions or run.is_active)]
     return {

@@ -96,12 +96,12 @@ def _result(run: Run, step: Step, result: dict[str, Any]) -> Section:
     files = list({file["id"]: file for file in [*result["files"], result["table"]] if file}.values())
     named, text = result["data"], result["text"]
     values = [shown_value("File" if len(files) == 1 else "Files", files)] if files else []
-    if step.type == "branch":
+    if step.has_exits:
         values, text = shown_values({"Path taken": named["path"], "Why": in_names(run, step, named["reason"])}), ""
-    elif step.type == "question":
+    elif step.question:
         values, text = [shown_value("Answer", result["answer"])], ""
     else:
-        fields = [field.name for field in getattr(step, "fields", [])]
+        fields = step.field_names
         told = _SHOWN_AS_SOURCES if named.get("sources") else ()
         values += [
             shown_value(name, value)

@@ -41,7 +41,10 @@ def outline(request: Request, run_id: UUID) -> JsonResponse:
             "events": [event.to_json() for event in listed],
             "before": moments_before(run, listed),
             "step_names": {step.id: step.label for step in run.definition.steps},
-            "step_types": {name: {"title": kind.title, "icon": kind.icon} for name, kind in STEP_TYPES.items()},
+            "step_types": {
+                name: {"title": kind.title, "icon": kind.icon, "hasExits": kind.has_exits}
+                for name, kind in STEP_TYPES.items()
+            },
         }
     )
 

@@ -12,7 +12,6 @@ from django.http import QueryDict
 from designer import limits
 from designer.definition.base import Problem
 from designer.definition.document import AgentDefinition, Input
-from designer.definition.steps.batch_transform import BatchTransform
 from designer.errors import UserError
 from designer.files.store import visible_files
 from designer.formats.tables import Reading
@@ -158,13 +157,13 @@ class RunForm(BudgetForm):
 
     @property
     def can_rehearse(self) -> bool:
-        return any(step.type == "batch_transform" for step in self.agent.steps)
+        return any(step.has_rows for step in self.agent.steps)
 
     @property
     def can_compare_packs(self) -> bool:
         """A batch of documents has none: each is a request of its own."""
         documents = [f"{{{{{item.name}}}}}" for item in self.agent.inputs if item.type == "files"]
-        sources = [step.source for step in self.agent.steps if isinstance(step, BatchTransform)]
+        sources = [step.fills.source for step in self.agent.steps if step.fills]
         return any(isinstance(source, str) and source.strip() not in documents for source in sources)
 
     @property

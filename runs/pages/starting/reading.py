@@ -19,7 +19,7 @@ from designer.formats.tables import Reading, Table
 from designer.formats.tables.reading import ALL_SHEETS, ENCODINGS, Doubt, Option
 from designer.models import StoredFile
 from runs.engine.readings import as_given
-from runs.steps import runner_of
+from runs.steps.contract.runner import runner_of
 
 _KEEP_OR_SKIP = (Option("skip", "Leave them out"), Option("keep", "Keep them"))
 _OPTIONS = {
@@ -135,7 +135,7 @@ def _doubts(table: Table, agent: AgentDefinition, item: Input) -> Iterator[Doubt
     for step in (agent.steps_by_id[each] for each in agent.graph.order):
         if any(each.name in reached for _, template in step.templates() for each in references_in(template)):
             reached.add(step.id)
-            if its_doubts := getattr(runner_of(step), "doubts_about", None):
+            if its_doubts := runner_of(step).doubts:
                 found += its_doubts(step, table)
     return iter(dict.fromkeys(found))
 

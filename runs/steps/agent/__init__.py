@@ -20,6 +20,7 @@ from runs.steps.asking import MOST_UNUSABLE_REPLIES, whole_text_of
 from runs.steps.contract.context import StepContext
 from runs.steps.contract.outputs import mismatches
 from runs.steps.contract.results import StepResult
+from runs.steps.contract.runner import Runner
 from runs.steps.typed_values import Rejected
 
 _MOST_RETRIES = 2
@@ -27,7 +28,7 @@ _MOST_RETRIES = 2
 
 async def run(step: AgentStep, ctx: StepContext) -> StepResult:
     work = await Work.begin(step, ctx)
-    toolbox = Toolbox(step, ctx, work)
+    toolbox = await Toolbox.of(step, ctx, work)
     fields = await Fields.of(step, ctx)
     conversation = await open_conversation(step, ctx, work, toolbox, fields)
     turns: dict[str, Any] = {}
@@ -110,3 +111,6 @@ def _finished(ctx: StepContext, work: Work, result: StepResult) -> StepResult:
     if unnamed and work.promises("file"):
         return replace(result, text=f"{result.text}\n\nSaved {', '.join(unnamed)}.".strip())
     return result
+
+
+RUNNER = Runner(AgentStep, run)

@@ -26,12 +26,10 @@ def describe_tool(tool: Step) -> Tool:
     }
     for name in open_file_settings(tool):
         one: Json = {"type": "string", "description": "The id of a file"}
-        parameters[name] = one if name == "source" else parameters[name] | {"items": one}
+        parameters[name] = one if name in tool.edited_as("source") else parameters[name] | {"items": one}
     for name in optional:
         parameters[name]["description"] = f"{parameters[name].get('description', '')} May be empty.".strip()
-    # Enough of what the designer fixed for the model to tell two tools of one kind apart.
-    fixed = next((text for name in ("task", "intent", "query") if (text := getattr(tool, name, ""))), "")
-    fixed = clipped(fixed, _LONGEST_SETTING)
+    fixed = clipped(tool.assignment, _LONGEST_SETTING)
     words = [tool.name and f"{tool.name}.", tool.purpose, fixed and f"It is set up for this: {fixed}"]
     return Tool(tool.id, " ".join(filter(None, words)), strict_object(parameters))
 

@@ -8,20 +8,36 @@ from designer.definition.steps.agent import AgentStep
 from designer.definition.values import FileRef, TableRef, decode, encode, files_in
 from designer.errors import UserError
 from designer.llm.replies import read_json
-from designer.llm.types import Json, ToolCall
+from designer.llm.types import Json, Tool, ToolCall
 from runs.steps.agent.own_tools import OWN_TOOLS
 from runs.steps.agent.tool_nodes import describe_result, describe_tool
 from runs.steps.agent.work import Work, open_file_settings
 from runs.steps.contract.context import StepContext
-from runs.steps.contract.tools import filled_in
+from runs.steps.contract.runner import runner_of
+from runs.steps.contract.tools import Offer, filled_in
 
 
 class Toolbox:
-    def __init__(self, step: AgentStep, ctx: StepContext, work: Work) -> None:
+    def __init__(self, ctx: StepContext, work: Work) -> None:
         self._ctx, self._work = ctx, work
-        self.nodes = {tool.id: tool for tool in ctx.agent.tools_of(step.id)}
-        self.offered = (*map(describe_tool, self.nodes.values()), *(own.tool for own in OWN_TOOLS.values()))
+        self.nodes: dict[str, Step] = {}  # by the name that the model calls
+        self.offered: tuple[Tool, ...] = ()
         self.last_error = ""
+        self._offers: dict[str, Offer] = {}
+
+    @classmethod
+    async def of(cls, step: AgentStep, ctx: StepContext, work: Work) -> "Toolbox":
+        toolbox = cls(ctx, work)
+        for node in ctx.agent.tools_of(step.id):
+            offers = await tools(node, ctx) if (tools := runner_of(node).tools) else None
+            toolbox._offers |= {offer.tool.name: offer for offer in offers or ()}
+            for tool in [describe_tool(node)] if offers is None else [offer.tool for offer in offers]:
+                if tool.name in toolbox.nodes or tool.name in OWN_TOOLS:
+                    raise UserError(f"Two tools are named “{tool.name}”. Give “{node.label}” another reference name.")
+                toolbox.nodes[tool.name] = node
+                toolbox.offered += (tool,)
+        toolbox.offered += tuple(own.tool for own in OWN_TOOLS.values())
+        return toolbox
 
     async def call(self, call: ToolCall, *, title: str, key: str, cut_off: bool) -> str:
         """What to tell the model. `key` names this one call across restarts, and `title` names it in the trace."""
@@ -52,12 +68,14 @@ class Toolbox:
             if cut_off:
                 raise UserError("The arguments were cut off at the length limit. Call it again with less.")
             raise UserError("The arguments are not a valid JSON object. Call it again.")
+        if offer := self._offers.get(call.name):
+            return filled_in(self.nodes[call.name], offer.settings(arguments))[1]
         if tool := self.nodes.get(call.name):
             arguments = {name: value for name, value in arguments.items() if value}  # empty means not given
             for name in arguments.keys() & open_file_settings(tool):
                 given = arguments[name]
                 ids = [id for item in (given if isinstance(given, list) else [given]) for id in self._file_ids(item)]
-                arguments[name] = ids[0] if name == "source" and len(ids) == 1 else ids
+                arguments[name] = ids[0] if name in tool.edited_as("source") and len(ids) == 1 else ids
             filled_in(tool, arguments)  # so that a slip of the model's is not taken for a failure of the tool
         if isinstance(content := arguments.get("content"), str):
             arguments["content"] = self._work.sources.checked(content, f"file {arguments.get('name')}")

@@ -105,4 +105,6 @@ def references_of(step: Step) -> list[Reference]:
 
 def open_file_settings(tool: Step) -> list[str]:
     """The tool's parameters that take files."""
-    return [name for name in tool.missing() + tool.optional_arguments() if name in ("source", "document_ids")]
+    return [
+        name for name in tool.missing() + tool.optional_arguments() if name in tool.edited_as("source", "documents")
+    ]

@@ -18,6 +18,7 @@ from runs.steps.batch_transform.announcing import announce
 from runs.steps.batch_transform.carrying import carry_corrections
 from runs.steps.batch_transform.comparison import compare_packs
 from runs.steps.batch_transform.feeding import Feeder
+from runs.steps.batch_transform.forecast import forecast
 from runs.steps.batch_transform.job import plan
 from runs.steps.batch_transform.keeping import Kept
 from runs.steps.batch_transform.layout import split_column
@@ -29,6 +30,7 @@ from runs.steps.batch_transform.spool import Spool
 from runs.steps.contract.context import StepContext
 from runs.steps.contract.preflight import Ahead
 from runs.steps.contract.results import StepResult
+from runs.steps.contract.runner import Runner
 
 
 def preflight(step: BatchTransform, ahead: Ahead) -> None:
@@ -89,3 +91,6 @@ async def run(step: BatchTransform, ctx: StepContext) -> StepResult:
     ctx.emit("batch.estimate", **estimate)
     sampling = f" This was a rehearsal, on {total:,} of {counted(estimate['rows'], 'row')}."
     return replace(result, text=result.text + sampling, estimate=estimate, sample=asdict(handed_on))
+
+
+RUNNER = Runner(BatchTransform, run, preflight=preflight, estimate=forecast)

@@ -12,10 +12,9 @@ from runs.steps.branch.rules import judge
 from runs.steps.contract.context import StepContext
 from runs.steps.contract.conventions import conventions_of
 from runs.steps.contract.results import StepResult
+from runs.steps.contract.runner import Runner
 from runs.steps.contract.texts import text_of_file
 from runs.steps.typed_values import Rejected, object_schema, read_object
-
-READS_VALUES = True
 
 
 async def run(step: Branch, ctx: StepContext) -> StepResult:
@@ -79,3 +78,6 @@ async def _choose(step: Branch, ctx: StepContext, described: list[Path], otherwi
             wrong = str(rejected)
             ctx.note(f"The reply could not be used. {wrong}")
     raise UserError(f"The model chose no path in {MOST_UNUSABLE_REPLIES} tries. {wrong}")
+
+
+RUNNER = Runner(Branch, run)

@@ -147,9 +147,13 @@ class StepContext(Protocol):
     # Tools and people
 
     async def run_tool(self, tool: Step, arguments: dict[str, Any]) -> StepResult:
-        """Run a tool node with the settings that it left open, or give its saved result. Raises UserError."""
+        """Run a tool node with the settings that it left open, or give its saved result. Raises UserError.
 
-    async def tool_has_run(self, tool: Step, arguments: dict[str, Any]) -> bool: ...
+        One whose result may not be reused runs for every call. A resumed step gets the results of the calls it made.
+        """
+
+    async def tool_has_run(self, tool: Step, arguments: dict[str, Any]) -> bool:
+        """If so, `run_tool` gives its saved result and adds nothing to the trace."""
 
     async def ask_person(self, question: Question) -> Value:
         """The answer, if there is one. Otherwise the step ends here, and starts again when the answer comes."""

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from designer.definition.steps.question import AnswerKind
+from designer.definition.traits import AnswerKind
 from designer.definition.values import FileRef, Value
 from designer.errors import UserError
 from runs.steps.contract.scalars import read_boolean, read_number

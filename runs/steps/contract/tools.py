@@ -1,5 +1,7 @@
 """A tool node as an agent step calls it."""
 
+from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any
 
 from pydantic import ValidationError
@@ -7,6 +9,15 @@ from pydantic import ValidationError
 from designer.definition.base import Step
 from designer.definition.parsing import shape_problems
 from designer.errors import UserError
+from designer.llm.types import Json, Tool
+
+
+@dataclass(frozen=True)
+class Offer:
+    """One of the tools that a runner's `tools` gives. Start its name with the node's id, so that it is unique."""
+
+    tool: Tool
+    settings: Callable[[Json], Json]  # the node's open settings, from the model's arguments
 
 
 def filled_in(tool: Step, arguments: dict[str, Any]) -> tuple[Step, dict[str, Any]]:

@@ -13,10 +13,12 @@ from runs.steps.cited_answer import Evidence, cited_result, one_line, prompt_tok
 from runs.steps.contract.context import StepContext
 from runs.steps.contract.preflight import Ahead
 from runs.steps.contract.results import StepResult
+from runs.steps.contract.runner import Runner
 from runs.steps.file_settings import file_value
 from runs.steps.information_analysis import prompts
 from runs.steps.information_analysis.chunks import Chunk, chunk_tokens, cut
 from runs.steps.information_analysis.combining import Combined, combine, written
+from runs.steps.information_analysis.forecast import forecast
 from runs.steps.information_analysis.planning import write_instructions
 from runs.steps.information_analysis.reading import Reader, Reading
 from runs.steps.information_analysis.receipt import Account, accounts
@@ -148,3 +150,6 @@ async def _answer(
     prompt = "\n\n".join(filter(None, ["Notes:", written(combined.lines), gaps, f"Request: {intent}"]))
     must_cite = any(note.source.citation for note in shown.values())
     return await write_answer(ctx, prompts.ANSWER, prompt, shown, must_cite=must_cite)
+
+
+RUNNER = Runner(InformationAnalysis, run, preflight=preflight, estimate=forecast)

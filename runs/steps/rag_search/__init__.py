@@ -11,8 +11,10 @@ from designer.llm.tokens import estimate_tokens
 from designer.wording import counted
 from runs.steps.cited_answer import Evidence, cited_result, one_line, prompt_tokens, write_answer
 from runs.steps.contract.context import StepContext
+from runs.steps.contract.forecasts import same_again
 from runs.steps.contract.preflight import Ahead
 from runs.steps.contract.results import StepResult
+from runs.steps.contract.runner import Runner
 from runs.steps.file_settings import file_value
 from runs.steps.rag_search.ranking import Passage, best_passages
 from runs.steps.sources import Source, open_sources, require_text
@@ -98,3 +100,7 @@ async def _answer(ctx: StepContext, query: str, evidence: dict[int, Evidence]) -
         ctx.note(f"Only the best {len(shown):,} of {len(evidence):,} passages fit the model's context.")
     passages = "\n\n".join(f"{item.text} [{number}]" for number, item in shown.items())
     return await write_answer(ctx, _ANSWER, f"Passages:\n\n{passages}\n\nQuestion: {query}", shown, must_cite=False)
+
+
+# A search sends its best passages, however many there are to choose from.
+RUNNER = Runner(RagSearch, run, preflight=preflight, estimate=same_again)

@@ -19,14 +19,14 @@ from runs.steps.contract.context import StepContext
 from runs.steps.contract.conventions import conventions_of
 from runs.steps.contract.preflight import Ahead
 from runs.steps.contract.results import StepResult
+from runs.steps.contract.runner import Runner
 from runs.steps.contract.samples import Sample
 from runs.steps.file_settings import file_value
-from runs.steps.table.doubts import doubts_about as doubts_about
+from runs.steps.table.doubts import doubts_about
 
 if TYPE_CHECKING:
     from runs.steps.table.frame import Frame, Remarks
 
-READS_VALUES = True
 _ROWS_TRIED = 200
 
 
@@ -152,3 +152,6 @@ def _apply(number: int, operation: Operation, frame: "Frame", other: "Frame | No
         return apply(operation, frame, other, remarks), remarks
     except UserError as error:
         raise UserError(f"Operation {number} ({operation.op}): {error}") from None
+
+
+RUNNER = Runner(TableStep, run, preflight=preflight, doubts=doubts_about)

@@ -9,7 +9,8 @@ import { refresh } from "./panel.js";
 import { selection } from "./selection.js";
 import { graph } from "./server.js";
 
-const blankRule = () => structuredClone(graph.kinds.branch.starter.paths[0].when);
+const blankRule = () =>
+  structuredClone(Object.values(graph.kinds).find((kind) => kind.starter.paths).starter.paths[0].when);
 const node = () => graph.scene.nodes.get(panel.subject);
 const edgeKeyOf = (source) => edgeKey({ from: panel.subject, to: source.dataset.step, path: pathOf(source) });
 

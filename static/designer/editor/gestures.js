@@ -72,7 +72,7 @@ function dragNodes(press, grabbed) {
     y,
   }));
   const view = graph.nodeViews.get(grabbed.key);
-  const canAttach = starts.length === 1 && grabbed.group === "tool" && !grabbed.owner;
+  const canAttach = starts.length === 1 && grabbed.isTool && !grabbed.owner;
   let owner;
   trackPointer(press, {
     move(event, dx, dy) {

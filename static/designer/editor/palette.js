@@ -12,10 +12,11 @@ const OUTPUT = {
   purpose: "Name a result that each run must deliver.",
   icon: "flag",
   group: "output",
+  section: "Steps",
 };
-const kinds = [...Object.entries(graph.kinds).map(([key, kind]) => ({ key, ...kind })), OUTPUT]
-  .map((kind) => ({ ...kind, section: kind.group === "tool" ? "Built-in tools" : "Steps" }))
-  .sort((a, b) => (a.group === "tool") - (b.group === "tool"));
+const kinds = [...Object.entries(graph.kinds).map(([key, kind]) => ({ key, ...kind })), OUTPUT];
+const sections = kinds.map((kind) => kind.section);
+kinds.sort((a, b) => sections.indexOf(a.section) - sections.indexOf(b.section));
 const picker = document.getElementById("step-picker");
 const palette = document.getElementById("palette");
 
@@ -89,7 +90,7 @@ export function below(anchor) {
 /** Asks which step to add. `where` is as for `addStep`. */
 export function pickStep(where, near) {
   const fitting = kinds.filter((kind) =>
-    where.owner ? kind.group === "tool" : kind.key !== "output" || !(where.link || where.after?.exits.length),
+    where.owner ? kind.isTool : kind.key !== "output" || !(where.link || where.after?.exits.length),
   );
   openPicker(where.owner ? "Add a tool" : "Add a step", fitting, near, (key) => addStep(key, where));
 }
@@ -119,7 +120,7 @@ export function besideSelection() {
 export function dropOn(target, kind) {
   const node = graph.nodeAt(target);
   const link = graph.scene.links.get(target?.closest(".link")?.dataset.key);
-  if (kind.group === "tool" && (node?.owner ?? node)?.group === "agent") return { owner: node.owner ?? node };
+  if (kind.isTool && (node?.owner ?? node)?.callsTools) return { owner: node.owner ?? node };
   if (node?.step && !node.owner) return { after: node, path: node.exits[0]?.name };
   return link && link.role !== "tool" && kind.key !== "output" ? { link } : null;
 }

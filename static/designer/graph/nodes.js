@@ -96,7 +96,7 @@ export function fillNode(view, node, editable) {
   );
   if (!editable || !node.step) return;
   if (!node.exits.length && !node.owner) view.append(port(node, undefined, open[0]));
-  if (node.owner ? node.owner.tools.at(-1) === node : node.group === "agent" && !node.tools.length) {
+  if (node.owner ? node.owner.tools.at(-1) === node : node.callsTools && !node.tools.length) {
     view.append(
       button("node-add-tool", { tabIndex: -1, ariaLabel: `Add tool to ${(node.owner ?? node).title}` }, "+ Add tool"),
     );

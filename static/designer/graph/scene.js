@@ -27,6 +27,8 @@ function stepNode(step, kinds) {
     key: step.id,
     step,
     group: kind.group,
+    isTool: kind.isTool,
+    callsTools: kind.callsTools,
     icon: kind.icon,
     kind: kind.title,
     title: titleOf(step),

@@ -175,7 +175,7 @@ export class Tree {
     // A Question that ends its turn after its answer has sent a draft back, and waits for nobody.
     if (what === "waiting" && node.answered) node.status = "completed";
     if (node.status === "waiting") node.start(at, true);
-    if (node.type === "branch" && data.result) node.hint = `took “${data.result.data.path}”`;
+    if (this.stepTypes[node.type]?.hasExits && data.result) node.hint = `took “${data.result.data.path}”`;
     node.reused = data.reused;
     if (node.status === "failed" || node.status === "completed_with_warnings") trouble(node);
   }
@@ -208,7 +208,7 @@ export class Tree {
   #mark(event, at) {
     const look = MARKS[event.type]?.(event.data) ?? { icon: "circle", name: event.type };
     const parent = this.#parentOf(event);
-    if (parent.type === "branch" && event.data.path) return; // its entry says which path it took, and why
+    if (this.stepTypes[parent.type]?.hasExits && event.data.path) return; // its entry says which path it took, and why
     // A stage has no result of its own: its notes and files are what it gave.
     if (parent.kind === "stage" || parent.own) parent.seqs.push(event.seq);
     if (parent.own && event.type === "note") {

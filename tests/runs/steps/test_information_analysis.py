@@ -232,7 +232,7 @@ def test_a_digest_fits_its_budget_and_counts_what_did_not(simulator, analyse, mo
         made.append(await digest(ctx, unpaged("txt", report(80_000, range(40))), "a.txt", "List the sites.", tokens))
         return StepResult(text="Done.")
 
-    monkeypatch.setattr(information_analysis, "run", run)
+    monkeypatch.setattr(information_analysis, "RUNNER", replace(information_analysis.RUNNER, run=run))
     analyse({"a.txt": "Unused."})
     (result,) = made
     assert estimate_tokens(result.text) <= tokens

@@ -1,0 +1,49 @@
+"""The values in which a step type describes itself to the engine, the checker and the pages."""
+
+from dataclasses import dataclass
+from enum import IntEnum
+from typing import TYPE_CHECKING, Literal
+
+if TYPE_CHECKING:
+    from designer.definition.columns import Column
+
+AnswerKind = Literal["text", "number", "boolean", "choice", "file", "approval"]
+
+Group = Literal["model", "flow", "people", "tool", "outside"]
+# A group sets its nodes' colour, and the heading under which the palette lists them.
+HEADINGS: dict[Group, str] = {
+    "model": "Steps",
+    "flow": "Steps",
+    "people": "Steps",
+    "tool": "Built-in tools",
+    "outside": "Other systems",
+}
+
+
+class Reuse(IntEnum):
+    """Who may be given a step's saved work. Each level includes those before it. A resumed run always may."""
+
+    NEVER = 0  # the result may be another a moment later
+    AS_TOOL = 1  # an agent step that makes the same call again, in the same run
+    BY_WHOLE_JOB = 2  # the whole job of a rehearsal
+    BY_LATER_RUNS = 3  # Run again and any other run, which find its saved answers
+
+
+@dataclass(frozen=True)
+class Asks:
+    """What a step asks a person."""
+
+    prompt: str
+    answer: AnswerKind
+    choices: list[str]
+    assignee: str  # a user name, or empty for whoever started the run
+
+
+@dataclass(frozen=True)
+class Fills:
+    """The columns that a model fills in for each row, and what it is shown to do so."""
+
+    source: str | list[str]
+    columns: list["Column"]
+    sent: list[str]  # the source's columns that it sees; empty for all
+    background: list[str]  # the templates of what goes with every row
