@@ -59,7 +59,8 @@ def check_defaults(run: Run, given: Mapping[str, Any]) -> None:
     for item in run.definition.inputs:
         if not (item.holds_files and item.default) or given.get(item.name):
             continue
-        ids = [file.id for file in FileAccess(run.owner).find(item.default)]
+        named = item.default if isinstance(item.default, list) else [item.default]
+        ids = [file.id for file in FileAccess(run.owner).find([str(each) for each in named])]
         private = StoredFile.objects.filter(pk__in=ids).exclude(agents=run.agent).first()
         if private and is_seen_by_others(run):
             reason = f"{private.name} is private, and other people can see this run. To use it, choose it yourself."
