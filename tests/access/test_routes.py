@@ -117,6 +117,7 @@ def world(simulator, tmp_path, monkeypatch):
         "evaluator-new": {"kind": "csv_exact_match"},
     }
     queries = {
+        "model-list": "?provider=azure",  # which is answered with no request
         "evaluation-compare": "?" + "&".join(f"run={each.pk}" for each in EvaluationRun.objects.all()),
         "documents-picker": f"?chosen={document.pk},{tickets.id}",
         "runs-progress": f"?run={run.pk}",
