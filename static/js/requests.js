@@ -1,4 +1,5 @@
 // What every request shares: the CSRF header, no double submits, and a visible failure.
+import { isOutage, isPress } from "./outages.js";
 import { toast } from "./toasts.js";
 
 /** Headers for a `fetch` that changes something. htmx requests inherit the same ones from the body. */
@@ -19,8 +20,6 @@ function hold(source, button) {
     button?.removeAttribute("aria-busy");
   };
 }
-
-const isPress = (event) => ["submit", "click"].includes(event?.type);
 
 document.addEventListener("htmx:confirm", (event) => {
   const { elt, triggeringEvent } = event.detail;
@@ -46,20 +45,12 @@ addEventListener("submit", (event) => {
 });
 
 document.addEventListener("htmx:responseError", ({ detail: { xhr } }) => {
+  if (isOutage(xhr.status)) return;
   const explained =
     xhr.status < 500 && xhr.getResponseHeader("Content-Type")?.startsWith("text/plain") && xhr.responseText;
   const fallback = "Something went wrong on the server. What you typed is still here: try again.";
   toast(explained || FAILURES[xhr.status] || fallback, { level: "error" });
 });
-
-let unreachable;
-document.addEventListener("htmx:sendError", () => {
-  unreachable = toast(
-    "Branchline can't be reached. What you typed is still here: check that it is running, then try again.",
-    { level: "error" },
-  );
-});
-document.addEventListener("htmx:afterOnLoad", () => unreachable?.remove());
 
 // A refused form may be long, and its error out of sight.
 document.addEventListener("htmx:afterSettle", ({ target, detail: { xhr, requestConfig } }) => {

@@ -1,5 +1,7 @@
 // The right-hand panel. The server draws it from the document; it is drawn again only when its shape may have changed.
+
 import { icon } from "../../js/icons.js";
+import { isOutage, RETRY_MS } from "../../js/outages.js";
 import { button, element, makeResizable, makeTabs } from "../dom.js";
 import { disableGone, panel, subjectIn, updateExits, updateTexts } from "./drawn.js";
 import { aimAt, dropAims, isAiming, isWaiting, keepFocus, reachAims } from "./focus.js";
@@ -18,6 +20,7 @@ let asking = false;
 let wanted = false;
 let failed = false;
 let reply;
+let retry;
 let tab = "tab-settings";
 
 export const coversCanvas = () => getComputedStyle(aside).position === "absolute";
@@ -29,6 +32,7 @@ export async function refresh(focus) {
   if (focus) aimAt(focus);
   wanted = true;
   if (asking) return;
+  clearTimeout(retry);
   aside.ariaBusy = asking = true;
   while (wanted && selection.subject) {
     wanted = false;
@@ -43,6 +47,12 @@ export async function refresh(focus) {
   }
   asking = false;
   aside.ariaBusy = null;
+}
+
+for (const type of ["htmx:sendError", "htmx:responseError"]) {
+  aside.addEventListener(type, ({ detail: { target, xhr } }) => {
+    if (target === root && isOutage(xhr.status)) retry = setTimeout(refresh, RETRY_MS);
+  });
 }
 
 async function fetchPanel(subject, agent) {
@@ -92,8 +102,9 @@ function draw(html) {
 
 function showFailure() {
   dropAims();
+  if (root.querySelector(".panel-failure")) return;
   const again = button("button", { onclick: () => refresh() }, "Try again");
-  root.querySelector(".panel-failure, .panel-placeholder")?.remove();
+  root.querySelector(".panel-placeholder")?.remove();
   if (panel.drawn) {
     const words = element(
       "p",

@@ -1,4 +1,6 @@
 // <document-picker>, from designer/files/_picker.html. Its form hears a `change` only when the choice changes.
+import { fetchThroughOutage } from "../../js/outages.js";
+
 const TYPING_MS = 200;
 
 class DocumentPicker extends HTMLElement {
@@ -16,6 +18,10 @@ class DocumentPicker extends HTMLElement {
     search.onfocus = () => this.load(); // something may have been uploaded in another tab
     this.onclick = ({ target }) => this.#toggleRadio(target);
     this.load();
+  }
+
+  disconnectedCallback() {
+    this.#loading?.abort();
   }
 
   get chosen() {
@@ -38,9 +44,8 @@ class DocumentPicker extends HTMLElement {
     const { url, name, multiple = "" } = this.dataset;
     const chosen = this.chosen.join();
     const query = new URLSearchParams({ name, multiple, chosen, q: this.querySelector("[type=search]").value });
-    const response = await fetch(`${url}?${query}`, { signal }).catch(() => null);
-    const options = response?.ok && (await response.text().catch(() => null));
-    if (!options) return; // what is ticked stays as it is
+    const { ok, text: options } = await fetchThroughOutage(`${url}?${query}`, signal);
+    if (!ok) return; // what is ticked stays as it is
     if (chosen !== this.chosen.join()) return this.load();
     this.querySelector(".picker-options").innerHTML = options;
   }

@@ -1,5 +1,7 @@
 // Brings the page up to date piece by piece, so that scroll, focus and typing elsewhere are left alone.
 // An element marked `data-part` is replaced, by its id, when its markup has changed; one with `data-key` when that has.
+import { fetchText, isOutage, RETRY_MS } from "../../js/outages.js";
+
 const markup = new WeakMap();
 for (const part of document.querySelectorAll("[data-part]")) markup.set(part, part.outerHTML);
 
@@ -40,15 +42,10 @@ export function refresher(url, gapMs, afterwards = () => {}) {
     const turn = ++latest;
     const address = url();
     if (!address) return true;
-    try {
-      const response = await fetch(address, { redirect: "error" });
-      if (!response.ok) return false;
-      const html = await response.text();
-      if (turn !== latest) return true;
-      merge(html);
-    } catch {
-      return false; // the socket says when the server is back
-    }
+    const { ok, status, text } = await fetchText(address);
+    if (isOutage(status)) setTimeout(() => turn === latest && now(), RETRY_MS);
+    if (!ok || turn !== latest) return ok;
+    merge(text);
     afterwards();
     return true;
   }

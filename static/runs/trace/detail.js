@@ -3,6 +3,7 @@
 import { element } from "../../js/elements.js";
 import { cost, duration, number } from "../../js/formats.js";
 import { icon, statusPill } from "../../js/icons.js";
+import { fetchThroughOutage } from "../../js/outages.js";
 
 const MOST_EVENTS = 60;
 const FIRST_EVENTS = 5; // they say what the entry is
@@ -71,12 +72,11 @@ export class Detail {
     this.#loading = new AbortController();
     const { signal } = this.#loading;
     this.body.ariaBusy = true;
-    try {
-      const response = await fetch(url, { signal, redirect: "error" });
-      if (!response.ok) throw new Error(response.statusText);
-      htmx.swap(this.body, await response.text(), { swapStyle: "innerHTML", settleDelay: 0 });
-    } catch {
-      if (signal.aborted) return;
+    const waiting = () => this.body.replaceChildren(element("p", { className: "help" }, "Reconnecting…"));
+    const { ok, text } = await fetchThroughOutage(url, signal, waiting);
+    if (signal.aborted) return;
+    if (ok) htmx.swap(this.body, text, { swapStyle: "innerHTML", settleDelay: 0 });
+    else {
       const again = element(
         "button",
         { type: "button", className: "link-button", onclick: () => this.#load(url) },
