@@ -1,5 +1,4 @@
 import itertools
-import os
 import socket
 from contextlib import ExitStack
 from pathlib import Path
@@ -14,13 +13,6 @@ pytest_plugins = ["tests.support.server", "tests.support.browser", "tests.suppor
 hypothesis_settings.register_profile("quick", max_examples=50, derandomize=True, deadline=None, database=None)
 hypothesis_settings.register_profile("long", max_examples=10_000, deadline=None)
 hypothesis_settings.load_profile("quick")
-
-
-def pytest_collection_modifyitems(items):
-    """A browser or a server that shares two cores with others can miss a deadline. The summary counts each rerun."""
-    for item in items if os.environ.get("CI") else ():
-        if item.get_closest_marker("browser") or item.get_closest_marker("services"):
-            item.add_marker(pytest.mark.flaky(reruns=1))
 
 
 @pytest.fixture
