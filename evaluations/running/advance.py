@@ -19,13 +19,12 @@ from evaluations.models import EvaluationRun, Trial
 from evaluations.running.control import stop_evaluation
 from evaluations.running.hiding import columns_to_hide, without_hidden
 from evaluations.running.judging import start_judging, verdicts_of
-from evaluations.running.leases import LetGo, claim, fence, held, holding, wake
+from evaluations.running.leases import LetGo, claim, fence, held, wake
 from evaluations.scoring.score import Scoring
 from evaluations.statistics import weighted_median
 from runs.engine.control import resume_run, stop_run
 from runs.engine.files import stored
-from runs.engine.gate import STOPPED
-from runs.engine.leases import lease_end
+from runs.engine.leases import lease_end, renewing
 from runs.engine.perform import explain
 from runs.engine.start import start_run
 from runs.models import ModelRequest, Run
@@ -64,7 +63,7 @@ def run_here(evaluation_id: UUID, carry_out: Callable[[Run], None]) -> None:
 @contextmanager
 def _working_on(evaluation: EvaluationRun) -> Iterator[None]:
     try:
-        with holding(evaluation):
+        with renewing(EvaluationRun, evaluation.pk, evaluation.attempt):  # reading one large file can outlast a lease
             yield
     except LetGo:
         pass
@@ -98,7 +97,7 @@ def _step(evaluation: EvaluationRun, at_once: int) -> list[Run]:
 
 def _follow_stop(evaluation: EvaluationRun, run: Run) -> None:
     """Stopping one of its runs, on that run's page or by Ctrl-C, stops the evaluation."""
-    if run.status == Run.Status.STOPPED and run.error == STOPPED.reason:
+    if run.error_code == Run.ErrorCode.STOPPED:
         stop_evaluation(evaluation)
         raise LetGo
 

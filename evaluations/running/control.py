@@ -6,11 +6,11 @@ from django.utils.timezone import now
 from designer.errors import Conflict
 from designer.models import StoredFile
 from evaluations.models import EvaluationRun, EvaluationSet
-from evaluations.running.leases import holder_is_gone, wake
+from evaluations.running.leases import wake
 from evaluations.sets.files import discard_inputs
 from runs.engine.control import delete_run, stop_run
-from runs.engine.leases import lease_end, this_process
-from runs.engine.sweeper import MOST_RECOVERIES
+from runs.engine.leases import has_lapsed, lease_end, this_process
+from runs.engine.sweeper import reason_to_give_up, recover
 from runs.models import Run, Schedule
 
 STOPPED = "The evaluation was stopped. Finished work is kept: resume it to go on."
@@ -28,7 +28,7 @@ def stop_evaluation(evaluation: EvaluationRun, reason: str = STOPPED) -> None:
 def resume_evaluation(evaluation: EvaluationRun, *, on_worker: bool = True) -> None:
     """Go on where it stopped, and try again whatever gave errors. Rows that have an answer keep it."""
     evaluation.refresh_from_db(from_queryset=EvaluationRun.objects.select_for_update())
-    if evaluation.is_active and not holder_is_gone(evaluation):
+    if evaluation.is_active and not (evaluation.holder and has_lapsed(evaluation)):
         raise Conflict("This evaluation is still going. Wait for it, or stop it first.")
     if evaluation.status == Run.Status.COMPLETED:
         return
@@ -49,24 +49,22 @@ def requeue(evaluation: EvaluationRun, *, on_worker: bool) -> None:
 
 
 def recover_evaluations() -> None:
-    for evaluation in EvaluationRun.objects.active():
-        unchanged = EvaluationRun.objects.active().filter(
-            pk=evaluation.pk, attempt=evaluation.attempt, lease_until=evaluation.lease_until
-        )
-        if not evaluation.holder:
-            # A message to wake it may have been lost.
-            if evaluation.lease_until < now() and unchanged.update(lease_until=lease_end()):
-                wake(evaluation.pk)
-        elif not holder_is_gone(evaluation):
-            continue
-        elif not evaluation.on_worker:
-            reason = "The command that ran this has ended. Finished work is kept: resume to go on."
-            unchanged.update(status=Run.Status.STOPPED, error=reason, holder="", finished_at=now())
-        elif evaluation.recoveries >= MOST_RECOVERIES:
-            reason = "The worker kept dying while it scored this, perhaps for lack of memory. Resume to try again."
-            unchanged.update(status=Run.Status.FAILED, error=reason, holder="", finished_at=now())
-        elif unchanged.update(holder="", attempt=evaluation.attempt + 1, recoveries=evaluation.recoveries + 1):
-            wake(evaluation.pk)
+    recover(
+        EvaluationRun.objects.active(),
+        awaits_worker=lambda evaluation: not evaluation.holder,
+        wake=lambda evaluation: wake(evaluation.pk),
+        take_over=_take_over,
+    )
+
+
+def _take_over(evaluation: EvaluationRun) -> None:
+    kept_dying = "The worker kept dying while it scored this, perhaps for lack of memory. Resume to try again."
+    row = EvaluationRun.objects.filter(pk=evaluation.pk)
+    if halt := reason_to_give_up(evaluation, kept_dying):
+        row.update(status=halt.status, error=halt.reason, holder="", finished_at=now())
+    else:
+        row.update(holder="", attempt=evaluation.attempt + 1, recoveries=evaluation.recoveries + 1)
+        wake(evaluation.pk)
 
 
 def delete_evaluation(evaluation: EvaluationRun) -> None:

@@ -1,15 +1,14 @@
 """Who is working on an evaluation run. While it only waits for other runs, nobody is."""
 
-import threading
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from uuid import UUID
 
-from django.db import Error, connection, transaction
+from django.db import transaction
 from django.db.models import F, Q, QuerySet
 
 from evaluations.models import EvaluationRun
-from runs.engine.leases import LEASE, has_lapsed, lease_end, this_process
+from runs.engine.leases import lease_end, this_process
 from runs.models import Run
 from runs.sending import send_task
 
@@ -42,10 +41,6 @@ def held(evaluation: EvaluationRun) -> QuerySet[EvaluationRun]:
     return EvaluationRun.objects.filter(pk=evaluation.pk, attempt=evaluation.attempt, status=Run.Status.RUNNING)
 
 
-def holder_is_gone(evaluation: EvaluationRun) -> bool:
-    return bool(evaluation.holder) and has_lapsed(Run(holder=evaluation.holder, lease_until=evaluation.lease_until))
-
-
 @contextmanager
 def fence(evaluation: EvaluationRun) -> Iterator[None]:
     """A transaction that only the current holder can commit."""
@@ -53,21 +48,3 @@ def fence(evaluation: EvaluationRun) -> Iterator[None]:
         if not held(evaluation).update(lease_until=lease_end()):
             raise LetGo
         yield
-
-
-@contextmanager
-def holding(evaluation: EvaluationRun) -> Iterator[None]:
-    """Renews the lease meanwhile, since reading one large file can outlast it."""
-    done = threading.Event()
-
-    def renew() -> None:
-        while not done.wait(LEASE.total_seconds() / 5):
-            with suppress(Error):
-                held(evaluation).update(lease_until=lease_end())
-            connection.close()
-
-    threading.Thread(target=renew, name="evaluation-lease", daemon=True).start()
-    try:
-        yield
-    finally:
-        done.set()

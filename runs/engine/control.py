@@ -24,7 +24,7 @@ from runs.engine.leases import has_lapsed
 from runs.engine.permission import check_may_spend
 from runs.engine.preflight import Preflight
 from runs.engine.queue import enqueue
-from runs.engine.settle import close
+from runs.engine.settle import close_halted
 from runs.engine.whole_job import whole_jobs_of
 from runs.journal.events import NewEvent
 from runs.journal.trace import append_events
@@ -47,7 +47,7 @@ def stop_run(run: Run, *, at_once: bool = False) -> None:
         run.stop_requested, run.stop_at_once = True, at_once or run.stop_at_once
         run.save(update_fields=["stop_requested", "stop_at_once"])
     elif run.is_active or run.status == Run.Status.WAITING:
-        close(run, STOPPED.status, STOPPED.reason)
+        close_halted(run, STOPPED)
 
 
 @transaction.atomic

@@ -17,9 +17,12 @@ class Halt:
     reason: str
     step: str = ""  # the one to blame
     shortfall: Shortfall | None = None
+    code: str = ""  # a Run.ErrorCode
 
 
-STOPPED = Halt(Run.Status.STOPPED, "The run was stopped. Finished work is kept: resume it to go on.")
+STOPPED = Halt(
+    Run.Status.STOPPED, "The run was stopped. Finished work is kept: resume it to go on.", code=Run.ErrorCode.STOPPED
+)
 SHUTTING_DOWN = Halt(Run.Status.QUEUED, "Its worker is shutting down. The run goes on by itself once there is another.")
 
 

@@ -1,4 +1,4 @@
-"""Claiming a run, and holding it. One thread renews every lease of its process and passes Stop on."""
+"""Leases on runs and on evaluation runs. One thread renews every lease of its process, and passes Stop on to runs."""
 
 import asyncio
 import logging
@@ -6,14 +6,14 @@ import os
 import socket
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from datetime import datetime, timedelta
-from typing import NamedTuple
+from typing import Any, NamedTuple, Protocol
 from uuid import UUID
 
 from django.db import Error, connection
-from django.db.models import Q
+from django.db.models import Model, Q, QuerySet
 from django.db.models.functions import Coalesce
 from django.utils.timezone import now
 
@@ -27,6 +27,18 @@ _POLL_SECONDS = 0.25
 _RENEW_SECONDS = 3
 
 
+class Leased(Protocol):
+    """A row that one process at a time works on: a run or an evaluation run. See `Run` for the fields."""
+
+    pk: Any
+    status: Any
+    attempt: Any
+    on_worker: Any
+    holder: Any
+    lease_until: Any
+    recoveries: Any
+
+
 class _Hold(NamedTuple):
     gate: Gate
     loop: asyncio.AbstractEventLoop
@@ -37,6 +49,7 @@ class _Hold(NamedTuple):
 
 
 _held: dict[tuple[UUID, int], _Hold] = {}
+_renewed: set[tuple[type[Model], UUID, int]] = set()
 _shutting_down = threading.Event()
 _lock = threading.Lock()
 _keeper: threading.Thread | None = None
@@ -60,13 +73,13 @@ def claim(run_id: UUID, attempt: int) -> bool:
     return queued.update(status=Run.Status.RUNNING, **fields) == 1
 
 
-def has_lapsed(run: Run) -> bool:
-    """Whether the run's holder is gone. On its own machine that shows at once, without waiting for the lease."""
+def has_lapsed(work: Leased) -> bool:
+    """Whether its holder is gone. On its own machine that shows at once, without waiting for the lease."""
     import psutil
 
-    if run.lease_until is None or run.lease_until < now():
+    if work.lease_until is None or work.lease_until < now():
         return True
-    host, _, pid = run.holder.rpartition(":")
+    host, _, pid = work.holder.rpartition(":")
     if host != socket.gethostname():
         return False
     try:
@@ -76,13 +89,11 @@ def has_lapsed(run: Run) -> bool:
 
 
 @contextmanager
-def holding(run_id: UUID, attempt: int, gate: Gate) -> Iterator[None]:
-    """Call it on the run's event loop. The gate is closed when Stop is pressed or the run has been taken over."""
+def renewing(model: type[Model], pk: UUID, attempt: int) -> Iterator[None]:
+    """Renews the lease of a `Leased` row for as long as this attempt is the one that is running."""
     global _keeper
     with _lock:
-        _held[run_id, attempt] = _Hold(gate, asyncio.get_running_loop())
-        if _shutting_down.is_set():
-            gate.close(SHUTTING_DOWN)
+        _renewed.add((model, pk, attempt))
         if _keeper is None:
             _keeper = threading.Thread(target=_keep, name="leases", daemon=True)
             _keeper.start()
@@ -90,7 +101,22 @@ def holding(run_id: UUID, attempt: int, gate: Gate) -> Iterator[None]:
         yield
     finally:
         with _lock:
-            del _held[run_id, attempt]
+            _renewed.remove((model, pk, attempt))
+
+
+@contextmanager
+def holding(run_id: UUID, attempt: int, gate: Gate) -> Iterator[None]:
+    """Call it on the run's event loop. The gate is closed when Stop is pressed or the run has been taken over."""
+    with renewing(Run, run_id, attempt):
+        with _lock:
+            _held[run_id, attempt] = _Hold(gate, asyncio.get_running_loop())
+            if _shutting_down.is_set():
+                gate.close(SHUTTING_DOWN)
+        try:
+            yield
+        finally:
+            with _lock:
+                del _held[run_id, attempt]
 
 
 def claim_no_more() -> None:
@@ -112,26 +138,41 @@ def replies_awaited() -> int:
 
 def _keep() -> None:
     global _keeper
-    renewed = time.monotonic()
+    renewed_at = time.monotonic()
     while True:
         time.sleep(_POLL_SECONDS)
         with _lock:
-            if not (held := dict(_held)):
+            held, leases = dict(_held), set(_renewed)
+            if not leases:
                 _keeper = None
                 break
         try:
-            mine = Q(*(Q(pk=run_id, attempt=attempt) for run_id, attempt in held), _connector=Q.OR)
-            running = Run.objects.filter(mine, status=Run.Status.RUNNING)
-            wanted = running.filter(stop_at_once=False).values_list("pk", "attempt", "stop_requested")
-            stopping = {(run_id, attempt): stop for run_id, attempt, stop in wanted}
-            with _lock:
-                for key in held.keys() & _held.keys():
-                    if stopping.get(key, True):
-                        held[key].halt(STOPPED, at_once=key not in stopping)
-            if time.monotonic() - renewed > _RENEW_SECONDS:
-                running.update(lease_until=lease_end())
-                renewed = time.monotonic()
+            if held:
+                _pass_stop_on(held)
+            if time.monotonic() - renewed_at > _RENEW_SECONDS:
+                _renew(leases)
+                renewed_at = time.monotonic()
         except Error as error:
             logger.warning("Leases could not be renewed: %s", error)
             connection.close()
     connection.close()
+
+
+def _running(model: type[Model], attempts: Iterable[tuple[UUID, int]]) -> QuerySet[Any]:
+    mine = Q(*(Q(pk=pk, attempt=attempt) for pk, attempt in attempts), _connector=Q.OR)
+    return model._default_manager.filter(mine, status=Run.Status.RUNNING)
+
+
+def _renew(leases: set[tuple[type[Model], UUID, int]]) -> None:
+    for model in {model for model, _, _ in leases}:
+        attempts = [(pk, attempt) for of, pk, attempt in leases if of is model]
+        _running(model, attempts).update(lease_until=lease_end())
+
+
+def _pass_stop_on(held: dict[tuple[UUID, int], _Hold]) -> None:
+    wanted = _running(Run, held).filter(stop_at_once=False).values_list("pk", "attempt", "stop_requested")
+    stopping = {(run_id, attempt): stop for run_id, attempt, stop in wanted}
+    with _lock:
+        for key in held.keys() & _held.keys():
+            if stopping.get(key, True):
+                held[key].halt(STOPPED, at_once=key not in stopping)

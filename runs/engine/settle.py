@@ -6,7 +6,7 @@ from django.utils.timezone import now
 from designer.models import StoredFile
 from runs.engine.budget import Shortfall
 from runs.engine.cautions import cautions_reached
-from runs.engine.gate import STOPPED
+from runs.engine.gate import STOPPED, Halt
 from runs.engine.outputs import deliver, undelivered_warnings
 from runs.engine.queue import enqueue
 from runs.engine.unanswered import write_off
@@ -17,6 +17,11 @@ from runs.models import Run
 from runs.rehearsal.estimating import estimate_for
 from runs.report import run_json
 from runs.signals import run_settled
+
+
+def close_halted(run: Run, halt: Halt) -> None:
+    run.error_code = halt.code
+    close(run, halt.status, halt.reason, halt.shortfall)
 
 
 def close(run: Run, status: Run.Status, error: str | None = None, shortfall: Shortfall | None = None) -> None:
@@ -67,7 +72,7 @@ def settle(walk: Walk) -> bool:
         made.update(kind=StoredFile.Kind.DELIVERED)
 
     if halt:
-        close(run, halt.status, halt.reason, halt.shortfall)
+        close_halted(run, halt)
     elif walk.questions:
         close(run, Run.Status.WAITING)
     else:

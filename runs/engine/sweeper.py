@@ -1,17 +1,20 @@
-"""Recovering runs whose process is gone. It only puts work back on the queue, so doing it twice does no harm."""
+"""Recovering work whose process is gone. It only puts work back on the queue, so doing it twice does no harm."""
 
 import logging
 import shutil
 import threading
 import time
+from collections.abc import Callable
+from typing import Any, TypeVar
 
 from django.db import connection, transaction
+from django.db.models import QuerySet
 from django.utils.timezone import now
 
-from runs.engine.gate import STOPPED
-from runs.engine.leases import has_lapsed, lease_end
+from runs.engine.gate import STOPPED, Halt
+from runs.engine.leases import Leased, has_lapsed, lease_end
 from runs.engine.queue import enqueue, wake_worker
-from runs.engine.settle import close
+from runs.engine.settle import close_halted
 from runs.engine.state import scratch_folder
 from runs.models import Run
 from runs.signals import sweep
@@ -20,6 +23,9 @@ logger = logging.getLogger(__name__)
 
 MOST_RECOVERIES = 5
 _SWEEP_SECONDS = 1
+_COMMAND_ENDED = "The command that ran this has ended. Finished work is kept: resume to go on."
+
+L = TypeVar("L", bound=Leased)
 
 
 def start_sweeper() -> None:
@@ -37,35 +43,52 @@ def _keep_sweeping() -> None:
         time.sleep(_SWEEP_SECONDS)
 
 
-def recover_runs() -> None:
-    active = Run.objects.filter(status__in=Run.ACTIVE).only("status", "attempt", "on_worker", "holder", "lease_until")
-    for run in active:
-        if run.status == Run.Status.QUEUED and run.on_worker:
+def recover(
+    active: QuerySet[Any],
+    *,
+    awaits_worker: Callable[[L], bool],
+    wake: Callable[[L], None],
+    take_over: Callable[[L], None],
+) -> None:
+    """Look after runs or evaluation runs. `take_over` gets each one whose holder is gone, with its row locked."""
+    for seen in active.only("status", "attempt", "on_worker", "holder", "lease_until"):
+        unchanged = active.filter(pk=seen.pk, attempt=seen.attempt, status=seen.status)
+        if awaits_worker(seen):
             # Its message may have been lost with a broker or a worker.
-            if run.lease_until and run.lease_until < now() and _extend(run):
-                wake_worker(run.pk, run.attempt)
-        elif has_lapsed(run):
-            _recover(run)
+            overdue = seen.lease_until and seen.lease_until < now()
+            if overdue and unchanged.filter(lease_until=seen.lease_until).update(lease_until=lease_end()):
+                wake(seen)
+        elif has_lapsed(seen):
+            with transaction.atomic():
+                if (work := unchanged.select_for_update().first()) and has_lapsed(work):
+                    take_over(work)
 
 
-def _extend(run: Run) -> bool:
-    return Run.objects.filter(pk=run.pk, lease_until=run.lease_until).update(lease_until=lease_end()) == 1
+def reason_to_give_up(work: Leased, kept_dying: str) -> Halt | None:
+    """How work whose holder is gone must end, or None if a worker should try it again."""
+    if not work.on_worker:
+        return Halt(Run.Status.STOPPED, _COMMAND_ENDED)
+    return Halt(Run.Status.FAILED, kept_dying) if work.recoveries >= MOST_RECOVERIES else None
 
 
-@transaction.atomic
-def _recover(seen: Run) -> None:
-    run = Run.objects.select_for_update().filter(pk=seen.pk, attempt=seen.attempt, status=seen.status).first()
-    if run is None or not has_lapsed(run):
-        return
+def recover_runs() -> None:
+    recover(
+        Run.objects.filter(status__in=Run.ACTIVE),
+        awaits_worker=lambda run: run.status == Run.Status.QUEUED and run.on_worker,
+        wake=lambda run: wake_worker(run.pk, run.attempt),
+        take_over=_take_over,
+    )
+
+
+def _take_over(run: Run) -> None:
     for leftover in scratch_folder().glob(f"{run.pk}.*"):
         shutil.rmtree(leftover, ignore_errors=True)
-    if run.stop_requested:
-        close(run, STOPPED.status, STOPPED.reason)
-    elif not run.on_worker:
-        close(run, Run.Status.STOPPED, "The command that ran this has ended. Finished work is kept: resume to go on.")
-    elif run.recoveries >= MOST_RECOVERIES:
-        reason = f"The worker died {MOST_RECOVERIES + 1} times without getting further, perhaps for lack of memory."
-        close(run, Run.Status.FAILED, f"{reason} Finished work is kept: resume to try again.")
+    kept_dying = (
+        f"The worker died {MOST_RECOVERIES + 1} times without getting further, perhaps for lack of memory. "
+        "Finished work is kept: resume to try again."
+    )
+    if halt := STOPPED if run.stop_requested else reason_to_give_up(run, kept_dying):
+        close_halted(run, halt)
     else:
         run.attempt, run.recoveries = run.attempt + 1, run.recoveries + 1
         enqueue(run, on_worker=True)

@@ -1,5 +1,6 @@
 """How the engine's event loop reaches the database."""
 
+import sqlite3
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
@@ -47,6 +48,12 @@ async def in_background(work: Callable[[], T]) -> T:
     return await sync_to_async(work_and_disconnect, thread_sensitive=False)()
 
 
+def sqlite_code(error: BaseException) -> int | None:
+    """SQLite's primary result code, if it raised this error or the one that Django wrapped in it."""
+    code = getattr(error.__cause__ or error, "sqlite_errorcode", None)
+    return None if code is None else int(code) & 0xFF
+
+
 @contextmanager
 def atomic_without_backing_off() -> Iterator[None]:
     """SQLite asks for its write lock ever more seldom, so whoever has waited longest is the least likely to get it."""
@@ -61,7 +68,10 @@ def atomic_without_backing_off() -> Iterator[None]:
                 stack.enter_context(transaction.atomic())
                 break
             except OperationalError as error:
-                if connection.vendor != "sqlite" or "locked" not in str(error) or time.monotonic() > deadline:
+                if (
+                    sqlite_code(error) not in (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED)
+                    or time.monotonic() > deadline
+                ):
                     raise
         yield
 

@@ -57,6 +57,11 @@ class Run(models.Model):
         SCHEDULE = "schedule", "Schedule"
         EVALUATION = "evaluation", "Evaluation"
 
+    class ErrorCode(models.TextChoices):
+        """For the errors that code acts on, so that it never compares their wording."""
+
+        STOPPED = "stopped", "Someone stopped it"
+
     ACTIVE = (Status.QUEUED, Status.RUNNING)
 
     id = models.UUIDField(primary_key=True, default=uuid.uuid4, editable=False)
@@ -87,6 +92,7 @@ class Run(models.Model):
     warnings = JSONText(default=list)
     notices = JSONText(default=list)
     error = JSONText(null=True, default=None)
+    error_code = models.CharField(max_length=24, choices=ErrorCode, blank=True)
     estimate = JSONText(null=True, default=None)
     request_count = models.PositiveIntegerField(default=0)
     prompt_tokens = models.PositiveBigIntegerField(default=0)
