@@ -53,6 +53,11 @@ class Controls:
     others: list[Control] = field(default_factory=list)
 
     @property
+    def said(self) -> str:
+        """So that the preview's notes don't say it again."""
+        return " ".join(control.why for control in self.doubts)
+
+    @property
     def any_chosen(self) -> bool:
         return any(control.value for control in self.others)
 
