@@ -67,9 +67,12 @@ def _new_name(was: Use, now: Use) -> str | None:
     if (named := now.table.find(now.name)) and (named.origin == origin or named.is_made_by_a_step):
         return None
     meant = next((column for column in now.table.columns if column.origin == origin), None)
-    # A name that another column had says that columns were moved or removed, not renamed.
-    other = was.table.find(meant.name) if meant else None
-    return meant.name if meant and (not other or other.origin == origin) and meant.name != now.name else None
+    if not meant or meant.name == now.name or meant.type != was.column.type:
+        return None
+    # A column is known by its position. If others came, went or moved, only its description shows that it is the same.
+    other = was.table.find(meant.name)
+    is_same = len(was.table.columns) == len(now.table.columns) or meant.description == was.column.description != ""
+    return meant.name if is_same and (not other or other.origin == origin) else None
 
 
 def _new_choice(was: Test, now: Test) -> str | None:
@@ -80,14 +83,25 @@ def _new_choice(was: Test, now: Test) -> str | None:
     if now.comparison == "contains" and now.subject.type == "choice" and any(wanted in choice for choice in new):
         return None
     fresh = [choice for choice in now.subject.choices if folded(choice) not in old]
-    if len(longer := [choice for choice in fresh if wanted in folded(choice).split()]) == 1:
-        return longer[0]
-    # Otherwise it is the choice that stands in its place, unless it was split or merged.
-    at = old.index(wanted)
-    for _, start, end, new_start, new_end in SequenceMatcher(None, old, new, autojunk=False).get_opcodes():
-        if start <= at < end and end - start == new_end - new_start and not longer:
-            return choice if (choice := now.subject.choices[new_start + at - start]) in fresh else None
-    return None
+    gone = [choice for choice in old if choice not in new]
+    longer = {each: [choice for choice in fresh if _has_words(choice, each)] for each in gone}
+    in_place = {each: choice for each, choice in _in_place(old, now.subject.choices) if choice in fresh}
+    # An heir has the old words in it, or else stands in its place. One that could be another choice's too is unclear.
+    heirs = {each: longer[each] or ([in_place[each]] if each in in_place else []) for each in gone}
+    mine = heirs.pop(wanted)
+    return mine[0] if len(mine) == 1 and mine not in heirs.values() else None
+
+
+def _has_words(choice: str, words: str) -> bool:
+    return f" {words} " in f" {folded(choice)} "
+
+
+def _in_place(old: list[str], new: tuple[str, ...]) -> Iterator[tuple[str, str]]:
+    """Each old choice with the one that stands in its place, unless it was split or merged."""
+    matcher = SequenceMatcher(None, old, [folded(choice) for choice in new], autojunk=False)
+    for _, start, end, new_start, new_end in matcher.get_opcodes():
+        if end - start == new_end - new_start:
+            yield from zip(old[start:end], new[new_start:new_end], strict=True)
 
 
 def _holder(document: AgentJson, place: Place) -> Any:

@@ -126,3 +126,25 @@ def test_a_reference_is_renamed_at_any_depth(monkeypatch):
 def test_the_chats_model_is_told_the_columns_that_a_step_leaves():
     edit = apply_edit(chain("risk"), "set_step", {"id": "pick", "operations": [COUNT]})
     assert "Its table has the columns “risk”, “n”, “worst”." in edit.advice
+
+
+@pytest.mark.parametrize("choices", [["severe", "not high"], ["low risk", "severe"]])
+def test_a_choice_does_not_follow_to_what_may_be_another_ones_heir(choices):
+    before = routed(RISK)
+    after = with_columns(before, RISK | {"choices": choices})
+    assert follow(before, after).document == after
+    assert "is not a choice" in examine(after).cautions[0].message
+
+
+@pytest.mark.parametrize(
+    ("columns", "kept"),
+    [
+        ([{"name": "reason", "description": "Why"}], "verdict"),
+        ([{"name": "amount", "type": "number"}, {"name": "why"}], "verdict"),
+        ([{"name": "ruling", "description": "In a word"}], "ruling"),
+    ],
+)
+def test_a_column_is_not_taken_for_one_that_only_came_to_stand_in_its_place(columns, kept):
+    asked = [{"name": "verdict", "description": "In a word"}, {"name": "why", "description": "Why"}]
+    before = of_rows(batch(columns=asked), table(keep("verdict")))
+    assert follow(before, with_columns(before, *columns)).document["steps"][1]["operations"] == [keep(kept)]
