@@ -43,7 +43,7 @@ class Test:
 
     place: Place
     subject: Known
-    comparison: str
+    comparison: str  # a rule's or a filter's, or "among" where it is the value that should contain the subject
     value: Operand
     table: Shape | None = None  # the one that `subject` is a column of
 

@@ -3,27 +3,33 @@
 from collections.abc import Iterator
 
 from designer.definition.account import Account, Use
-from designer.definition.base import Caution, Problem
+from designer.definition.base import Caution, Place, Problem
 from designer.definition.checker.draft import suggestion
 from designer.wording import listed
 
 
 def findings(account: Account) -> Iterator[Problem]:
     yield from account.problems
-    named = {use.column.origin for use in account.uses if use.column and use.column.wanted_name}
+    named = {(_part_of(use), use.column.origin) for use in account.uses if use.column and use.column.wanted_name}
     for use in account.uses:
         if not use.column:
             yield Problem(use.place, _absent(use))
             continue
-        # Whoever names the new column anywhere knows that there are two.
-        for newer in (column for column in use.table.columns if column.wanted_name and column.origin not in named):
-            if newer.wanted_name.strip().casefold() == use.name.strip().casefold():
+        for newer in (column for column in use.table.columns if column.wanted_name):
+            # An operation that names both is meant to use both.
+            is_known = (_part_of(use), newer.origin) in named
+            if not is_known and newer.wanted_name.strip().casefold() == use.name.strip().casefold():
                 maker = account.agent.steps_by_id[str(newer.origin[1])].label
                 yield Caution(
                     use.place,
                     f"“{use.name}” is the column that the table had before “{maker}”, which wrote its own as "
                     f"“{newer.name}”. Name “{newer.name}” here, or give the new column another name.",
                 )
+
+
+def _part_of(use: Use) -> Place:
+    """The row of a list, such as one operation, that the setting is in. Otherwise its step."""
+    return use.place[:4] if len(use.place) > 4 else use.place[:2]
 
 
 def _absent(use: Use) -> str:

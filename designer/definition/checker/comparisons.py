@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from designer.definition.account import Account, Operand, Test
 from designer.definition.base import Caution, Problem
 from designer.definition.checker.draft import suggestion
+from designer.formats.values import Kind, read_cell
 from designer.wording import listed
 
 _ORDERING = (">", ">=", "<", "<=")
@@ -17,7 +18,9 @@ def findings(account: Account) -> Iterator[Problem]:
     for test in account.tests:
         if test.value in (None, "") or test.comparison in ("empty", "not_empty"):
             continue
-        if reason := _cannot_be_decided(test):
+        if test.comparison == "among":
+            yield from (Caution(test.place, reason) for reason in _not_among_the_choices(test))
+        elif reason := _cannot_be_decided(test):
             yield Problem(test.place, reason)
         elif reason := _means_a_column(test) or _not_a_choice(test) or _of_another_type(test):
             yield Caution(test.place, reason)
@@ -30,6 +33,10 @@ def folded(value: Operand) -> str:
 def _has_digit(value: Operand) -> bool:
     """What has none is no number and no date, however numbers and dates are written."""
     return bool(re.search(r"\d", str(value)))
+
+
+def _kind(value: Operand) -> Kind:
+    return read_cell(str(value)).key.kind
 
 
 def _as_number(value: Operand) -> float | None:
@@ -46,7 +53,7 @@ def _cannot_be_decided(test: Test) -> str | None:
         return None
     if subject.type in ("number", "integer") and not _has_digit(test.value):
         return f"“{subject.name}” is a number, so it can't be over or under {value}. Compare it with a number."
-    if _as_number(test.value) is not None and (held := subject.words_held):
+    if _kind(test.value) in (Kind.NUMBER, Kind.DATE) and (held := subject.words_held):
         return f"“{subject.name}” is {held}, so it can't be over or under {value}. Test for one of those instead."
     return None
 
@@ -88,6 +95,18 @@ def _not_a_choice(test: Test) -> str | None:
     return f"{_shown(test.value)} is not a choice of “{subject.name}”, so this {_outcome(test)}. {fix}"
 
 
+def _not_among_the_choices(test: Test) -> Iterator[str]:
+    """A rule says “one of these” by asking whether a list of them contains the answer."""
+    subject, rest = test.subject, folded(test.value)
+    if subject.type != "choice" or not subject.choices:
+        return
+    whole = sorted((folded(choice) for choice in subject.choices), key=len, reverse=True)
+    rest = re.sub("|".join(map(re.escape, whole)), ";", rest)
+    strays = [item.strip() for item in re.split(r"[,;|/\n]|\b(?:or|and)\b", rest) if re.search(r"\w", item)]
+    if strays:
+        yield f"{_shown(strays[0])} is not a choice of “{subject.name}”. Its choices are {listed(subject.choices)}."
+
+
 def _outcome(test: Test) -> str:
     return "always holds" if test.comparison == "!=" else "never holds"
 
@@ -97,14 +116,15 @@ def _of_another_type(test: Test) -> str | None:
     if subject.type == "text":
         if isinstance(test.value, bool):
             return f"“{subject.name}” is free text, which will hardly be exactly {value}. Make it Yes or no."
-        if subject.is_made_by_a_step and test.comparison in _ORDERING and _as_number(test.value) is not None:
+        if subject.is_made_by_a_step and test.comparison in _ORDERING and _kind(test.value) == Kind.NUMBER:
             return f"“{subject.name}” is free text, so it may hold no number to compare with {value}. Make it a Number."
         return None
     if subject.type == "boolean":
         fits = folded(test.value) in ("true", "false")
     else:
-        is_amount = subject.type == "date" and test.comparison != "contains" and not isinstance(test.value, str)
-        fits = subject.type not in _KINDS or (_has_digit(test.value) and not is_amount)
+        other = Kind.NUMBER if subject.type == "date" else Kind.DATE
+        is_other = test.comparison != "contains" and _kind(test.value) == other
+        fits = subject.type not in _KINDS or (_has_digit(test.value) and not is_other)
     if fits:
         return None
     kind = _KINDS[subject.type]

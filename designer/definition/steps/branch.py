@@ -21,8 +21,8 @@ class Rule(Part):
     def survey(self, survey: Survey) -> None:
         if self.op and (subject := survey.value(self.left)):
             survey.compares(subject, self.op, self.right, "right")
-        elif self.op and self.op != "contains" and (subject := survey.value(self.right)):
-            survey.compares(subject, self.op, self.left, "left")
+        elif self.op and (subject := survey.value(self.right)):
+            survey.compares(subject, "among" if self.op == "contains" else self.op, self.left, "left")
 
     def problems(self) -> Iterator[Problem]:
         groups = {name: rules for name, rules in (("all", self.all), ("any", self.any)) if rules is not None}

@@ -157,7 +157,7 @@ def test_a_sample_file_shows_the_columns_that_a_run_will_lack_or_mistake(with_fi
     assert found.problems == []
     assert [caution.message for caution in found.cautions] == [
         "The table made from rows.csv has no column “label”. Its columns are “id”, “risk”.",
-        "“risk” is the column that the table had before “sort”, which wrote its own as “risk_2”. "
+        "“risk” is the column that the table had before “Sort”, which wrote its own as “risk_2”. "
         "Name “risk_2” here, or give the new column another name.",
     ]
     both = of_rows(batch(split_by="risk"), table({"op": "select", "columns": ["risk", "risk_2"]}))
@@ -201,3 +201,36 @@ def test_a_table_joined_to_itself_again_and_again_is_given_up_on():
 def test_a_value_of_the_wrong_kind_is_explained_in_plain_words(change, words):
     [problem] = check(of_rows(batch()) | change)
     assert words in problem.message
+
+
+def test_naming_the_new_column_later_does_not_excuse_a_filter_on_the_old_one(with_file):
+    document = of_rows(batch(), table(keep("risk"), {"op": "select", "columns": ["id", "risk_2"]}))
+    [caution] = with_file(document, "id,risk\n1,old\n").cautions
+    assert caution.where == "steps.pick.operations[0].column"
+
+
+@pytest.mark.parametrize(
+    ("field", "right", "kind"),
+    [
+        (RISK, "1,000", "problems"),
+        (RISK, "2024-01-31", "problems"),
+        (typed("text"), "$1,000", "cautions"),
+        (typed("date"), "500", "cautions"),
+        (typed("number"), "2024-01-31", "cautions"),
+        (typed("number"), "$1,000", None),
+        (typed("date"), "March 2024", None),
+    ],
+)
+def test_a_rules_value_is_read_as_a_run_reads_it(field, right, kind):
+    found = examine(routed(field, ">", right)).to_json()
+    assert [name for name, each in found.items() if each] == ([kind] if kind else [])
+
+
+@pytest.mark.parametrize(
+    ("listed", "stray"), [("high, medium", "high"), ("High risk or medium", None), ("late, or lost; medium", None)]
+)
+def test_a_list_that_should_contain_the_answer_holds_only_choices(listed, stray):
+    document = routed(RISK | {"choices": ["high risk", "medium", "late, or lost"]})
+    document["steps"][1]["paths"][0]["when"] = rule(listed, "contains", "{{read.risk}}")
+    messages = [caution.message.partition(" of ")[0] for caution in examine(document).cautions]
+    assert messages == ([f"“{stray}” is not a choice"] if stray else [])
