@@ -1,5 +1,6 @@
 """Pairing the rows of an expected table with those of the actual one, by key or else by position."""
 
+import unicodedata
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
@@ -154,14 +155,19 @@ def _line(case: str, expected: TableRow | None, actual: TableRow | None, commas:
     return Line(case, *expected[:3], values, others or expected.others, origin, "", "", commas)
 
 
+def _composed(key: str | None) -> str:
+    """An accent may be part of its letter or follow it, and the key is the same."""
+    return unicodedata.normalize("NFC", key or "")
+
+
 def _by_key(case: str, expected: Side, actual: Side, commas: tuple[bool, bool]) -> Iterator[Line]:
     assert expected.key is not None and actual.key is not None
     # Plain tuples of strings, which the garbage collector stops visiting.
     given = list(map(tuple, actual.table.rows()))
-    keys = [without_guard(cells[actual.key]) for cells in given]
+    keys = [_composed(without_guard(cells[actual.key])) for cells in given]
     numbers = {key: number for number, key in enumerate(keys, 1)}
-    in_expected = Counter(without_guard(cells[expected.key]) for cells in expected.table.rows())
-    repeated: dict[str | None, str] = {
+    in_expected = Counter(_composed(without_guard(cells[expected.key])) for cells in expected.table.rows())
+    repeated = {
         key: f"{f'The key {quoted(key)}' if key else 'An empty key'} occurs {times:,} times in {side.table.name}"
         for side, counted in ((actual, Counter(keys)), (expected, in_expected))
         for key, times in counted.items()
@@ -170,9 +176,9 @@ def _by_key(case: str, expected: Side, actual: Side, commas: tuple[bool, bool]) 
 
     def paired(wanted: TableRow | None, number: int) -> Line:
         line = _line(case, wanted, actual.row(number, given[number - 1]) if number else None, commas)
-        if line.key in repeated:
-            line.status, line.reason = "error", f"{repeated[line.key]}, so its rows can't be paired."
+        if problem := repeated.get(_composed(line.key)):
+            line.status, line.reason = "error", f"{problem}, so its rows can't be paired."
         return line
 
-    yield from (paired(row, numbers.get(row.key or "", 0)) for row in expected.rows())
+    yield from (paired(row, numbers.get(_composed(row.key), 0)) for row in expected.rows())
     yield from (paired(None, number) for number, key in enumerate(keys, 1) if key not in in_expected)

@@ -19,6 +19,11 @@ def test_rows_pair_by_key_and_the_rest_are_told_apart(tmp_path):
     assert (status, report["results"][0]["total"]) == (0, 5)
 
 
+def test_keys_pair_whatever_their_unicode_form(tmp_path):
+    expected, actual = table("Orléans,a", "Ni\u0302mes,b"), table("Nîmes,b", "Orle\u0301ans,a")
+    assert statuses(run_eval(files_set(tmp_path, expected, actual))[1]) == ["passed", "passed"]
+
+
 def test_without_a_key_rows_pair_by_position(tmp_path):
     _, report = run_eval(files_set(tmp_path, table("1,a", "2,b", "3,c"), table("2,a", "1,c"), [EXACT | {"key": ""}]))
     assert statuses(report) == ["passed", "failed", "missing"]
