@@ -1,6 +1,5 @@
 """The log: plain lines for a terminal, or one JSON object a line for a collector."""
 
-import json
 import logging
 import re
 import time
@@ -11,12 +10,13 @@ from django.core.exceptions import MiddlewareNotUsed
 from django.http import HttpRequest
 from django.http.response import HttpResponseBase
 from django.utils.deprecation import MiddlewareMixin
+from pythonjsonlogger.core import RESERVED_ATTRS
+from pythonjsonlogger.json import JsonFormatter
 
 logger = logging.getLogger(__name__)
 
 _LEVELS = ("debug", "info", "warning", "error")
 _SECRET_PATH = re.compile(r"(/sign-in/|/join/\d+/)[\w-]+")
-_NOT_FACTS = {*vars(logging.makeLogRecord({})), "message", "asctime", "request", "color_message"}
 
 
 def logging_config(kind: str, level: str) -> dict[str, Any]:
@@ -55,21 +55,22 @@ class TextLine(logging.Formatter):
         return _without_links(super().format(record))
 
 
-class JsonLine(logging.Formatter):
+class JsonLine(JsonFormatter):
     """Whatever a call passes as `extra` becomes a field."""
 
-    def format(self, record: logging.LogRecord) -> str:
-        line = {
-            "at": datetime.fromtimestamp(record.created, UTC).isoformat(timespec="milliseconds"),
-            "level": record.levelname.lower(),
-            "logger": record.name,
-            "process": record.process,
-            "message": record.getMessage(),
-        }
-        line |= {name: value for name, value in vars(record).items() if name not in _NOT_FACTS}
-        if record.exc_info:
-            line["traceback"] = self.formatException(record.exc_info)
-        return _without_links(json.dumps(line, default=str))
+    def __init__(self) -> None:
+        super().__init__(
+            ["asctime", "levelname", "name", "process", "message"],
+            rename_fields={"asctime": "at", "levelname": "level", "name": "logger", "exc_info": "traceback"},
+            reserved_attrs=[*RESERVED_ATTRS, "request", "color_message"],
+            json_default=str,
+        )
+
+    def formatTime(self, record: logging.LogRecord, datefmt: str | None = None) -> str:
+        return datetime.fromtimestamp(record.created, UTC).isoformat(timespec="milliseconds")
+
+    def serialize_log_record(self, log_data: dict[str, Any]) -> str:
+        return _without_links(super().serialize_log_record(log_data | {"level": log_data["level"].lower()}))
 
 
 class RequestLogMiddleware(MiddlewareMixin):

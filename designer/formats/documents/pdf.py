@@ -90,7 +90,7 @@ def _opened(path: Path, name: str) -> Iterator[tuple[pdfium.PdfDocument, int]]:
                 pdf.init_forms()
                 raw.FPDF_RemoveFormFieldHighlight(pdf.formenv)
         except pdfium.PdfiumError as error:
-            if "password" in str(error).lower():
+            if error.err_code == raw.FPDF_ERR_PASSWORD:
                 raise UserError(f"{name} needs a password. Save a copy without one, and use that.") from None
             raise UserError(f"{name} is damaged, and can't be opened as a PDF. Save or download it again.") from None
         count = len(pdf)
