@@ -1,7 +1,6 @@
 """Answer one message: let the model edit a copy of the draft, check it, and have its problems repaired."""
 
 import asyncio
-import json
 import re
 from collections.abc import Coroutine, Sequence
 from contextlib import suppress
@@ -27,6 +26,7 @@ from designer.editor.samples import opened_samples
 from designer.errors import UserError
 from designer.fields import dump_json, storable
 from designer.llm.client import Client, connect
+from designer.llm.history import sendable
 from designer.llm.target import Target, number_from_environment
 from designer.llm.types import Json, Reply, RequestFailed, ToolCall
 
@@ -89,7 +89,9 @@ async def _converse(target: Target, context: Context, work: Work, file_of: FileO
                 if calls[-_MOST_REPEATS - 1 :].count(calls[-1]) > _MOST_REPEATS:
                     raise UserError(f"The model kept repeating itself and did not finish. {_OTHER_MODEL}")
                 work.add("text", reply.text)
-                context.rounds.append([_sendable(reply), *(_carry_out(call, reply, work) for call in reply.tool_calls)])
+                context.rounds.append(
+                    [sendable(reply, "Done."), *(_carry_out(call, reply, work) for call in reply.tool_calls)]
+                )
                 work.activity = "Editing…"
                 continue
             _close(reply, work, edited=work.document != start)
@@ -110,7 +112,7 @@ async def _converse(target: Target, context: Context, work: Work, file_of: FileO
                 f"The checker found problems:\n{listed}\nRepair them with the tools, then sum up all your changes for "
                 "the user. If one lies outside what the user asked for, leave it and say so."
             )
-            context.rounds.append([_sendable(reply), {"role": "user", "content": storable(told)}])
+            context.rounds.append([sendable(reply, "Done."), {"role": "user", "content": storable(told)}])
             work.activity = f"Repairing, round {repairs} of {MOST_REPAIRS}…"
     raise UserError(f"The model did not finish within {MOST_REPLIES} replies. Ask for less at a time.")
 
@@ -159,17 +161,3 @@ def _carry_out(call: ToolCall, reply: Reply, work: Work) -> Json:
         cut_off = " Your reply was cut off at its length limit: make fewer calls at once." * (reply.finish == "length")
         result = f"Error, so nothing was changed. {error}{cut_off}"
     return {"role": "tool", "tool_call_id": call.id, "content": storable(result)}
-
-
-def _sendable(reply: Reply) -> Json:
-    """The message as received, less what servers refuse in a history: no content, or arguments that aren't JSON."""
-    if not reply.tool_calls:
-        return reply.message if reply.text.strip() else reply.message | {"content": "Done."}
-    calls = []
-    for call in reply.message["tool_calls"]:
-        try:
-            json.loads(call["function"]["arguments"])
-        except (ValueError, RecursionError):
-            call = call | {"function": call["function"] | {"arguments": "{}"}}
-        calls.append(call)
-    return reply.message | {"tool_calls": calls}

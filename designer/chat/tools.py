@@ -7,11 +7,11 @@ from functools import cache, reduce
 from designer.definition.base import Part
 from designer.definition.document import AgentDefinition, Edge, Input, Output
 from designer.definition.steps import STEP_TYPES
+from designer.llm.portable_schemas import portable_schema, undescribed
 from designer.llm.types import Json, Tool
 
 _TEXT = {"type": "string"}
 _USUAL_INPUT = ("name", "type", "description", "required", "default")
-_MOST_NESTED = 2  # a rule inside a rule is shown; deeper ones are accepted all the same
 
 
 def _object(required: list[str], /, **properties: Json) -> Json:
@@ -27,7 +27,7 @@ def brief_tools() -> tuple[Tool, ...]:
     """For a small context. `set_step` takes the same settings, which `read_step_type` shows one type at a time."""
     tools = [READ_STEP_TYPE]
     for tool in editing_tools():
-        properties = {name: _undescribed(each) for name, each in tool.parameters["properties"].items()}
+        properties = {name: undescribed(each) for name, each in tool.parameters["properties"].items()}
         parameters = tool.parameters | {"properties": properties}
         if tool.name == "set_step":
             parameters |= {"properties": {"id": _TEXT, "type": _TEXT}, "additionalProperties": True}
@@ -61,7 +61,7 @@ def _shape(schema: Json) -> str:
 @cache
 def editing_tools() -> tuple[Tool, ...]:
     # Steps give one name different meanings, so the system prompt describes their settings type by type.
-    steps = [{name: _undescribed(each) for name, each in _properties(kind).items()} for kind in STEP_TYPES.values()]
+    steps = [{name: undescribed(each) for name, each in _properties(kind).items()} for kind in STEP_TYPES.values()]
     step = _united(_object([], **properties) for properties in steps)["properties"]
     agent = {name: _properties(AgentDefinition)[name] for name in ("name", "description")}
     kind = {"type": "string", "enum": ["input", "step", "output", "edge"]}
@@ -101,35 +101,23 @@ def editing_tools() -> tuple[Tool, ...]:
 @cache
 def _properties(kind: type[Part]) -> Json:
     schema = kind.model_json_schema()
-    plain = _plain(schema, schema.get("$defs", {}), ()) or {}
+    plain = _plain(portable_schema(schema, schema.get("$defs", {}), describe_fields=True))
     return {name: each for name, each in plain["properties"].items() if name != "position"}
 
 
-def _undescribed(schema: Json) -> Json:
-    return {key: value for key, value in schema.items() if key != "description"}
-
-
-def _plain(schema: Json, definitions: Json, inside: tuple[str, ...]) -> Json | None:
-    """The schema in the subset that every provider takes: one type for each value, no references and no unions."""
+def _plain(schema: Json) -> Json:
+    """A portable schema made shorter still: one type for each value, with no unions, bounds or required keys."""
     described = {"description": schema["description"]} if "description" in schema else {}
-    if name := schema.get("$ref", "").rpartition("/")[2]:
-        if inside.count(name) >= _MOST_NESTED:
-            return None
-        found = _plain(_undescribed(definitions[name]), definitions, (*inside, name))
-        return found and found | described
-    if sides := schema.get("anyOf") or schema.get("oneOf"):
-        plain = [_plain(side, definitions, inside) for side in sides if side.get("type") != "null"]
-        return _united(filter(None, plain)) | described if any(plain) else None
+    if sides := schema.get("anyOf"):
+        return _united(_plain(side) for side in sides if side.get("type") != "null") | described
     result = {"type": schema.get("type", "string")} | described
-    if choices := [schema["const"]] if "const" in schema else schema.get("enum"):
-        result["enum"] = choices
+    if "enum" in schema:
+        result["enum"] = schema["enum"]
     if "items" in schema:
-        items = _plain(schema["items"], definitions, inside)
-        return items and result | {"items": items}
-    if "properties" in schema:
-        properties = {key: _plain(each, definitions, inside) for key, each in schema["properties"].items()}
-        result["properties"] = {key: each for key, each in properties.items() if each}
-    elif schema.get("additionalProperties"):
+        result["items"] = _plain(schema["items"])
+    elif "properties" in schema:
+        result["properties"] = {key: _plain(each) for key, each in schema["properties"].items()}
+    elif result["type"] == "object":
         result["additionalProperties"] = _TEXT
     return result
 
@@ -144,7 +132,7 @@ def _either(first: Json, second: Json) -> Json:
         return _TEXT
     result = first | second
     if first.get("description") != second.get("description"):
-        result = _undescribed(result)
+        result = undescribed(result)
     if "enum" in first and "enum" in second:
         result["enum"] = list(dict.fromkeys(first["enum"] + second["enum"]))
     else:

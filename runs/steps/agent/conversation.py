@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from designer.errors import UserError
+from designer.llm.history import sendable, with_arguments
 from designer.llm.tokens import estimate_message, estimate_request, message_text
 from designer.llm.types import NO_LIMIT, Json, Reply, Request, Tool, ToolCall
 from runs.steps.asking import sized
@@ -34,13 +35,8 @@ class Conversation:
         return "\n\n".join(map(message_text, given))
 
     def add_reply(self, reply: Reply) -> None:
-        message, self._must_call = reply.message, False
-        if reply.tool_calls:
-            # Some servers refuse a history that holds arguments which aren't JSON.
-            message = _with_arguments(message, lambda written: written if _is_json(written) else "{}")
-        elif not message_text(message).strip():
-            message = message | {"content": "(no reply)"}
-        self.messages.append(message)
+        self._must_call = False
+        self.messages.append(sendable(reply, "(no reply)"))
 
     def add_result(self, call: ToolCall, text: str) -> None:
         self._tool_names[call.id] = call.name
@@ -82,7 +78,7 @@ class Conversation:
 def _shortened(message: Json, excess: int) -> Json:
     if message.get("tool_calls"):
         stand_in = json.dumps({"note": "Left out, because these arguments don't fit your context."})
-        return _with_arguments(message, lambda written: written if len(written) <= _SHORTEST else stand_in)
+        return with_arguments(message, lambda written: written if len(written) <= _SHORTEST else stand_in)
     text, tokens = message_text(message), estimate_message(message)
     keep = len(text)
     while keep > _SHORTEST:
@@ -91,19 +87,3 @@ def _shortened(message: Json, excess: int) -> Json:
         if estimate_message(shorter) <= tokens - excess or keep == _SHORTEST:
             return shorter
     return message
-
-
-def _with_arguments(message: Json, change: Callable[[str], str]) -> Json:
-    calls = [
-        call | {"function": call["function"] | {"arguments": change(call["function"].get("arguments") or "")}}
-        for call in message["tool_calls"]
-    ]
-    return message | {"tool_calls": calls}
-
-
-def _is_json(text: str) -> bool:
-    try:
-        json.loads(text)
-    except (ValueError, RecursionError):
-        return False
-    return True

@@ -1,8 +1,7 @@
 """A tool node as the model sees it: its parameters before a call, and its result after."""
 
-from typing import Any
-
 from designer.definition.base import Step
+from designer.llm.portable_schemas import portable_schema
 from designer.llm.tokens import estimate_tokens
 from designer.llm.types import Json, Tool
 from designer.wording import clipped, counted
@@ -13,7 +12,6 @@ from runs.steps.contract.results import StepResult
 from runs.steps.contract.texts import text_of_file
 from runs.steps.typed_values import strict_object
 
-_PORTABLE_KEYWORDS = ("type", "description", "enum", "required", "minimum", "maximum")
 _LONGEST_SETTING = 300
 _FIRST_LINES = 1_000  # in characters
 
@@ -22,7 +20,7 @@ def describe_tool(tool: Step) -> Tool:
     schema = type(tool).model_json_schema()
     optional = tool.optional_arguments()
     parameters = {
-        name: _portable(schema["properties"][name], schema.get("$defs", {})) for name in tool.missing() + optional
+        name: portable_schema(schema["properties"][name], schema.get("$defs", {})) for name in tool.missing() + optional
     }
     for name in open_file_settings(tool):
         one: Json = {"type": "string", "description": "The id of a file"}
@@ -32,24 +30,6 @@ def describe_tool(tool: Step) -> Tool:
     fixed = clipped(tool.assignment, _LONGEST_SETTING)
     words = [tool.name and f"{tool.name}.", tool.purpose, fixed and f"It is set up for this: {fixed}"]
     return Tool(tool.id, " ".join(filter(None, words)), strict_object(parameters))
-
-
-def _portable(schema: Json, definitions: Json) -> Json:
-    """The schema in the few keywords that every provider accepts."""
-    if "$ref" in schema:
-        return _portable(definitions[schema["$ref"].rpartition("/")[2]], definitions)
-    kept: dict[str, Any] = {keyword: schema[keyword] for keyword in _PORTABLE_KEYWORDS if keyword in schema}
-    if "const" in schema:
-        kept["enum"] = [schema["const"]]
-    if options := schema.get("anyOf") or schema.get("oneOf"):
-        kept["anyOf"] = [_portable(option, definitions) for option in options]
-    for keyword in ("items", "additionalProperties"):
-        if isinstance(schema.get(keyword), dict):
-            kept[keyword] = _portable(schema[keyword], definitions)
-    if properties := schema.get("properties"):
-        kept["properties"] = {name: _portable(inner, definitions) for name, inner in properties.items()}
-        kept["required"] = [name for name, inner in properties.items() if inner.get("needed") or "default" not in inner]
-    return kept
 
 
 async def describe_result(ctx: StepContext, result: StepResult) -> str:
