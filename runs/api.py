@@ -20,6 +20,7 @@ from runs.engine.start import start_run
 from runs.engine.whole_job import AlreadyStarted, start_whole_job
 from runs.models import Run
 from runs.report import run_json
+from runs.shapes import RunReport
 from runs.steps.contract.results import NO_LIMIT, RunOptions
 
 router = Router(tags=["Runs"])
@@ -116,7 +117,7 @@ class EventOut(Schema):
 )
 def start(
     request: Request, agent_id: UUID, options: Query[OptionsIn], key: HeaderEx[str, P(alias="Idempotency-Key")] = ""
-) -> Status[Json]:
+) -> Status[RunReport]:
     """Start a run of the agent's latest revision. The same `Idempotency-Key` again gives the same run."""
     agent = visible_agent(request, agent_id)
     assert agent.revision
@@ -139,7 +140,7 @@ def start(
 
 
 @router.get("/agents/{uuid:agent_id}/runs", response={200: list[RunOut], **REFUSALS}, exclude_unset=True)
-def list_runs(request: Request, response: HttpResponse, agent_id: UUID, paging: Query[Paging]) -> list[Json]:
+def list_runs(request: Request, response: HttpResponse, agent_id: UUID, paging: Query[Paging]) -> list[RunReport]:
     """The agent's runs that you may see, newest first."""
     agent = visible_agent(request, agent_id)
     runs = Run.objects.visible_to(request.user).listed().filter(agent=agent).order_by("-created_at")
@@ -147,7 +148,7 @@ def list_runs(request: Request, response: HttpResponse, agent_id: UUID, paging: 
 
 
 @router.get("/runs/{uuid:run_id}", response=_RUN, exclude_unset=True)
-def get_run(request: Request, run_id: UUID, wait: QueryEx[float, P(ge=0)] = 0) -> Json:
+def get_run(request: Request, run_id: UUID, wait: QueryEx[float, P(ge=0)] = 0) -> RunReport:
     """With `wait`, the answer comes when the run settles, or after that many seconds (300 at most)."""
     visible = Run.objects.visible_to(request.user)
     started = time.monotonic()
@@ -161,14 +162,14 @@ def get_run(request: Request, run_id: UUID, wait: QueryEx[float, P(ge=0)] = 0) -
 
 
 @router.post("/runs/{uuid:run_id}/stop", response=_RUN, exclude_unset=True)
-def stop(request: Request, run_id: UUID, now: bool = False) -> Json:
+def stop(request: Request, run_id: UUID, now: bool = False) -> RunReport:
     """No new request starts. The run is `stopped` once the replies on their way are saved, or with `now` given up."""
     stop_run(run := controllable_run(request, run_id), at_once=now)
     return run_json(run)
 
 
 @router.post("/runs/{uuid:run_id}/resume", response=_RUN, exclude_unset=True)
-def resume(request: Request, run_id: UUID, budget: Query[NewBudgetIn]) -> Json:
+def resume(request: Request, run_id: UUID, budget: Query[NewBudgetIn]) -> RunReport:
     """Go on, and try what failed once more. A higher budget goes in the query, or in a JSON body."""
     run = controllable_run(request, run_id)
     resume_run(run, request.user, **_with_body(request, budget).limits())
@@ -176,7 +177,7 @@ def resume(request: Request, run_id: UUID, budget: Query[NewBudgetIn]) -> Json:
 
 
 @router.post("/runs/{uuid:run_id}/whole-job", response={202: RunOut, **_RUN}, exclude_unset=True)
-def whole_job(request: Request, run_id: UUID, budget: Query[NewBudgetIn]) -> Status[Json]:
+def whole_job(request: Request, run_id: UUID, budget: Query[NewBudgetIn]) -> Status[RunReport]:
     """Start the job that this rehearsal estimated, with a budget as for a resume. A second call gives the same run."""
     rehearsal, limits = controllable_run(request, run_id), _with_body(request, budget).limits()
     try:
@@ -192,7 +193,7 @@ def _with_body(request: Request, budget: NewBudgetIn) -> NewBudgetIn:
 
 
 @router.post("/runs/{uuid:run_id}/answer", response=_RUN, exclude_unset=True)
-def answer(request: Request, run_id: UUID, given: AnswerIn) -> Json:
+def answer(request: Request, run_id: UUID, given: AnswerIn) -> RunReport:
     """The first answer wins; a later one gets 409."""
     run = visible_run(request, run_id)
     answer_question(run, request.user, given.step, given.value, key=given.key)

@@ -1,12 +1,11 @@
 """A run as the API and the command line show it."""
 
-from typing import Any
-
 from runs.models import Run
+from runs.shapes import RunReport
 
 
-def run_json(run: Run) -> dict[str, Any]:
-    report = {
+def run_json(run: Run) -> RunReport:
+    report: RunReport = {
         "run": str(run.pk),
         "status": run.status,
         "error": run.error,
@@ -22,5 +21,10 @@ def run_json(run: Run) -> dict[str, Any]:
             "cost": run.cost,
         },
     }
-    sometimes = {"estimate": run.estimate, "in_flight": run.in_flight, "possibly_billed": run.possibly_billed}
-    return report | {name: value for name, value in sometimes.items() if value}
+    if run.estimate:
+        report["estimate"] = run.estimate
+    if run.in_flight:
+        report["in_flight"] = run.in_flight
+    if run.possibly_billed:
+        report["possibly_billed"] = run.possibly_billed
+    return report

@@ -7,7 +7,7 @@ from typing import Any
 
 from designer.definition.values import fingerprint
 from designer.templatetags import formats
-from designer.wording import counted
+from designer.wording import cost, counted
 from evaluations.models import EvaluationRun, Result
 from evaluations.wording import percent
 
@@ -82,7 +82,7 @@ def charts_of(trend: Trend, shown: Result) -> list[Chart]:
     priced = any(run.cost for run, _ in trend)
     return [
         _chart("Pass rate", trend, [_pass_rate(shown.counterpart(run)) for run, _ in trend], percent, top=1),
-        _chart("Cost", trend, figures("cost"), formats.cost)
+        _chart("Cost", trend, figures("cost"), cost)
         if priced
         else _chart("Tokens", trend, figures("tokens"), formats.number),
         _chart("Median latency", trend, figures("latency_ms"), formats.duration_ms),

@@ -13,6 +13,7 @@ from evaluations.models.runs import SCORED
 from evaluations.scoring.origins import find_maker
 from runs.engine.files import stored
 from runs.models import Run
+from runs.shapes import RunOutput
 
 
 def finished_run(trial: Trial) -> Run:
@@ -25,11 +26,11 @@ def finished_run(trial: Trial) -> Run:
     return trial.run
 
 
-def delivered_output(trial: Trial, name: str) -> dict[str, Any]:
+def delivered_output(trial: Trial, name: str) -> RunOutput:
     run = finished_run(trial)
     for output in run.outputs:
         if output["name"] == name and output["delivered"]:
-            return dict(output)
+            return output
     raise UserError(" ".join([f"The run did not deliver the output “{name}”.", *run.warnings[:1]]))
 
 

@@ -10,10 +10,11 @@ from designer.errors import UserError
 from runs.journal.events import Note, QuestionAnswered
 from runs.journal.trace import append_events
 from runs.models import Answer, Run
+from runs.shapes import AskedQuestion
 from runs.steps.contract.questions import read_answer
 
 
-def record_answer(run: Run, question: dict[str, Any], given: Any, author: User) -> Value:
+def record_answer(run: Run, question: AskedQuestion, given: Any, author: User) -> Value:
     """The caller holds the run's row."""
     value = read_answer(question["answer"], question["choices"], given)
     run.answers.create(step=question["step"], key=question["key"], value=encode(value), author=author)
@@ -24,7 +25,7 @@ def record_answer(run: Run, question: dict[str, Any], given: Any, author: User) 
 
 
 @transaction.atomic
-def answer_to(run: Run, question: dict[str, Any]) -> Value:
+def answer_to(run: Run, question: AskedQuestion) -> Value:
     """The recorded answer, else the next one given in advance, else None."""
     current = Run.objects.held(run.pk, run.attempt).select_for_update().first()
     if answer := Answer.objects.filter(run=run, key=question["key"]).first():

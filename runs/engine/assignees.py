@@ -1,7 +1,5 @@
 """Who is asked a Question, and who may answer it."""
 
-from typing import Any
-
 from django.contrib.auth.models import User
 
 from designer.accounts.usernames import person_named
@@ -9,6 +7,7 @@ from designer.definition.document import AgentDefinition
 from designer.errors import UserError
 from runs.engine.permission import may_spend
 from runs.models import Run
+from runs.shapes import AskedQuestion
 
 # The person who tries a draft or scores it answers its Questions, so that nobody else is shown the draft.
 TRIALS = (Run.Origin.DEBUG, Run.Origin.EVALUATION)
@@ -32,21 +31,21 @@ def check_assignee(name: str) -> None:
         )
 
 
-def _assignee(run: Run, question: dict[str, Any]) -> User | None:
+def _assignee(run: Run, question: AskedQuestion) -> User | None:
     return None if run.origin in TRIALS else _person(question.get("assignee", ""))
 
 
-def asked_person(run: Run, question: dict[str, Any]) -> User:
+def asked_person(run: Run, question: AskedQuestion) -> User:
     return _assignee(run, question) or run.owner
 
 
-def assign(run: Run, question: dict[str, Any]) -> None:
+def assign(run: Run, question: AskedQuestion) -> None:
     """From now on the assignee sees the run."""
     if (person := asked_person(run, question)) != run.owner:
         run.assignees.add(person)
 
 
-def answerable_by(run: Run, user: User) -> list[dict[str, Any]]:
+def answerable_by(run: Run, user: User) -> list[AskedQuestion]:
     """All of the open questions for someone who may set the run going; for anyone else, those assigned to them."""
     if not run.questions:
         return []

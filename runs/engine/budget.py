@@ -2,15 +2,16 @@
 
 import math
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from designer.llm.tokens import estimate_request
 from designer.llm.types import Model, Request
-from designer.templatetags.formats import cost
+from designer.wording import cost
 from runs.engine.unanswered import Unanswered
 from runs.journal.events import BudgetReached
 from runs.journal.trace import read_last
 from runs.models import Run
+from runs.shapes import Estimate
 from runs.steps.contract.results import RunOptions
 
 # An estimate from characters can fall short of a real tokenizer's count: usually by a little, and at worst by a lot.
@@ -54,7 +55,7 @@ def shortfall_of(run: Run) -> Shortfall | None:
     return Shortfall.from_data(reached.to_data()) if reached else None
 
 
-def estimate_of(run: Run) -> dict[str, Any] | None:
+def estimate_of(run: Run) -> Estimate | None:
     """A rehearsal's own, or for a whole job its rehearsal's."""
     rehearsal = Run.objects.filter(pk=run.options.get("rehearsal")).values_list("estimate", flat=True)
     return run.estimate or rehearsal.first()
@@ -62,8 +63,9 @@ def estimate_of(run: Run) -> dict[str, Any] | None:
 
 def higher_budgets(run: Run) -> dict[str, float]:
     """A figure to offer for the budget that stopped the run, and for each one that is below its estimate."""
-    estimate = estimate_of(run) or {}
-    estimated = {"max_tokens": estimate.get("tokens") or 0, "max_cost": estimate.get("cost") or 0}
+    estimate = estimate_of(run)
+    tokens, money = (estimate["tokens"], estimate["cost"] or 0) if estimate else (0, 0)
+    estimated = {"max_tokens": tokens, "max_cost": money}
     budgets = {name: most for name in estimated if (most := run.options.get(name))}
     higher = {name: _round_up(name, estimated[name] * 1.5) for name, most in budgets.items() if estimated[name] > most}
     if shortfall := shortfall_of(run):

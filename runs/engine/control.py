@@ -14,7 +14,7 @@ from designer.definition.values import encode, files_in
 from designer.errors import Conflict, UserError
 from designer.files.library import discard
 from designer.models import StoredFile
-from designer.templatetags.formats import cost
+from designer.wording import cost
 from runs.engine.answers import record_answer
 from runs.engine.assignees import answerable_by
 from runs.engine.files import FileAccess
@@ -29,6 +29,7 @@ from runs.engine.whole_job import whole_jobs_of
 from runs.journal.events import NewEvent
 from runs.journal.trace import append_events
 from runs.models import Run
+from runs.shapes import AskedQuestion
 from runs.steps.contract.questions import read_answer
 from runs.steps.contract.results import NO_LIMIT, RunOptions
 from runs.steps.contract.scope import Scope
@@ -104,7 +105,7 @@ def _check_room(run: Run, max_tokens: float | None, max_cost: float | None) -> N
         raise Invalid(Problem(("max_cost",), f"This run has cost {cost(run.cost)} already. {advice}"))
 
 
-def _check_answers_to(questions: list[dict[str, Any]], planned: Mapping[str, Sequence[Any]]) -> None:
+def _check_answers_to(questions: list[AskedQuestion], planned: Mapping[str, Sequence[Any]]) -> None:
     """A question that is being asked may allow less than its step does, as an approval in its last round."""
     for question in questions:
         for given in planned.get(question["step"], [])[:1]:

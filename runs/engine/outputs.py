@@ -1,13 +1,51 @@
-"""What a run delivers."""
+"""What a run delivers, and its warnings. Work that lacks the approval it needs is a draft and not a result."""
 
-from typing import Any
+from collections.abc import Mapping
+from typing import Literal, NamedTuple
 
+from designer.definition.base import Caution
+from designer.definition.checker import cautions_with_files
 from designer.definition.document import AgentDefinition, Output
+from designer.definition.references import references_in
 from designer.definition.values import FileRef, public
-from runs.engine.drafts import Draft, drafts_in
+from runs.engine.preflight import Preflight
+from runs.engine.state import RunState
 from runs.models import Run
+from runs.shapes import RunOutput
 from runs.steps.contract.outputs import mismatch
 from runs.steps.contract.results import StepResult
+
+_REACHED = ("completed", "failed")
+
+
+class Draft(NamedTuple):
+    state: Literal["rejected", "unreviewed"]
+    question: str
+
+
+def drafts_in(
+    agent: AgentDefinition, results: Mapping[str, StepResult], statuses: Mapping[str, str]
+) -> dict[str, Draft]:
+    """By step: those that were put up for approval and have none, and those made of them whatever the verdict."""
+    drafts: dict[str, Draft] = {}
+    for question in agent.flow:
+        reviewed = question.reviews
+        verdict = results[question.id].answer if question.id in results else None
+        if reviewed not in results or verdict == "approve" or statuses.get(question.id) == "skipped":
+            continue
+        made_of_it = {reviewed}
+        for step_id in results:  # each comes after those that it refers to
+            heeds_verdict = any(question.id in _used_by(agent, each) for each in (step_id, *agent.upstream(step_id)))
+            if made_of_it & _used_by(agent, step_id) and not heeds_verdict and step_id != question.id:
+                made_of_it.add(step_id)
+        draft = Draft("rejected" if verdict else "unreviewed", question.id)
+        drafts |= {step_id: draft for step_id in made_of_it if verdict or step_id not in drafts}
+    return drafts
+
+
+def _used_by(agent: AgentDefinition, step_id: str) -> set[str]:
+    steps = [agent.steps_by_id[step_id], *agent.tools_of(step_id)]
+    return {found.name for step in steps for _, text in step.templates() for found in references_in(text)}
 
 
 def _files(output: Output, result: StepResult) -> list[FileRef]:
@@ -16,7 +54,7 @@ def _files(output: Output, result: StepResult) -> list[FileRef]:
     return result.files if output.format == "file" else []
 
 
-def deliver(run: Run, agent: AgentDefinition, results: dict[str, StepResult]) -> list[dict[str, Any]]:
+def deliver(run: Run, agent: AgentDefinition, results: dict[str, StepResult]) -> list[RunOutput]:
     """The outputs whose step ran. A draft, or one that an excused step left out, is marked as not delivered.
 
     Where a step has to run again and has not finished, what it delivered before stays, marked as outdated.
@@ -32,10 +70,10 @@ def deliver(run: Run, agent: AgentDefinition, results: dict[str, StepResult]) ->
     return outputs
 
 
-def _given(output: Output, result: StepResult, agent: AgentDefinition, draft: Draft | None) -> dict[str, Any]:
+def _given(output: Output, result: StepResult, agent: AgentDefinition, draft: Draft | None) -> RunOutput:
     if draft and draft.state == "rejected":  # it stays in the trace, where no script takes it for the result
         result = StepResult()
-    given = {
+    given: RunOutput = {
         "name": output.name,
         "format": output.format,
         "text": result.text,
@@ -47,7 +85,7 @@ def _given(output: Output, result: StepResult, agent: AgentDefinition, draft: Dr
     return given | {"draft": draft.state} if draft else given
 
 
-def undelivered_warnings(outputs: list[dict[str, Any]]) -> list[str]:
+def undelivered_warnings(outputs: list[RunOutput]) -> list[str]:
     """A draft that has yet to be reviewed is no fault."""
     endings = {None: ".", "rejected": ": the reviewer rejected its draft."}
     return [
@@ -55,3 +93,23 @@ def undelivered_warnings(outputs: list[dict[str, Any]]) -> list[str]:
         for output in outputs
         if not output["delivered"] and output.get("draft") in endings
     ]
+
+
+def cautions_reached(state: RunState) -> list[str]:
+    """Worked out afresh and not saved with a step's result, which a later revision may take over."""
+    agent = state.agent
+
+    def step_of(caution: Caution) -> str:
+        kind, which = caution.place[:2]
+        return agent.outputs[int(which)].source if kind == "outputs" else str(which)
+
+    def was_reached(caution: Caution) -> bool:
+        if result := state.scope.results.get(step_of(caution)):
+            return caution.path in ("", result.data.get("path"))
+        return not caution.path and state.run.steps.get(step_of(caution)) in _REACHED
+
+    found = cautions_with_files(agent, Preflight(agent, state.options, state.files, state.scope).table)
+    told = (
+        f"In the step “{agent.steps_by_id[step_of(each)].label}”: {each.message}" for each in found if was_reached(each)
+    )
+    return list(dict.fromkeys(told))

@@ -1,14 +1,22 @@
-"""A step's row bookkeeping, on the run's journal and database."""
+"""A step's rows in a run: those that it already holds, and people's corrections of them.
 
-from collections.abc import AsyncIterator, Mapping
+They are the run's own, whatever has become of the saved answers.
+"""
+
+from collections.abc import AsyncIterator, Mapping, Sequence
+from uuid import UUID
+
+from django.db import transaction
+from django.db.models import Count, QuerySet
 
 from designer.definition.base import Step
-from runs.engine.corrections import corrected_in_other_versions, corrections_of, supersede
-from runs.engine.own_rows import as_given, asked_again_key, rows_of, versions_of
+from designer.definition.values import fingerprint
 from runs.journal.database import query
+from runs.journal.events import BatchStarted
 from runs.journal.journal import Journal
 from runs.journal.records import AnsweredRow
-from runs.models import Run
+from runs.journal.trace import read_all
+from runs.models import Correction, Event, RowRecord, Run
 from runs.steps.contract.rows import CorrectedRow, Corrections, OwnRow, RowBook, Version
 
 _ROWS_A_QUERY = 500
@@ -70,3 +78,85 @@ class RunRows(RowBook):
 
     def drop_corrections(self, number: int) -> None:
         self._journal.drop_corrections(self._span, number)
+
+
+def rows_of(version: Version) -> QuerySet[RowRecord]:
+    return RowRecord.objects.filter(run=version.run, batch=version.span)
+
+
+def versions_of(run: Run, step_id: str) -> list[Version]:
+    """The one that started last comes last."""
+    found: dict[tuple[UUID, str], Version] = {}
+    for holder in map(UUID, filter(None, [run.options.get("rehearsal"), str(run.pk)])):
+        for event in read_all(Event.objects.filter(run=holder, step=step_id), BatchStarted):
+            span = event.data.parent
+            found.pop((holder, span), None)
+            found[holder, span] = Version(holder, span, event.data.columns)
+    return list(found.values())
+
+
+def as_given(version: Version, records: Sequence[RowRecord]) -> list[OwnRow]:
+    made = Correction.objects.filter(run=version.run, batch=version.span, pending=False)
+    before: dict[int, dict[tuple[int, int], str]] = {}
+    if records:
+        for each in made.filter(number__range=(records[0].number, records[-1].number)).order_by("pk"):
+            before.setdefault(each.number, {}).setdefault((each.line, each.column), each.before)
+    return [
+        OwnRow(_as_answered(record), _uncorrected(record, before.get(record.number), version), record.number in before)
+        for record in records
+    ]
+
+
+def _as_answered(record: RowRecord) -> AnsweredRow:
+    return AnsweredRow(*(getattr(record, name) for name in AnsweredRow._fields))
+
+
+def _uncorrected(record: RowRecord, before: dict[tuple[int, int], str] | None, of: Version) -> list[list[str]] | None:
+    if record.error or not before:
+        return None if record.error else record.answer
+    lines = [list(line) for line in record.answer]
+    for (line, column), text in before.items():
+        if line < len(lines):
+            lines[line][column] = text
+            if of.columns[column]["type"] == "lookup":  # its NAME_match was changed with it
+                lines[line][column + 1] = "likely" if text else ""
+    return lines if any(map(any, lines)) else None
+
+
+def asked_again_key(span: str) -> str:
+    """Of the saved result that lists the rows to ask again: by each one's number, the request that it had."""
+    return fingerprint(span, "asked again")
+
+
+def corrections_of(run: Run, span: str, *, pending: bool = False) -> Corrections:
+    found: Corrections = {}
+    for correction in run.corrections.filter(batch=span, pending=pending).order_by("pk"):
+        found.setdefault(correction.number, {})[correction.line, correction.column] = correction.value
+    return found
+
+
+def corrected_in_other_versions(run: Run, step_id: str, span: str) -> list[CorrectedRow]:
+    if not (others := set(run.corrections.exclude(batch=span).values_list("batch", flat=True))):
+        return []
+    # A whole job starts with its rehearsal's corrections, and the rows that they were made in are still there.
+    versions = {version.span: version for version in versions_of(run, step_id)}
+    found = []
+    for other in sorted(others & versions.keys()):
+        rows = rows_of(versions[other])
+        corrected = rows.filter(number__in=run.corrections.filter(batch=other).values("number")).order_by("number")
+        uses = rows.filter(key__in=corrected.values("key")).values("key").annotate(rows=Count("pk"))
+        shared = {each["key"] for each in uses if each["rows"] > 1}
+        found += [
+            CorrectedRow(other, row.number, tuple(row.cells), None if given is None else row.key, row.key in shared)
+            for row, given, _ in as_given(versions[other], list(corrected))
+        ]
+    return found
+
+
+@transaction.atomic
+def supersede(run: Run, step_id: str, key: str, places: Mapping[CorrectedRow, int]) -> None:
+    """Make this the version of the step that holds these rows' corrections, under their new numbers."""
+    for row, number in places.items():
+        run.corrections.filter(batch=row.batch, number=row.number).update(batch=key[:16], number=number)
+    # Should an earlier version's input come back, its file must be written again, with the corrections made since.
+    run.results.filter(step=step_id, whole_step=True).exclude(key=key).delete()

@@ -5,9 +5,8 @@ from django.utils.timezone import now
 
 from designer.models import StoredFile
 from runs.engine.budget import Shortfall
-from runs.engine.cautions import cautions_reached
 from runs.engine.gate import STOPPED, Halt
-from runs.engine.outputs import deliver, undelivered_warnings
+from runs.engine.outputs import cautions_reached, deliver, undelivered_warnings
 from runs.engine.queue import enqueue
 from runs.engine.unanswered import write_off
 from runs.engine.walk import Walk

@@ -18,7 +18,7 @@ from designer.llm.types import Model, Observer
 from runs.engine.files import FileAccess
 from runs.engine.gate import Gate, Usage
 from runs.journal.database import query
-from runs.journal.events import NewEvent
+from runs.journal.events import NewEvent, Notice
 from runs.journal.journal import Journal
 from runs.models import Run
 from runs.steps.contract.results import RunOptions
@@ -68,7 +68,7 @@ class RunState:
         if message not in self.run.notices:
             self.run.notices = [*self.run.notices, message]
             self.journal.update_run(notices=self.run.notices)
-            self.journal.emit(NewEvent("notice", {"message": message}))
+            self.journal.emit(Notice(message=message).for_run())
 
     async def client(self, wanted: str | None, observer_for: Callable[[Model], Observer]) -> "Client":
         spec = self.options.model or wanted or None

@@ -3,8 +3,7 @@
 from collections.abc import Iterable
 from typing import Any, NamedTuple, Self
 
-from designer.templatetags.formats import cost
-from designer.wording import counted
+from designer.wording import cost, counted
 from runs.models import Run
 
 

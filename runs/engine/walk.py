@@ -12,6 +12,7 @@ from runs.engine.perform import perform_step
 from runs.engine.state import RunState
 from runs.journal.events import QuestionAsked, RepliesAwaited, StepSkipped
 from runs.models import Run
+from runs.shapes import AskedQuestion
 from runs.steps.contract.questions import SentBack, Waiting
 from runs.steps.contract.results import Feedback, StepResult
 
@@ -24,7 +25,7 @@ class Walk:
     def __init__(self, state: RunState) -> None:
         self.state, self.agent, self.results = state, state.agent, state.scope.results
         self.results.clear()
-        self.questions: list[dict[str, Any]] = []
+        self.questions: list[AskedQuestion] = []
         self.sent_back = False
         self._unstarted = list(self.agent.flow)
         self._skipped: set[str] = set()
@@ -103,7 +104,7 @@ class Walk:
             except UserError as error:
                 self.state.gate.close(Halt(Run.Status.FAILED, str(error), step.id))
 
-    def _ask(self, question: dict[str, Any]) -> None:
+    def _ask(self, question: AskedQuestion) -> None:
         self.questions.append(question)
         run, journal = self.state.run, self.state.journal
         if question["key"] not in [known["key"] for known in run.questions]:

@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from typing import Any
 from uuid import UUID
 
 from django.db import connection
@@ -11,6 +10,7 @@ from runs.journal.database import atomic_without_backing_off, insert
 from runs.journal.groups import Group, Rows, Table
 from runs.journal.trace import EVENT_COLUMNS, event_rows, stored_id
 from runs.models import Correction, Event, Run
+from runs.shapes import AskedQuestion
 
 _EVENTS = Table(Event, EVENT_COLUMNS)
 
@@ -63,7 +63,7 @@ def _update(group: Group, last_seq: int) -> None:
         cursor.execute(f"UPDATE {Run._meta.db_table} SET {changes} WHERE id = %s", [*values, stored_id(group.run_id)])
 
 
-def _open(run_id: UUID, question: dict[str, Any]) -> None:
+def _open(run_id: UUID, question: AskedQuestion) -> None:
     # Read afresh: an answer may have closed another question since this attempt began.
     run = Run.objects.filter(pk=run_id)
     others = [other for other in run.get().questions if other["step"] != question["step"]]

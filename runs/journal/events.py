@@ -6,10 +6,9 @@ is added to an existing type needs a default, because stored events lack it.
 
 from dataclasses import dataclass, field, fields
 from datetime import UTC, datetime
-from functools import cache
-from typing import Any, ClassVar, Literal, NamedTuple, Self, dataclass_transform
+from typing import Any, ClassVar, Literal, NamedTuple, Self, TypeVar, dataclass_transform
 
-from runs.journal.reports import AskedQuestion, BatchEstimate, Json, RunReport
+from runs.shapes import AskedQuestion, BatchEstimate, Json, RunReport
 
 EVENT_TYPES: dict[str, type["EventData"]] = {}
 
@@ -33,8 +32,7 @@ class _Layout(NamedTuple):
     spread: str | None
 
 
-@cache
-def _layout(kind: type) -> _Layout:
+def _layout_of(kind: type) -> _Layout:
     spread = next((each.name for each in fields(kind) if "spread" in each.metadata), None)
     optional = tuple(each.name for each in fields(kind) if "optional" in each.metadata)
     return _Layout(frozenset(each.name for each in fields(kind) if each.name != spread), optional, spread)
@@ -45,14 +43,15 @@ class EventData:
     """Each subclass is a dataclass. One without a `type` is a family: it stands for the types that extend it."""
 
     type: ClassVar[str]
+    _layout: ClassVar[_Layout]
 
     def __init_subclass__(cls) -> None:
-        dataclass(kw_only=True)(cls)
+        cls._layout = _layout_of(dataclass(kw_only=True)(cls))
         if "type" in vars(cls):
             EVENT_TYPES[cls.type] = cls
 
     def to_data(self) -> Json:
-        layout, data = _layout(type(self)), vars(self).copy()
+        layout, data = self._layout, vars(self).copy()
         for name in layout.optional:
             if data[name] is None:
                 del data[name]
@@ -62,7 +61,7 @@ class EventData:
 
     @classmethod
     def from_data(cls, data: Json) -> Self:
-        layout = _layout(cls)
+        layout = cls._layout
         values = {name: value for name, value in data.items() if name in layout.named}
         if layout.spread:
             values[layout.spread] = {name: value for name, value in data.items() if name not in layout.named}
@@ -73,6 +72,9 @@ class EventData:
 
     def for_run(self) -> NewEvent:
         return self.for_step("")
+
+
+E = TypeVar("E", bound=EventData)
 
 
 def read_event(name: str, data: Json) -> EventData | None:

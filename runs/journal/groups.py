@@ -12,6 +12,7 @@ from runs.journal.events import NewEvent
 from runs.journal.records import AnsweredRow, Saved
 from runs.journal.trace import stored_id
 from runs.models import ModelRequest, PromptPart, RowRecord, SavedAnswer, SavedResult
+from runs.shapes import AskedQuestion
 
 Rows = list[tuple[Any, ...]]
 
@@ -54,7 +55,7 @@ class Group:
     uncorrected: list[tuple[str, int]] = field(default_factory=list)  # rows that lose their corrections
     answers: dict[str, Saved] = field(default_factory=dict)
     results: dict[str, tuple[str, str, bool, bool]] = field(default_factory=dict)
-    questions: list[dict[str, Any]] = field(default_factory=list)
+    questions: list[AskedQuestion] = field(default_factory=list)
     run_fields: dict[str, Any] = field(default_factory=dict)
 
     def followed_by(self, groups: Iterable["Group"]) -> "Group":

@@ -14,6 +14,7 @@ from runs.journal.groups import Group, RequestRecord
 from runs.journal.records import AnsweredRow, Saved
 from runs.journal.writer import Outbox, writer_for_a_run
 from runs.models import SavedAnswer, SavedResult
+from runs.shapes import AskedQuestion
 
 _KEYS_A_QUERY = 900
 
@@ -53,7 +54,7 @@ class Journal:
     def update_run(self, **fields: Any) -> None:
         self._group().run_fields.update(fields)
 
-    def open_question(self, question: dict[str, Any]) -> None:
+    def open_question(self, question: AskedQuestion) -> None:
         self._group().questions.append(question)
 
     def add_request(self, record: RequestRecord) -> None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from datetime import datetime
-from typing import Any, Generic, NamedTuple, TypeVar, cast
+from typing import Any, Generic, NamedTuple, cast
 from uuid import UUID
 
 from django.db import connection, transaction
@@ -10,12 +10,10 @@ from django.db.models import QuerySet
 
 from designer.fields import dump_json
 from runs.journal.database import insert
-from runs.journal.events import EVENT_TYPES, EventData, NewEvent, names_of
+from runs.journal.events import EVENT_TYPES, E, EventData, NewEvent, names_of
 from runs.models import Event, Run
 
 EVENT_COLUMNS = ("run_id", "seq", "at", "type", "step", "data")
-
-E = TypeVar("E", bound=EventData)
 
 
 class Stored(NamedTuple, Generic[E]):

@@ -11,6 +11,7 @@ from django.utils.timezone import now
 from designer.fields import JSONText
 from designer.models import Agent, Revision, StoredFile
 from designer.models.files import show_files_of
+from runs.shapes import AskedQuestion, Estimate, RunOutput
 
 if TYPE_CHECKING:
     from designer.definition.document import AgentDefinition
@@ -87,13 +88,13 @@ class Run(models.Model):
     last_seq = models.PositiveBigIntegerField(default=0)
 
     steps = JSONText(default=dict, help_text="Status by step id")
-    questions = JSONText(default=list, help_text="Those that are open")
-    outputs = JSONText(default=list)
+    questions: list[AskedQuestion] = JSONText(default=list, help_text="Those that are open")  # type: ignore[assignment]
+    outputs: list[RunOutput] = JSONText(default=list)  # type: ignore[assignment]
     warnings = JSONText(default=list)
     notices = JSONText(default=list)
     error = JSONText(null=True, default=None)
     error_code = models.CharField(max_length=24, choices=ErrorCode, blank=True)
-    estimate = JSONText(null=True, default=None)
+    estimate: Estimate | None = JSONText(null=True, default=None)  # type: ignore[assignment]
     request_count = models.PositiveIntegerField(default=0)
     prompt_tokens = models.PositiveBigIntegerField(default=0)
     completion_tokens = models.PositiveBigIntegerField(default=0)

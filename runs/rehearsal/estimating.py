@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import Any
 
 from designer.connections.finding import find_model
 from designer.definition.base import Step
@@ -12,9 +11,12 @@ from designer.definition.references import references_in
 from designer.definition.values import FileRef, files_in
 from designer.errors import UserError
 from designer.llm.types import Model
+from runs.journal.events import BatchEstimated, ModelRequested, StageStarted, StepStarted
+from runs.journal.trace import read_all
 from runs.models import Run
 from runs.rehearsal.samples import samples_of
 from runs.rehearsal.taking_over import may_differ
+from runs.shapes import Agreement, BatchEstimate, Estimate, StepEstimate
 from runs.steps.contract.forecasts import Forecast, Rehearsed, Spend, with_longer_prompts
 from runs.steps.contract.runner import runner_of
 from runs.steps.contract.scope import Scope
@@ -29,10 +31,10 @@ class _Record:
     paid: Spend = field(default_factory=Spend)
     last_time: Spend = field(default_factory=Spend)  # a correction or a reviewer may have made it run more than once
     searches: defaultdict[str, Spend] = field(default_factory=lambda: defaultdict(Spend))  # a batch's, by its span
-    estimates: dict[str, dict[str, Any]] = field(default_factory=dict)  # likewise: a tool may be called several times
+    estimates: dict[str, BatchEstimate] = field(default_factory=dict)  # likewise: a tool may be called several times
 
 
-def estimate_for(run: Run, agent: AgentDefinition, scope: Scope) -> dict[str, Any] | None:
+def estimate_for(run: Run, agent: AgentDefinition, scope: Scope) -> Estimate | None:
     """None while a Question stands before every sample, since there is then nothing to go by."""
     estimate = _Estimator(run, agent, scope).estimate()
     return None if run.questions and not estimate["sample_rows"] else estimate
@@ -45,9 +47,11 @@ class _Estimator:
         self._changing = self._steps_that_change()
         self._caveats: list[str] = []
 
-    def estimate(self) -> dict[str, Any]:
-        whole, remaining, seconds, lines, agreements = Spend(), Spend(), 0.0, [], []
-        batches: list[dict[str, Any]] = []
+    def estimate(self) -> Estimate:
+        whole, remaining, seconds = Spend(), Spend(), 0.0
+        lines: list[StepEstimate] = []
+        agreements: list[Agreement] = []
+        batches: list[BatchEstimate] = []
         for step in (step for step in self._agent.steps if step.uses_model or runner_of(step).estimate):
             record, estimates = self._records[step.id], self._estimates_of(step)
             forecast = self._forecast(step, estimates)
@@ -57,17 +61,19 @@ class _Estimator:
             whole, remaining = whole + total, remaining + left
             seconds += max(record.last_time.seconds, left.seconds) if forecast.seconds is None else forecast.seconds
             batches += estimates.values()
-            named = {"step": step.id, "name": step.label}
-            agreements += [estimate["agreement"] | named for estimate in estimates.values() if "agreement" in estimate]
+            compared = [estimate["agreement"] for estimate in estimates.values() if "agreement" in estimate]
+            agreements += [agreement | {"step": step.id, "name": step.label} for agreement in compared]
             if estimates or total.requests:
                 rows = sum(estimate["rows"] for estimate in estimates.values()) if estimates else None
-                lines.append(named | {"rows": rows, "tokens": round(total.tokens), "cost": total.cost})
+                lines.append(
+                    StepEstimate(step=step.id, name=step.label, rows=rows, tokens=round(total.tokens), cost=total.cost)
+                )
         self._caveats += self._steps_left_out()
         if not any(step.has_rows for step in self._agent.steps):
             self._caveats.append("Only a batch takes a sample, and this agent has none, so it ran in full.")
         sources = {estimate.get("source", place): estimate for place, estimate in enumerate(batches)}
         firsts = [estimate for source, estimate in sources.items() if source is not None]
-        return {
+        found: Estimate = {
             "rows": sum(estimate["rows"] for estimate in firsts),
             "tokens": round(whole.tokens),
             "cost": whole.cost,
@@ -78,9 +84,10 @@ class _Estimator:
             "remaining_cost": None if whole.cost is None else remaining.cost,
             "steps": lines,
             "caveats": list(dict.fromkeys(self._caveats)),
-        } | ({"agreement": agreements[0], "agreements": agreements} if agreements else {})
+        }
+        return found | {"agreement": agreements[0], "agreements": agreements} if agreements else found
 
-    def _estimates_of(self, step: Step) -> dict[str, dict[str, Any]]:
+    def _estimates_of(self, step: Step) -> dict[str, BatchEstimate]:
         """Of a step in the flow, only that of its present inputs counts."""
         estimates = self._records[step.id].estimates
         if step.tool_of:
@@ -109,7 +116,7 @@ class _Estimator:
     def _sampled(self, files: list[FileRef]) -> list[FileRef]:
         return [file for file in files if file.id in self._samples and self._samples[file.id].will_change]
 
-    def _forecast(self, step: Step, estimates: dict[str, dict[str, Any]]) -> Forecast:
+    def _forecast(self, step: Step, estimates: dict[str, BatchEstimate]) -> Forecast:
         files = list(dict.fromkeys(files_in(self._scope.used_by(step))))
         sampled = {file: self._samples[file.id] for file in self._sampled(files)}
         rehearsed = Rehearsed(
@@ -144,20 +151,20 @@ class _Estimator:
 def _read_trace(run: Run, agent: AgentDefinition) -> defaultdict[str, _Record]:
     records: defaultdict[str, _Record] = defaultdict(_Record)
     comparing: set[str] = set()
-    kinds = ("step.started", "stage.started", "model.request", "batch.estimate")
-    for kind, step, data in run.events.filter(type__in=kinds).order_by("seq").values_list("type", "step", "data"):
-        record = records[step]
-        if kind == "step.started":
-            for each in (step, *(tool.id for tool in agent.tools_of(step))):
-                records[each].last_time = Spend()
-        elif kind == "stage.started" and data.get("comparing"):
-            comparing.add(data["span"])
-        elif kind == "batch.estimate":
-            record.estimates.pop(data["parent"], None)  # so that the latest comes last
-            record.estimates[data["parent"]] = data
-        elif kind == "model.request" and data["parent"] not in comparing:
-            spend = Spend(1, data["prompt_tokens"] + data["completion_tokens"], data["cost"], data["seconds"])
-            record.paid, record.last_time = record.paid + spend, record.last_time + spend
-            if not data["rows"]:
-                record.searches[data["parent"]] += spend
+    for event in read_all(run.events.all(), StepStarted, StageStarted, ModelRequested, BatchEstimated):
+        record = records[event.step]
+        match data := event.data:
+            case StepStarted():
+                for each in (event.step, *(tool.id for tool in agent.tools_of(event.step))):
+                    records[each].last_time = Spend()
+            case StageStarted() if data.details.get("comparing"):
+                comparing.add(data.span)
+            case BatchEstimated():
+                record.estimates.pop(data.parent, None)  # so that the latest comes last
+                record.estimates[data.parent] = data.estimate
+            case ModelRequested() if data.parent not in comparing:
+                spend = Spend(1, data.prompt_tokens + data.completion_tokens, data.cost, data.seconds)
+                record.paid, record.last_time = record.paid + spend, record.last_time + spend
+                if not data.rows:
+                    record.searches[data.parent] += spend
     return records

@@ -7,7 +7,10 @@ from django.utils.safestring import SafeString, mark_safe
 
 from designer.files.store import visible_files
 from designer.formats.citations import Citation, citations_in, split_citations
+from runs.journal.events import StepFinished
+from runs.journal.trace import read_all
 from runs.models import Run
+from runs.shapes import AskedQuestion
 
 register = template.Library()
 
@@ -39,13 +42,12 @@ def openable_sources(context: template.RequestContext, data: dict[str, Any]) -> 
 
 
 @register.simple_tag
-def sources_behind(run: Run, question: dict[str, Any]) -> list[dict[str, Any]]:
+def sources_behind(run: Run, question: AskedQuestion) -> list[dict[str, Any]]:
     """The named values of the steps that hold the quotes for a question's citations."""
     text = f"{question['prompt']}\n{question.get('draft', '')}"
     if not (wanted := {cited.id for cited in citations_in(text)}):
         return []
-    finished = run.events.filter(type="step.finished").order_by("-seq").values_list("data", flat=True)
-    results = [(event.get("result") or {}).get("data", {}) for event in finished]
+    results = [event.data.values for event in reversed(read_all(run.events.all(), StepFinished))]
     results = [data for data in results if "sources_used" in data]
     word_for_word = [data for data in results if data.get("response") and data["response"] in text]
     found = []

@@ -5,7 +5,6 @@ import os
 import shutil
 import tempfile
 from pathlib import Path
-from typing import Any
 
 from designer.errors import UserError
 from designer.files.store import local_path
@@ -14,6 +13,7 @@ from designer.models import StoredFile
 from runs.journal.events import RunSettled
 from runs.journal.trace import read_all
 from runs.models import Run
+from runs.shapes import RunOutput
 
 
 def check_folder(folder: Path) -> None:
@@ -23,7 +23,7 @@ def check_folder(folder: Path) -> None:
         raise UserError(f"Files can't be written to {folder}. Give --out a folder that you may write to.")
 
 
-def write_files(run: Run, folder: Path) -> list[dict[str, Any]]:
+def write_files(run: Run, folder: Path) -> list[RunOutput]:
     """The run's outputs, with each file's `path`. An earlier result is replaced, but never one of the run's inputs."""
     files = {str(file.pk): file for file in run.files.all()}
     given = [file for file in files.values() if file.kind == StoredFile.Kind.INPUT]

@@ -1,13 +1,12 @@
 """A rehearsal's estimate, in words."""
 
 from collections.abc import Iterator
-from typing import Any
 
-from designer.templatetags.formats import cost, duration
-from designer.wording import counted
+from designer.wording import cost, counted, duration
+from runs.shapes import Estimate
 
 
-def estimate_in_words(estimate: dict[str, Any]) -> Iterator[str]:
+def estimate_in_words(estimate: Estimate) -> Iterator[str]:
     size = (
         f"{counted(estimate['rows'], 'row')}, about {estimate['tokens']:,} tokens and {duration(estimate['seconds'])}"
     )

@@ -7,10 +7,8 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
 
-from designer.templatetags.formats import cost
-from designer.wording import counted
+from designer.wording import cost, counted
 from runs.engine.budget import higher_budgets, shortfall_of
 from runs.engine.execute import execute
 from runs.engine.gate import STOPPED
@@ -19,6 +17,7 @@ from runs.engine.shutdown import Signals, wind_down
 from runs.engine.unanswered import Unanswered
 from runs.models import Run
 from runs.report import run_json
+from runs.shapes import RunReport
 from runs.terminal.command import EXIT_STATUS, TerminalCommand
 from runs.terminal.delivery import write_files
 from runs.terminal.estimate import estimate_in_words
@@ -76,7 +75,7 @@ def report(command: TerminalCommand, run: Run, out: Path) -> int:
     return EXIT_STATUS.get(result["status"], 1)
 
 
-def _in_words(run: Run, result: dict[str, Any]) -> Iterator[str]:
+def _in_words(run: Run, result: RunReport) -> Iterator[str]:
     for output in result["outputs"]:
         if output.get("draft") == "unreviewed":
             yield f"{output['name']}: a draft, not approved yet."

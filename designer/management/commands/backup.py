@@ -7,7 +7,7 @@ from django.utils.timezone import now
 
 from designer.operations.backups import back_up
 from designer.operations.commands import explained, warn_of_missing_files
-from designer.templatetags.formats import filesize
+from designer.wording import filesize
 
 
 class Command(BaseCommand):

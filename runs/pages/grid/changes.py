@@ -16,7 +16,7 @@ from designer.files.stored_tables import open_table
 from designer.formats.tables import find_column
 from designer.wording import clipped
 from runs.engine.control import redo_step
-from runs.engine.own_rows import asked_again_key
+from runs.engine.row_book import asked_again_key
 from runs.journal.events import RowsCorrected, RowsRetried
 from runs.models import Correction, RowRecord
 from runs.pages.grid.batches import Batch, batches_of

@@ -17,7 +17,7 @@ from designer.formats.tables import TableInfo, csv_chunks, new_column_names
 from designer.models import StoredFile
 from designer.web.http import Request
 from runs.access import controllable_run, may_control, run_changed, visible_run
-from runs.engine.corrections import corrections_of
+from runs.engine.row_book import corrections_of
 from runs.models import RowRecord
 from runs.pages.exchanges import exchange_context
 from runs.pages.grid import changes
@@ -136,7 +136,7 @@ def download(request: Request, run_id: UUID, span: str, kind: str) -> HttpRespon
     failed = shown.rows.filter(error__isnull=False).exclude(number__in=by_hand)
     reason = new_column_names(header, ["reason"]) if failed.exists() else []
 
-    source = run.files.filter(pk=batch.started.source.get("id")).first()
+    source = run.files.filter(pk__in=[batch.started.source.get("id")]).first()
 
     def rows() -> Iterator[list[str]]:
         for record in _with_originals(shown.each_row(), source if kind == "xlsx" else None):

@@ -2,7 +2,6 @@
 
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any
 from uuid import UUID
 
 from django.contrib.auth.models import User
@@ -13,6 +12,7 @@ from runs.engine.assignees import answerable_by, asked_person
 from runs.journal.events import QuestionAsked
 from runs.models import Run
 from runs.pages.lists.rows import ListedRun
+from runs.shapes import AskedQuestion
 
 _ENOUGH_TO_ASK = ("owner", "origin", "questions", "revision")
 
@@ -20,7 +20,7 @@ _ENOUGH_TO_ASK = ("owner", "origin", "questions", "revision")
 @dataclass(frozen=True)
 class Card:
     run: Run
-    questions: list[dict[str, Any]]
+    questions: list[AskedQuestion]
 
     @property
     def subject(self) -> str:

@@ -20,6 +20,8 @@ from designer.web.http import Request, go_to
 from designer.wording import clipped
 from runs.access import visible_run
 from runs.engine.start import start_run
+from runs.journal.events import Ended
+from runs.journal.trace import read_all
 from runs.models import Run
 from runs.steps.contract.results import RunOptions
 
@@ -51,10 +53,10 @@ def analysed_by(run: Run) -> Analysed | None:
     readers = {step.id: step for step in run.definition.steps if "coverage" in step.gives()}
     if run.status not in _FINISHED or not readers:
         return None
-    events = run.events.filter(type__in=("step.finished", "tool.finished"), step__in=readers).order_by("seq")
+    events = read_all(run.events.filter(step__in=readers), Ended)
     # A step that ran again counts as it last ran. Each call of a tool counts.
-    latest = {(event.step, event.data["span"] if readers[event.step].tool_of else ""): event for event in events}
-    results = [(step, (event.data.get("result") or {}).get("data", {})) for (step, _), event in latest.items()]
+    latest = {(event.step, event.data.span if readers[event.step].tool_of else ""): event for event in events}
+    results = [(step, event.data.values) for (step, _), event in latest.items()]
     if not (results := [(step, data) for step, data in results if data.get("sources")]):
         return None
     ids = dict.fromkeys(source["id"] for _, data in results for source in data["sources"])

@@ -7,10 +7,11 @@ from django.db.models import Count
 from designer.definition.values import decode, public
 from designer.formats.citations import replace_citations
 from runs.journal.events import Ended, RunFinished
-from runs.journal.trace import read_all
+from runs.journal.trace import Stored, read_all
 from runs.models import Run
 from runs.pages.grid.batches import batches_of
 from runs.pages.inspecting.values import add_notes, shown_values
+from runs.shapes import RunOutput
 
 
 def results_context(run: Run) -> dict[str, Any]:
@@ -22,19 +23,24 @@ def results_context(run: Run) -> dict[str, Any]:
     promised = {output.name: output.description for output in run.definition.outputs}
     endings = read_all(run.events.all(), RunFinished) if run.attempt > 1 else []
     pending = _pending_corrections(run)
-    for output in outputs:
+
+    def shown(output: RunOutput) -> dict[str, Any]:
         made_from = {output["step"], *run.definition.upstream(output["step"])}
-        output["pending"] = sum(count for step, count in pending if step in made_from)
-        output["description"] = promised[output["name"]]
-        output["plain_text"] = replace_citations(output["text"], lambda cited: f"[{cited.rank}]")
-        output["versions"] = _earlier_versions(output, [(event.at, event.data.report["outputs"]) for event in endings])
-        output["from_batch"] = steps[output["step"]].has_rows
-        output["from_agent"] = steps[output["step"]].follows_outputs
+        return {
+            **output,
+            "pending": sum(count for step, count in pending if step in made_from),
+            "description": promised[output["name"]],
+            "plain_text": replace_citations(output["text"], lambda cited: f"[{cited.rank}]"),
+            "versions": _earlier_versions(output, endings),
+            "from_batch": steps[output["step"]].has_rows,
+            "from_agent": steps[output["step"]].follows_outputs,
+        }
+
     skipped = [output.name for output in run.definition.outputs if run.steps.get(output.source) == "skipped"]
     held_back = [output for output in run.outputs if "draft" in output and not (run.questions or run.is_active)]
     return {
         "inputs": shown_values(inputs),
-        "outputs": outputs,
+        "outputs": [shown(output) for output in outputs],
         "held_back": held_back,
         "skipped": skipped,
         "readings": _readings(run, outputs),
@@ -48,22 +54,22 @@ def _pending_corrections(run: Run) -> list[tuple[str, int]]:
     return [(batch.step.tool_of or batch.step.id, counts.get(batch.span, 0)) for batch in batches]
 
 
-def _earlier_versions(output: dict[str, Any], endings: list[tuple[Any, list[dict[str, Any]]]]) -> list[dict[str, Any]]:
+def _earlier_versions(output: RunOutput, endings: list[Stored[RunFinished]]) -> list[dict[str, Any]]:
     """What this output held each time that the run ended, oldest first, without what it holds now."""
     versions: dict[str, dict[str, Any]] = {}
-    for at, outputs in endings:
-        for old in outputs:
+    for ending in endings:
+        for old in ending.data.report["outputs"]:
             if old["name"] == output["name"] and old["delivered"]:
-                versions.setdefault(_identity(old), old | {"at": at})
+                versions.setdefault(_identity(old), {**old, "at": ending.at})
     versions.pop(_identity(output), None)
     return list(versions.values())
 
 
-def _identity(output: dict[str, Any]) -> str:
+def _identity(output: RunOutput) -> str:
     return " ".join(file["id"] for file in output["files"]) or str(output["text"])
 
 
-def _readings(run: Run, outputs: list[dict[str, Any]]) -> list[tuple[str, dict[str, Any]]]:
+def _readings(run: Run, outputs: list[RunOutput]) -> list[tuple[str, dict[str, Any]]]:
     """The sources of steps that read documents for a later one, whose citations lead back to them."""
     shown = {output["step"] for output in outputs if output["data"].get("sources")}
     readers = [step.id for step in run.definition.steps if "sources" in step.gives() and step.id not in shown]

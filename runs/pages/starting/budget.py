@@ -1,12 +1,12 @@
 """The budget's fields, wherever a run is started or resumed."""
 
 from dataclasses import dataclass
-from typing import Any
 
 from django import forms
 
 from runs.engine.budget import estimate_of, higher_budgets
 from runs.models import Run
+from runs.shapes import Estimate
 
 
 class BudgetForm(forms.Form):
@@ -27,7 +27,7 @@ class BudgetForm(forms.Form):
 class Offer:
     fields: list[forms.BoundField]
     raised: bool
-    estimate: dict[str, Any] | None
+    estimate: Estimate | None
 
 
 def offered_budget(run: Run) -> Offer:

@@ -1,8 +1,8 @@
 """Asking a rehearsal's sample both one row and many rows a request, to see how often the answers agree."""
 
 from dataclasses import replace
-from typing import Any
 
+from runs.shapes import Agreement
 from runs.steps.batch_transform.feeding import Feeder
 from runs.steps.batch_transform.items import Outcome
 from runs.steps.batch_transform.job import AUTO_ROWS, Job
@@ -32,7 +32,7 @@ class _Side:
         return None if outcome.error else " | ".join(cell_text(line[place]) for line in outcome.lines)
 
 
-async def compare_packs(job: Job, rows: list[Numbered], ctx: StepContext) -> dict[str, Any]:
+async def compare_packs(job: Job, rows: list[Numbered], ctx: StepContext) -> Agreement:
     size = job.rows_per_request if job.rows_per_request > 1 else _SMALL_MODEL_ROWS if job.model.small else AUTO_ROWS
     alone, packed = await _ask(job, rows, 1, ctx), await _ask(job, rows, size, ctx)
     places = positions(job.step, documents=False)

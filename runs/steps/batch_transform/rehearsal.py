@@ -5,11 +5,11 @@ import random
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass
 from itertools import pairwise
-from typing import Any
 
 from designer.definition.steps.batch_transform import BatchTransform
 from designer.definition.values import FileRef, fingerprint
 from designer.wording import counted
+from runs.shapes import BatchEstimate
 from runs.steps.batch_transform.asking import Asker
 from runs.steps.batch_transform.census import Census, take_census
 from runs.steps.batch_transform.job import Job, derived_key
@@ -46,7 +46,7 @@ class _Work:
 
 async def estimate_whole(
     job: Job, rows: list[Numbered], asker: Asker, reused: int, ctx: StepContext
-) -> tuple[dict[str, Any], Sample]:
+) -> tuple[BatchEstimate, Sample]:
     """The estimate, and what later steps need to know of the sample that this batch hands them."""
     paid, usage, packer = asker.usage, await _best_known(job, asker.usage, ctx), asker.packer
     census, samples = await take_census(job, rows, ctx), await ctx.samples()
@@ -73,7 +73,7 @@ async def estimate_whole(
     seconds = await ctx.seconds_for(paid.requests + requests, tokens, usage.seconds_for(size if work.asked else None))
 
     in_sample = len({job.row_key(number, job.sent_cells(cells)) for number, cells in rows})
-    estimate = {
+    estimate: BatchEstimate = {
         "rows": work.rows,
         "tokens": tokens,
         "cost": job.model.cost(paid.prompt_tokens + prompt, paid.reply_tokens + reply),

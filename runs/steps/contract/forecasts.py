@@ -2,11 +2,11 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 from designer.definition.base import Step
 from designer.definition.document import AgentDefinition
 from designer.llm.types import Model
+from runs.shapes import BatchEstimate
 
 
 @dataclass(frozen=True)
@@ -32,7 +32,7 @@ class Rehearsed:
     changing: set[str]  # the steps whose result will be another in the whole job
     runs_again: bool  # it finished, and the whole job won't take its result over
     last_time: Spend
-    estimates: Mapping[str, dict[str, Any]]  # what a step with rows made of its sample, by the span of each call
+    estimates: Mapping[str, BatchEstimate]  # what a step with rows made of its sample, by the span of each call
     searches: Mapping[str, Spend]  # its requests that held no rows, likewise
     tokens_read: float  # in the files that it refers to
     tokens_to_come: float  # how many more those will hold in the whole job

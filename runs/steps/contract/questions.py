@@ -1,11 +1,12 @@
 """What a person is asked, and what counts as an answer."""
 
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, cast
 
 from designer.definition.traits import AnswerKind
 from designer.definition.values import FileRef, Value
 from designer.errors import UserError
+from runs.shapes import AskedQuestion
 from runs.steps.contract.scalars import read_boolean, read_number
 
 VERDICTS = ("approve", "reject")
@@ -20,16 +21,16 @@ class Question:
     assignee: str = ""
     details: dict[str, Any] = field(default_factory=dict)  # plain JSON for the page: the draft, the round
 
-    def to_json(self, step: str, key: str) -> dict[str, Any]:
+    def to_json(self, step: str, key: str) -> AskedQuestion:
         shown = {"step": step, "prompt": self.prompt, "answer": self.answer, "choices": self.choices}
         files = [file.public() for file in self.files]
-        return shown | {"files": files, "key": key, "assignee": self.assignee} | self.details
+        return cast(AskedQuestion, shown | {"files": files, "key": key, "assignee": self.assignee} | self.details)
 
 
 class Waiting(Exception):
     """The step can't go on until a person answers."""
 
-    def __init__(self, question: dict[str, Any]) -> None:
+    def __init__(self, question: AskedQuestion) -> None:
         self.question = question
 
 

@@ -6,6 +6,7 @@ from typing import Any
 
 from designer.definition.values import FileRef, TableRef, Value, decode, encode, public
 from designer.llm.types import Reply, RequestFailed
+from runs.shapes import BatchEstimate
 
 NO_LIMIT = math.inf
 
@@ -49,7 +50,7 @@ class StepResult:
     failure_files: list[FileRef] = field(default_factory=list)  # delivered with a Table output too
     unfinished: bool = False  # a resume should run the step again, to retry what failed
     excused: bool = False  # the step said what it could not deliver, so its outputs are not checked
-    estimate: dict[str, Any] | None = None  # a rehearsal's rows, tokens, cost and seconds for the whole job
+    estimate: BatchEstimate | None = None  # a rehearsal's rows, tokens, cost and seconds for the whole job
     sample: dict[str, Any] | None = None  # the fields of a Sample, if its table and files are of a rehearsal's rows
 
     def _values(self) -> dict[str, Any]:
