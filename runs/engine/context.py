@@ -22,14 +22,15 @@ from runs.engine.assignees import assign
 from runs.engine.dating import words_about_the_date
 from runs.engine.gate import Halt
 from runs.engine.privacy import keep_privately, take_files
-from runs.engine.progress import Progress
+from runs.engine.progress import Throttle
 from runs.engine.readings import doubt_warning, encoding_notice
 from runs.engine.recorder import Recorder
 from runs.engine.row_book import RunRows
 from runs.engine.state import RunState
 from runs.journal.database import in_background, query
-from runs.journal.events import NewEvent
+from runs.journal.events import E, Ended, FileSaved, Nested, Note, Progress, StageFinished, StageStarted
 from runs.journal.records import Saved
+from runs.journal.trace import read_all
 from runs.models import Run
 from runs.rehearsal.samples import samples_of
 from runs.steps.contract import texts
@@ -57,7 +58,7 @@ class RunContext(StepContext):
         self._state, self._step, self._journal = state, step, state.journal
         # Only what the designer wrote holds references: a tool's arguments come from a model, and stay as they are.
         self._templates = {template for _, template in state.agent.steps_by_id[step.id].templates()}
-        self._progress = Progress(lambda: state.run.steps.get(step.id) == "running")
+        self._progress = Throttle(lambda: state.run.steps.get(step.id) == "running")
         self._thinking = step.wanted_thinking
         self._tools = tools
         self.agent, self.options = state.agent, state.options
@@ -102,21 +103,21 @@ class RunContext(StepContext):
 
     # The trace
 
-    def emit(self, type: str, /, **data: Any) -> None:
-        self._journal.emit(NewEvent(type, {"parent": self.span, **data}, self._step.id))
+    def emit(self, event: Nested) -> None:
+        event.parent = self.span
+        self._journal.emit(event.for_step(self._step.id))
 
-    async def emitted(self, type: str) -> list[tuple[int, dict[str, Any]]]:
-        events = self._state.run.events.filter(type=type, step=self._step.id).order_by("seq")
-        return await query(lambda: list(events.values_list("seq", "data")))
+    async def emitted(self, kind: type[E]) -> list[tuple[int, E]]:
+        events = await query(lambda: read_all(self._state.run.events.filter(step=self._step.id), kind))
+        return [(event.seq, event.data) for event in events]
 
     async def finished_data(self) -> list[dict[str, Any]]:
         await self._journal.flush()
-        events = self._state.run.events.filter(type__in=("step.finished", "tool.finished")).order_by("seq")
-        found = await query(lambda: list(events.values_list("data", flat=True)))
-        return [each["result"]["data"] for each in found if each.get("result")]
+        events = await query(lambda: read_all(self._state.run.events.all(), Ended))
+        return [event.data.values for event in events if event.data.result]
 
     def note(self, message: str, **data: Any) -> None:
-        self.emit("note", message=message, **data)
+        self.emit(Note(message=message, details=data))
 
     def notice(self, message: str) -> None:
         self._state.notice(message)
@@ -126,13 +127,13 @@ class RunContext(StepContext):
             self.warnings.append(message)
 
     def progress(self, done: int, total: int, **data: Any) -> None:
-        self._progress.report(lambda: self.emit("progress", done=done, total=total, **data), last=done >= total)
+        self._progress.report(lambda: self.emit(Progress(done=done, total=total, details=data)), last=done >= total)
 
     @contextmanager
     def stage(self, name: str, **data: Any) -> Iterator[StepContext]:
         inner = copy.copy(self)
         inner.span = fingerprint(self.span, name)[:16]
-        self.emit("stage.started", span=inner.span, name=name, **data)
+        self.emit(StageStarted(span=inner.span, name=name, details=data))
         status = "stopped"
         try:
             yield inner
@@ -141,7 +142,7 @@ class RunContext(StepContext):
             status = "failed"
             raise
         finally:
-            self.emit("stage.finished", span=inner.span, status=status)
+            self.emit(StageFinished(span=inner.span, status=status))
 
     # The model
 
@@ -293,7 +294,7 @@ class RunContext(StepContext):
             return file.ref
 
         file = await in_background(save_and_attach)
-        self.emit("file.saved", **file.public())
+        self.emit(FileSaved(file=file.public()))
         return file
 
     # Tools and people

@@ -3,9 +3,10 @@
 import asyncio
 import errno
 import logging
+import sqlite3
 from collections import Counter
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 from designer.definition.base import Step
 from designer.definition.traits import Reuse
@@ -13,8 +14,19 @@ from designer.definition.values import fingerprint, public
 from designer.errors import UserError
 from runs.engine.context import RunContext
 from runs.engine.state import RunState
-from runs.journal.database import query
-from runs.journal.events import NewEvent
+from runs.journal.database import query, sqlite_code
+from runs.journal.events import (
+    Began,
+    CheckFailed,
+    StepFinished,
+    StepResumed,
+    StepStarted,
+    StepWaiting,
+    ToolFinished,
+    ToolStarted,
+    ToolWaiting,
+)
+from runs.journal.trace import read_last
 from runs.steps.contract.context import StepContext
 from runs.steps.contract.conventions import conventions_of
 from runs.steps.contract.outputs import mismatches
@@ -30,7 +42,8 @@ def explain(error: BaseException) -> str:
     """Why something failed, for the user. What we did not foresee is logged with its traceback."""
     if isinstance(error, UserError):
         return str(error)
-    if getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG) or "disk is full" in str(error):
+    no_room = getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+    if no_room or sqlite_code(error) == sqlite3.SQLITE_FULL:
         return "The disk is full, so nothing more could be saved. Free some space, then resume the run."
     logger.error("A run failed unexpectedly", exc_info=error)
     return f"Branchline met an error of its own ({type(error).__name__}). Finished work is kept; the log has details."
@@ -54,11 +67,16 @@ def step_key(state: RunState, step: Step, feedback: list[Feedback]) -> str:
 
 async def perform_step(state: RunState, step: Step, feedback: list[Feedback]) -> StepResult:
     ctx = _context(state, step, step_key(state, step, feedback), feedback)
-    return await _perform(state, step, ctx, "step", {"parent": None})
+    return await _perform(state, step, ctx)
 
 
 def _context(state: RunState, step: Step, key: str, feedback: list[Feedback]) -> RunContext:
     return RunContext(state, step, key, feedback, _ToolCalls(state, key))
+
+
+class _Call(NamedTuple):
+    parent: str  # the span in which the tool was called
+    arguments: dict[str, Any]
 
 
 class _ToolCalls:
@@ -86,33 +104,43 @@ class _ToolCalls:
 
     async def run(self, tool: Step, arguments: dict[str, Any], span: str) -> StepResult:
         step, allowed = filled_in(tool, arguments)
-        result = await _perform(self._state, step, self._context(step), "tool", {"parent": span, "arguments": allowed})
+        result = await _perform(self._state, step, self._context(step), _Call(span, allowed))
         self._answered[step_key(self._state, step, [])] += 1
         return result
 
 
-async def _perform(state: RunState, step: Step, ctx: RunContext, kind: str, details: dict[str, Any]) -> StepResult:
-    def emit(what: str, **data: Any) -> None:
-        event = {"span": ctx.span, "parent": details["parent"], **data}
-        state.journal.emit(NewEvent(f"{kind}.{what}", event, step.id))
+def _beginning(state: RunState, step: Step, span: str, call: _Call | None) -> Began:
+    name, inputs = step.label, public(state.scope.used_by(step))
+    if call:
+        return ToolStarted(
+            span=span, parent=call.parent, step_type=step.type, name=name, inputs=inputs, arguments=call.arguments
+        )
+    resumed = state.run.steps.get(step.id) in ("running", "waiting", "stopped", "failed")
+    return (StepResumed if resumed else StepStarted)(span=span, step_type=step.type, name=name, inputs=inputs)
 
-    def finish(status: str, **data: Any) -> None:
+
+async def _perform(state: RunState, step: Step, ctx: RunContext, call: _Call | None = None) -> StepResult:
+    parent = call.parent if call else None
+
+    def finish(
+        status: str, error: str | None = None, result: dict[str, Any] | None = None, reused: bool | None = None
+    ) -> None:
         state.set_status(step.id, status)
-        emit("waiting" if status == "waiting" else "finished", status=status, **data)
+        kind = ToolFinished if call else StepFinished
+        ended = kind(span=ctx.span, parent=parent, status=status, error=error, result=result, reused=reused)
+        state.journal.emit(ended.for_step(step.id))
 
     saved = await state.journal.saved_result(ctx.key)
-    before = state.run.steps.get(step.id)
     if saved is not None and await _is_in_trace(state, step, ctx):
         return StepResult.from_stored(saved)
 
-    inputs = public(state.scope.used_by(step))
-    resumed = kind == "step" and before in ("running", "waiting", "stopped", "failed")
-    emit("resumed" if resumed else "started", step_type=step.type, name=step.label, inputs=inputs, **details)
+    state.journal.emit(_beginning(state, step, ctx.span, call).for_step(step.id))
     state.set_status(step.id, "running")
     try:
         result = StepResult.from_stored(saved) if saved is not None else await _run_and_check(state, step, ctx)
     except (Waiting, SentBack):
-        finish("waiting")
+        state.set_status(step.id, "waiting")
+        state.journal.emit((ToolWaiting if call else StepWaiting)(span=ctx.span, parent=parent).for_step(step.id))
         raise
     except asyncio.CancelledError:
         halt = state.gate.halt
@@ -125,7 +153,7 @@ async def _perform(state: RunState, step: Step, ctx: RunContext, kind: str, deta
     except Exception as error:
         reason = explain(_first(error))
         finish("failed", error=reason)
-        if kind == "tool" and not isinstance(_first(error), UserError):
+        if call and not isinstance(_first(error), UserError):
             # No fault of the model's, so the agent step must not go on as if it could put it right.
             raise StepCrashed(reason) from None
         raise UserError(reason) from None
@@ -141,9 +169,8 @@ async def _is_in_trace(state: RunState, step: Step, ctx: RunContext) -> bool:
         return False
     if step.tool_of:
         return True
-    finished = state.run.events.filter(type="step.finished", step=step.id).order_by("-seq")
-    last = await query(finished.values_list("data", flat=True).first)
-    return last is None or last["span"] == ctx.span
+    last = await query(lambda: read_last(state.run.events.filter(step=step.id), StepFinished))
+    return last is None or last.span == ctx.span
 
 
 class StepCrashed(Exception):
@@ -168,6 +195,6 @@ async def _run_and_check(state: RunState, step: Step, ctx: RunContext) -> StepRe
     else:
         result = await runner.run(step, ctx)
     if not result.excused and (wrong := mismatches(ctx.agent.outputs_from(step.id), result)):
-        ctx.emit("check.failed", reasons=wrong)
+        ctx.emit(CheckFailed(reasons=wrong))
         raise UserError(" ".join(wrong))
     return replace(result, warnings=list(dict.fromkeys([*result.warnings, *ctx.warnings])))

@@ -7,7 +7,7 @@ from collections.abc import Callable
 _PROGRESS_SECONDS = 0.25
 
 
-class Progress:
+class Throttle:
     def __init__(self, is_running: Callable[[], bool]) -> None:
         self._is_running = is_running
         self._said_at = 0.0

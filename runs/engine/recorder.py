@@ -11,6 +11,7 @@ from designer.fields import dump_json, storable
 from designer.llm.types import Attempt, Model, Observer, Request
 from runs.engine.budget import Reservation
 from runs.engine.gate import Gate
+from runs.journal.events import ModelRequested, ModelStatus, ModelText, ModelWait, Nested
 from runs.journal.groups import RequestRecord
 from runs.journal.journal import Journal
 
@@ -26,7 +27,7 @@ def _request_id() -> str:
 
 class Recorder(Observer):
     def __init__(
-        self, journal: Journal, gate: Gate, emit: Callable[..., None], step: str, model: Model, rows: int = 0
+        self, journal: Journal, gate: Gate, emit: Callable[[Nested], None], step: str, model: Model, rows: int = 0
     ) -> None:
         self._journal, self._gate, self._emit = journal, gate, emit
         self._step, self._model, self._rows = step, model, rows
@@ -70,22 +71,23 @@ class Recorder(Observer):
             )
         )
         self._emit(
-            "model.request",
-            request=self.request_id,
-            model=self._model.name,
-            attempt=self._attempts,
-            rows=self._rows,
-            seconds=round(attempt.seconds, 3),
-            prompt_tokens=tokens[0],
-            completion_tokens=tokens[1],
-            cost=cost,
-            error=attempt.error or None,
-            **({"retry_of": self._first_id} if self._attempts > 1 else {}),
-            **({"possibly_billed": True} if cut_off else {}),
+            ModelRequested(
+                request=self.request_id,
+                model=self._model.name,
+                attempt=self._attempts,
+                rows=self._rows,
+                seconds=round(attempt.seconds, 3),
+                prompt_tokens=tokens[0],
+                completion_tokens=tokens[1],
+                cost=cost,
+                error=attempt.error or None,
+                retry_of=self._first_id if self._attempts > 1 else None,
+                possibly_billed=True if cut_off else None,
+            )
         )
 
     def on_wait(self, seconds: float, reason: str) -> None:
-        self._emit("model.wait", seconds=round(seconds, 3), reason=reason, request=self.request_id or None)
+        self._emit(ModelWait(seconds=round(seconds, 3), reason=reason, request=self.request_id or None))
 
     def on_text(self, text: str) -> None:
         self._text += text
@@ -95,11 +97,11 @@ class Recorder(Observer):
     def on_status(self, message: str, done: int | None = None, total: int | None = None) -> None:
         if message != self._status or done == total or time.monotonic() - self._last_emitted > _STATUS_SECONDS:
             self._status, self._last_emitted = message, time.monotonic()
-            self._emit("model.status", message=message, done=done, total=total)
+            self._emit(ModelStatus(message=message, done=done, total=total))
 
     def _emit_text(self) -> None:
         if self._text:
-            self._emit("model.text", request=self.request_id, text=self._text)
+            self._emit(ModelText(request=self.request_id, text=self._text))
             self._text, self._last_emitted = "", time.monotonic()
 
     def _prompt(self, attempt: Attempt) -> dict[str, Any]:

@@ -11,6 +11,7 @@ from designer.definition.steps.agent import AgentStep
 from designer.definition.values import fingerprint
 from designer.errors import UserError
 from designer.llm.types import Reply, Request, ToolCall
+from runs.journal.events import CheckFailed
 from runs.steps.agent.briefing import how_to_deliver, open_conversation
 from runs.steps.agent.conversation import Conversation
 from runs.steps.agent.fields import Fields
@@ -73,7 +74,7 @@ async def run(step: AgentStep, ctx: StepContext) -> StepResult:
             return _finished(ctx, work, result)
         wrong, retries = " ".join(reasons), retries + 1
         if not replayed:
-            ctx.emit("check.failed", reasons=reasons)
+            ctx.emit(CheckFailed(reasons=reasons))
         if retries > _MOST_RETRIES:
             raise failure(wrong)
         discarded = f" Not kept: {', '.join(file.name for file in work.saved)}." if work.saved else ""

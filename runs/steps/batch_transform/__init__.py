@@ -14,6 +14,7 @@ from designer.errors import UserError
 from designer.formats.tables import find_column
 from designer.llm.search import require_search
 from designer.wording import counted
+from runs.journal.events import BatchEstimated
 from runs.steps.batch_transform.announcing import announce
 from runs.steps.batch_transform.carrying import carry_corrections
 from runs.steps.batch_transform.comparison import compare_packs
@@ -88,7 +89,7 @@ async def run(step: BatchTransform, ctx: StepContext) -> StepResult:
         )
     elif ctx.options.compare_packs and sampled:
         estimate["agreement"] = await compare_packs(job, sampled, ctx)
-    ctx.emit("batch.estimate", **estimate)
+    ctx.emit(BatchEstimated(estimate=estimate))
     sampling = f" This was a rehearsal, on {total:,} of {counted(estimate['rows'], 'row')}."
     return replace(result, text=result.text + sampling, estimate=estimate, sample=asdict(handed_on))
 

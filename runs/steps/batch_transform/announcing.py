@@ -1,7 +1,9 @@
 """Telling the trace what a batch is about to do, without repeating what it already holds."""
 
+from dataclasses import replace
 from typing import Any
 
+from runs.journal.events import BatchStarted
 from runs.steps.batch_transform.job import Job
 from runs.steps.batch_transform.layout import positions
 from runs.steps.contract.context import StepContext
@@ -9,20 +11,20 @@ from runs.steps.contract.context import StepContext
 
 async def announce(job: Job, total: int, ctx: StepContext) -> None:
     """A batch that only goes on says nothing. One on other rows points at the event that has its instructions."""
-    earlier, facts = await ctx.emitted("batch.started"), _facts(job, total)
+    earlier, facts = await ctx.emitted(BatchStarted), _facts(job, total)
     instructions = job.prompts.instructions
-    first = next((seq for seq, data in earlier if data.get("instructions") == instructions), None)
+    first = next((seq for seq, data in earlier if data.instructions == instructions), None)
     if first is None:
-        ctx.emit("batch.started", instructions=instructions, **facts)
-    elif (facts | {"parent": ctx.span}).items() <= earlier[-1][1].items():
+        ctx.emit(replace(facts, instructions=instructions))
+    elif replace(facts, parent=ctx.span) == replace(earlier[-1][1], instructions=None, instructions_in=None):
         return
     else:
-        ctx.emit("batch.started", instructions_in=first, **facts)
-    if all(data["parent"] != ctx.span for _, data in earlier):
+        ctx.emit(replace(facts, instructions_in=first))
+    if all(data.parent != ctx.span for _, data in earlier):
         _note_the_source(job, ctx)
 
 
-def _facts(job: Job, total: int) -> dict[str, Any]:
+def _facts(job: Job, total: int) -> BatchStarted:
     source = job.source
     columns: list[dict[str, Any]] = [
         column.model_dump(include={"name", "type", "choices", "optional", "description"}) for column in job.new_columns
@@ -31,16 +33,16 @@ def _facts(job: Job, total: int) -> dict[str, Any]:
     for column, place in zip(job.step.columns, positions(job.step, documents=job.of_documents), strict=True):
         if lookup := masters.get(column.name):
             columns[place] |= {"table": lookup.file.id, "column": column.column}
-    return {
-        "source": source.public(),
-        "header": list(source.info.header),
-        "columns": columns,
-        "total": total,
-        "rows_per_request": job.rows_per_request,
-        "many": job.step.rows == "many",
-        "decimal_comma": source.info.decimal_comma,
-        "documents": [file.public() for file in source.documents],
-    }
+    return BatchStarted(
+        source=source.public(),
+        header=list(source.info.header),
+        columns=columns,
+        total=total,
+        rows_per_request=job.rows_per_request,
+        many=job.step.rows == "many",
+        decimal_comma=source.info.decimal_comma,
+        documents=[file.public() for file in source.documents],
+    )
 
 
 def _note_the_source(job: Job, ctx: StepContext) -> None:

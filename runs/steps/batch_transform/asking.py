@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 
 from designer.errors import UserError
 from designer.llm.types import Reply, RequestFailed
+from runs.journal.events import ModelRejected
 from runs.steps.batch_transform.doubts import Doubts
 from runs.steps.batch_transform.items import Item, Outcome
 from runs.steps.batch_transform.job import Job
@@ -108,7 +109,7 @@ class Asker:
         if missed:
             reasons = list(dict.fromkeys(miss.reason for _, miss in missed))[:3]
             numbers = [item.rows[0][0] for item, _ in missed]
-            self._ctx.emit("model.rejected", request=exchange.id, rows=numbers, reasons=reasons)
+            self._ctx.emit(ModelRejected(request=exchange.id, rows=numbers, reasons=reasons))
         for item, miss in missed:
             item.reason = miss.reason
             # A reply that ran into the model's own limit will hardly be shorter next time.

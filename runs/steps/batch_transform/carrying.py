@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from designer.wording import counted
+from runs.journal.events import BatchStarted
 from runs.steps.batch_transform.job import Job
 from runs.steps.batch_transform.source import Numbered
 from runs.steps.contract.context import StepContext
@@ -24,7 +25,7 @@ async def carry_corrections(job: Job, rows: Iterator[Numbered], ctx: StepContext
             f"The corrections of {counted(left, 'row')} stay with an earlier version: the input has changed there."
         )
         ctx.note(message, left=left)
-        if ctx.options.rehearsal and len(await ctx.emitted("batch.started")) <= 1:
+        if ctx.options.rehearsal and len(await ctx.emitted(BatchStarted)) <= 1:
             ctx.notice(
                 f"The rehearsal's corrections of {counted(left, 'row')} of “{job.step.label}” were not used: "
                 "in the whole job that step's input has changed there."

@@ -14,6 +14,7 @@ from designer.definition.document import AgentDefinition
 from designer.definition.references import Reference
 from designer.definition.values import FileRef, TableRef, Value
 from designer.llm.types import Model, Reply, Request, SearchHit
+from runs.journal.events import E, Nested
 from runs.journal.records import Saved
 from runs.steps.contract.questions import Question
 from runs.steps.contract.results import Exchange, Feedback, RunOptions, StepResult
@@ -57,9 +58,9 @@ class StepContext(Protocol):
 
     # The trace
 
-    def emit(self, type: str, /, **data: Any) -> None: ...
+    def emit(self, event: Nested) -> None: ...
 
-    async def emitted(self, type: str) -> list[tuple[int, dict[str, Any]]]:
+    async def emitted(self, kind: type[E]) -> list[tuple[int, E]]:
         """The `seq` and data of this step's stored events of one type, oldest first."""
 
     async def finished_data(self) -> list[dict[str, Any]]:
