@@ -16,6 +16,7 @@ from designer.web.http import Request
 from designer.wording import counted
 
 _DRAFTS_A_PAGE = 20
+_CHANGES_TOLD = 3
 
 
 @require_safe
@@ -53,8 +54,10 @@ def _summary(draft: Revision, user: User) -> str:
     """What tells it from the draft or revision before it."""
     earlier = Revision.objects.filter(agent=draft.agent_id, pk__lt=draft.pk).order_by("-pk").first()
     changes = describe_changes(earlier.definition if earlier else {}, draft.definition, user)
-    more = f" And {counted(len(changes) - 1, 'more change')}." if len(changes) > 1 else ""
-    return changes[0].words + more if changes else ""
+    words = [change.words for change in changes[:_CHANGES_TOLD]]
+    if others := len(changes) - len(words):
+        words.append(f"And {counted(others, 'more change')}.")
+    return " ".join(words)
 
 
 def _chosen(agent: Agent, key: str) -> Revision | None:

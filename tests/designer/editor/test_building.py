@@ -94,7 +94,7 @@ def test_an_agent_with_a_tool(serve, simulator, open_page):
     expect(page.locator("#heading [data-status]")).to_have_attribute("data-status", "completed")
     with page.expect_download() as download:
         page.locator(".run-output a[download]").first.click()
-    assert download.value.path().read_text("utf-8-sig").splitlines()[0] == "company,size,score,recommended"
+    assert download.value.path().read_text("utf-8").splitlines()[0] == "company,size,score,recommended"
 
 
 def test_a_review_with_a_branch_and_a_question(serve, simulator, open_page):
