@@ -10,6 +10,24 @@ from designer.definition.shapes import Known
 
 ColumnType = Literal["text", "number", "integer", "boolean", "date", "choice", "multi_choice", "quote", "lookup"]
 _LOOKUP = ("type", ["lookup"])
+_CHOICE = ("type", ["choice", "multi_choice"])
+
+
+class ChoicesFrom(Part):
+    table: str = setting("", "Table", "A file, or an earlier step's table.", references=True, editor="optional_source")
+    column: str = setting("", "Column of choices", "Each different value in it is a choice.")
+    description: str = setting("", "Column of descriptions", "If given, the model is told what each choice means.")
+
+    def survey(self, survey: Survey) -> None:
+        table = survey.table(self.table)
+        survey.column(table, self.column, "column")
+        survey.column(table, self.description, "description")
+
+    def problems(self) -> Iterator[Problem]:
+        if self.table and not self.column.strip():
+            yield Problem(("column",), "Name the column of the table that holds the choices.")
+        if self.column.strip() and not self.table:
+            yield Problem(("table",), f"Choose the table that has the column “{self.column}”, or clear the column.")
 
 
 class Column(Part):
@@ -22,7 +40,10 @@ class Column(Part):
         "The only values allowed, for a choice or a multiple choice.",
         references=True,
         followed=True,
-        only_with=("type", ["choice", "multi_choice"]),
+        only_with=_CHOICE,
+    )
+    choices_from: ChoicesFrom | None = setting(
+        None, "Choices from a table", "Found when the step runs. They come before any `choices`.", only_with=_CHOICE
     )
     optional: bool = setting(False, "May stay empty", "For values that are not always stated.")
     table: str = setting(
@@ -47,24 +68,41 @@ class Column(Part):
     def has_choices(self) -> bool:
         return self.type in ("choice", "multi_choice")
 
+    @property
+    def listed_in(self) -> ChoicesFrom | None:
+        """The table that its choices come from, if one is in use."""
+        return self.choices_from if self.has_choices and self.choices_from and self.choices_from.table else None
+
     def survey(self, survey: Survey) -> Known:
         if self.type == "lookup":
             survey.column(survey.table(self.table), self.column, "column")
-        return survey.makes(self.name, self.type, self.choices if self.has_choices else (), self.description)
+        if self.listed_in:
+            self.listed_in.survey(survey.at("choices_from"))
+        fixed = self.choices if self.has_choices and not self.listed_in else ()
+        return survey.makes(self.name, self.type, fixed, self.description)
 
     def cautions(self) -> Iterator[Problem]:
-        return run_together(self.choices if self.has_choices else [])
+        return run_together(self.choices if self.has_choices and not self.listed_in else [])
 
     def problems(self) -> Iterator[Problem]:
         if self.has_choices:
-            if not self.choices or not all(choice.strip() for choice in self.choices):
+            if not (self.choices or self.listed_in) or not all(choice.strip() for choice in self.choices):
                 yield Problem(("choices",), f"“{self.name}” needs a list of choices, none of them empty.")
             elif len(set(self.choices)) < len(self.choices):
                 yield Problem(("choices",), f"“{self.name}” lists a choice twice. Remove one.")
+        elif self.choices_from and self.choices_from.table:
+            message = f"“{self.name}” takes choices from a table, but is not a choice. Change its type, or the table."
+            yield Problem(("type",), message)
         if self.type == "multi_choice" and any(";" in choice for choice in self.choices):
             yield Problem(("choices",), "Multiple choices are joined by “;”, so no choice may hold one. Reword it.")
         if self.type == "lookup" and not (self.table and self.column):
             yield Problem(("table",), f"The lookup “{self.name}” needs a master list and the column to match in it.")
+
+
+class ExplainedColumn(Column):
+    """A column during a run, once a table has said what its choices mean."""
+
+    meanings: dict[str, str]
 
 
 def run_together(choices: Sequence[str]) -> Iterator[Problem]:

@@ -8,7 +8,7 @@ from datetime import date
 from decimal import Decimal
 from typing import TYPE_CHECKING, Any, TypeAlias
 
-from designer.definition.columns import Column
+from designer.definition.columns import Column, ExplainedColumn
 from designer.definition.values import Figure, figure_or_float
 from designer.errors import UserError
 from designer.formats.values import parse_number
@@ -71,6 +71,8 @@ def describe(columns: Sequence[Column]) -> str:
         hint = "; ".join(filter(None, hints))
         description = f": {column.description.strip()}" if column.description.strip() else ""
         lines.append(f"- {column.name}{description}" + (f" ({hint})" if hint else ""))
+        for choice, meaning in column.meanings.items() if isinstance(column, ExplainedColumn) else ():
+            lines.append(f"  - {json.dumps(choice, ensure_ascii=False)}: {meaning}")
     return "\n".join(lines)
 
 

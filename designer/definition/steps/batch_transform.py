@@ -33,7 +33,8 @@ class BatchTransform(ModelStep):
     advice = (
         "It keeps every original column and adds its `columns`; from documents it makes one row each, named in "
         "the column `document`. Use `choice` for labels, `quote` for exact wording, and describe each column. A "
-        "`boolean` is true or false."
+        "`boolean` is true or false. For labels that a file or an earlier step lists, use `choices_from`, and add "
+        "`other` under `choices`."
     )
     icon = "table-properties"
     is_tool = True
@@ -78,6 +79,7 @@ class BatchTransform(ModelStep):
     @property
     def fills(self) -> Fills:
         background = [self.context, *(column.table for column in self.columns)]
+        background += [column.listed_in.table for column in self.columns if column.listed_in]
         return Fills(self.source, self.columns, self.use_columns, background)
 
     def gives(self) -> list[str]:

@@ -72,6 +72,8 @@ class Form:
                 return replace(control, widget="lines", reads="lines")
             case "source":
                 return self._source(control)
+            case "optional_source":
+                return self._source(control, Option("", "None"))
             case "documents":
                 return self._documents(control)
             case "step":
@@ -87,6 +89,9 @@ class Form:
         first, origin = members[0], get_origin(members[0])
         if kinds := _parts_in(first):
             return self._list(control, kinds)
+        if isinstance(first, type) and issubclass(first, Part):
+            values = control.value if isinstance(control.value, dict) else {}
+            return replace(control, widget="folded", children=self.controls(first, values, control.place))
         if origin is list:
             return replace(control, widget="lines", reads="lines")
         if origin is dict:
@@ -97,7 +102,7 @@ class Form:
         if origin is Literal and len(members) == 1:
             return choosing(control, (Option(value, word_for(value)) for value in get_args(first)))
         if members == [str]:
-            return replace(control, widget="textarea" if control.setting == "description" else "text")
+            return replace(control, widget="textarea" if control.label == "Description" else "text")
         placeholder = "" if info.default is None else str(info.default)
         reads = "integer" if members == [int] else "number" if set(members) <= {int, float} else "scalar"
         return replace(control, reads=reads, placeholder=placeholder)
@@ -114,7 +119,7 @@ class Form:
         blanks = [Option({"op": tag}, word_for(tag)) for tag in tagged] or [Option({}, noun)]
         return replace(control, widget="list", children=cards, options=blanks, extra={"noun": noun})
 
-    def _source(self, control: Control) -> Control:
+    def _source(self, control: Control, *leading: Option) -> Control:
         around = self.around
         options = [Option(each.reference, each.label, each.group) for each in around.offers if each.holds != "value"]
         kept = [*around.files(control.value), *filter(is_table, kept_files(around.user)[:50])]
@@ -122,7 +127,7 @@ class Form:
         if around.step.get("tool_of") and len(control.place) == 1:
             options.insert(0, Option("", "The agent chooses"))
         extra = {"sample": around.sample_of(control.value), "input": around.input_behind(control.value)}
-        return choosing(replace(control, extra=extra), options, "source")
+        return choosing(replace(control, extra=extra), [*leading, *options], "source")
 
     def _documents(self, control: Control) -> Control:
         chosen = strings(control.value)

@@ -40,6 +40,10 @@ def preflight(step: BatchTransform, ahead: Ahead) -> None:
     for column in step.columns:
         for file in ahead.files.find(ahead.value(column.table)) if column.type == "lookup" else ():
             find_column(ahead.files.open_table(file).info.header, column.column, file.name)
+    for origin in filter(None, (column.listed_in for column in step.columns)):
+        for file in ahead.files.find(ahead.value(origin.table)):
+            for name in filter(str.strip, (origin.column, origin.description)):
+                find_column(ahead.files.open_table(file).info.header, name, file.name)
     value = ahead.value(step.source)
     files = ahead.files.find_unzipped(value)
     # A tool node's agent may still bring the column that `split_by` names.
