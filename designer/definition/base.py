@@ -122,8 +122,7 @@ def _items(value: Any, place: Place) -> Iterator[tuple[Place, Any]]:
 
 
 def name_from_id(step_id: str) -> str:
-    words = " ".join(step_id.replace("_", " ").replace("-", " ").split())
-    return words[:1].upper() + words[1:]
+    return " ".join(step_id.replace("_", " ").replace("-", " ").split())
 
 
 class Position(Part):
@@ -157,7 +156,7 @@ class Step(Part):
 
     @property
     def label(self) -> str:
-        """As its node shows it."""
+        """What people are told that it is called. A heading gives it a capital."""
         return self.name or name_from_id(self.id)
 
     @property

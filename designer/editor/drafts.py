@@ -3,6 +3,7 @@
 from collections import defaultdict
 from typing import Any
 
+from django.utils.text import capfirst
 from pydantic import ValidationError
 
 from designer.definition.account import Account, FileOf, take_account
@@ -36,7 +37,7 @@ def steps_of(document: AgentJson) -> dict[str, AgentJson]:
 
 def title_of(step: AgentJson) -> str:
     """As its node shows it."""
-    return text(step.get("name")) or name_from_id(text(step.get("id")))
+    return text(step.get("name")) or capfirst(name_from_id(text(step.get("id"))))
 
 
 def kind_of(step: AgentJson) -> type[Step]:

@@ -32,7 +32,7 @@ def test_a_rule_on_a_reworded_choice_ends_the_run_with_a_warning(user, simulator
     run = run_agent(user, routed(RISK | {"choices": ["high risk", "low risk"]}))
     assert run.status == "completed_with_warnings"
     assert run.warnings == [
-        "In the step “Fork”: “high” is not a choice of “risk”, so this never holds. Did you mean “high risk”?"
+        "In the step “fork”: “high” is not a choice of “risk”, so this never holds. Did you mean “high risk”?"
     ]
 
 

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Literal
 
+from django.utils.text import capfirst
+
 from designer.definition.document import AgentDefinition, Edge
 from designer.definition.values import fingerprint
 from designer.models import Revision
@@ -69,7 +71,7 @@ def path_tests(agent: AgentDefinition, runs: RunQuerySet) -> list[PathTest]:
             run = next((run for run, name in passed if key_then(run.revision_id, branch.id, name) == key), None)
             before = next((run for run, name in takers.get(branch.id, []) if name == path), None)
             verdict = _VERDICTS.get(run.status, "unfinished") if run else "changed" if before else "untested"
-            tests.append(PathTest(branch.id, branch.label, path, verdict, run or before))
+            tests.append(PathTest(branch.id, capfirst(branch.label), path, verdict, run or before))
     return tests
 
 

@@ -6,6 +6,7 @@ from typing import Any
 
 from django.db.models import Count, Max, Q, QuerySet
 from django.http import Http404
+from django.utils.text import capfirst
 
 from designer.definition.base import Step
 from designer.definition.columns import Column
@@ -78,7 +79,7 @@ def batches_of(run: Run) -> list[Batch]:
         replaced = not step.tool_of and span != spans[-1]
         kind = "call" if step.tool_of else "version"
         label = f"{step.label}, {kind} {spans.index(span) + 1}" if len(spans) > 1 else step.label
-        batches.append(Batch(run, step, span, data, label, replaced))
+        batches.append(Batch(run, step, span, data, capfirst(label), replaced))
     return batches
 
 

@@ -5,6 +5,7 @@ from uuid import UUID
 
 from django.http import Http404, HttpResponse
 from django.shortcuts import render
+from django.utils.text import capfirst
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_GET
 
@@ -80,7 +81,7 @@ def _summary(request: Request, run: Run) -> dict[str, Any]:
         "whole_job": whole_job_of(run, request.user),
         "rehearsal": Run.objects.visible_to(request.user).filter(pk=rehearsal).first() if rehearsal else None,
         "went_wrong": run.status in (Run.Status.FAILED, Run.Status.COMPLETED_WITH_WARNINGS),
-        "failed_steps": [steps[step].label for step, status in run.steps.items() if status == "failed"],
+        "failed_steps": [capfirst(steps[step].label) for step, status in run.steps.items() if status == "failed"],
         "undelivered": [
             output for output in run.outputs if not output["delivered"] and output.get("draft") != "unreviewed"
         ],

@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from django.utils.text import capfirst
+
 from designer.definition.base import Step
 from designer.definition.references import REFERENCE, Reference, references_in
 from designer.definition.values import FILE_ID
@@ -28,7 +30,7 @@ def in_names(run: Run, step: Step, text: str) -> str:
 
 def _name_of(run: Run, reference: Reference) -> str:
     source = run.definition.steps_by_id.get(reference.name)
-    return ": ".join(filter(None, [source.label if source else reference.name, reference.part]))
+    return ": ".join(filter(None, [capfirst(source.label) if source else reference.name, reference.part]))
 
 
 def _referenced(run: Run, written: str, value: Any) -> Shown:

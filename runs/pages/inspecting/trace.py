@@ -6,6 +6,7 @@ from uuid import UUID
 from django.http import Http404, HttpResponse, JsonResponse
 from django.shortcuts import render
 from django.utils.crypto import get_random_string
+from django.utils.text import capfirst
 from django.views.decorators.http import require_GET
 
 from designer.definition.steps import STEP_TYPES
@@ -40,7 +41,7 @@ def outline(request: Request, run_id: UUID) -> JsonResponse:
             "last_at": events.filter(seq=run.last_seq).values_list("at", flat=True).first(),
             "events": [event.to_json() for event in listed],
             "before": moments_before(run, listed),
-            "step_names": {step.id: step.label for step in run.definition.steps},
+            "step_names": {step.id: capfirst(step.label) for step in run.definition.steps},
             "step_types": {
                 name: {"title": kind.title, "icon": kind.icon, "hasExits": kind.has_exits}
                 for name, kind in STEP_TYPES.items()

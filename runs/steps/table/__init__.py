@@ -87,7 +87,7 @@ async def run(step: TableStep, ctx: StepContext) -> StepResult:
         summary = f"{operation.op.capitalize()}: {counted(rows_in, 'row')} in, {rows_out:,} out."
         ctx.note(" ".join([summary, *remarks.notes]), op=operation.op, rows_in=rows_in, rows_out=rows_out)
         for warning in remarks.warnings:
-            ctx.warn(f"{step.label}, operation {number} ({operation.op}): {warning}")
+            ctx.warn(f"{step.label[:1].upper()}{step.label[1:]}, operation {number} ({operation.op}): {warning}")
 
     written = await asyncio.to_thread(frame.write, ctx.scratch_path(".csv"), source.info, guard=step.escape_formulas)
     if written.guarded:

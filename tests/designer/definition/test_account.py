@@ -157,7 +157,7 @@ def test_a_sample_file_shows_the_columns_that_a_run_will_lack_or_mistake(with_fi
     assert found.problems == []
     assert [caution.message for caution in found.cautions] == [
         "The table made from rows.csv has no column “label”. Its columns are “id”, “risk”.",
-        "“risk” is the column that the table had before “Sort”, which wrote its own as “risk_2”. "
+        "“risk” is the column that the table had before “sort”, which wrote its own as “risk_2”. "
         "Name “risk_2” here, or give the new column another name.",
     ]
     both = of_rows(batch(split_by="risk"), table({"op": "select", "columns": ["risk", "risk_2"]}))

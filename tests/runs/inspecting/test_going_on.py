@@ -65,7 +65,7 @@ def test_a_rehearsal_has_no_quote_until_its_sample_has_run(signed_in, triage):
     document = agent(question(), *example("triage")["steps"], inputs={"tickets": "file"}, outputs=[("triage", "file")])
     rehearsal = triage(document=document, rehearse=True)
     assert (rehearsal.status, rehearsal.estimate) == ("waiting", None)
-    assert words(page_of(signed_in, rehearsal).get_element_by_id("outcome")).startswith("There is no quote yet")
+    assert words(page_of(signed_in, rehearsal).get_element_by_id("outcome")).startswith("There is no estimate yet")
     assert resume(rehearsal, answers={"ask": "Go"}).estimate["rows"] == 600
 
 
@@ -75,7 +75,7 @@ def test_the_resume_form_offers_the_quote_refuses_too_little_and_takes_no_limit(
     whole, quoted = finish(Run.objects.latest("created_at")), rehearsal.estimate["tokens"]
     page = page_of(signed_in, whole)
     assert page.get_element_by_id("id_max_tokens").value == str(math.ceil(quoted * 1.5))
-    assert f"quoted {quoted:,} tokens" in words(page)
+    assert f"estimated {quoted:,} tokens" in words(page)
 
     refused = signed_in.post(f"/runs/{whole.pk}/resume", {"max_tokens": 100})
     assert f"has used {whole.prompt_tokens + whole.completion_tokens:,} tokens already" in refused.text

@@ -10,7 +10,7 @@ from designer.formats.citations import Citation, citations_in
 from designer.formats.documents import Document, Page, ocr
 from designer.formats.documents.document import unpaged
 from designer.llm.tokens import estimate_tokens
-from runs.engine.context import StepContext
+from runs.engine.context import RunContext
 from runs.report import run_json
 from runs.steps import information_analysis
 from runs.steps.contract.results import StepResult
@@ -193,12 +193,12 @@ def test_an_answer_that_cites_nothing_is_asked_again_and_then_flagged(simulator,
 
 def test_a_small_model_chooses_its_quotes_and_writes_no_instructions(simulator, analyse, monkeypatch):
     model = simulator(script=[notes(("Sales rose by 4.5% in May.", "Up.")), {"text": "They rose [1]."}])
-    real = StepContext.model
+    real = RunContext.model
 
     async def small(ctx):
         return replace(await real(ctx), small=True)
 
-    monkeypatch.setattr(StepContext, "model", small)
+    monkeypatch.setattr(RunContext, "model", small)
     data = data_of(analyse({"a.txt": "Sales rose by 4.5% in May. Costs stayed level all year."}))
     assert re.fullmatch(r"They rose <citation [^>]+>\[1]</citation>\.", data["response"])
     assert '"enum": ["Costs stayed level all year.", "Sales rose by 4.5% in May."]' in json.dumps(model.requests()[0])

@@ -64,7 +64,7 @@ def test_references_inside_a_dict_are_checked_renamed_and_resolved(user, signed_
 def test_a_rehearsal_holds_an_effect_back_and_its_whole_job_carries_it_out_once(user):
     rehearsal = run_agent(user, agent(counter(action="raise")), rehearse=True)
     assert (rehearsal.outputs[0]["text"], CALLS) == ("Would raise cats", [])
-    assert "“Count” was not carried out" in rehearsal.notices[0]
+    assert "“count” was not carried out" in rehearsal.notices[0]
     assert rehearsal.estimate["remaining_tokens"] == 7
     assert "“Count” may count otherwise." in rehearsal.estimate["caveats"]
     assert (whole_job(rehearsal).outputs[0]["text"], len(CALLS)) == ("Call 1", 1)

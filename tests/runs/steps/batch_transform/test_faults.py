@@ -6,7 +6,8 @@ import json
 import pytest
 
 from designer.llm import retries
-from runs.engine.context import StepContext
+from runs.engine.context import RunContext
+from runs.engine.row_book import RunRows
 from runs.steps.batch_transform import feeding
 from tests.support.batch import file_names, keyed, new_cells, notes, right_answer, table_of, user_prompts
 from tests.support.endpoint import completion, error, running_endpoint
@@ -177,7 +178,7 @@ def test_a_stalled_request_holds_up_no_other_row(simulator, batch, monkeypatch):
     monkeypatch.setattr(feeding, "_CHUNK_ROWS", 50)
     monkeypatch.setattr(feeding, "_WINDOW_ROWS", 100)
     simulator()
-    exchange, record_row, settled, ahead = StepContext.exchange, StepContext.record_row, [], []
+    exchange, record_row, settled, ahead = RunContext.exchange, RunRows.record, [], []
     read = feeding._chunk
 
     async def first_is_last(ctx, request, rows):
@@ -190,8 +191,8 @@ def test_a_stalled_request_holds_up_no_other_row(simulator, batch, monkeypatch):
         ahead.append(chunk[-1][0] - len(settled) if chunk else 0)
         return chunk
 
-    monkeypatch.setattr(StepContext, "exchange", first_is_last)
-    monkeypatch.setattr(StepContext, "record_row", lambda ctx, row: (settled.append(row.number), record_row(ctx, row)))
+    monkeypatch.setattr(RunContext, "exchange", first_is_last)
+    monkeypatch.setattr(RunRows, "record", lambda ctx, row: (settled.append(row.number), record_row(ctx, row)))
     monkeypatch.setattr(feeding, "_chunk", watch_reading)
     assert new_cells(batch(tickets_csv(1_000))) == [right_answer(n) for n in range(1_000)]
     assert settled[-25:] == list(range(1, 26))
