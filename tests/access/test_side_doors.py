@@ -1,5 +1,6 @@
 """The less direct ways in which an agent's designer could come by its starter's private documents."""
 
+import json
 from io import BytesIO
 from zipfile import ZipFile
 
@@ -16,7 +17,7 @@ from evaluations.tasks import start_scheduled_evaluation
 from runs.models import Run, Schedule
 from tests.access.test_private_documents import SEARCH, analysis
 from tests.access.test_sharing import browser_of, run_as, sees, shared
-from tests.support.agents import agent, question, says, writer
+from tests.support.agents import agent, question, saves, says, writer
 
 pytestmark = [pytest.mark.django_db(transaction=True), pytest.mark.usefixtures("no_worker")]
 
@@ -43,6 +44,15 @@ def test_a_file_inputs_default_opens_only_the_agents_own_files(simulator, user, 
         run_as(stranger, shared(with_default(kind, diary), user))
     assert not sees(user, diary)
     assert run_as(user, shared(with_default(kind, diary), stranger)).status == "completed"
+
+
+def test_an_agent_step_is_offered_the_documents_page_only_in_a_run_that_nobody_else_sees(simulator, user, stranger):
+    pay = store(b"name,pay\nAda,K000001\n", "salaries.csv", owner=stranger, kind="document")
+    document = agent(writer(), {"id": "read", "type": "information_analysis", "tool_of": "write"})
+    for saved, offered in ((shared(document, user), False), (Agent.objects.create_from(document, stranger), True)):
+        model = simulator(script=[saves("memo.md", f"{{{{{pay.pk}}}}}"), says("Done")])
+        run = run_as(stranger, saved)
+        assert ("salaries.csv" in json.dumps(model.requests()), run.files.exists()) == (offered, offered)
 
 
 def test_restoring_a_draft_attaches_nothing_that_someone_else_wrote_in(user, stranger, diary):

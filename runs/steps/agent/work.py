@@ -1,5 +1,6 @@
 """What an agent step has been given and has made so far, and the result that this adds up to."""
 
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -8,6 +9,7 @@ from designer.definition.document import Output
 from designer.definition.references import Reference, references_in
 from designer.definition.steps.agent import AgentStep
 from designer.definition.values import FileRef, TableRef, Value, files_in
+from designer.errors import UserError
 from runs.steps.agent.sources import Sources
 from runs.steps.contract.context import StepContext
 from runs.steps.contract.results import StepResult
@@ -41,7 +43,10 @@ class Work:
             for item in ctx.agent.inputs:
                 work.offer(ctx.look_up(Reference(item.name)), item.name)
             if not work.handles and any(set(open_file_settings(tool)) & set(tool.missing()) for tool in tools):
-                work.offer(list((await ctx.kept_documents())[-_MOST_LISTED_DOCUMENTS:]))
+                kept = (await ctx.kept_documents())[-_MOST_LISTED_DOCUMENTS:]
+                # The model can copy what it is offered, so these are taken by id, which a run that others see refuses.
+                with suppress(UserError):
+                    work.offer(list(await ctx.files([file.id for file in kept])))
         return work
 
     def offer(self, value: Value, alias: str = "") -> None:
