@@ -87,6 +87,11 @@ class Client:
         """How long so many requests, with so many tokens in all, would take at the limits known so far."""
         return self._pacer.seconds_for(requests, tokens, seconds_each)
 
+    async def token_rate(self) -> float | None:
+        """Wait until the queued requests have left. Gives the tokens allowed a second, if that limit held them back."""
+        async with self._queue:
+            return self._pacer.token_rate()
+
     async def _persist(self, attempt: Callable[[Retries], Awaitable[T]], observer: Observer, health: Health) -> T:
         retries = Retries(health)
         while True:

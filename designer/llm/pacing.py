@@ -55,6 +55,7 @@ class Ticket:
     spent: dict[str, int]  # by this and every earlier request
     sent_at: float
     over_known_limit: bool = False
+    on_our_count: bool = False  # taken from a learnt allowance at our estimate, which its reply puts right
 
 
 class Pacer:
@@ -68,6 +69,8 @@ class Pacer:
         self._learnt: dict[str, Bucket] = {}
         self._spent = {"requests": 0, "tokens": 0}
         self._reply_tokens: float | None = None
+        self._prompt_scale = 1.0  # the endpoint's count of a prompt's tokens for each one that we estimate
+        self._short_of_tokens = (0.0, 0.0)  # until when a request last had to wait for them, and their rate a second
         self._best_pace = math.inf
         self._slowest: dict[Hashable, tuple[int, float]] = {}
         self._scouts: dict[Hashable, Ticket] = {}
@@ -130,6 +133,10 @@ class Pacer:
             )
         return until_last_leaves + seconds_each
 
+    def token_rate(self) -> float | None:
+        until, rate = self._short_of_tokens
+        return rate if monotonic() < until + 1 else None
+
     def read_headers(self, ticket: Ticket, headers: Mapping[str, str]) -> None:
         for unit in ("requests", "tokens"):
             limit = headers.get(f"x-ratelimit-limit-{unit}", "")
@@ -146,8 +153,13 @@ class Pacer:
             self._accepted.add(ticket.demand.form)
             self._gap = self._gap * 0.975 if self._gap > 0.002 else 0
             self._reply_tokens = 0.8 * (self._reply_tokens or reply_tokens) + 0.2 * reply_tokens
+            if prompt_tokens and ticket.demand.prompt_tokens:
+                seen = min(2, max(0.5, prompt_tokens / ticket.demand.prompt_tokens))
+                self._prompt_scale = 0.8 * self._prompt_scale + 0.2 * seen
             if bucket := self._set.get("tokens"):
                 bucket.level -= prompt_tokens + reply_tokens - ticket.cost["tokens"]
+            if ticket.on_our_count and prompt_tokens:
+                self._learnt["tokens"].level += max(0, ticket.cost["tokens"] - prompt_tokens - reply_tokens)
             seconds = now - ticket.sent_at
             seen, slowest = self._slowest.get(ticket.demand.kind, (0, 0))
             self._slowest[ticket.demand.kind] = (seen + 1, max(slowest, seconds))
@@ -181,11 +193,15 @@ class Pacer:
                     return 0.005
                 self._accepted.add(demand.form)
             reply_tokens = demand.prompt_tokens / 3 if self._reply_tokens is None else self._reply_tokens
-            cost = {"requests": 1, "tokens": max(demand.prompt_tokens + int(reply_tokens), demand.reserved_tokens)}
+            tokens = int(demand.prompt_tokens * self._prompt_scale + reply_tokens)
+            cost = {"requests": 1, "tokens": max(tokens, demand.reserved_tokens)}
             buckets = [*self._set.items(), *self._learnt.items()]
             wait = max(self._paused_until, self._last_sent + self._spacing()) - now
             for unit, bucket in buckets:
-                wait = max(wait, bucket.wait_for(cost[unit], now, self._share))
+                short = bucket.wait_for(cost[unit], now, self._share)
+                if unit == "tokens" and short > max(wait, 0):
+                    self._short_of_tokens = now + short, bucket.per_minute * self._share / 60
+                wait = max(wait, short)
             if wait > 0:
                 return wait
             for unit, bucket in buckets:
@@ -193,6 +209,7 @@ class Pacer:
             self._spent = {unit: spent + cost[unit] for unit, spent in self._spent.items()}
             self._last_sent = now
             ticket = self._scouts[demand.form] = Ticket(demand, cost, self._spent, now)
+            ticket.on_our_count = "tokens" in self._learnt and not demand.reserved_tokens
             return ticket
 
     def _spacing(self) -> float:

@@ -190,6 +190,9 @@ class RunContext(StepContext):
     async def seconds_for(self, requests: int, tokens: int, seconds_each: float) -> float:
         return (await self._client()).seconds_for(requests, tokens, seconds_each)
 
+    async def token_rate(self) -> float | None:
+        return await (await self._client()).token_rate()
+
     async def _client(self) -> "Client":
         return await self._or_halt(self._state.client(self._step.wanted_model, self._recorder))
 

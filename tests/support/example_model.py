@@ -121,7 +121,7 @@ ROW_READERS = {
 
 
 def _structured(schema, system, prompt):
-    if row := schema.get("$defs", {}).get("row"):
+    if row := schema.get("$defs", {}).get("r"):
         columns = row.get("items", row)["properties"]
         read = ROW_READERS[list(columns)[-1]]
         if read is _ticket:

@@ -41,30 +41,43 @@ class Feeder:
 
     async def feed(self, rows: Iterator[Numbered]) -> None:
         self._round = await self._ctx.recall("round")
+        packer = self.asker.packer
         async with asyncio.TaskGroup() as group:
             while chunk := await asyncio.to_thread(_chunk, rows):
                 await self._admit(chunk)
-                # A short last pack waits for the next chunk, unless the window is too full to read one.
-                while len(self._waiting) >= self.asker.packer.most_rows or self._is_full():
+                # What may be the last rows wait for the next chunk, unless the window is too full to read one.
+                while len(self._waiting) >= packer.most_rows + packer.tail_rows or self._is_full():
                     await self._send_or_wait(group)
                 await self._ctx.rows.catch_up()
             self.asker.doubts.more_to_read = False
+            sizes = await self._last_sizes()
             while self._waiting:
-                await self._send_or_wait(group)
+                if await self._send_or_wait(group, sizes[0] if sizes else None):
+                    del sizes[:1]
+
+    async def _last_sizes(self) -> list[int]:
+        """Decided late, once the earlier packs have left and it is known what held them back."""
+        packer = self.asker.packer
+        if not (self._packs and packer.tail_rows):
+            return []
+        await asyncio.sleep(0)  # so that the newest packs have joined the queue
+        rate = await self._ctx.token_rate()
+        return packer.taper(len(self._waiting), self.asker.usage, rate) if rate else []
 
     def _is_full(self) -> bool:
         return self._rows > _WINDOW_ROWS or self._characters > _WINDOW_CHARACTERS
 
-    async def _send_or_wait(self, group: asyncio.TaskGroup) -> None:
+    async def _send_or_wait(self, group: asyncio.TaskGroup, size: int | None = None) -> bool:
         most = _DOCUMENTS if self._job.of_documents else _PACKS if self.asker.doubts.proven else _PACKS_AT_FIRST
         if slots := self._job.model.slots:
             most = min(most, 2 * slots)
         if self._waiting and self._packs < most:
             self._packs += 1
-            group.create_task(self._answer(self.asker.packer.take(self._waiting)))
-        else:
-            self._pack_done.clear()
-            await self._pack_done.wait()
+            group.create_task(self._answer(self.asker.packer.take(self._waiting, size)))
+            return True
+        self._pack_done.clear()
+        await self._pack_done.wait()
+        return False
 
     async def _answer(self, pack: list[Item]) -> None:
         await self.asker.answer(pack)

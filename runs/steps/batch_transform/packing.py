@@ -1,7 +1,9 @@
 """How many rows go in a request, and how much room its reply gets. Both start as guesses, and follow the replies."""
 
+import math
 from collections import deque
 from collections.abc import Sequence
+from itertools import accumulate
 
 from designer.definition.columns import Column
 from designer.errors import UserError
@@ -9,12 +11,14 @@ from designer.llm.tokens import estimate_tokens
 from designer.llm.types import Reply
 from runs.steps.batch_transform.items import Item
 from runs.steps.batch_transform.job import Job
+from runs.steps.batch_transform.usage import Usage
 
 _PESSIMISM = 1.15  # our token counts are estimates
 _SMALLEST_CAP = 256
 _MOST_PACK_TOKENS = 12_000  # a model attends less to each row of a longer prompt, and the saving is already had
 _LONGEST_GUESS = 400
 _MISSES_BEFORE_SHRINKING = 6
+_EXTRA_PACKS = 2  # that smaller last packs may add: each repeats the instructions
 _FREE_TEXT = ("text", "quote")
 
 
@@ -57,10 +61,36 @@ class Packer:
         within_limits = tokens <= self._most_tokens and reply <= self._reply_room and tokens + reply <= self._room
         return rows == 1 or (rows <= self.most_rows and within_limits)
 
-    def take(self, waiting: deque[Item]) -> list[Item]:
+    @property
+    def tail_rows(self) -> int:
+        """How many of a batch's last rows may go in smaller packs."""
+        return 4 * self.most_rows if self._auto and self.most_rows > 4 else 0
+
+    def taper(self, rows: int, usage: Usage, tokens_a_second: float) -> list[int]:
+        """The sizes of the last packs, when a token limit makes them leave one after another.
+
+        Each is so much smaller than the one before that their replies end together, and not a full reply's time later.
+        """
+        if not (usage.seconds and usage.rows):
+            return []
+        fixed = self._fixed * usage.prompt_scale
+        row_tokens = usage.row_tokens / usage.rows * usage.prompt_scale + usage.whole_reply_tokens / usage.whole_rows
+        row_seconds = usage.seconds_for(2) - usage.seconds_for(1)
+
+        def earlier(size: float, _: int) -> float:
+            return min(self.most_rows, size + (fixed + size * row_tokens) / tokens_a_second / row_seconds)
+
+        others = range(math.ceil(rows / self.most_rows) + _EXTRA_PACKS - 1)
+        for last in range(1, self.most_rows + 1):
+            if sum(sizes := [round(size) for size in accumulate(others, earlier, initial=float(last))]) >= rows:
+                break
+        saves_time = (self.most_rows - last) * row_seconds > _EXTRA_PACKS * fixed / tokens_a_second
+        return sizes[::-1] if saves_time else []
+
+    def take(self, waiting: deque[Item], most: int | None = None) -> list[Item]:
         pack: list[Item] = []
         tokens, guessed = 0, 0.0
-        while waiting:
+        while waiting and len(pack) != most:
             tokens, guessed = tokens + waiting[0].tokens, guessed + self.guess(waiting[0].tokens)
             if not self.fits(len(pack) + 1, tokens, guessed):
                 break

@@ -98,6 +98,9 @@ class StepContext(Protocol):
     async def seconds_for(self, requests: int, tokens: int, seconds_each: float) -> float:
         """How long so many requests would take, at the model's limits as far as they are known."""
 
+    async def token_rate(self) -> float | None:
+        """Wait until the queued requests have left. Gives the tokens allowed a second, if that limit held them back."""
+
     # Saved work
 
     async def recall(self, *name: Any) -> Any:

@@ -49,7 +49,7 @@ def test_the_model_sees_only_the_chosen_columns_and_the_context(simulator, batch
     batch(tickets_csv(1), use_columns=[" Message"], context="Returns take {{tickets.name}} days.")
     [request] = model.requests()
     assert "Returns take tickets.csv days." in request["messages"][0]["content"]
-    assert request["messages"][1]["content"] == 'Columns: ["message"]\nr1 ["My order K100000 has not arrived."]'
+    assert request["messages"][1]["content"] == 'Columns: "message"\nr1 "My order K100000 has not arrived."'
 
 
 @pytest.mark.parametrize("setting", [{"use_columns": ["body"]}, {"split_by": "body"}])
@@ -139,7 +139,7 @@ def test_a_rebuild_applies_corrections_and_pays_for_nothing(simulator, batch, us
     finish(run)
     assert model.stats()["requests"] == asked + 1
     resume(run)
-    assert user_prompts(model)[asked:] == ['Columns: ["id","message"]\nr1 ["T-3","K100003 has exploded"]'] * 2
+    assert user_prompts(model)[asked:] == ['Columns: "id","message"\nr1 "T-3","K100003 has exploded"'] * 2
 
 
 def test_it_works_as_an_agents_tool(simulator, user, transactional_db):
