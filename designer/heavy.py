@@ -11,6 +11,7 @@ import logging
 import os
 import pickle
 import queue
+import shutil
 import signal
 import subprocess
 import sys
@@ -18,7 +19,7 @@ import tempfile
 import threading
 import time
 import traceback
-from collections.abc import Callable, Iterator
+from collections.abc import Awaitable, Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from pathlib import Path
@@ -36,7 +37,7 @@ Listener = Callable[[int, int], None]
 Message = tuple[str, Any]
 
 listener: ContextVar[Listener] = ContextVar("listener", default=lambda done, total: None)
-_given_up: ContextVar[threading.Event | None] = ContextVar("given_up", default=None)
+_reasons_to_end: ContextVar[tuple[Callable[[], bool], ...]] = ContextVar("reasons_to_end", default=())
 _turns = threading.Semaphore(max(4, os.cpu_count() or 1))
 _POLL_SECONDS = 0.05
 _CENSUS_SECONDS = 1  # finding a process's children means reading the whole process table
@@ -64,8 +65,19 @@ async def run(
         listener.set(tell)
         return call(function, *arguments, what=what, small=small)
 
-    with cancelling():
-        return await asyncio.to_thread(work)
+    return await cancellable(asyncio.to_thread(work))
+
+
+async def cancellable(in_a_thread: Awaitable[T]) -> T:
+    """Await a thread that may `call`. Cancelling this ends that call too."""
+    left = threading.Event()
+    try:
+        with cancelled_when(left.is_set):
+            return await in_a_thread
+    except Cancelled:
+        return await asyncio.Future()  # whoever ended the work cancels this task in its own time
+    finally:
+        left.set()
 
 
 def call(function: Callable[..., T], /, *arguments: Any, what: str, small: bool = False) -> T:
@@ -73,6 +85,7 @@ def call(function: Callable[..., T], /, *arguments: Any, what: str, small: bool 
     if small:
         return function(*arguments)
     with taking(_turns), tempfile.TemporaryDirectory(prefix="branchline-", ignore_cleanup_errors=True) as folder:
+        _check_wanted()
         Path(folder, "task").write_bytes(pickle.dumps((function, arguments)))
         with _child(Path(folder)) as (process, messages):
             kind, value = _watch(process, messages, what)
@@ -85,20 +98,26 @@ def call(function: Callable[..., T], /, *arguments: Any, what: str, small: bool 
 
 
 def report(done: int = 0, total: int = 0) -> None:
-    """Tell whoever waits how far the work is. The time limit starts again."""
+    """Tell whoever waits how far the work is, or with zeros only that it goes on. The time limit starts again."""
     _check_wanted()
     listener.get()(done, total)
 
 
+def reporting(items: Sequence[T]) -> Iterator[T]:
+    """Each counts as done when the next is asked for."""
+    for done, item in enumerate(items):
+        report(done, len(items))
+        yield item
+
+
 @contextmanager
-def cancelling() -> Iterator[None]:
-    """Leaving the block ends the work of the threads that were started in it with a copy of its context."""
-    token = _given_up.set(given_up := threading.Event())
+def cancelled_when(reason: Callable[[], bool]) -> Iterator[None]:
+    """For the work of the tasks and threads that start in the block, and so have a copy of its context."""
+    token = _reasons_to_end.set((*_reasons_to_end.get(), reason))
     try:
         yield
     finally:
-        given_up.set()
-        _given_up.reset(token)
+        _reasons_to_end.reset(token)
 
 
 @contextmanager
@@ -113,7 +132,7 @@ def taking(turn: threading.Semaphore) -> Iterator[None]:
 
 
 def _check_wanted() -> None:
-    if (given_up := _given_up.get()) and given_up.is_set():
+    if any(reason() for reason in _reasons_to_end.get()):
         raise Cancelled
 
 
@@ -198,6 +217,7 @@ def _serve() -> None:
 
     def end_with_parent() -> None:
         os.read(0, 1)
+        shutil.rmtree(Path(sys.argv[1]).parent, ignore_errors=True)
         _kill_family(os.getpid())
 
     threading.Thread(target=end_with_parent, daemon=True).start()

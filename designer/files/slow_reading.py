@@ -4,8 +4,9 @@ import threading
 from concurrent.futures import Future
 from dataclasses import dataclass, field
 
+from designer import heavy
 from designer.files.stored_documents import kept_document, read_document
-from designer.formats.documents import Document, progress
+from designer.formats.documents import Document
 from designer.models import StoredFile
 
 _PATIENCE_SECONDS = 3  # for a file that is only large, or that a run is reading already
@@ -45,7 +46,7 @@ def document_or_progress(file: StoredFile) -> Document | Reading:
 
 
 def _read(file: StoredFile, reading: Reading) -> None:
-    progress.listener.set(reading.advance)
+    heavy.listener.set(reading.advance)
     try:
         reading.outcome.set_result(read_document(file))
     except Exception as error:  # raised again in the request that asks for it

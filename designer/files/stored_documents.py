@@ -12,8 +12,9 @@ from weakref import WeakValueDictionary
 from django.core.files.base import ContentFile
 from django.core.files.storage import default_storage
 
-from designer import limits
+from designer import heavy, limits
 from designer.definition.values import fingerprint
+from designer.files.parsing import parse
 from designer.files.readings import content_as_read, text_settings
 from designer.files.store import local_path
 from designer.formats.documents import Document, Omission, Page, extract, ocr, page_picture, reader_key
@@ -28,12 +29,12 @@ def read_document(file: StoredFile) -> Document:
     content = file.unguarded or file
     with _extracting_guard:
         turn = _extracting.setdefault(content.sha256, threading.Semaphore())
-    with turn:
+    with heavy.taking(turn):
         if document := kept_document(file):
             limits.PAGES.check(len(document.pages), file.name)
             return document
         with content_as_read(file) as (path, name):
-            document = extract(path, name)
+            document = parse(extract, path, name)
         if not any(map(_ocr_failed, document.pages)):  # that may go better next time
             stored = [document.file_type, document.own_pages, [asdict(page) for page in document.pages]]
             default_storage.save(_text_name(file), ContentFile(gzip.compress(json.dumps(stored).encode(), 1)))

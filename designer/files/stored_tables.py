@@ -10,6 +10,7 @@ from django.contrib.auth.models import User
 from django.core.files import File
 from django.core.files.storage import default_storage
 
+from designer.files.parsing import parse
 from designer.files.store import blob_name, local_path, store
 from designer.formats.tables import Reading, Table, TableInfo, WrittenTable, scan_table
 from designer.formats.tables.scan import with_names
@@ -58,7 +59,7 @@ def _layout(file: StoredFile, name: str, reading: Reading) -> TableInfo:
     key = json.dumps(reading.to_json(), sort_keys=True)
     layouts = file.metadata.get("layouts", {})
     if key not in layouts:
-        layout = scan_table(local_path(file.sha256), name, reading).to_json()
+        layout = parse(scan_table, local_path(file.sha256), name, reading).to_json()
         layouts = dict([*layouts.items(), (key, layout)][-_LAYOUTS_KEPT:])
         first = {"table": layout} if reading == Reading() else {}
         file.metadata = first | file.metadata | {"layouts": layouts}

@@ -8,8 +8,8 @@ import subprocess
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+from designer import heavy
 from designer.errors import UserError
-from designer.formats.documents import progress
 from designer.formats.documents.document import Omission, Page
 
 if TYPE_CHECKING:
@@ -59,7 +59,7 @@ def recognise(picture: "Image") -> Reading:
 
     if not languages():
         return Reading(problem=NOT_INSTALLED)
-    progress.report()
+    heavy.report()
     try:
         lines = ocr_words.legible_lines(_tesseract(picture))
     except subprocess.CalledProcessError as error:

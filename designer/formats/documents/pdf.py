@@ -16,9 +16,9 @@ import pypdfium2.raw as raw
 from PIL.Image import Image
 from rapidfuzz import fuzz
 
-from designer import limits
+from designer import heavy, limits
 from designer.errors import UserError
-from designer.formats.documents import ocr, progress
+from designer.formats.documents import ocr
 from designer.formats.documents.aligned_tables import Continuity
 from designer.formats.documents.boxes import Area
 from designer.formats.documents.document import Document, Omission, Page
@@ -51,10 +51,12 @@ def read(path: Path, name: str) -> Document:
         limits.PAGES.check(count, name)
         continuity = Continuity()
         drafts = [_draft(pdf, index, continuity) for index in range(count)]
+        if ocr.languages() and (scans := sum(bool(draft.whole or draft.pictures) for draft in drafts)):
+            heavy.report(0, scans)  # before any is begun, since whoever listens may move the work elsewhere
         with ThreadPoolExecutor(min(4, os.cpu_count() or 1)) as scanners:
             finishing = [scanners.submit(_finished, pdf, draft) for draft in drafts]
             slow = [page for page, draft in zip(finishing, drafts, strict=True) if draft.whole or draft.pictures]
-            for page in progress.reporting(slow) if ocr.languages() else ():
+            for page in heavy.reporting(slow) if ocr.languages() else ():
                 page.result()
             pages = [page.result() for page in finishing]
         if pages:

@@ -9,9 +9,9 @@ from typing import IO
 
 from PIL import Image, ImageOps
 
-from designer import limits
+from designer import heavy, limits
 from designer.errors import UserError
-from designer.formats.documents import ocr, progress
+from designer.formats.documents import ocr
 from designer.formats.documents.document import Document
 from designer.formats.documents.embedded import Crop
 
@@ -26,7 +26,7 @@ def read(path: Path, name: str) -> Document:
     with _opened(path, name) as image:
         count = getattr(image, "n_frames", 1) if image.format == "TIFF" else 1
         limits.PAGES.check(count, name)
-        indexes = progress.reporting(range(count)) if ocr.languages() else range(count)
+        indexes = heavy.reporting(range(count)) if ocr.languages() else range(count)
         pages = [_recognise(_upright(image, index, name)).as_page(index + 1) for index in indexes]
         return Document("jpg" if image.format in ("JPEG", "MPO") else str(image.format).lower(), pages)
 

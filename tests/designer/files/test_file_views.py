@@ -1,8 +1,11 @@
+from functools import partial
+
 import pytest
 from django.core.files.storage import default_storage
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.urls import reverse
 
+from designer import heavy
 from designer.files import stored_documents
 from designer.files.describe import describe
 from designer.files.store import blob_name, store
@@ -34,6 +37,7 @@ def test_text_is_extracted_once_per_content(add, monkeypatch):
 
 def test_a_scan_is_read_once_tesseract_is_installed(add, monkeypatch):
     file = add("a.pdf", with_scanned_page(pdf_bytes("Typed"), "Scanned"))
+    monkeypatch.setattr(heavy, "call", partial(heavy.call, small=True))
     monkeypatch.setattr(ocr, "languages", lambda: "")
     assert read_document(file).unread_pages == [2]
     monkeypatch.setattr(ocr, "languages", lambda: "eng")

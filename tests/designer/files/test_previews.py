@@ -5,10 +5,11 @@ from contextvars import copy_context
 import pytest
 from django.urls import reverse
 
+from designer import heavy
 from designer.errors import UserError
 from designer.files import slow_reading
 from designer.files.store import store
-from designer.formats.documents import extract, ocr, progress
+from designer.formats.documents import extract, ocr
 from designer.formats.documents.document import paged
 from designer.models import StoredFile
 from tests.support.documents import pdf_bytes, with_scanned_page
@@ -49,7 +50,7 @@ def test_a_slow_preview_shows_progress_at_once_and_is_read_only_once(show, monke
 
     def read(file):
         started.append(threading.current_thread())
-        progress.report(1, 4)
+        heavy.report(1, 4)
         go_on.wait(30)
         if fails:
             raise UserError(at_last)
@@ -70,9 +71,9 @@ def test_the_reader_counts_only_the_scanned_pages(tmp_path, monkeypatch):
     monkeypatch.setattr(ocr, "recognise", lambda picture: ocr.Reading("Some words"))
     (tmp_path / "a").write_bytes(with_scanned_page(with_scanned_page(pdf_bytes("Cover"), "One"), "Two"))
     heard, context = [], copy_context()
-    context.run(progress.listener.set, lambda *counts: heard.append(counts))
+    context.run(heavy.listener.set, lambda *counts: heard.append(counts))
     context.run(extract, tmp_path / "a", "a.pdf")
-    assert heard == [(0, 2), (1, 2)]
+    assert heard == [(0, 2), (0, 2), (1, 2)]
 
 
 def test_a_citation_that_a_model_read_from_a_picture_opens_the_picture(show, monkeypatch):
