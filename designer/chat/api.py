@@ -46,14 +46,15 @@ class ChatOut(Schema):
 def chat(request: Request, agent_id: UUID, body: ChatIn) -> dict[str, Any]:
     """Ask for a change in words, and get the changed document. Nothing is saved: PUT the proposal to keep it."""
     from designer.chat.builder import answer
-    from designer.chat.work import Work
+    from designer.chat.work import Work, awaited
 
     agent = editable_agent(request, agent_id)
     assert agent.revision
     start = agent.revision.definition if body.definition is None else read_document(dump_json(body.definition))
     history = [{"role": said.role, "content": storable(said.content)} for said in body.history]
     work = Work(start)
-    answer(work, checked_message(body.message), request.user, history)
+    with awaited():
+        answer(work, checked_message(body.message), request.user, history)
     proposal = None if work.error or work.document == start else work.document
     return {
         "reply": work.reply,

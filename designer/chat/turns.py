@@ -16,7 +16,7 @@ from django.utils.timezone import now
 
 from designer.chat.context import as_evidence
 from designer.chat.proposals import offer
-from designer.chat.work import Work
+from designer.chat.work import Work, awaited
 from designer.editor.changes import describe_changes
 from designer.errors import Conflict
 from designer.fields import storable
@@ -134,6 +134,7 @@ def _answer(work: Work, user: User, turns: list[ChatTurn]) -> None:
         connection.close()
 
 
+@awaited()
 def _follow(turn: ChatTurn, start: AgentJson, turns: list[ChatTurn]) -> None:
     """Saves the answer as it grows, from a second thread so that neither a slow file nor the database holds it up."""
     work = Work(start)

@@ -1,6 +1,8 @@
 """The answer to one message as it takes shape. Another thread may read it, and stop it, at any moment."""
 
 import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from time import monotonic
 from typing import Literal
@@ -10,6 +12,22 @@ from designer.llm.types import Attempt, Model, Observer, Request
 from designer.models.agents import AgentJson
 
 Kind = Literal["text", "edit", "refused", "problem", "note"]
+
+_under_way: set[int] = set()
+
+
+@contextmanager
+def awaited() -> Iterator[None]:
+    """Around an answer that is being paid for, so that a shutdown waits for it."""
+    _under_way.add(threading.get_ident())
+    try:
+        yield
+    finally:
+        _under_way.discard(threading.get_ident())
+
+
+def answers_under_way() -> int:
+    return len(_under_way)
 
 
 @dataclass

@@ -5,7 +5,9 @@ import threading
 import time
 from contextlib import suppress
 
+from designer.chat.work import answers_under_way
 from designer.limits import Limit
+from designer.wording import counted
 from runs.engine import leases
 from runs.engine.gate import Halt
 from runs.engine.unanswered import replies
@@ -21,13 +23,13 @@ class Signals:
 
     def __init__(self) -> None:
         self.first, self.second = threading.Event(), threading.Event()
-        self._first_at: float | None = None
+        self.first_at: float | None = None
 
     def received(self, *_: object) -> None:
-        if self._first_at is None:
-            self._first_at = time.monotonic()
+        if self.first_at is None:
+            self.first_at = time.monotonic()
             self.first.set()
-        elif time.monotonic() - self._first_at > _ECHO_SECONDS:
+        elif time.monotonic() - self.first_at > _ECHO_SECONDS:
             self.second.set()
 
 
@@ -47,6 +49,15 @@ def wind_down(halt: Halt, hurry: threading.Event) -> bool:
     while leases.holds_any() and time.monotonic() < deadline:
         time.sleep(0.02)
     return not leases.holds_any()
+
+
+def wait_for_chats(signals: Signals) -> None:
+    """For what is left of the same time limit. A chat's reply is written by the web process."""
+    deadline = (signals.first_at or time.monotonic()) + SHUTDOWN_SECONDS.value
+    if (count := answers_under_way()) and not signals.second.is_set():
+        _say(f"Waiting for the chat to finish {counted(count, 'answer')}. Ctrl-C or SIGTERM again ends it at once.")
+    while answers_under_way() and time.monotonic() < deadline and not signals.second.wait(0.05):
+        pass
 
 
 def _say(words: str) -> None:

@@ -10,7 +10,7 @@ from contextlib import contextmanager, suppress
 
 from django.db import connection
 
-from runs.engine.shutdown import SHUTDOWN_SECONDS, Signals
+from runs.engine.shutdown import SHUTDOWN_SECONDS, Signals, wait_for_chats
 from runs.serving.worker import forget_worker
 
 logger = logging.getLogger(__name__)
@@ -29,6 +29,7 @@ def supervised_worker(signals: Signals, on_gone: Callable[[], None]) -> Iterator
     def supervise() -> None:
         try:
             _supervise(signals, patience)
+            wait_for_chats(signals)
         finally:
             on_gone()
 

@@ -5,6 +5,7 @@ import signal
 import subprocess
 import sys
 import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from playwright.sync_api import expect
@@ -150,3 +151,16 @@ def test_the_page_and_the_debug_dock_offer_stop_now_while_they_wait(simulator, s
     page.get_by_role("button", name="Stop", exact=True).click()
     page.get_by_role("button", name="Stop now").click()
     expect(page.locator("#debug-run")).to_contain_text("Stopped")
+
+
+@with_signals
+def test_serve_waits_for_the_chat_too(simulator, serve):
+    model = simulator(latency=7, script=[{"text": "Worth the wait."}])
+    server = serve()
+    path = f"/agents/{server.create_agent('triage')}/chat"
+    with ThreadPoolExecutor() as pool:
+        asking = pool.submit(server.api, "POST", path, json={"message": "Hello"})
+        wait_until(lambda: model.stats()["requests"])
+        server.process.terminate()
+        assert asking.result().json()["reply"] == "Worth the wait."
+    assert server.process.wait(30) == 0 and "Waiting for the chat to finish 1 answer" in server.log
