@@ -43,6 +43,23 @@ def drafts_in(
     return drafts
 
 
+def with_drafts_marked(run: Run) -> list[RunOutput]:
+    """The outputs of a settled run. The first release stored a draft as delivered, whatever became of its review."""
+    agent = run.definition
+    if run.is_active or not any(step.reviews for step in agent.flow) or any("draft" in each for each in run.outputs):
+        return list(run.outputs)
+    verdicts = {answer.step: answer.value for answer in run.answers.order_by("pk")}
+    done = [step.id for step in agent.flow if run.steps.get(step.id) == "completed"]
+    in_order = sorted(done, key=lambda step_id: len(agent.upstream(step_id)))
+    drafts = drafts_in(agent, {each: StepResult(answer=verdicts.get(each)) for each in in_order}, run.steps)
+    return [
+        each | {"delivered": False, "draft": drafts[each["step"]].state}
+        if each["step"] in drafts and not each.get("outdated")
+        else each
+        for each in run.outputs
+    ]
+
+
 def _used_by(agent: AgentDefinition, step_id: str) -> set[str]:
     steps = [agent.steps_by_id[step_id], *agent.tools_of(step_id)]
     return {found.name for step in steps for _, text in step.templates() for found in references_in(text)}

@@ -53,3 +53,12 @@ def test_a_path_for_rejections_may_deliver_the_draft(user, simulator):
     document = agent(*steps, edges=edges, outputs=[("send", "text"), ("memo", "file")])
     run = run_agent(user, document, answers={"ask": "reject"})
     assert (run.status, run.outputs[0]["delivered"]) == ("completed", True)
+
+
+def test_a_rejected_draft_that_the_first_release_stored_as_delivered_is_not_shown(signed_in, user, simulator):
+    simulator(script=[says("A draft.")])
+    run = run_agent(user, agent(writer(), APPROVAL, outputs=[("write", "text")]), answers={"ask": "reject"})
+    del run.outputs[0]["draft"]
+    run.outputs[0] |= {"delivered": True, "text": "A draft."}
+    run.save()
+    assert "Rejected" in outputs_on_page(signed_in, run) and "A draft." not in outputs_on_page(signed_in, run)

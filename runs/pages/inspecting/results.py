@@ -6,6 +6,7 @@ from django.db.models import Count
 
 from designer.definition.values import decode, public
 from designer.formats.citations import replace_citations
+from runs.engine.outputs import with_drafts_marked
 from runs.journal.events import Ended, RunFinished
 from runs.journal.trace import Stored, read_all
 from runs.models import Run
@@ -18,7 +19,8 @@ def results_context(run: Run) -> dict[str, Any]:
     inputs = {name: public(decode(value)) for name, value in run.inputs.items()}
     steps = run.definition.steps_by_id
     drafts = {steps[question["step"]].reviews for question in run.questions}  # the question shows them
-    outputs = [output for output in run.outputs if output["delivered"] and output["step"] not in drafts]
+    stored = with_drafts_marked(run)
+    outputs = [output for output in stored if output["delivered"] and output["step"] not in drafts]
     add_notes(run, [inputs, [output["files"] for output in outputs]])
     promised = {output.name: output.description for output in run.definition.outputs}
     endings = read_all(run.events.all(), RunFinished) if run.attempt > 1 else []
@@ -37,7 +39,7 @@ def results_context(run: Run) -> dict[str, Any]:
         }
 
     skipped = [output.name for output in run.definition.outputs if run.steps.get(output.source) == "skipped"]
-    held_back = [output for output in run.outputs if "draft" in output and not (run.questions or run.is_active)]
+    held_back = [output for output in stored if "draft" in output and not (run.questions or run.is_active)]
     return {
         "inputs": shown_values(inputs),
         "outputs": [shown(output) for output in outputs],
