@@ -1,4 +1,5 @@
 from django.apps import AppConfig
+from django.db.backends.signals import connection_created
 from django.db.models.signals import pre_migrate
 
 
@@ -7,5 +8,7 @@ class DesignerConfig(AppConfig):
 
     def ready(self) -> None:
         from designer.operations.databases import copy_before_migrating
+        from designer.operations.write_queue import queue_writes
 
+        connection_created.connect(queue_writes)
         pre_migrate.connect(copy_before_migrating, sender=self)

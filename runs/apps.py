@@ -20,6 +20,7 @@ class RunsConfig(AppConfig):
         run_settled.connect(_report)
         sweep.connect(_send_due_schedules)
         sweep.connect(Chore("runs.upkeep.retention.tidy_up", every_seconds=3_600), weak=False)
+        sweep.connect(Chore("runs.engine.purging.finish_purging", every_seconds=10), weak=False)
         if settings.EMAIL_HOST:
             sweep.connect(Chore("runs.upkeep.mail.send_due_mail", every_seconds=2), weak=False)
 

@@ -223,18 +223,19 @@ class Client:
         try:
             patience = self._patience(request, retries.stalls)
             exchange = Exchange(request, dialect, self._transport, self._pacer, ticket, observer, patience)
-            error = ""
+            error, lost = "", False
             try:
                 yield exchange
             except BaseException as caught:
                 error = "Cancelled." if isinstance(caught, asyncio.CancelledError) else str(caught) or repr(caught)
+                lost = isinstance(caught, Fault) and caught.lost
                 if isinstance(caught, Fault) and caught.kind == "rate_limit":
                     self._pacer.rate_limited(ticket, caught.wait or 0.5)
                 raise
             finally:
                 if reply := exchange.reply:
                     self._pacer.answered(ticket, reply.prompt_tokens, reply.completion_tokens)
-                observer.on_attempt(Attempt(request, exchange.sent, reply, error, exchange.seconds))
+                observer.on_attempt(Attempt(request, exchange.sent, reply, error, exchange.seconds, lost))
         finally:
             self._pacer.release(ticket)
 

@@ -48,7 +48,8 @@ class Exchange:
                 return await self._transport.post(path, body, self._on_headers, self._on_text, self._on_chunk)
         except TimeoutError:
             self._pacer.stalled()
-            raise Fault("stall", f"The model gave no answer for {monotonic() - self._alive_at:.0f} seconds.") from None
+            silence = monotonic() - self._alive_at
+            raise Fault("stall", f"The model gave no answer for {silence:.0f} seconds.", lost=True) from None
         finally:
             self._timer.cancel()
 

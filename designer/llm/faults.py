@@ -61,12 +61,20 @@ _WAIT_IN_TEXT = re.compile(rf"(?:try again in|retry in|retry after|retrydelay\W+
 
 class Fault(Exception):
     def __init__(
-        self, kind: Kind, message: str, *, said: str = "", wait: float | None = None, excess: int | None = None
+        self,
+        kind: Kind,
+        message: str,
+        *,
+        said: str = "",
+        wait: float | None = None,
+        excess: int | None = None,
+        lost: bool = False,
     ) -> None:
         super().__init__(message)
         self.kind = kind
         self.said = said  # the endpoint's own words
         self.wait = wait
+        self.lost = lost  # the request left, and no whole answer came back
         self.excess = excess  # the request would have been taken with so many tokens fewer
 
 

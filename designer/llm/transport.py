@@ -134,7 +134,7 @@ class Transport:
         return value
 
     def _broken_off(self) -> Fault:
-        return Fault("outage", f"The reply from {self.target.model.endpoint} broke off.")
+        return Fault("outage", f"The reply from {self.target.model.endpoint} broke off.", lost=True)
 
     def _network_fault(self, error: BaseException) -> Fault:
         causes = [error]
@@ -147,7 +147,7 @@ class Transport:
         if any(isinstance(cause, _NOT_CONNECTED) for cause in causes):
             fix = f"Check that the server is running, and the address {where}."
             return Fault("unreachable", f"Could not connect to {place}: nothing is listening there. {fix}")
-        return Fault("outage", f"The connection to {place} was dropped.")
+        return Fault("outage", f"The connection to {place} was dropped.", lost=True)
 
 
 def _encode(body: Json) -> bytes:

@@ -129,6 +129,7 @@ class Attempt:
     reply: Reply | None = None
     error: str = ""
     seconds: float = 0
+    lost: bool = False  # it stalled or its connection broke, so the endpoint may have answered it and bill for that
 
 
 class Observer:

@@ -1,22 +1,28 @@
 """Consistent copies of the database, taken while it is in use, and the way back."""
 
+import logging
 import os
 import shutil
 import sqlite3
 import subprocess
+from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from django.conf import settings
-from django.db import connection
+from django.db import connection, transaction
 from django.db.migrations.recorder import MigrationRecorder
 from django.utils.timezone import now
 
 from designer.errors import UserError
 
+logger = logging.getLogger(__name__)
+
 _COPIES_KEPT = 3
+_INCREMENTAL = 2
+_PAGES_A_TRANSACTION = 100
 
 
 @dataclass(frozen=True)
@@ -71,6 +77,33 @@ def copy_before_migrating(plan: list[Any], **_: Any) -> None:
     draft.replace(folder / f"{now():%Y%m%d-%H%M%S}-{first}.sqlite3")
     for old in sorted(folder.glob("*.sqlite3"))[:-_COPIES_KEPT]:
         old.unlink()
+
+
+def allow_shrinking() -> None:
+    """SQLite can give free pages back only once its file has been rewritten for that, which is done once."""
+    if connection.vendor == "sqlite" and _pragma("auto_vacuum") != _INCREMENTAL:
+        try:
+            connection.connection.executescript(f"PRAGMA auto_vacuum = {_INCREMENTAL}; VACUUM")
+        except sqlite3.OperationalError as error:
+            logger.warning("The database will reuse the space of deleted runs, but can't shrink: %s", error)
+
+
+def shrinking() -> Iterator[None]:
+    """Give SQLite's free pages back to the disk, yielding after each short transaction."""
+    if connection.vendor != "sqlite" or connection.in_atomic_block or _pragma("auto_vacuum") != _INCREMENTAL:
+        return
+    if _pragma("freelist_count") >= _PAGES_A_TRANSACTION:
+        while _pragma("freelist_count"):
+            with transaction.atomic():
+                for _ in range(_PAGES_A_TRANSACTION):  # Python's driver stops the statement after its first page
+                    connection.connection.execute("PRAGMA incremental_vacuum(1)").close()
+            yield
+        _pragma("wal_checkpoint(PASSIVE)")
+
+
+def _pragma(name: str) -> int:
+    with connection.cursor() as cursor:
+        return int(cursor.execute(f"PRAGMA {name}").fetchone()[0])
 
 
 def _copy_sqlite(target: Path) -> None:

@@ -10,6 +10,8 @@ from django.db import connection
 from django.db.migrations.executor import MigrationExecutor
 from filelock import FileLock
 
+from designer.operations.databases import allow_shrinking
+
 EXAMPLES_MARK = "examples-installed"
 _LOCK_NUMBER = 0x6272616E6368
 
@@ -42,6 +44,7 @@ def prepare() -> User:
         executor = MigrationExecutor(connection)
         if executor.migration_plan(executor.loader.graph.leaf_nodes()):
             call_command("migrate", verbosity=0, interactive=False, skip_checks=True)
+            allow_shrinking()
         return User.objects.order_by("pk").first() or User.objects.create_superuser("admin")
 
 

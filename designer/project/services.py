@@ -1,5 +1,6 @@
 """Settings for PostgreSQL, Redis and S3, from their addresses. Without one, the data folder takes its place."""
 
+from contextlib import suppress
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -25,7 +26,7 @@ def database(url: str, home: Path) -> Settings:
                 # IMMEDIATE takes the write lock up front, where the timeout applies; a later upgrade fails at once.
                 "transaction_mode": "IMMEDIATE",
                 "timeout": 30,
-                "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=NORMAL",
+                "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=NORMAL; PRAGMA journal_size_limit=8000000",
             },
         }
     _require("BRANCHLINE_DATABASE_URL", url, ("postgresql", "postgres"), "psycopg_pool")
@@ -34,9 +35,18 @@ def database(url: str, home: Path) -> Settings:
     config: Settings = dict(dj_database_url.parse(url, conn_health_checks=True, disable_server_side_cursors=True))
     options = config.setdefault("OPTIONS", {})
     # Each run and each request has a thread of its own, and a server allows far fewer connections than that.
-    pool = {"min_size": 1, "max_size": int(options.pop("pool_size", 16)), "timeout": 30, "reconnect_timeout": 5}
+    pool: Settings = {"min_size": 1, "max_size": int(options.pop("pool_size", 16)), "timeout": 30}
+    pool |= {"reconnect_timeout": 1, "reconnect_failed": _keep_reconnecting}
     config["OPTIONS"] = {"connect_timeout": 10, **options, "pool": pool}
     return config
+
+
+def _keep_reconnecting(pool: Any) -> None:
+    """A pool either waits ever longer between tries, or gives up and leaves its waiters to time out."""
+    from psycopg import OperationalError
+
+    with suppress(OperationalError):
+        pool.putconn(pool.getconn(timeout=0.05))  # being asked is what makes it try again
 
 
 def file_storage(url: str, home: Path) -> Settings:

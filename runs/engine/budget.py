@@ -103,6 +103,11 @@ class Budget:
             factor = min(_WORST_PESSIMISM, max(factor, seen / held.prompt))
             self._undercounts[held.model, held.searches] = factor, max(extra, round(seen - factor * held.prompt))
 
+    def write_off(self, lost: Unanswered) -> None:
+        """A budget is a promise about the bill, so what may be on it counts."""
+        self._tokens += lost.tokens
+        self._cost += lost.cost or 0
+
     def shortfall(self, wanted: Reservation, in_flight: Sequence[Reservation]) -> Shortfall | None:
         if not self._options.has_budget:
             return None

@@ -1,5 +1,6 @@
 """What people do to a run once it has started: stop it, resume it, answer it, delete it."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from typing import Any
@@ -12,8 +13,6 @@ from designer.definition.base import Problem
 from designer.definition.parsing import Invalid, parse
 from designer.definition.values import encode, files_in
 from designer.errors import Conflict, UserError
-from designer.files.library import discard
-from designer.models import StoredFile
 from designer.wording import cost
 from runs.engine.answers import record_answer
 from runs.engine.assignees import answerable_by
@@ -23,8 +22,10 @@ from runs.engine.inputs import read_planned_answers
 from runs.engine.leases import has_lapsed
 from runs.engine.permission import check_may_spend
 from runs.engine.preflight import Preflight
+from runs.engine.purging import purge
 from runs.engine.queue import enqueue
 from runs.engine.settle import close_halted
+from runs.engine.unanswered import Unanswered
 from runs.engine.whole_job import whole_jobs_of
 from runs.journal.events import NewEvent
 from runs.journal.trace import append_events
@@ -99,10 +100,12 @@ def resume_run(
 
 def _check_room(run: Run, max_tokens: float | None, max_cost: float | None) -> None:
     advice = "A budget is for the whole run, so enter more than that."
-    if max_tokens is not None and max_tokens <= (used := run.prompt_tokens + run.completion_tokens):
-        raise Invalid(Problem(("max_tokens",), f"This run has used {used:,} tokens already. {advice}"))
-    if max_cost is not None and max_cost <= (run.cost or 0):
-        raise Invalid(Problem(("max_cost",), f"This run has cost {cost(run.cost)} already. {advice}"))
+    unsure = Unanswered.from_stored(run.possibly_billed)
+    has = "may have" if unsure.requests else "has"
+    if max_tokens is not None and max_tokens <= (used := run.prompt_tokens + run.completion_tokens + unsure.tokens):
+        raise Invalid(Problem(("max_tokens",), f"This run {has} used {used:,} tokens already. {advice}"))
+    if max_cost is not None and max_cost <= (spent := (run.cost or 0) + (unsure.cost or 0)):
+        raise Invalid(Problem(("max_cost",), f"This run {has} cost {cost(spent)} already. {advice}"))
 
 
 def _check_answers_to(questions: list[AskedQuestion], planned: Mapping[str, Sequence[Any]]) -> None:
@@ -157,14 +160,19 @@ def redo_step(run: Run, user: User, step: str, why: NewEvent) -> None:
     append_events(run.pk, why)
 
 
-def delete_run(run: Run) -> None:
-    """Remove the run, its trace, the answers that it paid for, and the files that nothing else uses."""
-    with transaction.atomic():
-        if _locked(run).status == Run.Status.RUNNING and not has_lapsed(run):
-            raise Conflict("This run is still going. Stop it first.")
-        if whole_jobs_of(run).exclude(status__in=(Run.Status.COMPLETED, Run.Status.COMPLETED_WITH_WARNINGS)).exists():
-            raise Conflict("This rehearsal's whole job still needs its sample. Finish or delete that run first.")
-        file_ids = list(run.files.exclude(kind=StoredFile.Kind.DOCUMENT).values_list("pk", flat=True))
-        run.delete()
-    for file in StoredFile.objects.filter(pk__in=file_ids, runs=None):
-        discard(file)
+def delete_run(run: Run, *, seconds: float = math.inf) -> bool:
+    """Remove the run, its trace, the answers that it paid for, and the files that nothing else uses.
+
+    It is gone for everyone at once. False if the removal took over `seconds`, and the sweep has the rest to do.
+    """
+    mark_deleted(run)
+    return purge(run.pk, seconds)
+
+
+@transaction.atomic
+def mark_deleted(run: Run) -> None:
+    if _locked(run).status == Run.Status.RUNNING and not has_lapsed(run):
+        raise Conflict("This run is still going. Stop it first.")
+    if whole_jobs_of(run).exclude(status__in=(Run.Status.COMPLETED, Run.Status.COMPLETED_WITH_WARNINGS)).exists():
+        raise Conflict("This rehearsal's whole job still needs its sample. Finish or delete that run first.")
+    Run.objects.filter(pk=run.pk).update(deleted=True, idempotency_key="", attempt=run.attempt + 1)

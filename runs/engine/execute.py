@@ -6,6 +6,7 @@ from uuid import UUID
 from asgiref.sync import async_to_sync
 from django.db import transaction
 
+from designer import heavy
 from designer.definition.values import public
 from runs.engine.leases import claim, holding
 from runs.engine.perform import explain
@@ -13,21 +14,24 @@ from runs.engine.settle import close, settle
 from runs.engine.state import RunState
 from runs.engine.walk import Walk
 from runs.journal.commits import Replaced
-from runs.journal.database import query
+from runs.journal.database import is_outage, patiently, query
 from runs.journal.events import NewEvent, RunResumed, RunStarted
 from runs.models import Run
 
 
 def execute(run_id: UUID, attempt: int, listener: Callable[[NewEvent], None] | None = None) -> None:
-    if not claim(run_id, attempt):
+    if not patiently(lambda: claim(run_id, attempt)):
         return
     try:
-        state = RunState(Run.objects.select_related("revision", "owner").get(pk=run_id), listener)
+        runs = Run.objects.select_related("revision", "owner")
+        state = patiently(lambda: RunState(runs.get(pk=run_id), listener))
         state.run.attempt = attempt
         async_to_sync(_attempt)(state)
     except* Replaced:
         pass
     except* Exception as errors:
+        if any(map(is_outage, errors.exceptions)):
+            raise  # no fault of the run's: its lease lapses, and it goes on from its last save
         with transaction.atomic():
             if run := Run.objects.held(run_id, attempt).select_for_update().first():
                 close(run, Run.Status.FAILED, explain(errors.exceptions[0]))
@@ -41,7 +45,7 @@ async def _attempt(state: RunState) -> None:
     else:
         journal.emit(RunResumed(attempt=run.attempt).for_run())
 
-    with holding(run.pk, run.attempt, state.gate):
+    with holding(run.pk, run.attempt, state.gate), heavy.cancelled_when(state.gate.halted.is_set):
         async with state.resources, journal.writing():
             while not await _walk_and_settle(state):
                 pass

@@ -44,6 +44,7 @@ class Gate:
     def __init__(self, usage: Usage, options: RunOptions) -> None:
         self.usage, self._options = usage, options
         self._budget = Budget(options, usage.prompt_tokens + usage.completion_tokens, usage.cost or 0)
+        self._budget.write_off(Unanswered.from_stored(usage.possibly_billed))
         self.halt: Halt | None = None
         self.halted = asyncio.Event()
         self._in_flight: list[Reservation] = []
@@ -74,7 +75,7 @@ class Gate:
         wanted = self._budget.reserve(request, model)
         while not self.halt and (shortfall := self._budget.shortfall(wanted, self._in_flight)):
             if not self._in_flight:
-                self.close(Halt(Run.Status.STOPPED, shortfall.message, shortfall=shortfall))
+                self.close(Halt(Run.Status.STOPPED, self._explained(shortfall), shortfall=shortfall))
             else:
                 await self._next_landing()
         if self.halt:
@@ -82,6 +83,10 @@ class Gate:
         self._in_flight.append(wanted)
         self._worst.append(wanted.unanswered)
         return wanted
+
+    def _explained(self, shortfall: Shortfall) -> str:
+        unsure = Unanswered.from_stored(self.usage.possibly_billed)
+        return shortfall.message + (f" What was possibly billed counts too: {unsure.size}." if unsure.requests else "")
 
     def leave(self, reservation: Reservation, prompt_tokens: int, completion_tokens: int, cost: float | None) -> None:
         place = self._in_flight.index(reservation)
@@ -95,6 +100,7 @@ class Gate:
         self._landed.set()
 
     def cut_off(self, reservation: Reservation) -> None:
+        self._budget.write_off(reservation.unanswered)
         before = Unanswered.from_stored(self.usage.possibly_billed)
         self.usage.possibly_billed = Unanswered.total([before, reservation.unanswered]).to_stored()
 

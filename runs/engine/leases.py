@@ -18,6 +18,7 @@ from django.db.models.functions import Coalesce
 from django.utils.timezone import now
 
 from runs.engine.gate import SHUTTING_DOWN, STOPPED, Gate, Halt
+from runs.journal.database import disconnect
 from runs.models import Run
 
 logger = logging.getLogger(__name__)
@@ -75,10 +76,13 @@ def claim(run_id: UUID, attempt: int) -> bool:
 
 def has_lapsed(work: Leased) -> bool:
     """Whether its holder is gone. On its own machine that shows at once, without waiting for the lease."""
+    return work.lease_until is None or work.lease_until < now() or has_died(work)
+
+
+def has_died(work: Leased) -> bool:
+    """Whether its holder was a process on this machine, which is no more."""
     import psutil
 
-    if work.lease_until is None or work.lease_until < now():
-        return True
     host, _, pid = work.holder.rpartition(":")
     if host != socket.gethostname():
         return False
@@ -154,7 +158,7 @@ def _keep() -> None:
                 renewed_at = time.monotonic()
         except Error as error:
             logger.warning("Leases could not be renewed: %s", error)
-            connection.close()
+            disconnect()
     connection.close()
 
 

@@ -12,9 +12,10 @@ from designer.definition.base import Step
 from designer.definition.traits import Reuse
 from designer.definition.values import fingerprint, public
 from designer.errors import UserError
+from designer.operations.write_queue import sqlite_code
 from runs.engine.context import RunContext
 from runs.engine.state import RunState
-from runs.journal.database import query, sqlite_code
+from runs.journal.database import is_outage, query
 from runs.journal.events import (
     Began,
     CheckFailed,
@@ -45,6 +46,8 @@ def explain(error: BaseException) -> str:
     no_room = getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
     if no_room or sqlite_code(error) == sqlite3.SQLITE_FULL:
         return "The disk is full, so nothing more could be saved. Free some space, then resume the run."
+    if is_outage(error):
+        return "The database could not be reached for two minutes. What was saved before is kept: resume the run."
     logger.error("A run failed unexpectedly", exc_info=error)
     return f"Branchline met an error of its own ({type(error).__name__}). Finished work is kept; the log has details."
 

@@ -52,9 +52,10 @@ class Recorder(Observer):
         cost = self._model.cost_of(reply)
         self._gate.leave(self._reservation, *tokens, cost)
         task = asyncio.current_task()
-        if cut_off := bool(not reply and task and task.cancelling()):
+        if not reply and task and task.cancelling():
+            attempt = replace(attempt, error=_CUT_OFF, lost=True)
+        if cut_off := attempt.lost:
             self._gate.cut_off(self._reservation)
-            attempt = replace(attempt, error=_CUT_OFF)
         self._journal.update_run(**vars(self._gate.usage), in_flight=self._gate.in_flight.to_stored())
         self._journal.add_request(
             RequestRecord(

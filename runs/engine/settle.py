@@ -1,6 +1,9 @@
 """Ending an attempt: the run's status, its outputs and its last event, in one transaction."""
 
+from collections import defaultdict
+
 from django.db import transaction
+from django.db.models import Min
 from django.utils.timezone import now
 
 from designer.models import StoredFile
@@ -63,6 +66,7 @@ def settle(walk: Walk) -> bool:
     run.warnings = list(dict.fromkeys(warning for result in walk.results.values() for warning in result.warnings))
     run.warnings += cautions_reached(state)
     run.warnings += undelivered_warnings(run.outputs)
+    run.notices += [notice for notice in _mixed_models(run) if notice not in run.notices]
     delivered = [file["id"] for output in run.outputs if "draft" not in output for file in output["files"]]
     made = StoredFile.objects.filter(pk__in=delivered, kind=StoredFile.Kind.WORKING)
     if state.options.rehearse:
@@ -79,3 +83,19 @@ def settle(walk: Walk) -> bool:
         run.steps = {step: "skipped" if was == "pending" else was for step, was in run.steps.items()}
         close(run, Run.Status.COMPLETED_WITH_WARNINGS if run.warnings else Run.Status.COMPLETED)
     return True
+
+
+def _mixed_models(run: Run) -> list[str]:
+    """Paid answers are kept when the default model changes before a resume."""
+    if run.attempt == 1:
+        return []
+    names: defaultdict[str, list[str]] = defaultdict(list)
+    answered = run.requests.filter(error__isnull=True).values_list("step", "model").annotate(first=Min("pk"))
+    for step, model, _ in answered.order_by("first"):
+        names[step].append(model)
+    return [
+        f"“{run.definition.steps_by_id[step].label}” was answered by {', then by '.join(models)}. "
+        "To have one model do all of it, start a new run."
+        for step, models in names.items()
+        if len(models) > 1
+    ]

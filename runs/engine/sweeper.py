@@ -5,17 +5,20 @@ import shutil
 import threading
 import time
 from collections.abc import Callable
-from typing import Any, TypeVar
+from contextvars import ContextVar
+from datetime import datetime, timedelta
+from typing import Any, NamedTuple, TypeVar
 
-from django.db import connection, transaction
+from django.db import transaction
 from django.db.models import QuerySet
 from django.utils.timezone import now
 
 from runs.engine.gate import STOPPED, Halt
-from runs.engine.leases import Leased, has_lapsed, lease_end
+from runs.engine.leases import Leased, has_died, has_lapsed, lease_end
 from runs.engine.queue import enqueue, wake_worker
 from runs.engine.settle import close_halted
 from runs.engine.state import scratch_folder
+from runs.journal.database import disconnect
 from runs.models import Run
 from runs.signals import sweep
 
@@ -23,23 +26,54 @@ logger = logging.getLogger(__name__)
 
 MOST_RECOVERIES = 5
 _SWEEP_SECONDS = 1
+_GRACE = timedelta(seconds=7)
 _COMMAND_ENDED = "The command that ran this has ended. Finished work is kept: resume to go on."
 
 L = TypeVar("L", bound=Leased)
 
 
+class _Sighting(NamedTuple):
+    lease_until: datetime
+    first: datetime
+    last: datetime
+
+
+class _Watch:
+    """A lease also runs out when the database is down or locked, under a holder that lives and has paid replies.
+
+    So one counts as given up only if it stays unrenewed for a while in which this process could write throughout.
+    """
+
+    def __init__(self) -> None:
+        self._seen: dict[Any, _Sighting] = {}
+
+    def is_given_up(self, work: Leased) -> bool:
+        """Call it with the work's row locked."""
+        self._seen = {pk: seen for pk, seen in self._seen.items() if now() - seen.last < _GRACE / 2}
+        seen = self._seen.get(work.pk)
+        first = seen.first if seen and seen.lease_until == work.lease_until else now()
+        self._seen[work.pk] = _Sighting(work.lease_until, first, now())
+        return now() - first >= _GRACE
+
+
+_watch: ContextVar[_Watch | None] = ContextVar("watch", default=None)  # a single sweep has nothing to go by
+
+
 def start_sweeper() -> None:
+    # A worker that was leaving may have taken their messages with it.
+    Run.objects.filter(status=Run.Status.QUEUED, on_worker=True).update(lease_until=now())
     threading.Thread(target=_keep_sweeping, name="sweeper", daemon=True).start()
 
 
 def _keep_sweeping() -> None:
+    _watch.set(_Watch())
     while True:
         try:
             recover_runs()
             sweep.send_robust(None)
         except Exception as error:
             logger.warning("The sweep failed, and will be tried again: %s", error)
-            connection.close()
+            disconnect()
         time.sleep(_SWEEP_SECONDS)
 
 
@@ -58,10 +92,16 @@ def recover(
             overdue = seen.lease_until and seen.lease_until < now()
             if overdue and unchanged.filter(lease_until=seen.lease_until).update(lease_until=lease_end()):
                 wake(seen)
-        elif has_lapsed(seen):
+        elif has_lapsed(seen) or seen.lease_until < now() + _GRACE:  # the grace begins before the lease is out
             with transaction.atomic():
-                if (work := unchanged.select_for_update().first()) and has_lapsed(work):
+                if (work := unchanged.select_for_update().first()) and _is_abandoned(work):
                     take_over(work)
+
+
+def _is_abandoned(work: Leased) -> bool:
+    if (watch := _watch.get()) and work.lease_until and not has_died(work) and not watch.is_given_up(work):
+        return False
+    return has_lapsed(work)
 
 
 def reason_to_give_up(work: Leased, kept_dying: str) -> Halt | None:

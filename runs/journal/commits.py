@@ -4,9 +4,9 @@ from collections import defaultdict
 from collections.abc import Sequence
 from uuid import UUID
 
-from django.db import connection
+from django.db import connection, transaction
 
-from runs.journal.database import atomic_without_backing_off, insert
+from runs.journal.database import insert
 from runs.journal.groups import Group, Rows, Table
 from runs.journal.trace import EVENT_COLUMNS, event_rows, stored_id
 from runs.models import Correction, Event, Run
@@ -23,11 +23,12 @@ def commit(groups: Sequence[Group]) -> list[bool]:
     """Takes at most one group of each attempt. Says whether each was accepted: its run is still that attempt's."""
     tables = [group.tables() for group in groups]  # made ready first, since other processes wait while this one writes
     merged: defaultdict[Table, Rows] = defaultdict(list)
-    with atomic_without_backing_off():
+    with transaction.atomic():
         held = _lock_running([group.run_id for group in groups])
         for group, rows_by_table in zip(groups, tables, strict=True):
-            if (last_seq := held.get((group.run_id, group.attempt))) is None:
+            if (last_seq := held.get((group.run_id, group.attempt))) is None or _is_stored(group):
                 continue
+            group.first_seq = last_seq + 1
             _update(group, last_seq + len(group.events))
             merged[_EVENTS] += event_rows(group.run_id, last_seq, group.events)
             for table, rows in rows_by_table.items():
@@ -39,6 +40,13 @@ def commit(groups: Sequence[Group]) -> list[bool]:
         for table, rows in merged.items():
             insert(table.model, table.columns, rows, replacing=table.replacing)
     return [(group.run_id, group.attempt) in held for group in groups]
+
+
+def _is_stored(group: Group) -> bool:
+    """A commit can succeed though its connection is lost before it says so, and is then tried again."""
+    if not (group.first_seq and group.events):
+        return False
+    return Event.objects.filter(run=group.run_id, seq=group.first_seq, at=group.events[0].at).exists()
 
 
 # These two are plain SQL, because the ORM took longer to build them than the whole group takes to write.

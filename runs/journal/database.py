@@ -1,34 +1,52 @@
 """How the engine's event loop reaches the database."""
 
-import sqlite3
 import time
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable, Sequence
 from itertools import chain
 from typing import Any, TypeVar
 
 from asgiref.sync import sync_to_async
-from django.db import InterfaceError, OperationalError, connection, connections, models, transaction
+from django.db import InterfaceError, OperationalError, connection, connections, models
+
+from designer import heavy
+from designer.operations.write_queue import is_locked
 
 T = TypeVar("T")
 
-_OUTAGE_SECONDS = 60
+_OUTAGE_SECONDS = 120
 _SQLITE_VARIABLES = 999  # the most that every build allows in one statement
 
 
 def patiently(work: Callable[[], T]) -> T:
-    """Ride out a database server's restart: the work in hand has been paid for."""
+    """Ride out a database server's restart, or a lock that is held for long: the work in hand has been paid for."""
     deadline = time.monotonic() + _OUTAGE_SECONDS
     while True:
         try:
             return work()
-        except (OperationalError, InterfaceError):
-            if connection.vendor == "sqlite" or time.monotonic() > deadline:
+        except Exception as error:
+            if not is_outage(error) or connection.in_atomic_block or time.monotonic() > deadline:
                 raise
+            disconnect()
             time.sleep(0.5)
         finally:
             if connection.vendor != "sqlite" and not connection.in_atomic_block:
                 connection.close()  # back to the pool: a run spends most of its time waiting for the model
+
+
+def is_outage(error: BaseException) -> bool:
+    """Whether the same work may succeed once the database is back, or free."""
+    if connection.vendor == "sqlite":
+        return is_locked(error)
+    # A full disk, and a value past one of the server's limits, stay as they are.
+    lasting = str(getattr(error.__cause__, "sqlstate", "")).startswith(("53100", "54"))
+    return isinstance(error, OperationalError | InterfaceError) and not lasting
+
+
+def disconnect() -> None:
+    """After an error. The pool's idle connections are likely dead too, and it would sleep ever longer after each."""
+    connection.close()
+    if pool := getattr(connection, "pool", None):
+        pool.check()
 
 
 async def query(work: Callable[[], T]) -> T:
@@ -45,40 +63,7 @@ async def in_background(work: Callable[[], T]) -> T:
         finally:
             connections.close_all()
 
-    return await sync_to_async(work_and_disconnect, thread_sensitive=False)()
-
-
-def sqlite_code(error: BaseException) -> int | None:
-    """SQLite's primary result code, if it raised this error or the one that Django wrapped in it."""
-    code = getattr(error.__cause__ or error, "sqlite_errorcode", None)
-    return None if code is None else int(code) & 0xFF
-
-
-@contextmanager
-def atomic_without_backing_off() -> Iterator[None]:
-    """SQLite asks for its write lock ever more seldom, so whoever has waited longest is the least likely to get it."""
-    with ExitStack() as stack:
-        if connection.vendor == "sqlite":
-            patience = connection.settings_dict["OPTIONS"]["timeout"]
-            deadline = time.monotonic() + patience
-            _wait_for_locks(0.003)
-            stack.callback(_wait_for_locks, patience)
-        while True:
-            try:
-                stack.enter_context(transaction.atomic())
-                break
-            except OperationalError as error:
-                if (
-                    sqlite_code(error) not in (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED)
-                    or time.monotonic() > deadline
-                ):
-                    raise
-        yield
-
-
-def _wait_for_locks(seconds: float) -> None:
-    with connection.cursor() as cursor:
-        cursor.execute(f"PRAGMA busy_timeout = {seconds * 1000:.0f}")
+    return await heavy.cancellable(sync_to_async(work_and_disconnect, thread_sensitive=False)())
 
 
 def insert(

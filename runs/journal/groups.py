@@ -57,6 +57,7 @@ class Group:
     results: dict[str, tuple[str, str, bool, bool]] = field(default_factory=dict)
     questions: list[AskedQuestion] = field(default_factory=list)
     run_fields: dict[str, Any] = field(default_factory=dict)
+    first_seq: int = 0  # where its events went when it was last tried
 
     def followed_by(self, groups: Iterable["Group"]) -> "Group":
         whole = Group(self.run_id, self.attempt)

@@ -40,6 +40,14 @@ class RunQuerySet(models.QuerySet["Run"]):
         return self.filter(pk=run_id, attempt=attempt, status=Run.Status.RUNNING)
 
 
+class _Undeleted(models.Manager["Run"]):
+    def get_queryset(self) -> models.QuerySet["Run"]:
+        return super().get_queryset().filter(deleted=False)
+
+
+RunManager = _Undeleted.from_queryset(RunQuerySet)
+
+
 class Run(models.Model):
     class Status(models.TextChoices):
         QUEUED = "queued", "Queued"
@@ -85,6 +93,7 @@ class Run(models.Model):
     recoveries = models.PositiveIntegerField(default=0, help_text="Re-queuings since it last saved any work")
     stop_requested = models.BooleanField(default=False)
     stop_at_once = models.BooleanField(default=False, help_text="Without waiting for the replies on their way")
+    deleted = models.BooleanField(default=False, help_text="Gone for everyone, while its records are being removed")
     last_seq = models.PositiveBigIntegerField(default=0)
 
     steps = JSONText(default=dict, help_text="Status by step id")
@@ -106,9 +115,10 @@ class Run(models.Model):
     started_at = models.DateTimeField(null=True)
     finished_at = models.DateTimeField(null=True)
 
-    objects = RunQuerySet.as_manager()
+    objects = RunManager()
 
     class Meta:
+        indexes = [models.Index(fields=["id"], condition=models.Q(deleted=True), name="deleted_runs")]
         constraints = [
             models.UniqueConstraint(
                 fields=["owner", "agent", "idempotency_key"],

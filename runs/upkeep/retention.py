@@ -10,7 +10,8 @@ from django.utils.timezone import now
 
 from designer.errors import Conflict
 from designer.operations.leftovers import remove_leftovers
-from runs.engine.control import delete_run
+from runs.engine.control import mark_deleted
+from runs.engine.purging import purge
 from runs.models import Run
 
 logger = logging.getLogger(__name__)
@@ -27,8 +28,10 @@ def tidy_up() -> None:
         old = Run.objects.listed().filter(finished_at__lt=limit)
         for run_id in list(old.values_list("pk", flat=True)):
             # Read again under a lock: it may have been resumed since, or removed by another machine.
-            with suppress(Run.DoesNotExist, Conflict), transaction.atomic():
-                delete_run(old.select_for_update().get(pk=run_id))
+            with suppress(Run.DoesNotExist, Conflict):
+                with transaction.atomic():
+                    mark_deleted(old.select_for_update().get(pk=run_id))
+                purge(run_id)
                 runs += 1
     files = remove_leftovers()
     if runs or files:

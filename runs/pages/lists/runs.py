@@ -94,8 +94,10 @@ def delete(request: Request, run_id: UUID) -> HttpResponse:
     run = controllable_run(request, run_id)
     if request.method == "GET":
         return render(request, "runs/lists/_delete.html", {"row": ListedRun(run)})
-    delete_run(run)
-    messages.success(request, "The run and its data were deleted.")
+    if delete_run(run, seconds=2):
+        messages.success(request, "The run and its data were deleted.")
+    else:
+        messages.success(request, "The run was deleted. The rest of its data is being removed.")
     runs_url = reverse("agent-runs", args=[run.agent_id])
     on_its_page = str(run_id) in (request.htmx.current_url or "")
     return go_to(request, runs_url) if on_its_page else go_back(request, runs_url)

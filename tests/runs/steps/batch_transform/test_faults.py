@@ -37,9 +37,7 @@ def test_valid_rows_are_kept_and_the_rest_asked_again_with_the_reason(simulator,
     assert [cells[1] for cells in new_cells(run)] == ["A", "B", "C"]
     _, again = user_prompts(model)
     assert 'for r1: "category is “spam”, which is not one of billing' in again
-    assert again.endswith(
-        'r1 "T-1","My order K100001 has not arrived."\nr2 "T-2","My order K100002 has not arrived."'
-    )
+    assert again.endswith('r1 "T-1","My order K100001 has not arrived."\nr2 "T-2","My order K100002 has not arrived."')
 
 
 @pytest.mark.parametrize("wrapping", ["```json\n{}\n```", "<think>r1 is {{}} hard</think>\n{}", "Here it is: {} Done."])

@@ -1,0 +1,53 @@
+"""Removing what a deleted run leaves, in transactions so short that the runs beside it never wait for long."""
+
+import math
+import time
+from collections.abc import Iterator
+from itertools import chain
+from uuid import UUID
+
+from django.db import models, transaction
+
+from designer.files.library import discard
+from designer.models import StoredFile
+from designer.operations.databases import shrinking
+from runs.models import Run
+
+_ROWS_A_TRANSACTION = 2_000
+_PAUSE_SECONDS = 0.003  # in which a waiting writer gets SQLite's lock
+
+
+def purge(run_id: UUID, seconds: float = math.inf) -> bool:
+    """False if the time ran out. It can be cut off anywhere, and done twice at once."""
+    deadline = time.monotonic() + seconds
+    for _ in chain(_removing(run_id), shrinking()):
+        if time.monotonic() > deadline:
+            return False
+        time.sleep(_PAUSE_SECONDS)
+    return True
+
+
+def finish_purging() -> None:
+    for run_id in list(Run._base_manager.filter(deleted=True).values_list("pk", flat=True)):
+        purge(run_id)
+    for _ in shrinking():
+        time.sleep(_PAUSE_SECONDS)
+
+
+def _removing(run_id: UUID) -> Iterator[None]:
+    """Yields after each transaction."""
+    for relation in Run._meta.related_objects:
+        if isinstance(relation, models.ManyToOneRel) and relation.on_delete is models.CASCADE:
+            table = relation.field.model._base_manager
+            some = table.filter(**{relation.field.name: run_id}).values("pk")[:_ROWS_A_TRANSACTION]
+            while table.filter(pk__in=some).delete()[0]:
+                yield
+    links = Run.files.through.objects.filter(run=run_id)
+    for file_id in list(links.values_list("storedfile", flat=True)):
+        with transaction.atomic():
+            links.filter(storedfile=file_id).delete()
+            unshared = StoredFile.objects.filter(pk=file_id, runs=None).exclude(kind=StoredFile.Kind.DOCUMENT)
+            if file := unshared.first():
+                discard(file)
+        yield
+    Run._base_manager.filter(pk=run_id).delete()
