@@ -4,4 +4,5 @@ urlpatterns = [
     path("", include("designer.editor.urls")),
     path("", include("designer.chat.urls")),
     path("", include("designer.files.urls")),
+    path("", include("designer.credentials.urls")),
 ]

@@ -20,6 +20,7 @@ class AskedQuestion(TypedDict):
     warnings: NotRequired[list[str]]
     comments: NotRequired[list[str]]
     rounds_left: NotRequired[int]
+    sending: NotRequired[str]  # what a tool's call would send, if that is what is to be approved
 
 
 class RunOutput(TypedDict):

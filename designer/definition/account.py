@@ -35,6 +35,7 @@ class Use:
     table: Shape
     column: Known | None
     is_key: bool = False
+    is_cell: bool = False  # the name is in a `{{row.NAME}}` of the text at `place`
 
 
 @dataclass(frozen=True)
@@ -129,6 +130,12 @@ class Survey:
             column = found if found or table.complete else _of_a_file(name)
             self.account.uses.append(Use((*self.place, *place), name, table, column, is_key))
         return found or _of_a_file(name)
+
+    def cell(self, table: Shape, name: str, *place: str | int) -> None:
+        """Says that the text at `place` refers to this column of the row."""
+        found = table.find(name)
+        column = found if found or table.complete else _of_a_file(name)
+        self.account.uses.append(Use((*self.place, *place), name, table, column, is_cell=True))
 
     def columns(self, table: Shape, names: str | list[str], setting: str) -> list[Known]:
         if isinstance(names, str):

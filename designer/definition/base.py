@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, final
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints
 from pydantic.fields import FieldInfo
 
+from designer.definition.references import ROW, Reference
 from designer.definition.shapes import Gives
-from designer.definition.traits import Asks, Fills, Group, Reuse
+from designer.definition.traits import Asks, Calls, Fills, Group, Reuse
 
 if TYPE_CHECKING:
     from designer.definition.account import Survey
@@ -197,6 +198,20 @@ class Step(Part):
         return False
 
     @property
+    def goes_through(self) -> str:
+        """The table, if any, for each row of which it runs. See ForEachStep."""
+        return ""
+
+    @final
+    def is_cell(self, reference: Reference) -> bool:
+        return reference.name == ROW and bool(self.goes_through)
+
+    @property
+    def takes_sample(self) -> bool:
+        """Whether it does only some of its rows in a rehearsal."""
+        return self.has_rows or bool(self.goes_through)
+
+    @property
     def fills(self) -> Fills | None:
         return None
 
@@ -212,6 +227,10 @@ class Step(Part):
 
     @property
     def question(self) -> Asks | None:
+        return None
+
+    @property
+    def calls(self) -> Calls | None:
         return None
 
     @property

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 REFERENCE = re.compile(r"\{\{ *+([\w-]++)(?:\.([^{}\n]++))? *+\}\}")
 TODAY = "today"  # the day on which the run started, unless an input or a step has this name
+ROW = "row"  # in a step that goes through a table, the row that it is at
 
 
 @dataclass(frozen=True)

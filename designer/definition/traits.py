@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from enum import IntEnum
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 if TYPE_CHECKING:
     from designer.definition.columns import Column
@@ -47,3 +47,14 @@ class Fills:
     columns: list["Column"]
     sent: list[str]  # the source's columns that it sees; empty for all
     background: list[str]  # the templates of what goes with every row
+
+
+@dataclass(frozen=True)
+class Calls:
+    """The web request that a step makes, with its references still in it."""
+
+    method: str
+    url: str
+    headers: dict[str, str]
+    body: Any
+    credential: str

@@ -9,6 +9,7 @@ from typing import Any
 from designer.definition.account import Account, FileOf, Test, Use
 from designer.definition.base import Place
 from designer.definition.checker.comparisons import folded
+from designer.definition.references import ROW, Reference, split
 from designer.editor.drafts import account_of, objects, steps_of
 from designer.models.agents import AgentJson
 
@@ -115,5 +116,8 @@ def _write(document: AgentJson, setting: Use | Test, new: str) -> None:
     holder, last = _holder(document, setting.place), setting.place[-1]
     if isinstance(setting, Use) and setting.is_key:
         holder[last] = {new if key == setting.name else key: value for key, value in holder[last].items()}
+    elif isinstance(setting, Use) and setting.is_cell:
+        pieces, old = split(holder[last]), Reference(ROW, setting.name)
+        holder[last] = "".join(str(Reference(ROW, new) if piece == old else piece) for piece in pieces)
     else:
         holder[last] = new

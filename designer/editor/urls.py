@@ -1,6 +1,7 @@
 from django.urls import path
 
 from designer.editor import editing, history, pages, transfer
+from designer.editor.panel import requests
 from designer.editor.panel.views import panel
 
 urlpatterns = [
@@ -17,4 +18,6 @@ urlpatterns = [
     path("agents/<uuid:agent_id>/edit/rename", editing.renamed, name="agent-rename"),
     path("agents/<uuid:agent_id>/edit/samples", editing.attach_samples, name="agent-samples"),
     path("agents/<uuid:agent_id>/edit/panel", panel, name="agent-panel"),
+    path("agents/<uuid:agent_id>/edit/request", requests.preview, name="agent-request"),
+    path("agents/<uuid:agent_id>/edit/curl", requests.from_curl, name="agent-curl"),
 ]

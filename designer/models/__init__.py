@@ -2,6 +2,7 @@ from designer.models.accounts import ApiToken, PasswordAttempt
 from designer.models.agents import Agent, Revision, Share, StaleVersion
 from designer.models.chat import ChatTurn
 from designer.models.connections import ConnectedModel, Connection
+from designer.models.credentials import Credential
 from designer.models.files import StoredFile
 from designer.models.names import ConnectionName, ModelName
 from designer.models.workers import Worker
@@ -13,6 +14,7 @@ __all__ = [
     "ConnectedModel",
     "Connection",
     "ConnectionName",
+    "Credential",
     "ModelName",
     "PasswordAttempt",
     "Revision",

@@ -55,8 +55,13 @@ async def resolve(host: str, port: int) -> list[str]:
 async def allowed_addresses(host: str, port: int) -> list[str]:
     """The host's addresses, if every one may be called. Raises AddressRefused, or OSError for an unknown name."""
     addresses = await resolve(host, port)
+    check(host, port, addresses)
+    return addresses
+
+
+def check(host: str, port: int, addresses: list[str]) -> None:
     if is_listed(host, port) or all(is_public(ip_address(address)) for address in addresses):
-        return addresses
+        return
     entry = f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
     raise AddressRefused(
         f"{host} is not a public address, so it was not called. An admin can allow it by adding {entry} to {VARIABLE}."

@@ -8,6 +8,7 @@ whether the server may have seen the request. A library that brings its own prot
 """
 
 import asyncio
+import logging
 import ssl
 import time
 from collections.abc import Iterable, Mapping
@@ -26,6 +27,10 @@ from designer.outside import guard
 CONNECT_SECONDS = 10
 MOST_REDIRECTS = 5
 READING_METHODS = ("GET", "HEAD")
+
+# They log addresses and headers, which may be secret.
+for _library in (httpx2, httpcore2):
+    logging.getLogger(_library.__name__).setLevel(logging.WARNING)
 
 Failure = Literal["address", "refused", "certificate", "unreachable", "dropped", "slow", "too_big", "redirects"]
 
@@ -189,7 +194,7 @@ def _explained(error: Exception, host: str, seconds: float, left: bool) -> tuple
     if not left:
         return f"Could not connect to {host}: {str(error) or 'it did not answer'}. Check the address.", "unreachable"
     if isinstance(error, TimeoutError | httpx2.TimeoutException):
-        return f"{host} did not finish its reply within {seconds:g} s ({REPLY_SECONDS.variable}).", "slow"
+        return f"{host} did not finish its reply within {seconds:g} s.", "slow"
     return f"{host} broke off, or its reply was not valid HTTP.", "dropped"
 
 

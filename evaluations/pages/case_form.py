@@ -48,7 +48,7 @@ class CaseForm(RunForm):
         self.places: dict[str, tuple[str, str]] = {}
         for name in self.inputs:
             self.fields[name].required = False  # a case that brings its output needs none
-        for step, asks in ((step, step.question) for step in agent.steps if step.question):
+        for step, asks in ((step, step.question) for step in agent.flow if step.question):
             rounds = "One line for each round: a comment, approve or reject." if asks.answer == "approval" else ""
             self._add("answers", step.id, step.label, asks.answer == "file", rounds or asks.prompt[:200])
         for output in agent.outputs:

@@ -9,18 +9,21 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 
+from designer.credentials.finding import find_secret
 from designer.definition.base import Step
 from designer.definition.references import Reference, sole_reference, split
 from designer.definition.traits import Reuse
 from designer.definition.values import FileRef, TableRef, Value, fingerprint
-from designer.files.store import store
+from designer.files.store import local_path, store
 from designer.llm.schema_tools import with_instruction
 from designer.llm.types import Model, ModelError, Reply, Request, RequestFailed, SearchHit
 from designer.models import StoredFile
 from runs.engine.answers import answer_to
 from runs.engine.assignees import assign
 from runs.engine.dating import words_about_the_date
+from runs.engine.effects import Pass, RunEffects
 from runs.engine.gate import Halt
+from runs.engine.mailer import mailer
 from runs.engine.privacy import keep_privately, take_files
 from runs.engine.progress import Throttle
 from runs.engine.readings import doubt_warning, encoding_notice
@@ -35,14 +38,18 @@ from runs.models import Run
 from runs.rehearsal.samples import samples_of
 from runs.steps.contract import texts
 from runs.steps.contract.context import StepContext
+from runs.steps.contract.effects import Effects
 from runs.steps.contract.questions import Question, Waiting
 from runs.steps.contract.results import Exchange, Feedback, StepResult
 from runs.steps.contract.samples import Sample
+from runs.steps.contract.scope import Row
 
 if TYPE_CHECKING:
     from designer.formats.documents import Document, Page
     from designer.formats.tables import Table, WrittenTable
     from designer.llm.client import Client
+    from designer.outside.mail import Mailer
+    from designer.outside.secrets import Secret
 
 T = TypeVar("T")
 
@@ -54,13 +61,17 @@ class ToolCalls(Protocol):
 
 
 class RunContext(StepContext):
-    def __init__(self, state: RunState, step: Step, key: str, feedback: list[Feedback], tools: ToolCalls) -> None:
+    def __init__(
+        self, state: RunState, step: Step, key: str, feedback: list[Feedback], tools: ToolCalls, repeat: int = 0
+    ) -> None:
         self._state, self._step, self._journal = state, step, state.journal
         # Only what the designer wrote holds references: a tool's arguments come from a model, and stay as they are.
         self._templates = {template for _, template in state.agent.steps_by_id[step.id].templates()}
         self._progress = Throttle(lambda: state.run.steps.get(step.id) == "running")
         self._thinking = step.wanted_thinking
         self._tools = tools
+        self._sends = Pass(repeat)
+        self._row: Row | None = None
         self.agent, self.options = state.agent, state.options
         self.run_id = str(state.run.pk)
         self.key = key
@@ -79,12 +90,12 @@ class RunContext(StepContext):
         if not isinstance(template, str) or template not in self._templates:
             return template  # type: ignore[no-any-return]
         if reference := sole_reference(template):
-            return self._state.scope.look_up(reference)
+            return self.look_up(reference)
         return "".join(map(texts.plain_text, self.pieces(template)))
 
     def pieces(self, template: str) -> list[Value]:
         pieces = split(template) if template in self._templates else [template]
-        return [self._state.scope.look_up(piece) if isinstance(piece, Reference) else piece for piece in pieces]
+        return [self.look_up(piece) if isinstance(piece, Reference) else piece for piece in pieces]
 
     async def text(self, template: str) -> str:
         return await texts.whole_text(self, self.pieces(template))
@@ -93,7 +104,14 @@ class RunContext(StepContext):
         return await texts.prompt_text(self, self.pieces(template), tokens, readable)
 
     def look_up(self, reference: Reference) -> Value:
+        if self._step.is_cell(reference):
+            return self._row.cells[reference.part] if self._row else None
         return self._state.scope.look_up(reference)
+
+    def for_row(self, row: Row) -> StepContext:
+        inner = copy.copy(self)
+        inner._row = row
+        return inner
 
     def result_of(self, step_id: str) -> StepResult | None:
         return self._state.scope.results.get(step_id)
@@ -274,6 +292,9 @@ class RunContext(StepContext):
     async def page_picture(self, file: FileRef, page: "Page") -> bytes:
         return await in_background(lambda: self._state.files.page_picture(file, page))
 
+    async def read_bytes(self, file: FileRef) -> bytes:
+        return await in_background(lambda: local_path(file.sha256).read_bytes())
+
     def scratch_path(self, suffix: str = "") -> Path:
         return self._state.scratch / f"{os.urandom(8).hex()}{suffix}"
 
@@ -299,6 +320,19 @@ class RunContext(StepContext):
         file = await in_background(save_and_attach)
         self.emit(FileSaved(file=file.public()))
         return file
+
+    # Other systems
+
+    @property
+    def effects(self) -> Effects:
+        return RunEffects(self._state, self._step, self, self._sends, self._row)
+
+    async def credential(self, name: str) -> "Secret":
+        return await query(lambda: find_secret(name, self._state.run.owner))
+
+    @property
+    def mailer(self) -> "Mailer":
+        return mailer()
 
     # Tools and people
 

@@ -26,6 +26,7 @@ from runs.engine.purging import purge
 from runs.engine.queue import enqueue
 from runs.engine.settle import close_halted
 from runs.engine.unanswered import Unanswered
+from runs.engine.unknown_sends import release_unknown
 from runs.engine.whole_job import whole_jobs_of
 from runs.journal.events import NewEvent
 from runs.journal.trace import append_events
@@ -61,6 +62,7 @@ def resume_run(
     max_tokens: float | None = None,
     max_cost: float | None = None,
     redo: Sequence[str] = (),
+    resend_unknown: bool = False,
     on_worker: bool = True,
 ) -> None:
     """Queue the run again, trying what failed once more. Steps in `redo` lose their saved result first.
@@ -90,7 +92,7 @@ def resume_run(
     # An answer applies to what the person was shown, so a waiting run's results stay as they are.
     if not redo and not (run.status == Run.Status.WAITING and planned):
         run.results.filter(unfinished=True).delete()
-    for step_id in redo:
+    for step_id in [*redo, *(release_unknown(run) if resend_unknown else ())]:
         _forget_result(run, step_id)
     run.options = asdict(options)
     run.planned_answers |= {step: encode(values) for step, values in planned.items()}

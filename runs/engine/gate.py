@@ -1,6 +1,8 @@
 """Every model request passes here: this is where Stop and the budget take hold, and where usage is counted."""
 
 import asyncio
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from typing import Any, NoReturn
 
@@ -51,6 +53,7 @@ class Gate:
         self._worst: list[Unanswered] = []  # of each of those
         self._landed = asyncio.Event()
         self._given_up = False
+        self.sends = 0  # on their way
 
     @property
     def in_flight(self) -> Unanswered:
@@ -68,6 +71,21 @@ class Gate:
         self.close(halt)
         while True:
             await asyncio.Event().wait()
+
+    async def wait_if_halted(self) -> None:
+        if self.halt:
+            await self.close_and_park(self.halt)
+
+    @asynccontextmanager
+    async def sending(self) -> AsyncIterator[None]:
+        """Around an effect, which a halt then waits for: cut off, nobody would know whether it arrived."""
+        await self.wait_if_halted()
+        self.sends += 1
+        try:
+            yield
+        finally:
+            self.sends -= 1
+            self._landed.set()
 
     async def enter(self, request: Request, model: Model) -> Reservation:
         if self._options.max_cost is not None and model.prices is None:  # it was known when the run started
@@ -106,7 +124,7 @@ class Gate:
 
     async def drain(self) -> None:
         """Wait for the replies that are on their way, however slow, and give their steps a moment to save them."""
-        while self._in_flight and not self._given_up:
+        while (self._in_flight or self.sends) and not self._given_up:
             await self._next_landing()
         await asyncio.sleep(0.05)
 

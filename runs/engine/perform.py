@@ -73,8 +73,8 @@ async def perform_step(state: RunState, step: Step, feedback: list[Feedback]) ->
     return await _perform(state, step, ctx)
 
 
-def _context(state: RunState, step: Step, key: str, feedback: list[Feedback]) -> RunContext:
-    return RunContext(state, step, key, feedback, _ToolCalls(state, key))
+def _context(state: RunState, step: Step, key: str, feedback: list[Feedback], repeat: int = 0) -> RunContext:
+    return RunContext(state, step, key, feedback, _ToolCalls(state, key), repeat)
 
 
 class _Call(NamedTuple):
@@ -94,9 +94,10 @@ class _ToolCalls:
 
     def _context(self, step: Step) -> RunContext:
         key = step_key(self._state, step, [])
+        repeat = self._answered[key]
         if not step.may_reuse(Reuse.AS_TOOL):
-            key = fingerprint(key, self._caller_key, self._answered[key])
-        return _context(self._state, step, key, [])
+            key = fingerprint(key, self._caller_key, repeat)
+        return _context(self._state, step, key, [], repeat)
 
     async def has_run(self, tool: Step, arguments: dict[str, Any]) -> bool:
         step, _ = filled_in(tool, arguments)

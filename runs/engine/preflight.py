@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from designer.connections.finding import find_model
+from designer.credentials.finding import find_secret
 from designer.definition.base import Place, Problem, Step
 from designer.definition.checker import problems_with_files
 from designer.definition.document import AgentDefinition
@@ -14,9 +15,12 @@ from designer.errors import UserError
 from designer.files.describe import is_table
 from designer.formats.tables import Table
 from designer.llm.target import Target
+from designer.outside.mail import Mailer
+from designer.outside.secrets import Secret
 from runs.engine.assignees import check_assignee
 from runs.engine.budget import price_needed
 from runs.engine.files import FileAccess, stored
+from runs.engine.mailer import mailer
 from runs.steps.contract.results import RunOptions
 from runs.steps.contract.runner import runner_of
 from runs.steps.contract.scope import Scope
@@ -31,6 +35,14 @@ class Preflight:
     options: RunOptions
     files: FileAccess
     scope: Scope
+    holds_effects: bool = False
+
+    @property
+    def mailer(self) -> Mailer:
+        return mailer()
+
+    def credential(self, name: str) -> Secret:
+        return find_secret(name, self.files.user)
 
     def knows(self, template: str) -> bool:
         return all(reference.name in self.scope.inputs for reference in references_in(template))

@@ -12,6 +12,7 @@ from runs.engine.gate import STOPPED, Halt
 from runs.engine.outputs import cautions_reached, deliver, undelivered_warnings
 from runs.engine.queue import enqueue
 from runs.engine.unanswered import write_off
+from runs.engine.unknown_sends import unknown_warnings
 from runs.engine.walk import Walk
 from runs.journal.events import RunFinished, RunWaiting
 from runs.journal.trace import append_events
@@ -28,6 +29,9 @@ def close_halted(run: Run, halt: Halt) -> None:
 
 def close(run: Run, status: Run.Status, error: str | None = None, shortfall: Shortfall | None = None) -> None:
     """Save the run as settled. The caller holds its row."""
+    if unknown := unknown_warnings(run):
+        run.warnings = list(dict.fromkeys([*unknown, *run.warnings]))
+        status = Run.Status.COMPLETED_WITH_WARNINGS if status == Run.Status.COMPLETED else status
     run.status, run.error, run.lease_until = status, error, None
     run.stop_requested = run.stop_at_once = False
     write_off(run)

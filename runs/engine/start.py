@@ -19,6 +19,7 @@ from runs.engine.permission import check_may_spend
 from runs.engine.preflight import Preflight
 from runs.engine.privacy import check_defaults
 from runs.engine.queue import enqueue
+from runs.engine.state import is_trial
 from runs.models import Run, SavedResult
 from runs.steps.contract.results import RunOptions
 from runs.steps.contract.scope import Scope
@@ -52,7 +53,7 @@ def start_run(
     zone = settings.MACHINE_ZONE if origin == Run.Origin.COMMAND else None
     options = replace(options, today=localdate(timezone=zone).isoformat())
     values, planned = read_inputs(agent, inputs, files), read_planned_answers(agent, answers or {}, files)
-    Preflight(agent, options, files, Scope(values)).check()
+    Preflight(agent, options, files, Scope(values), is_trial(origin, options)).check()
 
     run = Run(
         owner=user,

@@ -35,6 +35,10 @@ def scratch_folder() -> Path:
     return folder
 
 
+def is_trial(origin: str, options: RunOptions) -> bool:
+    return options.rehearse or origin == Run.Origin.EVALUATION or (origin == Run.Origin.DEBUG and not options.send)
+
+
 class RunState:
     def __init__(self, run: Run, listener: Callable[[NewEvent], None] | None) -> None:
         self.run = run
@@ -53,7 +57,7 @@ class RunState:
     @property
     def holds_effects(self) -> bool:
         """A trial changes nothing elsewhere."""
-        return self.options.rehearse or self.run.origin in (Run.Origin.DEBUG, Run.Origin.EVALUATION)
+        return is_trial(self.run.origin, self.options)
 
     @cached_property
     def scratch(self) -> Path:

@@ -53,7 +53,7 @@ class Walk:
             self._collect()
 
     async def _drain(self, halt: Halt) -> None:
-        if count := self.state.gate.in_flight.requests:
+        if count := self.state.gate.in_flight.requests + self.state.gate.sends:
             self.state.journal.emit(RepliesAwaited(replies=count, status=halt.status, reason=halt.reason).for_run())
         await self.state.gate.drain()
 

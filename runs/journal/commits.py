@@ -9,7 +9,7 @@ from django.db import connection, transaction
 from runs.journal.database import insert
 from runs.journal.groups import Group, Rows, Table
 from runs.journal.trace import EVENT_COLUMNS, event_rows, stored_id
-from runs.models import Correction, Event, Run
+from runs.models import Correction, Event, Run, Send
 from runs.shapes import AskedQuestion
 
 _EVENTS = Table(Event, EVENT_COLUMNS)
@@ -64,7 +64,8 @@ def _lock_running(run_ids: list[UUID]) -> dict[tuple[UUID, int], int]:
 
 
 def _update(group: Group, last_seq: int) -> None:
-    fields = group.run_fields | {"last_seq": last_seq} | ({"recoveries": 0} if group.answers or group.results else {})
+    saves_work = group.answers or group.results or any(send.status == Send.Status.SENT for send in group.sends.values())
+    fields = group.run_fields | {"last_seq": last_seq} | ({"recoveries": 0} if saves_work else {})
     changes = ", ".join(f"{name} = %s" for name in fields)
     values = [getattr(Run, name).field.get_db_prep_value(value, connection) for name, value in fields.items()]
     with connection.cursor() as cursor:

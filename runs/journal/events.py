@@ -258,6 +258,16 @@ class QuestionAnswered(Nested):
     by: str
 
 
+class EffectReceipt(Nested):
+    type = "effect.receipt"
+    status: str
+    what: str
+    content: str
+    row: int | None
+    message: str
+    key: str | None  # its idempotency key, if it was tried
+
+
 # The model
 
 

@@ -9,9 +9,9 @@ from django.db import models
 
 from designer.fields import dump_json
 from runs.journal.events import NewEvent
-from runs.journal.records import AnsweredRow, Saved
+from runs.journal.records import AnsweredRow, Saved, SendRecord
 from runs.journal.trace import stored_id
-from runs.models import ModelRequest, PromptPart, RowRecord, SavedAnswer, SavedResult
+from runs.models import ModelRequest, PromptPart, RowRecord, SavedAnswer, SavedResult, Send
 from runs.shapes import AskedQuestion
 
 Rows = list[tuple[Any, ...]]
@@ -41,6 +41,7 @@ _REQUESTS = Table(ModelRequest, ("run_id", *RequestRecord._fields))
 _PARTS = Table(PromptPart, ("run_id", "key", "content"), ("run_id", "key"))
 _ANSWERS = Table(SavedAnswer, ("key", "run_id", "request", "value"), ("key",))
 _RESULTS = Table(SavedResult, ("run_id", "key", "step", "value", "whole_step", "unfinished"), ("run_id", "key"))
+_SENDS = Table(Send, ("run_id", *SendRecord._fields), ("run_id", "key"))
 _ROWS = Table(RowRecord, ("run_id", "batch", *AnsweredRow._fields), ("run_id", "batch", "number"))
 
 
@@ -55,6 +56,7 @@ class Group:
     uncorrected: list[tuple[str, int]] = field(default_factory=list)  # rows that lose their corrections
     answers: dict[str, Saved] = field(default_factory=dict)
     results: dict[str, tuple[str, str, bool, bool]] = field(default_factory=dict)
+    sends: dict[str, SendRecord] = field(default_factory=dict)
     questions: list[AskedQuestion] = field(default_factory=list)
     run_fields: dict[str, Any] = field(default_factory=dict)
     first_seq: int = 0  # where its events went when it was last tried
@@ -69,6 +71,7 @@ class Group:
             whole.uncorrected += group.uncorrected
             whole.answers |= group.answers
             whole.results |= group.results
+            whole.sends |= group.sends
             whole.questions += group.questions
             whole.run_fields |= group.run_fields
         return whole
@@ -80,6 +83,7 @@ class Group:
             _PARTS: [(run, key, text) for key, text in self.prompt_parts.items()],
             _ANSWERS: [(key, run, saved.request, dump_json(saved.value)) for key, saved in self.answers.items()],
             _RESULTS: [(run, key, *result) for key, result in self.results.items()],
+            _SENDS: [(run, *record) for record in self.sends.values()],
             _ROWS: [(run, batch, *_stored(row)) for batch, row in self.rows],
         }
 

@@ -11,7 +11,7 @@ from designer.fields import dump_json
 from runs.journal.database import query
 from runs.journal.events import NewEvent
 from runs.journal.groups import Group, RequestRecord
-from runs.journal.records import AnsweredRow, Saved
+from runs.journal.records import AnsweredRow, Saved, SendRecord
 from runs.journal.writer import Outbox, writer_for_a_run
 from runs.models import SavedAnswer, SavedResult
 from runs.shapes import AskedQuestion
@@ -73,6 +73,9 @@ class Journal:
 
     def drop_corrections(self, batch: str, number: int) -> None:
         self._group().uncorrected.append((batch, number))
+
+    def record_send(self, record: SendRecord) -> None:
+        self._group().sends[record.key] = record
 
     def save_answer(self, key: str, value: Any, request: str) -> None:
         self._group().answers[key] = Saved(value, request, earlier=False)

@@ -20,3 +20,15 @@ class AnsweredRow(NamedTuple):
     request: str
     reused: bool
     warning: str | None = None
+
+
+class SendRecord(NamedTuple):
+    """What becomes a Send. `what` and `outcome` are JSON text."""
+
+    key: str
+    step: str
+    subject: str
+    row: int | None
+    status: str
+    what: str
+    outcome: str

@@ -5,6 +5,7 @@ from runs.models.rows import Correction, RowRecord
 from runs.models.run import Answer, Run
 from runs.models.saved import SavedAnswer, SavedResult
 from runs.models.schedules import Schedule
+from runs.models.sends import Send
 
 __all__ = [
     "Answer",
@@ -19,4 +20,5 @@ __all__ = [
     "SavedAnswer",
     "SavedResult",
     "Schedule",
+    "Send",
 ]

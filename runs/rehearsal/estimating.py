@@ -69,7 +69,7 @@ class _Estimator:
                     StepEstimate(step=step.id, name=step.label, rows=rows, tokens=round(total.tokens), cost=total.cost)
                 )
         self._caveats += self._steps_left_out()
-        if not any(step.has_rows for step in self._agent.steps):
+        if not any(step.takes_sample for step in self._agent.steps):
             self._caveats.append("Only a batch takes a sample, and this agent has none, so it ran in full.")
         sources = {estimate.get("source", place): estimate for place, estimate in enumerate(batches)}
         firsts = [estimate for source, estimate in sources.items() if source is not None]
@@ -106,7 +106,7 @@ class _Estimator:
             if (
                 any(found.name in changing for found in references)
                 or any(said and said.estimate for said in sentences)
-                or any(tool.has_rows for tool in steps[1:])
+                or any(tool.takes_sample for tool in steps[1:])
                 or may_differ(self._agent, steps[0])
                 or self._sampled(files_in(result.table))
             ):

@@ -19,7 +19,7 @@ def take_over_results(run: Run, rehearsal: Run) -> None:
     A result's key holds its inputs, so one that was made from a sample is not found by the whole job.
     """
     agent = rehearsal.definition
-    sampling = {step.tool_of or step.id for step in agent.steps if step.has_rows}
+    sampling = {step.tool_of or step.id for step in agent.steps if step.takes_sample}
     kept = [
         step.id
         for step in agent.steps

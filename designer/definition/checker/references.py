@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from designer.definition.base import Problem, Step
 from designer.definition.checker.draft import Draft, suggestion
-from designer.definition.references import TODAY, Reference, references_in
+from designer.definition.references import ROW, TODAY, Reference, references_in
 
 _FILE_PARTS = ["name", "id", "mime_type", "size"]
 _INNER_PARTS = {"file": _FILE_PARTS, "table": [*_FILE_PARTS, "rows", "columns"]}
@@ -15,6 +15,8 @@ def problems(draft: Draft) -> Iterator[Problem]:
     for step in draft.agent.steps:
         for place, template in step.templates():
             for reference in dict.fromkeys(references_in(template)):
+                if step.is_cell(reference):
+                    continue  # the account of columns checks it
                 if reference.name in inputs:
                     message = _to_input(draft, reference, inputs[reference.name])
                 else:
@@ -42,6 +44,8 @@ def _to_step(draft: Draft, reference: Reference, user: Step) -> str | None:
         return (
             f"{reference} picks a part of a date, which has none. Write {Reference(TODAY)}." if reference.part else None
         )
+    if source is None and reference.name == ROW and user.edited_as("rows"):
+        return f"{reference} is a cell, but this step goes through no table. Choose one under “For each row of”."
     if source is None:
         names = [item.name for item in agent.inputs] + [step.id for step in agent.flow if step is not user]
         fix = suggestion(reference.name, names, "Add an input of that name, or remove it.", "{{%s}}")

@@ -10,9 +10,11 @@ from designer.definition.base import Step
 from designer.definition.steps.agent import AgentStep
 from designer.definition.steps.batch_transform import BatchTransform
 from designer.definition.steps.branch import Branch
+from designer.definition.steps.http import Http
 from designer.definition.steps.information_analysis import InformationAnalysis
 from designer.definition.steps.question import QuestionStep
 from designer.definition.steps.rag_search import RagSearch
+from designer.definition.steps.send_email import SendEmail
 from designer.definition.steps.table import TableStep
 from designer.definition.steps.write_file import WriteFile
 
@@ -37,3 +39,5 @@ register(TableStep)
 register(WriteFile)
 register(Branch)
 register(QuestionStep)
+register(Http)
+register(SendEmail)

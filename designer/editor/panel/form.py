@@ -1,5 +1,6 @@
 """The panel's controls, derived from a settings class: its fields' types and hints choose each widget."""
 
+import json
 from dataclasses import replace
 from types import NoneType, UnionType
 from typing import Annotated, Any, Literal, Union, get_args, get_origin
@@ -11,10 +12,12 @@ from designer.definition.base import Part, Place, Step, hint
 from designer.editor.catalogue import BLANK_RULE
 from designer.editor.drafts import kind_of, objects, strings, text, title_of
 from designer.editor.panel.controls import Control, Option, choosing
+from designer.editor.panel.requests import preview_of
 from designer.editor.panel.surroundings import Surroundings, choices_of
 from designer.editor.words import COMPARISONS, word_for
 from designer.files.describe import is_table
 from designer.files.library import kept_files
+from designer.models import Credential
 from designer.models.agents import AgentJson
 
 _YES_OR_NO: dict[Any, str] = {True: "Yes", False: "No"}
@@ -66,6 +69,21 @@ class Form:
         match editor:
             case "prompt":
                 return replace(control, widget="textarea")
+            case "json":
+                value = control.value
+                shown = value if isinstance(value, str) else json.dumps(value, indent=2, ensure_ascii=False)
+                return replace(control, widget="textarea", value=shown)
+            case "line":
+                return replace(control, value=", ".join(strings(control.value)))
+            case "address":
+                return replace(control, widget="address")
+            case "named":
+                pairs = [*(control.value.items() if isinstance(control.value, dict) else ()), ("", "")]
+                return replace(control, widget="named", value=pairs)
+            case "credential":
+                saved = Credential.objects.usable_by(self.around.user)
+                options = [Option("", "None"), *(Option(each.name, f"{each.name} ({each.hosts})") for each in saved)]
+                return choosing(control, options, "credential")
             case "model":
                 return replace(control, suggestions=model_choices(), placeholder="The default model")
             case "column_names":
@@ -74,6 +92,8 @@ class Form:
                 return self._source(control)
             case "optional_source":
                 return self._source(control, Option("", "None"))
+            case "rows":
+                return self._source(control, Option("", "No table: run once"))
             case "documents":
                 return self._documents(control)
             case "step":
@@ -124,7 +144,7 @@ class Form:
         options = [Option(each.reference, each.label, each.group) for each in around.offers if each.holds != "value"]
         kept = [*around.files(control.value), *filter(is_table, kept_files(around.user)[:50])]
         options += [Option(str(file.pk), file.name, "Documents") for file in dict.fromkeys(kept)]
-        if around.step.get("tool_of") and len(control.place) == 1:
+        if around.step.get("tool_of") and len(control.place) == 1 and not leading:
             options.insert(0, Option("", "The agent chooses"))
         extra = {"sample": around.sample_of(control.value), "input": around.input_behind(control.value)}
         return choosing(replace(control, extra=extra), [*leading, *options], "source")
@@ -190,10 +210,12 @@ class Form:
 def step_controls(kind: type[Step], around: Surroundings) -> list[Control]:
     """Needed settings first. In a tool node, one that is left empty is the agent's to fill."""
     controls = sorted(Form(around).controls(kind, around.step), key=lambda control: not control.needed)
+    if kind.edited_as("address"):
+        controls.append(Control("request", ("request",), value=preview_of(around)))
     paths = objects(around.step.get("paths"))
     if paths and all("when" in path for path in paths[:-1]):
         # Rules alone decide, so the model's prompt is of no use yet.
         controls = [replace(each, advanced=True) if each.setting == "prompt" else each for each in controls]
     if around.step.get("tool_of"):
         return [replace(each, placeholder="Empty: the agent decides") if each.needed else each for each in controls]
-    return controls
+    return [each for each in controls if each.setting not in kind.edited_as("tool_only")]

@@ -10,7 +10,7 @@ from django.contrib.auth.models import User
 
 from designer.definition.account import Account
 from designer.definition.base import Place
-from designer.definition.references import TODAY, Reference, sole_reference
+from designer.definition.references import ROW, TODAY, Reference, sole_reference
 from designer.definition.shapes import Gives, Known
 from designer.editor.drafts import account_of, objects, reachable, steps_of, strings, text, title_of, typed
 from designer.editor.samples import reading_of, sample_files
@@ -72,12 +72,18 @@ class Surroundings:
 
     @cached_property
     def offers(self) -> list[Offer]:
-        found = [offer for name, item in self.inputs.items() for offer in self._input_offers(name, item)]
+        found = self._cell_offers()
+        found += [offer for name, item in self.inputs.items() for offer in self._input_offers(name, item)]
         for step in reversed(self.upstream):
             found += _step_offers(step, self.account.gives.get(step["id"], Gives()))
         if TODAY not in self.inputs and TODAY not in self.steps:
             found.append(Offer(str(Reference(TODAY)), "The run", TODAY, "The day on which it started, as 2024-03-31"))
         return found
+
+    def _cell_offers(self) -> list[Offer]:
+        settings = typed(self.step) if self.step else None
+        columns = self.account.table(settings.goes_through).columns if settings and settings.goes_through else ()
+        return [Offer(str(Reference(ROW, each.name)), "The row", each.name, each.description) for each in columns]
 
     def _input_offers(self, name: str, item: AgentJson) -> list[Offer]:
         kind, about = text(item.get("type")) or "text", text(item.get("description"))

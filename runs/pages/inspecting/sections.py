@@ -98,7 +98,7 @@ def _result(run: Run, step: Step, result: dict[str, Any]) -> Section:
     values = [shown_value("File" if len(files) == 1 else "Files", files)] if files else []
     if step.has_exits:
         values, text = shown_values({"Path taken": named["path"], "Why": in_names(run, step, named["reason"])}), ""
-    elif step.question:
+    elif step.question and not step.tool_of:
         values, text = [shown_value("Answer", result["answer"])], ""
     else:
         fields = step.field_names

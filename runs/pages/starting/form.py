@@ -157,7 +157,7 @@ class RunForm(BudgetForm):
 
     @property
     def can_rehearse(self) -> bool:
-        return any(step.has_rows for step in self.agent.steps)
+        return any(step.takes_sample for step in self.agent.steps)
 
     @property
     def can_compare_packs(self) -> bool:

@@ -27,11 +27,11 @@ from runs.steps.batch_transform.ledger import Ledger
 from runs.steps.batch_transform.output import Output
 from runs.steps.batch_transform.rehearsal import estimate_whole, sample
 from runs.steps.batch_transform.source import DOCUMENT_HEADER, Numbered, is_documents, open_source, sent_columns
-from runs.steps.batch_transform.spool import Spool
 from runs.steps.contract.context import StepContext
 from runs.steps.contract.preflight import Ahead
 from runs.steps.contract.results import StepResult
 from runs.steps.contract.runner import Runner
+from runs.steps.spool import Spool
 
 
 def preflight(step: BatchTransform, ahead: Ahead) -> None:

@@ -8,9 +8,9 @@ from runs.steps.batch_transform.items import Outcome
 from runs.steps.batch_transform.job import Job
 from runs.steps.batch_transform.layout import positions
 from runs.steps.batch_transform.source import Numbered
-from runs.steps.batch_transform.spool import Spool
 from runs.steps.contract.context import StepContext
 from runs.steps.contract.rows import Corrections, with_corrections
+from runs.steps.spool import Spool
 from runs.steps.typed_values import cell_text
 
 Result: TypeAlias = tuple[list[list[str]], str | None]  # a row's new cells, and why it failed

@@ -17,10 +17,10 @@ from runs.steps.batch_transform.job import Job
 from runs.steps.batch_transform.layout import split_column
 from runs.steps.batch_transform.ledger import Ledger
 from runs.steps.batch_transform.source import Numbered
-from runs.steps.batch_transform.spool import Spool
 from runs.steps.contract.context import StepContext
 from runs.steps.contract.results import StepResult
 from runs.steps.file_settings import file_name
+from runs.steps.spool import Spool
 
 _MOST_NAMED = 10
 

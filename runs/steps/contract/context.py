@@ -16,14 +16,18 @@ from designer.definition.values import FileRef, TableRef, Value
 from designer.llm.types import Model, Reply, Request, SearchHit
 from runs.journal.events import E, Nested
 from runs.journal.records import Saved
+from runs.steps.contract.effects import Effects
 from runs.steps.contract.questions import Question
 from runs.steps.contract.results import Exchange, Feedback, RunOptions, StepResult
 from runs.steps.contract.rows import RowBook
 from runs.steps.contract.samples import Sample
+from runs.steps.contract.scope import Row
 
 if TYPE_CHECKING:
     from designer.formats.documents import Document, Page
     from designer.formats.tables import Table, WrittenTable
+    from designer.outside.mail import Mailer
+    from designer.outside.secrets import Secret
 
 
 class StepContext(Protocol):
@@ -50,6 +54,9 @@ class StepContext(Protocol):
         """For a model, within `tokens`. Only files whose ids are `readable` by a tool may shrink to their start."""
 
     def look_up(self, reference: Reference) -> Value: ...
+
+    def for_row(self, row: Row) -> "StepContext":
+        """One in which `{{row.COLUMN}}` is that row's cell. Runners get it from `for_each_row`."""
 
     def result_of(self, step_id: str) -> StepResult | None: ...
 
@@ -141,12 +148,26 @@ class StepContext(Protocol):
 
     async def page_picture(self, file: FileRef, page: "Page") -> bytes: ...
 
+    async def read_bytes(self, file: FileRef) -> bytes:
+        """All of it at once, so check its size first."""
+
     def scratch_path(self, suffix: str = "") -> Path:
         """A new path in a folder that is removed when the run settles."""
 
     async def save_file(self, content: Path | bytes, name: str) -> FileRef: ...
 
     async def save_table(self, written: "WrittenTable", name: str, types: dict[str, str] | None = None) -> TableRef: ...
+
+    # Other systems
+
+    @property
+    def effects(self) -> Effects: ...
+
+    async def credential(self, name: str) -> "Secret":
+        """One that the run's owner may use. Raises UserError."""
+
+    @property
+    def mailer(self) -> "Mailer": ...
 
     # Tools and people
 

@@ -10,6 +10,8 @@ from runs.steps.contract.results import RunOptions
 
 if TYPE_CHECKING:
     from designer.formats.tables import Table
+    from designer.outside.mail import Mailer
+    from designer.outside.secrets import Secret
 
 
 class Files(Protocol):
@@ -33,6 +35,15 @@ class Ahead(Protocol):
 
     @property
     def files(self) -> Files: ...
+
+    @property
+    def holds_effects(self) -> bool:
+        """Whether the run is a trial, which sends nothing."""
+
+    @property
+    def mailer(self) -> "Mailer": ...
+
+    def credential(self, name: str) -> "Secret": ...
 
     def knows(self, template: str) -> bool:
         """Whether the setting depends on no step, so that its value is known already."""

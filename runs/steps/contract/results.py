@@ -20,11 +20,12 @@ class RunOptions:
     max_tokens: int | None = None
     max_cost: float | None = None
     model: str | None = None  # in place of every step's own
+    send: bool = False  # a Debug run carries out its effects
     today: str = ""  # set as the run starts, in its starter's time zone
 
     def for_another_run(self) -> "RunOptions":
         """Only a whole job shares its rehearsal's answers, or a fresh run would find all its answers saved."""
-        return replace(self, rehearsal=None)
+        return replace(self, rehearsal=None, send=False)
 
     def with_budget(self, max_tokens: float | None, max_cost: float | None) -> "RunOptions":
         """None leaves a budget as it is, and NO_LIMIT takes it away."""

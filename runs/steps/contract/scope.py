@@ -9,6 +9,15 @@ from designer.definition.values import FileRef, TableRef, Value
 from runs.steps.contract.results import StepResult
 
 
+@dataclass(frozen=True)
+class Row:
+    """The one that a `for_each` step is at."""
+
+    number: int
+    cells: Mapping[str, str]  # those that the settings refer to, under the names that they use
+    subject: str  # stands for the cells that no step wrote, by which the row is known again after a correction
+
+
 @dataclass
 class Scope:
     inputs: Mapping[str, Value]
@@ -25,14 +34,14 @@ class Scope:
         elif not reference.part:
             return result.table or (result.text if result.answer is None else result.answer)
         else:
-            file = result.files[0] if result.files else None
+            file = result.files[0] if result.files else result.data.get("file")
             value = result.data | {"text": result.text, "file": file, "table": result.table}
         return _pick(value, reference.part)
 
     def used_by(self, *steps: Step) -> dict[str, Value]:
         """The steps' resolved inputs, by reference."""
-        templates = [template for step in steps for _, template in step.templates()]
-        return {str(found): self.look_up(found) for template in templates for found in references_in(template)}
+        used = [(step, found) for step in steps for _, text in step.templates() for found in references_in(text)]
+        return {str(found): self.look_up(found) for step, found in used if not step.is_cell(found)}
 
 
 def _pick(value: Value, part: str) -> Value:

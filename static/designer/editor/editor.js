@@ -3,6 +3,7 @@ import "./actions.js";
 import "./commands.js";
 import { recover } from "./recovery.js";
 import "./references.js";
+import "./requests.js";
 import { selection } from "./selection.js";
 import { editor, graph } from "./server.js";
 

@@ -10,12 +10,26 @@ const RESUMED = {
   running: "Recovered after an interruption",
   completed_with_warnings: "Resumed after it ended with warnings",
 };
+const RECEIPTS = {
+  sent: "Sent",
+  unsent: "Not sent",
+  unknown: "May have arrived",
+  held: "Would send",
+  rejected: "Rejected",
+  changed: "Not sent again",
+};
 const MARKS = {
   note: ({ message }) => ({ icon: "info", name: message }),
   notice: ({ message }) => ({ icon: "info", name: message }),
   "file.saved": ({ name }) => ({ icon: "file", name: `Saved ${name}` }),
   "budget.reached": () => ({ icon: "coins", name: "The budget was reached" }),
   "replies.awaited": ({ replies }) => ({ icon: "clock", name: `Waited for ${counted(replies, "request")} to end` }),
+  "effect.receipt": ({ status, what, row, message }) => ({
+    icon: "send",
+    name: `${row ? `Row ${row}: ` : ""}${RECEIPTS[status]}`,
+    hint: status === "held" ? what : message,
+    status: status === "unsent" || status === "unknown" ? "failed" : undefined,
+  }),
   "check.failed": () => ({ icon: "shield-check", name: "Output check", status: "failed" }),
   "rows.corrected": ({ by, changes }) => ({
     icon: "pencil",

@@ -100,6 +100,7 @@ def test_a_bad_import_is_refused_with_its_place_and_reason(signed_in, content, s
 @pytest.mark.parametrize("kind", STEP_TYPES)
 def test_the_panel_has_a_control_for_every_setting(signed_in, agent, kind):
     step = {"id": "it", "type": kind} | ({"answer": "approval", "choices": ["a"]} if kind == "question" else {})
+    step |= {"http": {"method": "POST"}}.get(kind, {}) | ({"tool_of": "boss"} if STEP_TYPES[kind].is_tool else {})
     html = panel(signed_in, agent, {"steps": [step]}, "it")
     settings = [name for name, field in STEP_TYPES[kind].model_fields.items() if field.title]
     assert settings

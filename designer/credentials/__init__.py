@@ -1,0 +1,1 @@
+"""The Credentials page, and finding the credential that a step names."""
