@@ -12,6 +12,9 @@ class Command(TerminalCommand):
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("run_id", metavar="RUN_ID")
         parser.add_argument("--whole-job", action="store_true", help="Start the job that this rehearsal estimated")
+        parser.add_argument(
+            "--resend-unknown", action="store_true", help="Send again what was cut off, and may have arrived"
+        )
         add_run_arguments(parser)
         parser.add_argument("--no-budget", action="store_true", help="Take away each budget that is not given here")
         super().add_arguments(parser)
@@ -39,7 +42,7 @@ class Command(TerminalCommand):
                 if options["whole_job"]:
                     run = start_whole_job(run, user, origin=Run.Origin.COMMAND, **here)
                 else:
-                    resume_run(run, user, **here)
+                    resume_run(run, user, resend_unknown=options["resend_unknown"], **here)
             except AlreadyStarted as started:
                 raise UserError(f"{started} To go on with it: branchline resume {started.run.pk}") from None
         carry_out(run)

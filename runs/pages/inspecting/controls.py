@@ -33,7 +33,13 @@ def stop(request: Request, run_id: UUID) -> HttpResponse:
 @require_POST
 def resume(request: Request, run_id: UUID) -> HttpResponse:
     run, budget = controllable_run(request, run_id), _budget(request)
-    resume_run(run, request.user, max_tokens=budget.get("max_tokens"), max_cost=budget.get("max_cost"))
+    resume_run(
+        run,
+        request.user,
+        max_tokens=budget.get("max_tokens"),
+        max_cost=budget.get("max_cost"),
+        resend_unknown="resend_unknown" in request.GET,
+    )
     return run_changed(request, run)
 
 

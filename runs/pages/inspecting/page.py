@@ -16,7 +16,7 @@ from runs.engine.unanswered import Unanswered
 from runs.engine.whole_job import whole_job_of
 from runs.journal.events import ModelRequested, ModelStatus, ModelText, Progress, RepliesAwaited, RunResumed, StepEvent
 from runs.journal.trace import of_type, read_last
-from runs.models import Run
+from runs.models import Run, Send
 from runs.pages.grid.batches import batches_of, choose_batch
 from runs.pages.grid.table import grid_context
 from runs.pages.inspecting.attempts import working_time
@@ -85,6 +85,8 @@ def _summary(request: Request, run: Run) -> dict[str, Any]:
         "undelivered": [
             output for output in run.outputs if not output["delivered"] and output.get("draft") != "unreviewed"
         ],
+        "unknown_sends": 0 if run.is_active else run.sends.filter(status=Send.Status.UNKNOWN).count(),
+        "has_sent": not run.is_active and run.sends.exclude(status=Send.Status.UNSENT).exists(),
         "retryable": run.status == Run.Status.COMPLETED_WITH_WARNINGS and run.results.filter(unfinished=True).exists(),
     }
 

@@ -129,6 +129,11 @@ class RunForm(BudgetForm):
         required=False,
         help_text="Reuse no answer from an earlier run. Every row is paid for again.",
     )
+    send = forms.BooleanField(
+        label="Really send",
+        required=False,
+        help_text="Otherwise this Debug run changes nothing in other systems, and only shows what it would send.",
+    )
 
     def __init__(
         self,
@@ -153,7 +158,11 @@ class RunForm(BudgetForm):
 
     @property
     def options_in_use(self) -> bool:
-        return any(self[name].value() for name in self.declared_fields)
+        return any(self[name].value() for name in self.declared_fields if name != "send")
+
+    @property
+    def senders(self) -> list[str]:
+        return [step.label for step in self.agent.steps if step.has_effects]
 
     @property
     def can_rehearse(self) -> bool:

@@ -140,7 +140,7 @@ def with_uploads(request: Request, definition: AgentDefinition) -> tuple[QueryDi
 def _chosen_options(run: Run) -> dict[str, Any]:
     """A budget that came from the agent is left out, so that it follows the agent as it is now."""
     defaults = dict(run.definition.budget)
-    chosen = {name: run.options.get(name) for name in RunForm.declared_fields}
+    chosen = {name: run.options.get(name) for name in RunForm.declared_fields if name != "send"}
     return {name: value for name, value in chosen.items() if value and value != defaults.get(name)}
 
 
