@@ -100,7 +100,9 @@ class OptionsIn(BudgetIn):
 
 class AnswerIn(Schema):
     step: str
-    value: bool | int | float | str = Field(description="For a file, its id")
+    value: bool | int | float | str = Field(
+        description="For a file, its id. For rows: approve, reject, or the id of the edited table"
+    )
     key: str = Field("", description="The question's `key`, to be sure which asking you answer")
 
 

@@ -7,6 +7,13 @@ from designer.definition.traits import AnswerKind
 Json = dict[str, Any]
 
 
+class ReviewColumn(TypedDict):
+    name: str
+    type: str  # a ColumnType, or "document" for the names of the documents that the rows came from
+    choices: list[str]
+    editable: bool
+
+
 class AskedQuestion(TypedDict):
     step: str
     prompt: str
@@ -21,6 +28,10 @@ class AskedQuestion(TypedDict):
     comments: NotRequired[list[str]]
     rounds_left: NotRequired[int]
     sending: NotRequired[str]  # what a tool's call would send, if that is what is to be approved
+    # A review of rows has these, and its table is the first of `files`.
+    rows: NotRequired[int]
+    columns: NotRequired[list[ReviewColumn]]
+    unused_answer: NotRequired[str]  # why the answer that was given in advance won't do
 
 
 class RunOutput(TypedDict):

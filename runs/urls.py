@@ -5,6 +5,7 @@ from runs.pages.fixing import fix_with_chat
 urlpatterns = [
     path("", include("runs.pages.debug.urls")),
     path("", include("runs.pages.inbox.urls")),
+    path("", include("runs.pages.review.urls")),
     path("", include("runs.pages.lists.urls")),
     path("", include("runs.pages.starting.urls")),
     path("", include("runs.pages.schedules.urls")),

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Literal
 if TYPE_CHECKING:
     from designer.definition.columns import Column
 
-AnswerKind = Literal["text", "number", "boolean", "choice", "file", "approval"]
+AnswerKind = Literal["text", "number", "boolean", "choice", "file", "approval", "rows"]
 
 Group = Literal["model", "flow", "people", "tool", "outside"]
 # A group sets its nodes' colour, and the heading under which the palette lists them.

@@ -49,6 +49,9 @@ class CaseForm(RunForm):
         for name in self.inputs:
             self.fields[name].required = False  # a case that brings its output needs none
         for step, asks in ((step, step.question) for step in agent.flow if step.question):
+            if asks.answer == "rows":
+                self._add_review(step.id, step.label)
+                continue
             rounds = "One line for each round: a comment, approve or reject." if asks.answer == "approval" else ""
             self._add("answers", step.id, step.label, asks.answer == "file", rounds or asks.prompt[:200])
         for output in agent.outputs:
@@ -94,6 +97,16 @@ class CaseForm(RunForm):
             self.fields[key] = TextField(widget=forms.Textarea({"rows": 2}), **common)
             self.initial[key] = "\n".join(map(plain_text, value if isinstance(value, list) else [value]))
         return key
+
+    def _add_review(self, step_id: str, label: str) -> None:
+        """One decision for all the rows, or an edited table, which comes last and so wins."""
+        key, held = f"{slot_name('answers', step_id)}-all", self.case.answers.get(step_id)
+        choices = [("", "No answer"), ("approve", "Approve every row"), ("reject", "Reject every row")]
+        self.places[key] = "answers", step_id
+        self.fields[key] = forms.ChoiceField(label=label, choices=choices, required=False)
+        words = [each for each in (held if isinstance(held, list) else [held]) if isinstance(each, str)]
+        self.initial[key] = "".join(words[:1]).strip().casefold()
+        self._add("answers", step_id, f"{label}: the edited table", True, "If given, it is the answer instead.")
 
     @property
     def file_slots(self) -> list[str]:

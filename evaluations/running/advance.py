@@ -109,6 +109,8 @@ def _is_going(evaluation: EvaluationRun, trial: Trial) -> bool:
     if trial.run.status == Run.Status.WAITING:
         question = trial.run.questions[0]
         trial.error = f"The Question “{question['step']}” has no answer in this case. Add one to its answers."
+        if unused := question.get("unused_answer"):
+            trial.error = f"The case's answer to “{question['step']}” doesn't fit. {unused}"
         with fence(evaluation):
             trial.save(update_fields=["error"])
             stop_run(trial.run)

@@ -14,7 +14,7 @@ from designer.definition.parsing import Invalid, parse
 from designer.definition.values import encode, files_in
 from designer.errors import Conflict, UserError
 from designer.wording import cost
-from runs.engine.answers import record_answer
+from runs.engine.answers import checked_answer, record_answer
 from runs.engine.assignees import answerable_by
 from runs.engine.files import FileAccess
 from runs.engine.gate import STOPPED
@@ -32,7 +32,6 @@ from runs.journal.events import NewEvent
 from runs.journal.trace import append_events
 from runs.models import Run
 from runs.shapes import AskedQuestion
-from runs.steps.contract.questions import read_answer
 from runs.steps.contract.results import NO_LIMIT, RunOptions
 from runs.steps.contract.scope import Scope
 
@@ -86,7 +85,7 @@ def resume_run(
     except UserError as error:
         raise Invalid(Problem(("max_cost",), str(error))) from None
     planned = read_planned_answers(agent, answers or {}, files)
-    _check_answers_to(run.questions, planned)
+    _check_answers_to(run.questions, planned, user)
     run.files.add(*(file.id for file in files_in(planned)))  # type: ignore[arg-type]
 
     # An answer applies to what the person was shown, so a waiting run's results stay as they are.
@@ -110,12 +109,12 @@ def _check_room(run: Run, max_tokens: float | None, max_cost: float | None) -> N
         raise Invalid(Problem(("max_cost",), f"This run {has} cost {cost(spent)} already. {advice}"))
 
 
-def _check_answers_to(questions: list[AskedQuestion], planned: Mapping[str, Sequence[Any]]) -> None:
+def _check_answers_to(questions: list[AskedQuestion], planned: Mapping[str, Sequence[Any]], user: User) -> None:
     """A question that is being asked may allow less than its step does, as an approval in its last round."""
     for question in questions:
         for given in planned.get(question["step"], [])[:1]:
             try:
-                read_answer(question["answer"], question["choices"], given)
+                checked_answer(question, given, user)
             except UserError as error:
                 raise Invalid(Problem(("answers", question["step"]), str(error))) from None
 

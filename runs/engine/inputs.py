@@ -6,7 +6,7 @@ from typing import Any
 from designer.definition.base import Problem
 from designer.definition.document import AgentDefinition, Input
 from designer.definition.parsing import Invalid
-from designer.definition.values import FileRef, Value
+from designer.definition.values import FILE_ID, FileRef, Value
 from designer.errors import UserError
 from runs.engine.files import FileAccess
 from runs.engine.readings import chosen_for, with_reading
@@ -63,6 +63,10 @@ def _read_input(item: Input, given: list[Any], files: FileAccess) -> Value:
     return read_boolean(value) if item.type == "boolean" else str(value)
 
 
+def file_if_an_id(given: Any, files: FileAccess) -> Any:
+    return files.find(given)[0] if isinstance(given, str) and FILE_ID.fullmatch(given) else given
+
+
 def read_planned_answers(agent: AgentDefinition, given: Mapping[str, Any], files: FileAccess) -> dict[str, list[Value]]:
     """Answers given before their Questions are asked. A list gives one for each round."""
     questions = {step.id: step.question for step in agent.steps if step.question}
@@ -73,6 +77,8 @@ def read_planned_answers(agent: AgentDefinition, given: Mapping[str, Any], files
                 has = f"Its Questions are: {', '.join(questions)}." if questions else "It asks none."
                 raise UserError(f"The agent has no Question “{step_id}”. {has}")
             values = files.find(_listed(answers)) if asks.answer == "file" else _listed(answers) or [""]
+            if asks.answer == "rows":
+                values = [file_if_an_id(value, files) for value in values]
             planned[step_id] = [read_answer(asks.answer, asks.choices, value) for value in values]
         except UserError as error:
             problems.append(Problem(("answers", step_id), str(error)))

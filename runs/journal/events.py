@@ -341,6 +341,14 @@ class RowsCorrected(Nested):
     changes: list[Json]
 
 
+class RowsReviewed(Nested):
+    type = "rows.reviewed"
+    approved: int
+    rejected: int
+    added: int
+    changes: list[Json]
+
+
 class RowsRetried(Nested):
     type = "rows.retried"
     by: str

@@ -1,6 +1,7 @@
 from runs.models.mail import Mail
 from runs.models.private_files import PrivateFile
 from runs.models.records import Event, ModelRequest, PromptPart
+from runs.models.reviews import RowMark
 from runs.models.rows import Correction, RowRecord
 from runs.models.run import Answer, Run
 from runs.models.saved import SavedAnswer, SavedResult
@@ -15,6 +16,7 @@ __all__ = [
     "ModelRequest",
     "PrivateFile",
     "PromptPart",
+    "RowMark",
     "RowRecord",
     "Run",
     "SavedAnswer",

@@ -4,7 +4,7 @@ import re
 
 from designer.definition.columns import Column, ExplainedColumn, run_together
 from designer.definition.references import references_in, sole_reference
-from designer.definition.values import files_in
+from designer.definition.values import Value, files_in
 from designer.errors import UserError
 from designer.formats.tables.columns import folded
 from designer.llm.tokens import estimate_tokens
@@ -24,7 +24,7 @@ async def _resolved(column: Column, ctx: StepContext) -> Column:
         description = await ctx.prompt(description, (await ctx.model()).context_tokens // 4)
     listed = await _from_its_table(column, ctx)
     if column.has_choices and (listed or any(map(references_in, choices))):
-        found = [choice.strip() for written in choices for choice in _choices_in(written, column, ctx)]
+        found = [choice.strip() for written in choices for choice in _checked_choices(written, column, ctx)]
         taken = set(map(folded, listed))
         choices = list(dict.fromkeys([*listed, *(each for each in found if each and folded(each) not in taken)]))
         if not choices:
@@ -55,17 +55,23 @@ async def _from_its_table(column: Column, ctx: StepContext) -> dict[str, str]:
     return listed
 
 
-def _choices_in(written: str, column: Column, ctx: StepContext) -> list[str]:
+def choices_in(written: str, value: Value) -> list[str]:
     """A choice that is just one reference may stand for several: a list's items, or a text's lines."""
+    if not sole_reference(written):
+        return [plain_text(value)]
+    if isinstance(value, list):
+        return [plain_text(item) for item in value]
+    return [part for part in re.split(r"[\r\n;]", plain_text(value)) if part.strip()]
+
+
+def _checked_choices(written: str, column: Column, ctx: StepContext) -> list[str]:
     value = ctx.value(written)
     if value == written or not sole_reference(written):
         return [plain_text(value)]
     if files_in(value):
         raise UserError(f"{written} is a file or a table, so it can't be a choice of “{column.name}”. Refer to text.")
-    if isinstance(value, list):
-        return [plain_text(item) for item in value]
-    choices = [part for part in re.split(r"[\r\n;]", plain_text(value)) if part.strip()]
-    if any(run_together(choices)):
+    choices = choices_in(written, value)
+    if not isinstance(value, list) and any(run_together(choices)):
         ctx.warn(
             f"{written} gave “{choices[0][:200]}”, which was taken as one choice of “{column.name}”. "
             "For several, have it give one on each line."

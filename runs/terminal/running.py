@@ -22,6 +22,7 @@ from runs.terminal.command import EXIT_STATUS, TerminalCommand
 from runs.terminal.delivery import write_files
 from runs.terminal.estimate import estimate_in_words
 from runs.terminal.progress import showing_progress
+from runs.terminal.reviewing import write_table_to_review
 
 
 @contextmanager
@@ -65,6 +66,8 @@ def report(command: TerminalCommand, run: Run, out: Path) -> int:
     result = run_json(run)
     try:
         result["outputs"] = write_files(run, out)
+        if (question := result["question"]) and question["answer"] == "rows":
+            question["files"][0]["path"] = str(write_table_to_review(question, out))
     except OSError as error:
         problem = f"The results are kept, but could not be written to {out}: {error.strerror}."
         result |= {"status": "failed", "error": f"{problem} Resume the run with another --out."}
@@ -103,7 +106,16 @@ def _in_words(run: Run, result: RunReport) -> Iterator[str]:
         yield question["prompt"]
         if draft := question.get("draft"):
             yield f"\n{draft}\n"
-        allowed = {"approval": "approve|reject|COMMENT", "file": "@FILE", "boolean": "true|false"}
+        if question["answer"] == "rows":
+            yield f"{counted(question['rows'], 'row')} to review: {question['files'][0]['path']}"
+        if unused := question.get("unused_answer"):
+            yield unused
+        allowed = {
+            "approval": "approve|reject|COMMENT",
+            "rows": "approve|reject|@FILE",
+            "file": "@FILE",
+            "boolean": "true|false",
+        }
         hint = "|".join(question["choices"]) or allowed.get(question["answer"], "VALUE")
         yield f"To answer: {resume} --answer {question['step']}=<{hint}>"
     elif run.estimate:

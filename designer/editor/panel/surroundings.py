@@ -30,6 +30,8 @@ _PARTS = {
     "table": "Its table",
     "rows": "The number of rows",
     "failed": "The number of rows that failed",
+    "approved": "The number of rows approved",
+    "rejected": "The number of rows rejected",
     "parts": "The split files",
     "path": "The path it took",
 }
@@ -149,7 +151,8 @@ def choices_of(known: Known | None) -> list[Any]:
 
 def _step_offers(step: AgentJson, gives: Gives) -> list[Offer]:
     settings, title = typed(step), title_of(step)
-    is_table = bool(settings and "table" in settings.formats and "text" not in settings.formats)
+    formats = settings.possible_formats() if settings else frozenset()
+    is_table = "table" in formats and "text" not in formats
     about = _PARTS["table"] if is_table else "Its answer"
     offers = [Offer(str(Reference(step["id"])), title, title, about, "table" if is_table else "value")]
     for part in filter(None, settings.gives() if settings else ()):

@@ -47,7 +47,8 @@ def _kind(event: Event) -> str:
 
 
 def _repeats_the_answer(event: Event, latest: dict[str, Event]) -> bool:
-    return event.type == types.StepFinished.type and "result" in event.data and types.QuestionAnswered.type in latest
+    result = event.data.get("result") if event.type == types.StepFinished.type else None
+    return bool(result and not result["table"] and types.QuestionAnswered.type in latest)
 
 
 def _place(section: Section) -> tuple[bool, bool, bool]:
@@ -98,7 +99,7 @@ def _result(run: Run, step: Step, result: dict[str, Any]) -> Section:
     values = [shown_value("File" if len(files) == 1 else "Files", files)] if files else []
     if step.has_exits:
         values, text = shown_values({"Path taken": named["path"], "Why": in_names(run, step, named["reason"])}), ""
-    elif step.question and not step.tool_of:
+    elif step.question and not (step.tool_of or result["table"]):
         values, text = [shown_value("Answer", result["answer"])], ""
     else:
         fields = step.field_names

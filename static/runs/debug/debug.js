@@ -24,7 +24,7 @@ async function build() {
   await load(dock.dataset.url, dock);
   if (!byId("debug-state")) return false;
   // Only once the server has answered, since a browser never tries a failed import again.
-  await Promise.all([import("../trace/element.js"), import("../citations.js")]);
+  await Promise.all([import("../trace/element.js"), import("../citations.js"), import("../review/element.js")]);
   showTab = makeTabs(dock.querySelector("[role=tablist]"));
   makeResizable(dock.querySelector(".debug-handle"), dock, "height");
   return true;

@@ -9,6 +9,7 @@ import { amend } from "./address.js";
 import "./canvas.js";
 import { dressGrid, setUpGrid } from "./grid.js";
 import { refresher } from "./parts.js";
+import "../review/element.js";
 import "../trace/element.js";
 
 const live = JSON.parse(byId("live").textContent);

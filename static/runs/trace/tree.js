@@ -35,6 +35,10 @@ const MARKS = {
     icon: "pencil",
     name: `${by} corrected ${counted(changes.length, "cell")}`,
   }),
+  "rows.reviewed": ({ approved, rejected, changes }) => ({
+    icon: "list-checks",
+    name: `${approved} approved, ${rejected} rejected, ${counted(changes.length, "cell")} edited`,
+  }),
   "rows.retried": ({ by, count }) => ({ icon: "refresh-cw", name: `${by} asked ${counted(count, "row")} again` }),
 };
 

@@ -7,9 +7,12 @@ from runs.steps.contract.questions import VERDICTS, Question, SentBack
 from runs.steps.contract.results import StepResult
 from runs.steps.contract.runner import Runner
 from runs.steps.contract.texts import plain_text
+from runs.steps.question.rows import preflight, review_rows
 
 
 async def run(step: QuestionStep, ctx: StepContext) -> StepResult:
+    if step.answer == "rows":
+        return await review_rows(step, ctx)
     pieces = ctx.pieces(step.prompt)
     choices = step.question.choices
     shown, details = files_in(pieces), {}
@@ -33,4 +36,4 @@ async def run(step: QuestionStep, ctx: StepContext) -> StepResult:
     return StepResult(text=plain_text(answer), answer=answer, files=files_in(answer))
 
 
-RUNNER = Runner(QuestionStep, run)
+RUNNER = Runner(QuestionStep, run, preflight=preflight)

@@ -1,0 +1,109 @@
+"""A review that is under way: the table's rows, and what has been decided and edited so far."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path, PurePosixPath
+from tempfile import TemporaryDirectory
+
+from django.contrib.auth.models import User
+
+from designer.definition.values import fingerprint
+from designer.errors import Conflict, UserError
+from designer.files.stored_tables import store_table
+from designer.models import StoredFile
+from designer.wording import clipped, counted
+from runs.engine.answers import table_to_review
+from runs.models import RowMark, Run
+from runs.shapes import AskedQuestion
+from runs.steps.question.limits import check_size
+from runs.steps.question.reviewed import ReviewedRow, checked_cell, may_add_rows
+from runs.steps.question.rows import write_reviewed
+
+
+@dataclass(frozen=True)
+class Row:
+    number: int
+    before: list[str] | None  # None for a row that the reviewer added
+    cells: list[str]
+    decision: str
+
+    @property
+    def is_edited(self) -> bool:
+        return self.cells != self.before
+
+
+class Progress:
+    """Whoever changes it holds the run's row."""
+
+    def __init__(self, run: Run, question: AskedQuestion) -> None:
+        self.run, self.question, self.columns = run, question, question["columns"]
+        self.table = table_to_review(question)
+        self._marks = run.row_marks.filter(key=question["key"])
+
+    @cached_property
+    def _originals(self) -> list[list[str]]:
+        return list(self.table.rows())
+
+    def rows(self) -> list[Row]:
+        marks = {mark.number: mark for mark in self._marks.all()}
+        numbers = sorted(marks.keys() | range(1, len(self._originals) + 1))
+        return [self._row(number, marks.get(number)) for number in numbers]
+
+    def _row(self, number: int, mark: RowMark | None) -> Row:
+        before = self._originals[number - 1] if number <= len(self._originals) else None
+        cells = before or [""] * len(self.columns)
+        if mark and mark.edits:
+            cells = [mark.edits.get(column["name"], cell) for column, cell in zip(self.columns, cells, strict=True)]
+        return Row(number, before, cells, mark.decision if mark else "")
+
+    def decide(self, decisions: dict[int, str]) -> None:
+        present = {row.number for row in self.rows()}
+        marks = [self._mark(number, decision=decision) for number, decision in decisions.items() if number in present]
+        RowMark.objects.bulk_create(
+            marks, 500, update_conflicts=True, update_fields=["decision"], unique_fields=["run", "key", "number"]
+        )
+
+    def _mark(self, number: int, decision: str = "") -> RowMark:
+        return RowMark(run=self.run, key=self.question["key"], number=number, decision=decision)
+
+    def edit(self, number: int, at: int, text: str, was: str) -> None:
+        """`was` is what the reviewer saw in the cell, which someone else may have changed since."""
+        row = next((row for row in self.rows() if row.number == number), None)
+        if row is None or at >= len(self.columns) or not self.columns[at]["editable"]:
+            raise UserError("That cell can't be edited.")
+        if was != row.cells[at] != text:
+            raise Conflict(f"This cell has become “{clipped(row.cells[at], 200)}” meanwhile. Save again to replace it.")
+        column, before = self.columns[at], row.before[at] if row.before else ""
+        mark = self._marks.filter(number=number).first() or self._mark(number)
+        if text == before:
+            mark.edits.pop(column["name"], None)
+        else:
+            mark.edits[column["name"]] = checked_cell(column, text, self.table.info.decimal_comma)
+        mark.save()
+
+    def add_row(self) -> None:
+        if not may_add_rows(self.columns):
+            raise UserError("Rows can be added only where every column may be edited.")
+        rows = self.rows()
+        check_size("The table", len(rows) + 1)
+        self._mark(rows[-1].number + 1, "approve").save()
+
+    def answer(self, seen: str, user: User) -> str | StoredFile:
+        """One word if that says it all, and otherwise the edited table."""
+        rows = self.rows()
+        if seen != version_of(rows):
+            raise Conflict("The rows were changed elsewhere meanwhile. Look over them, and finish again.")
+        rows = [row for row in rows if row.before or any(map(str.strip, row.cells))]
+        if left := sum(not row.decision for row in rows):
+            raise UserError(f"Approve or reject each row first: {counted(left, 'row')} to go.")
+        if len({row.decision for row in rows}) == 1 and not any(row.is_edited for row in rows):
+            return rows[0].decision
+        reviewed = [ReviewedRow(row.number, row.before, row.cells, row.decision) for row in rows]
+        with TemporaryDirectory() as folder:
+            written = write_reviewed(Path(folder) / "answer.csv", self.table, reviewed)
+            name = f"{PurePosixPath(self.table.name).stem}-edited.csv"
+            return store_table(written, name, owner=user, kind=StoredFile.Kind.WORKING)
+
+
+def version_of(rows: list[Row]) -> str:
+    return fingerprint([(row.number, row.decision, row.is_edited and row.cells) for row in rows])
