@@ -2,9 +2,12 @@
 
 import csv
 import io
+import json
 import random
 import shutil
 import sqlite3
+import subprocess
+import sys
 import tempfile
 import time
 from contextlib import ExitStack, closing, contextmanager, suppress
@@ -15,8 +18,7 @@ import pypdfium2
 
 from tests.support.agents import agent
 from tests.support.documents import pdf_bytes, with_scanned_page
-from tests.support.engine import tickets_csv, triage
-from tests.support.server import Server, prepare_home, wait_until
+from tests.support.server import ROOT, Server, environment, wait_until
 from tests.support.services import postgres
 from tests.support.simulator import running_simulator
 
@@ -28,15 +30,28 @@ READER = agent(
 )
 
 
+def triage(**settings):
+    document = json.loads((ROOT / "tests" / "agents" / "triage.json").read_text())
+    document["steps"][0] |= settings
+    return document
+
+
+def tickets_csv(count, first=0):
+    """As in `tests.support.engine`, which a benchmark can't import without setting Django up."""
+    return "id,message\n" + "".join(f"T-{n},Order K{100000 + n} is late.\n" for n in range(first, first + count))
+
+
 @contextmanager
-def soaking(on_postgres, *, latency, at_once, **settings):
+def soaking(on_postgres, *, latency, at_once, speed=0, checkout=ROOT, **settings):
     with ExitStack() as stack:
-        model = stack.enter_context(running_simulator(latency=latency))
+        model = stack.enter_context(running_simulator(latency=latency, speed=speed))
         database = stack.enter_context(postgres()) if on_postgres else None
         env = model.env | {"BRANCHLINE_REQUESTS_AT_ONCE": str(at_once)}
         env |= {"BRANCHLINE_DATABASE_URL": database.url} if database else {}
         home = Path(stack.enter_context(tempfile.TemporaryDirectory()))
-        server = Server(home, prepare_home(home, env), env).start()
+        program, env = [sys.executable, str(checkout / "manage.py")], env | {"PYTHONPATH": str(checkout)}
+        token = subprocess.check_output([*program, "token"], env=environment(home, env), text=True).strip()
+        server = Server(home, token, env, program).start()
         stack.callback(server.stop)
         try:
             yield Soak(server, model, database, **settings)
@@ -46,7 +61,7 @@ def soaking(on_postgres, *, latency, at_once, **settings):
 
 
 class Soak:
-    def __init__(self, server, model, database, *, rows, outage_seconds, seed=1):
+    def __init__(self, server, model, database, *, rows=0, outage_seconds=0, seed=1):
         self.server, self.model, self.database = server, model, database
         self.rows, self.outage_seconds, self.dice = rows, outage_seconds, random.Random(seed)
         self.agent_id, self.reader_id = server.create_agent(triage(rows_per_request=PACK)), server.create_agent(READER)
