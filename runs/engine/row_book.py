@@ -41,7 +41,9 @@ class RunRows(RowBook):
         return await query(lambda: corrected_in_other_versions(self._run, self._step.id, self._span))
 
     async def supersede_earlier(self, places: Mapping[CorrectedRow, int]) -> None:
-        await query(lambda: supersede(self._run, self._step.id, self._key, places))
+        others = self._run.results.filter(step=self._step.id, whole_step=True).exclude(key=self._key)
+        if places or await query(others.exists):  # a first version need not queue for the write lock
+            await query(lambda: supersede(self._run, self._step.id, self._key, places))
 
     async def versions(self) -> list[Version]:
         await self._journal.flush()

@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 
 from django.db import connection
 
+from designer.operations.write_queue import let_writers_pass
 from runs.journal.commits import Replaced, commit
 from runs.journal.database import patiently
 from runs.journal.groups import Group
@@ -65,12 +66,13 @@ class Writer:
             self._news.set()
 
     def give_way(self) -> None:
-        """Block while a commit is under way, for a moment at most.
+        """Block while a commit is under way or others wait to write, for a moment at most.
 
         SQLite gives up the GIL several times a statement, and each time would get it back after every busy run.
         """
         if (left := self._has_way_until - time.monotonic()) > 0:
             self._resting.wait(left)
+        let_writers_pass(self._right_of_way)
 
     def hurry(self, outbox: Outbox) -> Future[None]:
         """Done once all that the outbox now holds has been committed, or has failed."""
