@@ -13,12 +13,12 @@ import django
 
 django.setup()
 
+from designer.project.setup import prepare  # noqa: E402
 from django.core.management import call_command  # noqa: E402
 from django.test import Client  # noqa: E402
 from django.utils.timezone import now  # noqa: E402
 
 from designer.models import Connection  # noqa: E402
-from designer.project.setup import prepare  # noqa: E402
 from runs.models import Run, Schedule  # noqa: E402
 
 url, files = sys.argv[1], Path(sys.argv[2])

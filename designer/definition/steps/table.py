@@ -1,4 +1,5 @@
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 from typing import Annotated, Literal
 
@@ -9,12 +10,118 @@ from designer.definition.base import Part, Problem, Step, setting
 from designer.definition.references import references_in
 from designer.definition.shapes import Gives, Known, Shape, count
 from designer.definition.steps.branch import Comparison
+from designer.formats.sql.mistakes import Mistake
+from designer.formats.sql.reading import read_formula, read_query
+
+SOURCE = "source"  # what a query calls the table so far
+Match = Literal["exact", "loose"]
+Function = Literal["count", "sum", "mean", "min", "max", "list"]
+_LOOSE = "Loose ignores case, accents, punctuation and spacing."
 
 
 class TableOperation(Part):
     def survey(self, table: Shape, survey: Survey) -> Shape:
         """Tells the account which columns of `table` it uses, and returns the columns that it leaves."""
         return Shape()
+
+    @property
+    def other_tables(self) -> dict[str, str]:
+        """The settings that stand for other tables, each under a name."""
+        return {}
+
+    @property
+    def sql(self) -> str:
+        """Its formula or query, if it has one."""
+        return ""
+
+    @property
+    def is_modest(self) -> bool:
+        """Whether it is sure to be quick on a small table."""
+        try:
+            return not self.sql.strip() or read_formula(self.sql).is_modest
+        except Mistake:
+            return True  # it fails before anything is run
+
+
+def _formula_problems(formula: str) -> Iterator[Problem]:
+    try:
+        if formula.strip():
+            read_formula(formula)
+    except Mistake as mistake:
+        yield Problem(("formula",), str(mistake))
+
+
+def _survey_formula(formula: str, table: Shape, survey: Survey) -> None:
+    survey.columns(table, [], "formula")
+    with suppress(Mistake):  # which `problems` reports
+        parsed = read_formula(formula)
+        try:
+            for node in parsed.columns if table.complete else ():
+                parsed.position(node, table.names)
+        except Mistake as mistake:
+            survey.problem(str(mistake), "formula")
+
+
+class Compute(TableOperation):
+    op: Literal["compute"]
+    name: str = setting("", "New column", needed=True, followed=True)
+    formula: str = setting(
+        "", "Formula", "Such as round(qty * price, 2).", needed=True, references=True, editor="formula"
+    )
+
+    @property
+    def sql(self) -> str:
+        return self.formula
+
+    def survey(self, table: Shape, survey: Survey) -> Shape:
+        _survey_formula(self.formula, table, survey)
+        return table.plus([survey.makes(self.name)])
+
+    def problems(self) -> Iterator[Problem]:
+        return _formula_problems(self.formula)
+
+
+class Sql(TableOperation):
+    op: Literal["sql"]
+    query: str = setting(
+        "", "Query", "One SELECT. The table so far is called source.", needed=True, references=True, editor="formula"
+    )
+    tables: dict[str, str] = setting(
+        {}, "Other tables", "A name for the query, and a reference to the table.", references=True
+    )
+
+    @property
+    def other_tables(self) -> dict[str, str]:
+        return self.tables
+
+    @property
+    def sql(self) -> str:
+        return self.query
+
+    @property
+    def is_modest(self) -> bool:
+        return False
+
+    def survey(self, table: Shape, survey: Survey) -> Shape:
+        survey.columns(table, [], "query")
+        try:
+            names = read_query(self.query, (SOURCE, *self.tables)).result_names
+        except Mistake:
+            return Shape()
+        known = (survey.at("query", name).makes(name) for name in names if name)
+        return Shape().plus(known) if not all(names) else Shape.of(known)
+
+    def problems(self) -> Iterator[Problem]:
+        names = [name.strip().lower() for name in (SOURCE, *self.tables)]
+        if len(set(names)) < len(names) or not all(name[:1].isalpha() for name in names):
+            yield Problem(
+                ("tables",), f"Give each table a name of its own that starts with a letter, and not “{SOURCE}”."
+            )
+        try:
+            if self.query.strip():
+                read_query(self.query, (SOURCE, *self.tables))
+        except Mistake as mistake:
+            yield Problem(("query",), str(mistake))
 
 
 class Filter(TableOperation):
@@ -25,8 +132,26 @@ class Filter(TableOperation):
     value_is: Literal["auto", "text", "column"] = setting(
         "auto", "Value is", "With “column”, the value names another column to compare with, row by row."
     )
+    formula: str = setting(
+        "",
+        "Or a formula",
+        "In place of the above, such as amount > 500 and team = 'billing'.",
+        references=True,
+        editor="formula",
+    )
+
+    @property
+    def sql(self) -> str:
+        return self.formula
+
+    def missing(self) -> list[str]:
+        return [] if self.formula.strip() else super().missing()
 
     def survey(self, table: Shape, survey: Survey) -> Shape:
+        survey.columns(table, [], "formula")
+        if self.formula.strip():
+            _survey_formula(self.formula, table, survey)
+            return table
         tested = survey.column(table, self.column, "column")
         if self.value_is != "column":
             # With no table to look in, a value is not mistaken for one of its columns.
@@ -36,7 +161,11 @@ class Filter(TableOperation):
         return table
 
     def problems(self) -> Iterator[Problem]:
-        if self.test not in ("==", "!=", "empty", "not_empty") and self.value in (None, ""):
+        if self.formula.strip():
+            yield from _formula_problems(self.formula)
+            if self.column.strip():
+                yield Problem(("formula",), "Filter by a column or by a formula. Empty one, or add a second filter.")
+        elif self.test not in ("==", "!=", "empty", "not_empty") and self.value in (None, ""):
             yield Problem(("value",), f"“{self.test}” needs a value to compare with.")
 
 
@@ -80,6 +209,7 @@ class Rename(TableOperation):
 class Dedupe(TableOperation):
     op: Literal["dedupe"]
     by: list[str] = setting([], "By", "Empty compares whole rows.", editor="column_names")
+    match: Match = setting("exact", "Match", _LOOSE)
 
     def survey(self, table: Shape, survey: Survey) -> Shape:
         survey.columns(table, self.by, "by")
@@ -94,9 +224,22 @@ class Top(TableOperation):
         return table
 
 
+class RandomSample(TableOperation):
+    op: Literal["sample"]
+    count: int = setting(100, "Rows to keep", ge=0)
+    seed: int = setting(0, "Seed", "The same seed draws the same rows each time.")
+
+    def survey(self, table: Shape, survey: Survey) -> Shape:
+        return table
+
+
 class Append(TableOperation):
     op: Literal["append"]
     table: str = setting("", "Other table", needed=True, references=True, editor="source")
+
+    @property
+    def other_tables(self) -> dict[str, str]:
+        return {"table": self.table}
 
     def survey(self, table: Shape, survey: Survey) -> Shape:
         other = survey.table(self.table)
@@ -122,6 +265,11 @@ class Join(TableOperation):
     on: str | list[str] = setting("", "On column", needed=True, editor="column_names")
     other_on: str | list[str] = setting("", "Its name in the other table", editor="column_names")
     how: Literal["left", "inner", "outer"] = setting("left", "Rows to keep")
+    match: Match = setting("exact", "Match", _LOOSE)
+
+    @property
+    def other_tables(self) -> dict[str, str]:
+        return {"table": self.table}
 
     @property
     def keys(self) -> list[str]:
@@ -155,7 +303,7 @@ def _names(names: str | list[str]) -> list[str]:
 
 class Aggregate(Part):
     name: str = setting("", "Name", needed=True, followed=True)
-    fn: Literal["count", "sum", "mean", "min", "max", "list"] = setting("count", "Function")
+    fn: Function = setting("count", "Function")
     column: str = setting("", "Of column", "Without one, count counts rows.")
 
     def survey(self, table: Shape, survey: Survey) -> Known:
@@ -175,6 +323,7 @@ class Group(TableOperation):
     op: Literal["group"]
     by: list[str] = setting([], "By", "Empty gives one row for the whole table.", editor="column_names")
     values: list[Aggregate] = setting([], "Values", needed=True)
+    match: Match = setting("exact", "Match", _LOOSE)
 
     def survey(self, table: Shape, survey: Survey) -> Shape:
         keys = dict.fromkeys(survey.columns(table, self.by, "by"))
@@ -183,12 +332,40 @@ class Group(TableOperation):
         return Shape.of(by).plus(values)
 
 
-Operation = Annotated[Filter | Sort | Select | Rename | Dedupe | Top | Append | Join | Group, Field(discriminator="op")]
+class Pivot(TableOperation):
+    op: Literal["pivot"]
+    rows: list[str] = setting([], "A row for each", needed=True, editor="column_names")
+    columns: str = setting("", "A column for each", needed=True)
+    fn: Function = setting("count", "Function")
+    value: str = setting("", "Of column", "Without one, count counts rows.")
+
+    def survey(self, table: Shape, survey: Survey) -> Shape:
+        keys = dict.fromkeys(survey.columns(table, self.rows, "rows"))
+        survey.column(table, self.columns, "columns")
+        survey.column(table, self.value, "value")
+        return Shape().plus(replace(key, type="choice") if key.type == "multi_choice" else key for key in keys)
+
+    def problems(self) -> Iterator[Problem]:
+        if self.fn != "count" and not self.value.strip():
+            yield Problem(("value",), f"Name the column to take the {self.fn} of.")
+
+
+Operation = Annotated[
+    Filter | Compute | Sort | Select | Rename | Dedupe | Top | RandomSample | Append | Join | Group | Pivot | Sql,
+    Field(discriminator="op"),
+]
 
 
 class TableStep(Step):
     title = "Table"
-    purpose = "Filter, sort, join or count rows exactly, with no model."
+    purpose = "Calculate, filter, sort, join or count rows exactly, with no model."
+    advice = (
+        "Do all arithmetic and fixed rules with compute. A formula is one DuckDB SQL expression over the row's "
+        """columns: round(qty * "unit price", 2), if(amount > {{limit}} and team = 'billing', 'high', 'low'), """
+        "{{today}} - due, "
+        "sum(amount) over (partition by invoice). filter takes a formula, or else column, test and value. Use sql only "
+        "where no other operation fits."
+    )
     icon = "table"
     is_tool = True
     reads_values = True

@@ -1,6 +1,7 @@
 """Which cells are the same key, within one column or across two."""
 
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Hashable, Iterable
 from itertools import product
@@ -12,6 +13,9 @@ from designer.formats.values.meaning import Kind, Meaning, Style
 # A date has a separator, a month's name or a Q beside its digits.
 _MAY_BE_A_DATE = re.compile(r"\d[./:-] ?\d+[./:-]|\d[/:-]\d|\d.*[^\W\d]{3}|[^\W\d]{3}.*\d|\d[年년]|[qQ]\d")
 _CODE = re.compile(r"[+-]?0\d.*|\+.*|.*\d[eE].*|.*\d-")
+_ACCENTS = re.compile("[\u0300-\u036f]")
+_STRUCK_LETTERS = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "ı": "i", "æ": "ae", "œ": "oe"})
+_PART_OF_A_NUMBER = re.compile(r"((?<=\d)[.,/:](?=\d)|^-(?=\d))")
 _DECIMAL = re.compile(r"\d+\.\d+")
 
 
@@ -67,6 +71,18 @@ def paired_keys(first: ColumnReading, second: ColumnReading) -> tuple[dict[str, 
 def near_key(cell: str) -> str:
     """Equal for cells that differ only in case, inner spaces or closing punctuation."""
     return " ".join(same_form(cell).casefold().split()).rstrip(" .,;:!")
+
+
+def unaccented(text: str) -> str:
+    """In small letters too."""
+    return _ACCENTS.sub("", unicodedata.normalize("NFKD", text.casefold())).translate(_STRUCK_LETTERS)
+
+
+def loose_key(cell: str) -> str:
+    """Equal for cells that differ only in case, accents, punctuation and spacing. 1.5 still isn't 15, nor C++ C."""
+    parts = _PART_OF_A_NUMBER.split(unaccented(cell.strip()))
+    parts[::2] = ("".join(each for each in part if unicodedata.category(each)[0] not in "PZC") for part in parts[::2])
+    return "".join(parts) or cell.strip()
 
 
 def nearly_same(keys: Iterable[str]) -> tuple[str, str] | None:

@@ -1,101 +1,110 @@
-"""The `table` step: exact operations on rows, with no model. pandas is imported only once a table is loaded."""
+"""The `table` step: exact operations on rows, with no model. DuckDB is imported only once a table is loaded."""
 
-import asyncio
-from collections.abc import Iterable, Mapping
-from contextlib import closing
-from dataclasses import asdict, replace
+from contextlib import closing, suppress
+from dataclasses import asdict
 from itertools import islice
 from pathlib import PurePosixPath
-from typing import TYPE_CHECKING
 
-from designer.definition.references import Reference
-from designer.definition.steps.table import Append, Dedupe, Filter, Join, Operation, Sort, TableStep, Top
+from designer import heavy
+from designer.definition.references import REFERENCE, Reference
+from designer.definition.steps.table import Append, Dedupe, Filter, Join, Operation, Pivot, Sort, Sql, TableStep, Top
 from designer.definition.values import FileRef, files_in
 from designer.errors import UserError
 from designer.formats.names import name_part
-from designer.formats.tables import Table
 from designer.wording import counted
 from runs.steps.contract.context import StepContext
 from runs.steps.contract.conventions import conventions_of
 from runs.steps.contract.preflight import Ahead
 from runs.steps.contract.results import StepResult
 from runs.steps.contract.runner import Runner
-from runs.steps.contract.samples import Sample
 from runs.steps.file_settings import file_value
 from runs.steps.table.doubts import doubts_about
-
-if TYPE_CHECKING:
-    from runs.steps.table.frame import Frame, Remarks
+from runs.steps.table.plan import Outcome, Plan, Source, Task, as_given
 
 _ROWS_TRIED = 200
 
 
 def preflight(step: TableStep, ahead: Ahead) -> None:
-    """Try the operations on the headers alone, for as long as every table is an input."""
-
-    def header_of(template: str) -> "Frame | None":
-        files = ahead.files.find(ahead.value(template))
-        return _load(ahead.files.open_table(_only(files)), [], step, {}) if files else None
-
-    frame = header_of(step.source)
-    if frame is not None:
-        _try_filters(step, ahead)
-    for number, operation in enumerate(step.operations, 1):
-        other = header_of(operation.table) if isinstance(operation, Append | Join) else None
-        if frame is None or (isinstance(operation, Append | Join) and other is None):
-            return
-        frame, _ = _apply(number, operation, frame, other)
-
-
-def _try_filters(step: TableStep, ahead: Ahead) -> None:
-    """Whether a value is meant as a column shows only in the cells, so the filters at the start get some rows."""
+    """Try the operations on the headers alone, for as long as every table is an input and its columns are known."""
+    if not (files := ahead.files.find(ahead.value(step.source))):
+        return
+    from runs.steps.table.database import open_database
     from runs.steps.table.filtering import ColumnAsValue, check_value, names_column
+    from runs.steps.table.frame import Remarks
+    from runs.steps.table.operations import apply
+    from runs.steps.table.work import loaded, naming
 
-    table = ahead.files.open_table(_only(ahead.files.find(ahead.value(step.source))))
-    for number, operation in enumerate(step.operations, 1):
-        if not isinstance(operation, Filter | Sort | Dedupe | Top):
-            return
-        if isinstance(operation, Filter) and names_column(table.info.header, str(operation.value)):
-            with closing(table.rows()) as rows:
-                frame = _load(table, islice(rows, _ROWS_TRIED), step, {})
-            try:
-                check_value(operation, frame)
-            except ColumnAsValue as error:
-                raise UserError(f"Operation {number} (filter): {error}") from None
+    table = ahead.files.open_table(_only(files))
+    with open_database() as db:
+        # Whether a value is meant as a column shows only in the cells, so the filters at the start get some rows.
+        for number, operation in enumerate(step.operations, 1):
+            if not isinstance(operation, Filter | Sort | Dedupe | Top):
+                break
+            if isinstance(operation, Filter) and names_column(table.info.header, str(operation.value)):
+                with closing(table.rows()) as rows:
+                    frame = loaded(db, table, step, {}, islice(rows, _ROWS_TRIED))
+                try:
+                    check_value(operation, frame)
+                except ColumnAsValue as error:
+                    raise UserError(f"Operation {number} (filter): {error}") from None
+        frame = loaded(db, table, step, {}, [])
+        for number, operation in enumerate(step.operations, 1):
+            found = {name: ahead.files.find(ahead.value(each)) for name, each in operation.other_tables.items()}
+            if isinstance(operation, Sql) or not all(found.values()):
+                return
+            others = {
+                name: loaded(db, ahead.files.open_table(_only(each)), step, {}, []) for name, each in found.items()
+            }
+            with naming(number, operation):
+                frame = apply(operation, frame, others, Remarks())
+            if isinstance(operation, Pivot):
+                return
 
 
 async def run(step: TableStep, ctx: StepContext) -> StepResult:
-    from runs.steps.table.growth import sample_after
-
     start, first = _first_table(step, ctx)
-    source, frame, sample = await _open(first, step, ctx)
+    source, tasks = await _open(first, ctx), []
     for number, operation in enumerate(step.operations[start:], start + 1):
-        other = other_sample = None
         if isinstance(operation, Append) and file_value(ctx, operation.table) is None:
             ctx.note(f"Append: {operation.table} is empty, so no rows were added.")
             continue
-        if isinstance(operation, Append | Join):
-            _, other, other_sample = await _open(operation.table, step, ctx)
-        elif isinstance(operation, Filter) and (value := ctx.value(operation.value)) != operation.value:
-            # Only the designer can have meant a column: a value that came from elsewhere is what it says.
-            value_is = "text" if operation.value_is == "auto" else operation.value_is
-            operation = operation.model_copy(update={"value": value, "value_is": value_is})
-        before, rows_in = frame, len(frame.cells)
-        frame, remarks = await asyncio.to_thread(_apply, number, operation, frame, other)
-        rows_out = len(frame.cells)
-        sample = sample_after(operation, before, rows_out, sample, other_sample)
-        summary = f"{operation.op.capitalize()}: {counted(rows_in, 'row')} in, {rows_out:,} out."
-        ctx.note(" ".join([summary, *remarks.notes]), op=operation.op, rows_in=rows_in, rows_out=rows_out)
-        for warning in remarks.warnings:
-            ctx.warn(f"{step.label[:1].upper()}{step.label[1:]}, operation {number} ({operation.op}): {warning}")
+        others = {name: await _open(template, ctx) for name, template in operation.other_tables.items()}
+        given = {found[0]: as_given(found[0], ctx.value(found[0])) for found in REFERENCE.finditer(operation.sql)}
+        tasks.append(Task(number, _with_its_value(operation, ctx), others, given))
 
-    written = await asyncio.to_thread(frame.write, ctx.scratch_path(".csv"), source.info, guard=step.escape_formulas)
+    outcome = await _carry_out(Plan(step, source, tasks), ctx)
+    for report in outcome.reports:
+        ctx.note(report.summary, op=report.op, rows_in=report.rows_in, rows_out=report.rows_out)
+        for warning in report.warnings:
+            ctx.warn(f"{step.label[:1].upper()}{step.label[1:]}, operation {report.number} ({report.op}): {warning}")
+    if not (written := outcome.written):
+        raise UserError(outcome.error)
+    sample = outcome.sample
     if written.guarded:
         ctx.note(f"Cells that a spreadsheet would run as formulas got a leading ': {written.guarded:,}.")
-    name = f"{PurePosixPath(source.name).stem}-{name_part(step.id)}.csv"
-    table = await ctx.save_table(written, name, frame.types)
+    name = f"{PurePosixPath(source.table.name).stem}-{name_part(step.id)}.csv"
+    table = await ctx.save_table(written, name, outcome.types)
     text = f"The table has {counted(table.rows, 'row')}."
     return StepResult(text=text, table=table, data={"rows": table.rows}, sample=asdict(sample) if sample else None)
+
+
+async def _carry_out(plan: Plan, ctx: StepContext) -> Outcome:
+    from runs.steps.table.database import NeedsOwnProcess
+    from runs.steps.table.work import carry_out
+
+    path, what = ctx.scratch_path(".csv"), f"The work on {plan.source.table.name}"
+    if plan.is_small:
+        with suppress(NeedsOwnProcess):
+            return await heavy.run(carry_out, plan, path, True, what=what, small=True)
+    return await heavy.run(carry_out, plan, path, False, what=what)
+
+
+def _with_its_value(operation: Operation, ctx: StepContext) -> Operation:
+    if isinstance(operation, Filter) and (value := ctx.value(operation.value)) != operation.value:
+        # Only the designer can have meant a column: a value that came from elsewhere is what it says.
+        value_is = "text" if operation.value_is == "auto" else operation.value_is
+        return operation.model_copy(update={"value": value, "value_is": value_is})
+    return operation
 
 
 def _first_table(step: TableStep, ctx: StepContext) -> tuple[int, str]:
@@ -113,7 +122,7 @@ def _first_table(step: TableStep, ctx: StepContext) -> tuple[int, str]:
     return 0, step.source
 
 
-async def _open(template: str, step: TableStep, ctx: StepContext) -> tuple[Table, "Frame", Sample | None]:
+async def _open(template: str, ctx: StepContext) -> Source:
     files = await ctx.files(file_value(ctx, template))
     if not files:
         raise UserError(f"{template} holds no table. Its input may be empty, or its step skipped.")
@@ -124,34 +133,13 @@ async def _open(template: str, step: TableStep, ctx: StepContext) -> tuple[Table
     # A table that a step made follows the run's files. A file that was given follows only its own settings.
     given = any(files[0] in files_in(ctx.look_up(Reference(item.name))) for item in ctx.agent.inputs)
     settings = files[0].reading if given else conventions_of(ctx.agent, ctx.look_up)
-    return table, await asyncio.to_thread(_load, table, table.rows(), step, settings), sample
+    return Source(table, settings, sample)
 
 
 def _only(files: list[FileRef]) -> FileRef:
     if len(files) > 1:
         raise UserError(f"A table step takes one table at a time, not {len(files)} files. Use append to add another.")
     return files[0]
-
-
-def _load(table: Table, rows: Iterable[list[str]], step: TableStep, settings: Mapping[str, str]) -> "Frame":
-    """`settings` are those of the file, which go before the step's."""
-    from runs.steps.table.frame import load
-
-    chosen = {name: value for name in ("date_order", "total_row") if (value := getattr(step, name)) != "auto"}
-    chosen |= settings
-    frame = load(table, rows, table.info.types, step.decimal_mark, chosen.get("date_order", ""))
-    return replace(frame, total_row=chosen.get("total_row", ""))
-
-
-def _apply(number: int, operation: Operation, frame: "Frame", other: "Frame | None") -> tuple["Frame", "Remarks"]:
-    from runs.steps.table.frame import Remarks
-    from runs.steps.table.operations import apply
-
-    remarks = Remarks()
-    try:
-        return apply(operation, frame, other, remarks), remarks
-    except UserError as error:
-        raise UserError(f"Operation {number} ({operation.op}): {error}") from None
 
 
 RUNNER = Runner(TableStep, run, preflight=preflight, doubts=doubts_about)

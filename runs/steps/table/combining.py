@@ -1,21 +1,19 @@
 """The operations on two tables. Neither loses a cell where names clash."""
 
-from collections import Counter
 from dataclasses import replace
-
-import numpy as np
-import pandas as pd
 
 from designer import limits
 from designer.definition.steps.table import Join
 from designer.formats.tables import column_labels, new_column_names
 from designer.formats.tables.columns import folded
-from designer.formats.values import Conventions, Mark
-from designer.formats.values.matching import near_key, paired_keys
-from runs.steps.table.frame import Cells, Column, Frame, Remarks, new_frame
-from runs.steps.table.values import ColumnValues
+from designer.formats.values import ColumnReading, Conventions, Kind, Mark
+from designer.formats.values.amounts import is_worded
+from designer.formats.values.matching import loose_key, near_key, paired_keys
+from runs.steps.table.database import NeedsOwnProcess
+from runs.steps.table.frame import Column, Frame, Remarks, fields_of, new_frame
+from runs.steps.table.values import ColumnValues, filled
 
-Keys = list[tuple[str, ...]]
+_ROWS_IN_THE_WORKER = 100_000
 
 
 def append(frame: Frame, other: Frame, remarks: Remarks) -> Frame:
@@ -36,10 +34,24 @@ def append(frame: Frame, other: Frame, remarks: Remarks) -> Frame:
         remarks.notes.append(
             f"Only one of the tables has {_listed(only_first + added)}, so the other's rows are empty there."
         )
-    cells = np.full((len(frame.cells) + len(other.cells), len(columns)), "", dtype=object)
-    cells[: len(frame.cells), : len(labels)] = frame.cells.to_numpy()
-    cells[len(frame.cells) :, [places[at] for at in range(len(other_labels))]] = other.cells.to_numpy()
-    return new_frame("the appended table", columns, pd.DataFrame(cells, dtype=object))
+    ours, theirs = dict(enumerate(frame.columns)), {place: other.columns[at] for at, place in places.items()}
+    for place, column in enumerate(columns):
+        from_workbook = any(side[place].original for side in (ours, theirs) if place in side)
+        columns[place] = column.stored_anew(frame.db, original=from_workbook)
+
+    def rows_of(table: Frame, side: dict[int, Column]) -> str:
+        fields = []
+        for place, column in enumerate(columns):
+            source = side.get(place, Column("", cell="''"))
+            fields.append(f"{source.cell} AS {column.cell}")
+            if column.original:
+                fields.append(f"{source.original or 'NULL::VARCHAR'} AS {column.original}")
+        return f"SELECT {', '.join(fields)} FROM {table.table}"
+
+    limits.ROWS.check(frame.size + other.size, "the appended table")
+    table = frame.db.create(rows_of(frame, ours))
+    frame.db.execute(f"INSERT INTO {table} {rows_of(other, theirs)}")
+    return new_frame("the appended table", columns, frame.db, table)
 
 
 def _pair_columns(labels: list[str], other_labels: list[str]) -> dict[int, int]:
@@ -69,78 +81,101 @@ def join(operation: Join, frame: Frame, other: Frame, remarks: Remarks) -> Frame
     """Rows keep the first table's order. Those that only the other table has come last."""
     on = [frame.position(name) for name in operation.keys]
     other_on = [other.position(name) for name in operation.other_keys]
-    keys, other_keys = _keys(frame, on, other, other_on)
-    left, right = _pairs(keys, other_keys, operation.how, other.name, remarks.notes)
-    if keys and other_keys and not any(row >= 0 and partner >= 0 for row, partner in zip(left, right, strict=True)):
+    db = frame.db
+    pairs = [
+        (ColumnValues(frame, frame.columns[a]), ColumnValues(other, other.columns[b]))
+        for a, b in zip(on, other_on, strict=True)
+    ]
+    keys, other_keys = zip(*(_keys(first, second, operation.match) for first, second in pairs), strict=True)
+    left, right = _keyed(frame, keys, "a"), _keyed(other, other_keys, "b")
+    if not _count_matches(left, right, frame, other, remarks.notes) and frame.size and other.size:
         remarks.warnings.append(_no_match(frame, on, other, other_on))
-    elif len(on) == 1 and (pair := _near_miss(frame.cells[on[0]], other.cells[other_on[0]], keys, other_keys)):
+    elif len(on) == 1 and (pair := _near_miss(*pairs[0], left, right)):
         remarks.warnings.append(
             f"“{pair[0][:80]}” has no match in {other.name}, which has “{pair[1][:80]}”. Only their case or "
-            "punctuation differs. If they are one thing, write them one way."
+            "punctuation differs. If they are one thing, write them one way, or set “Match” to loose."
         )
-
-    first = frame.cells.reset_index(drop=True).reindex(left, fill_value="").reset_index(drop=True)
-    second = other.cells.reset_index(drop=True).reindex(right, fill_value="").reset_index(drop=True)
-    only_other = pd.Series(left, dtype=int) < 0
-    for at, other_at in zip(on, other_on, strict=True):
-        first[at] = first[at].mask(only_other, second[other_at])
 
     labels = column_labels(other.header)
     kept = [at for at in range(len(labels)) if at not in other_on]
     names = new_column_names(frame.header, [labels[at] for at in kept])
     if renamed := [name for at, name in zip(kept, names, strict=True) if name != labels[at]]:
         remarks.notes.append(f"Columns of {other.name} whose names were in use are {_listed(renamed)}.")
-    columns = [*frame.columns, *(replace(other.columns[at], name=name) for at, name in zip(kept, names, strict=True))]
-    return new_frame("the joined table", columns, pd.concat([first, second[kept]], axis=1))
+    sources = [*frame.columns, *(replace(other.columns[at], name=name) for at, name in zip(kept, names, strict=True))]
+    fallbacks = {
+        at: other.columns[other_at] for at, other_at in zip(on, other_on, strict=True) if operation.how == "outer"
+    }
+    columns, cells = [], []
+    for at, source in enumerate(sources):
+        fallback = fallbacks.get(at, Column("", cell="''"))
+        columns.append(source.stored_anew(db, original=bool(source.original or fallback.original)))
+        cells.append(f"coalesce({source.cell}, {fallback.cell})")
+        if columns[-1].original:
+            cells.append(
+                f"if({source.cell} IS NULL, {fallback.original or 'NULL'}, {source.original or 'NULL'})::VARCHAR"
+            )
+        if {source.cell, *fallback.fields} - {"''"} <= db.without_totals:
+            db.without_totals.add(columns[-1].cell)
+    fields = ", ".join(f"{cell} AS {name}" for cell, name in zip(cells, fields_of(columns), strict=True))
+    how = "FULL" if operation.how == "outer" else operation.how
+    table = db.create(f"SELECT {fields} FROM {left} {how} JOIN {right} ON a = b ORDER BY a_row NULLS LAST, b_row")
+    return new_frame("the joined table", columns, db, table)
 
 
-def _pairs(keys: Keys, other_keys: Keys, how: str, other_name: str, notes: list[str]) -> tuple[list[int], list[int]]:
-    """The positions, in each table, of the joined rows; -1 where a table has none. An empty key matches nothing."""
-    matches: dict[tuple[str, ...], list[int]] = {}
-    for row, key in enumerate(other_keys):
-        if any(key):
-            matches.setdefault(key, []).append(row)
-    sizes = Counter(len(matches.get(key, ())) for key in keys)
-    limits.ROWS.check(sum(size * count for size, count in sizes.items()), "The joined table")
-    if sizes[0]:
-        notes.append(f"{sizes[0]:,} had no match in {other_name}.")
-    if repeated := sum(count for size, count in sizes.items() if size > 1):
-        notes.append(f"{repeated:,} matched several rows of {other_name}, and came out once for each.")
-
-    left, right = [], []
-    for row, key in enumerate(keys):
-        partners = matches.get(key, [] if how == "inner" else [-1])
-        left += [row] * len(partners)
-        right += partners
-    if how == "outer":
-        alone = sorted(set(range(len(other_keys))) - set(right))
-        left, right = left + [-1] * len(alone), right + alone
-    return left, right
+def _keys(first: ColumnValues, second: ColumnValues, match: str) -> tuple[str, str]:
+    """SQL for a key of each column's cells, which is empty for an empty cell."""
+    kinds = {first.plain.kind, second.plain.kind} if first.plain and second.plain else set()
+    if match == "exact" and kinds in ({"integer"}, {"date"}, {"code"}, {"words"}):
+        return f"rtrim({first.cell})", f"rtrim({second.cell})"
+    with first.locating(), second.locating():
+        keys, other_keys = paired_keys(first.reading, second.reading)
+    if match == "loose":
+        keys, other_keys = keys | _loose_keys(first.reading), other_keys | _loose_keys(second.reading)
+    return first.lookup(keys), second.lookup(other_keys)
 
 
-def _keys(frame: Frame, on: list[int], other: Frame, other_on: list[int]) -> tuple[Keys, Keys]:
-    ours, theirs = [], []
-    for at, other_at in zip(on, other_on, strict=True):
-        first, second = ColumnValues.at(frame, at), ColumnValues.at(other, other_at)
-        with first.locating(), second.locating():
-            keys, other_keys = paired_keys(first.reading, second.reading)
-        ours.append([keys[cell] for cell in first.cells.tolist()])
-        theirs.append([other_keys[cell] for cell in second.cells.tolist()])
-    return list(zip(*ours, strict=True)), list(zip(*theirs, strict=True))
+def _loose_keys(reading: ColumnReading) -> dict[str, str]:
+    texts = (cell for cell, each in reading.meanings.items() if each.key.kind == Kind.TEXT or is_worded(each))
+    return {cell: "~" + loose_key(cell) for cell in texts}
 
 
-def _near_miss(cells: Cells, other_cells: Cells, keys: Keys, other_keys: Keys) -> tuple[str, str] | None:
-    """A cell that has no match, and one of the other table's that is nearly the same."""
-    matched = set(other_keys)
-    alone = dict.fromkeys(cell for cell, key in zip(cells.tolist(), keys, strict=True) if key not in matched)
-    theirs = {near_key(cell): cell for cell in dict.fromkeys(other_cells.tolist())} if alone else {}
+def _keyed(frame: Frame, keys: tuple[str, ...], name: str) -> str:
+    """A subquery of the frame's rows with their key as `name`. An empty key is NULL, and so matches nothing."""
+    key = f"nullif(concat_ws('|', {', '.join(keys)}), '{'|' * (len(keys) - 1)}')"
+    return f"(SELECT rowid AS {name}_row, {key} AS {name}, {frame.fields} FROM {frame.table})"
+
+
+def _count_matches(left: str, right: str, frame: Frame, other: Frame, notes: list[str]) -> int:
+    """Counted by key, so that a join which is too big is refused before it makes a row."""
+    [(matches, alone, repeated)] = frame.db.execute(
+        "SELECT coalesce(sum(ours * theirs), 0), sum(ours) FILTER (theirs IS NULL), sum(ours) FILTER (theirs > 1) "
+        f"FROM (SELECT a, count(*) AS ours FROM {left} GROUP BY a) "
+        f"LEFT JOIN (SELECT b, count(*) AS theirs FROM {right} GROUP BY b) ON a = b"
+    )
+    limits.ROWS.check(matches, f"The joined table, in which rows that share a key make {matches:,} pairs,")
+    if matches > _ROWS_IN_THE_WORKER and frame.db.in_worker:
+        raise NeedsOwnProcess
+    if alone:
+        notes.append(f"{alone:,} had no match in {other.name}.")
+    if repeated:
+        notes.append(f"{repeated:,} matched several rows of {other.name}, and came out once for each.")
+    return int(matches)
+
+
+def _near_miss(first: ColumnValues, second: ColumnValues, left: str, right: str) -> tuple[str, str] | None:
+    if first.plain and second.plain and first.plain.kind == second.plain.kind in ("integer", "date"):
+        return None
+    unmatched = f"SELECT {first.cell} FROM {left} ANTI JOIN {right} ON a = b GROUP BY ALL ORDER BY min(a_row)"
+    alone = [cell for (cell,) in first.frame.db.stream(unmatched)]
+    theirs = {near_key(cell): cell for cell in second.distinct()} if alone else {}
     return next(((cell, theirs[key]) for cell in alone if (key := near_key(cell)) and key in theirs), None)
 
 
 def _no_match(frame: Frame, on: list[int], other: Frame, other_on: list[int]) -> str:
     def first_key(table: Frame, positions: list[int]) -> str:
-        keys = (" / ".join(row) for row in table.cells[positions].to_numpy().tolist() if "".join(row).strip())
-        return f"“{key[:80]}”" if (key := next(keys, "")) else "nothing"
+        key = f"concat_ws(' / ', {(cells := ', '.join(table.columns[at].cell for at in positions))})"
+        first = table.db.value(f"SELECT {key} FROM {table.table} WHERE {filled(f'concat({cells})')} LIMIT 1")
+        return f"“{first[:80]}”" if first else "nothing"
 
     return (
         f"No row of {frame.name} has a match in {other.name}. Their keys start with {first_key(frame, on)} and "

@@ -1,15 +1,18 @@
 """The `filter` operation."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable
 
 from designer.definition.steps.table import Filter
 from designer.errors import UserError
+from designer.formats.sql.sandbox import quoted
 from designer.formats.tables import find_column
 from designer.formats.values import ColumnReading, Kind, is_placeholder, read_cell
 from designer.formats.values.comparing import ORDER, Scalar, folded, verdicts
 from runs.steps.table.frame import Frame, Remarks
-from runs.steps.table.values import ColumnValues, split_choices
+from runs.steps.table.plain import DATE, NUMBER
+from runs.steps.table.values import ColumnValues, filled, split_choices
 
 _SAY_WHICH = "To compare the two columns, set the filter's “Value is” to “column”. To look for the word, to “text”."
 
@@ -22,18 +25,42 @@ def filter_rows(operation: Filter, frame: Frame, remarks: Remarks) -> Frame:
     values = ColumnValues.of(frame, operation.column)
     if operation.value_is == "column" and "empty" not in operation.test:
         return _by_other_column(operation, frame, values, remarks)
-    if frame.cells.empty:
+    if not frame.size:
         return frame
     check_value(operation, frame)
+    value = _scalar(operation.value)
+    alike = _alike(values, operation.test, str(value))
+    groups = frame.db.execute(
+        f"SELECT arg_min({values.cell}, rowid), {alike}, count(*) FROM {frame.table} GROUP BY 2 ORDER BY min(rowid)"
+    )
+    reading = ColumnReading((cell for cell, _, _ in groups), values.column.conventions)
     with values.locating():
-        holds = _verdicts(values, values.reading, operation.test, _scalar(operation.value))
-    if unlike := [cell for cell, verdict in holds.items() if verdict is None]:
-        value = _scalar(operation.value)
+        holds = _verdicts(values, reading, operation.test, value)
+    if unlike := {cell: rows for cell, _, rows in groups if holds[cell] is None}:
         noun = read_cell(str(value)).key.kind.noun
         if not any(verdict is not None and cell.strip() for cell, verdict in holds.items()):
-            raise values.fault(unlike[0], f"can't be compared with “{value}”, which is {noun}.")
-        _left_out(values, unlike, int(values.cells.isin(unlike).sum()), f"isn't {noun}", remarks)
-    return frame.with_rows(frame.cells[values.cells.map(lambda cell: bool(holds[cell])).astype(bool)])
+            raise values.fault(next(iter(unlike)), f"can't be compared with “{value}”, which is {noun}.")
+        _left_out(values, unlike, sum(unlike.values()), f"isn't {noun}", remarks)
+    return frame.with_rows(frame.db.among(alike, (group for cell, group, _ in groups if holds[cell])))
+
+
+def _alike(values: ColumnValues, test: str, value: str) -> str:
+    """SQL that is equal for cells which must get the same verdict, so that only the first of them is judged."""
+    cell = values.cell
+    if "empty" in test:
+        return f"{filled(cell)}::VARCHAR"
+    if values.column.type == "multi_choice" or not values.plain:
+        return cell
+    kind, read = values.plain
+    if test == "contains":
+        return f"contains(lower({cell}), {quoted(folded(value))})::VARCHAR"
+    if kind in ("integer", "number") and re.fullmatch(NUMBER, value, re.ASCII):
+        return f"concat({read} < {value}, {read} > {value})"
+    if kind in ("date", "moment") and re.fullmatch(DATE, value, re.ASCII) and read_cell(value).key.kind == Kind.DATE:
+        return f"concat({read}::DATE < '{value}', {read}::DATE > '{value}')"
+    if kind in ("code", "words") and test not in ORDER and value.isascii():
+        return f"concat({read} = {quoted(folded(value))})"
+    return cell
 
 
 def check_value(operation: Filter, frame: Frame) -> None:
@@ -84,9 +111,11 @@ def _verdicts(values: ColumnValues, reading: ColumnReading, test: str, value: Sc
 
 def _by_other_column(operation: Filter, frame: Frame, values: ColumnValues, remarks: Remarks) -> Frame:
     other = ColumnValues.of(frame, str(_scalar(operation.value)))
-    pairs = list(zip(values.cells.tolist(), other.cells.tolist(), strict=True))
+    both = f"{values.cell}, {other.cell}"
+    counts = frame.db.stream(f"SELECT {both}, count(*) FROM {frame.table} GROUP BY ALL ORDER BY min(rowid)")
+    pairs = {(cell, value): rows for cell, value, rows in counts}
     facing: defaultdict[str, list[str]] = defaultdict(list)
-    for cell, value in dict.fromkeys(pairs):
+    for cell, value in pairs:
         facing[value].append(cell)
     holds: dict[tuple[str, str], bool | None] = {}
     for value, cells in facing.items():
@@ -102,8 +131,11 @@ def _by_other_column(operation: Filter, frame: Frame, values: ColumnValues, rema
         holds |= {(cell, value): verdict for cell, verdict in found.items()}
     if unlike := [pair for pair in pairs if holds[pair] is None]:
         odd = (cell for cell, value in unlike if not is_placeholder(value))
-        _left_out(values, odd, len(unlike), f"can't be compared with “{other.column.name}”", remarks)
-    return frame.with_rows(frame.cells.loc[[bool(holds[pair]) for pair in pairs]])
+        _left_out(
+            values, odd, sum(map(pairs.__getitem__, unlike)), f"can't be compared with “{other.column.name}”", remarks
+        )
+    kept = frame.db.create_from("ab", (pair for pair in pairs if holds[pair]))
+    return frame.with_rows(f"EXISTS (FROM {kept} WHERE a = {values.cell} AND b = {other.cell})")
 
 
 def _left_out(values: ColumnValues, cells: Iterable[str], count: int, why: str, remarks: Remarks) -> None:

@@ -1,19 +1,16 @@
-"""A table in memory. pandas holds the cells as strings under column positions, since names may repeat."""
+"""A table in the step's database. Every cell is text, under a field name of our own, since headers may repeat."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
-from typing import Self, TypeAlias
-
-import pandas as pd
+from typing import Self
 
 from designer import limits
-from designer.formats.tables import Table, TableInfo, TableWriter, WrittenTable, column_labels, find_column
-from designer.formats.values import Conventions, Mark, uses_decimal_comma
-
-Cells: TypeAlias = "pd.Series[str]"
-
-_SAMPLE_ROWS = 1000
+from designer.formats.tables import TableInfo, TableWriter, WrittenTable, column_labels, find_column
+from designer.formats.tables.stored_cells import with_originals
+from designer.formats.values import Conventions
+from runs.steps.table.database import Database
 
 
 @dataclass(frozen=True)
@@ -21,6 +18,15 @@ class Column:
     name: str
     type: str = ""  # known only if a step made the column
     conventions: Conventions = field(default_factory=Conventions)
+    cell: str = ""  # the field that holds its text
+    original: str = ""  # the field that holds what its cells were in a workbook, if they were in one
+
+    @property
+    def fields(self) -> list[str]:
+        return [self.cell, self.original] if self.original else [self.cell]
+
+    def stored_anew(self, db: Database, *, original: bool = False) -> "Column":
+        return replace(self, cell=db.new_name("c"), original=db.new_name("o") if original else "")
 
 
 @dataclass
@@ -33,13 +39,19 @@ class Remarks:
 
 @dataclass(frozen=True)
 class Frame:
-    """The index of `cells` is each row's number in the table called `name`, for error messages."""
+    """`table` holds the rows in their order, so `rowid` is a row's position."""
 
     name: str
     columns: list[Column]
-    cells: pd.DataFrame
+    db: Database
+    table: str
+    number: str = "rowid + 1"  # SQL for each row's number in the table called `name`, for error messages
     total_row: str = ""  # what the user said of rows that are totals: skip or keep
     total_labels: frozenset[str] = frozenset()  # of the rows that added up before a filter took some of their parts
+
+    @cached_property
+    def size(self) -> int:
+        return int(self.db.value(f"SELECT count(*) FROM {self.table}"))
 
     @property
     def header(self) -> list[str]:
@@ -50,49 +62,76 @@ class Frame:
         labels = column_labels(self.header)
         return {label: column.type for label, column in zip(labels, self.columns, strict=True) if column.type}
 
+    @property
+    def fields(self) -> str:
+        return ", ".join(dict.fromkeys(fields_of(self.columns)))
+
     def position(self, name: str) -> int:
         return find_column(self.header, name, self.name)
 
-    def with_rows(self, cells: pd.DataFrame) -> Self:
-        return replace(self, cells=cells)
+    def column(self, name: str) -> Column:
+        return self.columns[self.position(name)]
+
+    def with_rows(self, where: str = "true", order: Sequence[str] = ()) -> Self:
+        """The rows for which `where` holds. Those that `order` doesn't tell apart keep their order."""
+        rows = f"FROM {self.table} WHERE {where} ORDER BY {', '.join([*order, 'rowid'])}"
+        return replace(self, table=self.db.create(f"SELECT {self.number} AS n, {self.fields} {rows}"), number="n")
+
+    def with_column(self, column: Column, cell: str, joined: str = "") -> Self:
+        """`cell` is SQL for the new cells, which may come from a table that is `joined` to this one."""
+        column = column.stored_anew(self.db)
+        limits.COLUMNS.check(len(self.columns) + 1, self.name)
+        rows = f"(SELECT rowid AS r, {self.number} AS n, {self.fields} FROM {self.table}) {joined}"
+        table = self.db.create(f"SELECT n, {self.fields}, {cell} AS {column.cell} FROM {rows} ORDER BY r")
+        return replace(self, columns=[*self.columns, column], table=table, number="n")
+
+    def row(self, position: int) -> tuple[int, list[str]]:
+        """Its number, and its cells."""
+        fields = ", ".join(column.cell for column in self.columns)
+        [(number, *cells)] = self.db.execute(
+            f"SELECT {self.number}, {fields} FROM {self.table} WHERE rowid = {position}"
+        )
+        return number, cells
+
+    def rows(self) -> Iterator[Sequence[str]]:
+        width = len(self.columns)
+        stored = [at for at, column in enumerate(self.columns) if column.original]
+        fields = [column.cell for column in self.columns] + [self.columns[at].original for at in stored]
+        rows = self.db.stream(f"SELECT {', '.join(fields)} FROM {self.table}")
+        if not stored:
+            return rows
+
+        def restored(row: Sequence[str]) -> list[str]:
+            originals = (f"[{at},{each}" for at, each in zip(stored, row[width:], strict=True) if each)
+            return with_originals(list(row[:width]), f"[{','.join(originals)}]")
+
+        return map(restored, rows)
 
     def write(self, path: Path, like: TableInfo, *, guard: bool) -> WrittenTable:
         made = {position for position, column in enumerate(self.columns) if column.type}
+        lengths = ", ".join(f"strlen({column.cell})" for column in self.columns)
+        size = self.db.value(f"SELECT sum(list_sum([{lengths}])) FROM {self.table}")
+        limits.FILE_BYTES.check(size or 0, "The resulting table")
         with TableWriter(path, self.header, like=like, new_columns=made, guard=guard) as writer:
-            for row in self.cells.to_numpy():
-                writer.write(row.tolist())
+            for row in self.rows():
+                writer.write(row)
             return writer.finish()
 
 
-def new_frame(name: str, columns: Sequence[Column], cells: pd.DataFrame) -> Frame:
-    """With its rows and columns numbered anew."""
+def fields_of(columns: Iterable[Column]) -> list[str]:
+    return [name for column in columns for name in column.fields]
+
+
+def new_frame(name: str, columns: Sequence[Column], db: Database, table: str) -> Frame:
+    """With its rows numbered anew."""
+    frame = Frame(name, list(columns), db, table)
     limits.COLUMNS.check(len(columns), name)
-    limits.ROWS.check(len(cells), name)
-    numbered = cells.set_axis(range(len(columns)), axis=1).set_axis(range(1, len(cells) + 1), axis=0)
-    return Frame(name, list(columns), numbered)
+    limits.ROWS.check(frame.size, name)
+    return frame
 
 
-def load(
-    table: Table, rows: Iterable[list[str]], types: dict[str, str], decimal_mark: str = "auto", date_order: str = ""
-) -> Frame:
-    cells = pd.DataFrame(list(rows), columns=range(len(table.labels)), dtype=object)
-    columns = []
-    for position, (name, label) in enumerate(zip(table.info.header, table.labels, strict=True)):
-        kind = types.get(label, "")
-        mark = _mark(cells[position].head(_SAMPLE_ROWS).tolist(), kind, table.info, decimal_mark)
-        mark = "point" if table.info.stored_types.get(label) == "number" else mark
-        columns.append(Column(name, kind, Conventions(mark, table.info.date_order or date_order)))
-    return new_frame(table.name, columns, cells)
-
-
-def _mark(sample: list[str], kind: str, info: TableInfo, chosen: str) -> Mark:
-    comma = uses_decimal_comma(sample)
-    if comma is None and kind == "number":  # steps write no thousands separators
-        comma = any("," in cell for cell in sample)
-    if comma is None and chosen != "auto":
-        comma = chosen == "comma"
-    if comma is not None:
-        return "comma" if comma else "point"
-    if info.decimal_comma:
-        return "unknown" if info.delimiter == "," else "comma"
-    return "unknown" if info.delimiter == ";" else "usual"
+def frame_of(name: str, columns: Sequence[Column], db: Database, rows: Iterable[Sequence[str | None]]) -> Frame:
+    """Each row holds the columns' fields."""
+    limits.COLUMNS.check(len(columns), name)
+    stored = [column.stored_anew(db, original=bool(column.original)) for column in columns]
+    return new_frame(name, stored, db, db.create_from(fields_of(stored), rows))

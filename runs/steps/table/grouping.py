@@ -1,111 +1,167 @@
 """The `group` operation. Sums are exact, since they never pass through floats."""
 
-from collections.abc import Callable
-from dataclasses import replace
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field, replace
 from decimal import ROUND_HALF_UP, Context, Decimal, localcontext
-from typing import cast
-
-import pandas as pd
+from typing import Any, cast
 
 from designer.definition.steps.table import Aggregate, Group
 from designer.formats.tables import new_column_names
-from designer.formats.values import Conventions, Key, Kind
+from designer.formats.values import Conventions, Kind
 from designer.formats.values.amounts import is_currency
 from designer.formats.values.matching import nearly_same
-from runs.steps.table.frame import Column, Frame, Remarks, new_frame
-from runs.steps.table.values import ColumnValues, split_choices
+from runs.steps.table.frame import Column, Frame, Remarks, frame_of
+from runs.steps.table.values import ColumnValues, filled, split_choices
 
 _EXACT = Context(prec=3000, rounding=ROUND_HALF_UP)  # room for any two numbers that parse_number accepts
 _MEAN_DECIMALS = 6  # beyond those of the cells
+_SUMMED_DIGITS = 30  # DuckDB's decimals hold 38, and a sum needs some to grow into
+
+
+@dataclass(frozen=True)
+class _Summary:
+    """One column of the result. DuckDB works out its `aggregates`, and `finish` makes the column's fields of them."""
+
+    column: Column
+    aggregates: list[str]
+    finish: Callable[..., tuple[str | None, ...]] = lambda *fields: fields
+    inputs: dict[str, str] = field(default_factory=dict)  # SQL for what the aggregates need of each row, by name
 
 
 def group(operation: Group, frame: Frame, remarks: Remarks) -> Frame:
-    by = list(dict.fromkeys(frame.position(name) for name in operation.by))
-    keys = pd.DataFrame({at: frame.cells[at].to_numpy() for at in by}, index=range(len(frame.cells)), dtype=object)
-    for at in by:
-        if frame.columns[at].type == "multi_choice":
-            keys = keys.assign(choices=keys[at].map(split_choices)).explode("choices")
-            keys[at] = keys.pop("choices")
-            remarks.notes.append(f"A row counts once under each of its “{frame.columns[at].name}” values.")
-
-    members, rows = _groups(keys, frame)
-    for place, at in enumerate(by):
-        if pair := nearly_same(row[place] for row in rows):
-            remarks.warnings.append(
-                f"“{pair[0][:80]}” and “{pair[1][:80]}” in “{frame.columns[at].name}” are separate groups, though only "
-                "their case or punctuation differs. If they are one thing, write them one way."
-            )
-    columns = [frame.columns[at] for at in by]
-    columns = [replace(column, type="choice") if column.type == "multi_choice" else column for column in columns]
-    names = new_column_names([column.name for column in columns], [value.name for value in operation.values])
+    """Groups come in order of first appearance, with their keys as first written."""
+    by, rows = [], frame
+    for at in dict.fromkeys(frame.position(name) for name in operation.by):
+        column = frame.columns[at]
+        if column.type == "multi_choice":
+            rows = _once_for_each_choice(rows, column)
+            column = rows.columns[-1]
+            remarks.notes.append(f"A row counts once under each of its “{column.name}” values.")
+        by.append(column)
+    keys = [ColumnValues(rows, column).key(operation.match) for column in by]
+    summaries = [_Summary(column, [f"arg_min_null({name}, r)" for name in column.fields]) for column in by]
+    names = new_column_names([column.name for column in by], [value.name for value in operation.values])
     for name, aggregate in zip(names, operation.values, strict=True):
-        column, summarise = _summary(aggregate, frame, remarks)
-        columns.append(replace(column, name=name))
-        for row, positions in zip(rows, members, strict=True):
-            row.append(summarise(positions))
+        summary = _summary(aggregate, frame, remarks)
+        summaries.append(replace(summary, column=replace(summary.column, name=name)))
         if name != aggregate.name:
             remarks.notes.append(f"The name “{aggregate.name}” was in use, so that value is “{name}”.")
-    return new_frame("the grouped table", columns, pd.DataFrame(rows, columns=range(len(columns)), dtype=object))
+    grouped = frame_of("the grouped table", [each.column for each in summaries], frame.db, _rows(rows, keys, summaries))
+    for column in grouped.columns[: len(by)]:
+        if pair := nearly_same(ColumnValues(grouped, column).distinct()):
+            remarks.warnings.append(
+                f"“{pair[0][:80]}” and “{pair[1][:80]}” in “{column.name}” are separate groups, though only their case "
+                "or punctuation differs. If they are one thing, write them one way, or set “Match” to loose."
+            )
+    return grouped
 
 
-def _groups(keys: pd.DataFrame, frame: Frame) -> tuple[list[list[int]], list[list[str]]]:
-    """For each group, in order of first appearance: the positions of its rows, and its keys as first written."""
-    if keys.columns.empty:
-        return [keys.index.tolist()], [[]]
-    same = {
-        at: ColumnValues(frame.name, frame.columns[at], keys[at]).keys().to_numpy() for at in map(int, keys.columns)
-    }
-    numbers = pd.DataFrame(same, dtype=object).groupby(list(keys.columns), sort=False).ngroup()
-    members: list[list[int]] = [[] for _ in range(numbers.nunique())]
-    for row, number in zip(keys.index, numbers.tolist(), strict=True):
-        members[number].append(row)
-    return members, keys[~numbers.duplicated().to_numpy()].to_numpy().tolist()
+def _once_for_each_choice(frame: Frame, column: Column) -> Frame:
+    """With a new last column, which holds one of the row's choices."""
+    choices = [
+        (cell, str(place), choice)
+        for cell in ColumnValues(frame, column).distinct()
+        for place, choice in enumerate(split_choices(cell))
+    ]
+    table = frame.db.create_from(["cell", "place", "choice"], choices)
+    one = replace(column, type="choice").stored_anew(frame.db)
+    rows = frame.db.create(
+        f"SELECT n, {frame.fields}, choice AS {one.cell} "
+        f"FROM (SELECT rowid AS r, {frame.number} AS n, {frame.fields} FROM {frame.table}) "
+        f"JOIN {table} ON cell = {column.cell} ORDER BY r, place::INTEGER"
+    )
+    return replace(frame, columns=[*frame.columns, one], table=rows, number="n")
 
 
-def _summary(aggregate: Aggregate, frame: Frame, remarks: Remarks) -> tuple[Column, Callable[[list[int]], str]]:
-    """The new column, and what fills it from the positions of a group's rows. Empty cells never count."""
+def _rows(frame: Frame, keys: list[str], summaries: list[_Summary]) -> Iterator[list[str | None]]:
+    named = {f"k{number}": key for number, key in enumerate(keys)}
+    inputs = named | {name: sql for summary in summaries for name, sql in summary.inputs.items()}
+    rows = ", ".join(["rowid AS r", frame.fields, *(f"{sql} AS {name}" for name, sql in inputs.items())])
+    aggregates = ", ".join(sql for summary in summaries for sql in summary.aggregates)
+    grouping = f"GROUP BY {', '.join(named)} ORDER BY min(r)" if keys else ""
+    groups = frame.db.create(f"SELECT {aggregates} FROM (SELECT {rows} FROM {frame.table}) {grouping}")
+    for found in frame.db.stream(f"FROM {groups}"):
+        row: list[str | None] = []
+        at = 0
+        for summary in summaries:
+            row += summary.finish(*found[at : (at := at + len(summary.aggregates))])
+        yield row
+
+
+def _summary(aggregate: Aggregate, frame: Frame, remarks: Remarks) -> _Summary:
+    """Empty cells never count."""
     if not aggregate.column:
-        return Column("", "integer"), lambda rows: str(len(rows))
+        return _Summary(Column("", "integer"), ["count(*)::VARCHAR"])
     values = ColumnValues.of(frame, aggregate.column)
-    cells = values.cells.tolist()
-
-    def filled(rows: list[int]) -> list[str]:
-        return [cells[row] for row in rows if cells[row].strip()]
-
+    only_filled = f"FILTER ({filled(values.cell)})"
     match aggregate.fn:
         case "count":
-            return Column("", "integer"), lambda rows: str(len(filled(rows)))
+            return _Summary(Column("", "integer"), [f"(count(*) {only_filled})::VARCHAR"])
         case "list":
-            return Column("", "text"), lambda rows: "; ".join(filled(rows))
+            return _Summary(
+                Column("", "text"), [f"coalesce(string_agg({values.cell}, '; ' ORDER BY r) {only_filled}, '')"]
+            )
         case "min" | "max":
-            ranks = values.ranks(remarks, descending=aggregate.fn == "max")
-            return values.column, lambda rows: min(filled(rows), key=ranks.__getitem__, default="")
-    reading, mean = values.reading, aggregate.fn == "mean"
+            (place, direction), name = values.order(remarks, descending=aggregate.fn == "max"), frame.db.new_name("p")
+            firsts = [
+                f"coalesce(first({each} ORDER BY {name} {direction}, r) {only_filled}, '')"
+                for each in values.column.fields
+            ]
+            return _Summary(values.column, firsts, inputs={name: place})
+    return _sum(values, aggregate.fn)
+
+
+def _sum(values: ColumnValues, fn: str) -> _Summary:
+    if values.plain and values.plain.kind in ("integer", "number"):
+        kind, unit, comma = Kind.NUMBER, "", _plain_takes_comma(values)
+        number, digits, decimals = f"nullif({values.cell}, '')", 16, 2
+    else:
+        kind, numbers = _numbers(values, fn)
+        unit, comma = next(iter(values.reading.units), ""), values.reading.decimal_comma
+        parts = [text.partition(".") for text in numbers.values()]
+        digits, decimals = (max((len(each[at]) for each in parts), default=1) for at in (0, 2))
+        number = values.lookup(numbers)
+    name = values.frame.db.new_name("v")
+    total = f"sum({name}::DECIMAL({18 if digits + decimals <= 18 else 38}, {decimals}))::VARCHAR"
+    if digits + decimals > _SUMMED_DIGITS:
+        total = f"string_agg({name}, ' ')"
+    suffix = "" if not unit or is_currency(unit) else unit if unit == "%" else f" {unit}"
+
+    def finish(*found: Any) -> tuple[str]:
+        total = _total(*found, mean=fn == "mean")
+        return (_as_time(total) if kind == Kind.TIME else _as_number(total, suffix, comma),)
+
+    column = Column("") if kind == Kind.TIME else Column("", "number", Conventions("comma" if comma else "point"))
+    most_decimals = f"max(if(contains({name}, '.'), strlen({name}) - strpos({name}, '.'), 0))"
+    return _Summary(column, [total, f"count({name})", most_decimals], finish, {name: number})
+
+
+def _plain_takes_comma(values: ColumnValues) -> bool:
+    return values.column.conventions.mark == "comma" and not any(values.distinct(f"contains({values.cell}, '.')"))
+
+
+def _numbers(values: ColumnValues, fn: str) -> tuple[Kind, dict[str, str]]:
+    """Each filled cell as a plain number."""
     with values.locating():
-        reading.check_units()
-        keys = reading.certain(lambda keys: keys)
+        values.reading.check_units()
+        keys = values.reading.certain(lambda keys: keys)
     # Times add up as the lengths of time that a timesheet holds.
     kind = Kind.TIME if {key.kind for key in keys.values()} - {Kind.EMPTY} == {Kind.TIME} else Kind.NUMBER
     for cell, key in keys.items():
         if key.kind not in (kind, Kind.EMPTY):
-            raise values.fault(cell, f"isn't a number, so there is no {aggregate.fn}. Correct it, or filter it out.")
-    if kind == Kind.TIME:
-        return Column(""), lambda rows: _as_time(_total(filled(rows), keys, mean=mean))
-    unit, comma = next(iter(reading.units), ""), reading.decimal_comma
-    suffix = "" if not unit or is_currency(unit) else unit if unit == "%" else f" {unit}"
-    column = Column("", "number", Conventions("comma" if comma else "point"))
-    return column, lambda rows: _as_number(_total(filled(rows), keys, mean=mean), suffix, comma)
+            raise values.fault(cell, f"isn't a number, so there is no {fn}. Correct it, or filter it out.")
+    return kind, {cell: f"{cast(Decimal, key.value):f}" for cell, key in keys.items() if key.kind == kind}
 
 
-def _total(cells: list[str], keys: dict[str, Key], *, mean: bool) -> Decimal | None:
-    if not cells:
+def _total(parts: str | None, count: int, decimals: int, *, mean: bool) -> Decimal | None:
+    """With as many decimals as the group's own cells have."""
+    if not parts:
         return None
     with localcontext(_EXACT):
-        total = sum((cast(Decimal, keys[cell].value) for cell in cells), Decimal())
+        total = sum(map(Decimal, parts.split()), Decimal())
         if not mean:
-            return total
-        exponent = min(0, cast(int, total.as_tuple().exponent))
-        return (total / len(cells)).quantize(Decimal(1).scaleb(exponent - _MEAN_DECIMALS)).normalize()
+            return total.quantize(Decimal(1).scaleb(-decimals))
+        return (total / count).quantize(Decimal(1).scaleb(-decimals - _MEAN_DECIMALS)).normalize()
 
 
 def _as_number(total: Decimal | None, suffix: str, comma: bool) -> str:

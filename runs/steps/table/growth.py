@@ -2,7 +2,18 @@
 
 from dataclasses import replace
 
-from designer.definition.steps.table import Append, Dedupe, Filter, Group, Join, Operation, Top
+from designer.definition.steps.table import (
+    Append,
+    Dedupe,
+    Filter,
+    Group,
+    Join,
+    Operation,
+    Pivot,
+    RandomSample,
+    Sql,
+    Top,
+)
 from runs.steps.contract.samples import Sample, unseen_kinds
 from runs.steps.table.frame import Frame
 
@@ -16,12 +27,12 @@ def sample_after(
     """`first` describes `frame`, and `second` the other table of an append or a join. None is a whole table."""
     if (sample := first or second) is None:
         return None
-    rows_in, growth = len(frame.cells), first.growth if first else 1
+    rows_in, growth = frame.size, first.growth if first else 1
     few = rows_out < _ROWS_TO_JUDGE_BY
     match operation:
         case Filter() if rows_out < rows_in:
             return replace(sample, rough=sample.rough or (few and sample.will_change))
-        case Top() if rows_out:
+        case Top() | RandomSample() if rows_out:
             return _thinned(sample, min(operation.count, rows_in * growth) / rows_out)
         case Dedupe() | Group() if rows_out:
             unseen = _unseen(operation, frame, growth)
@@ -31,6 +42,8 @@ def sample_after(
             lists = isinstance(operation, Group) and any(value.fn == "list" for value in operation.values)
             rough = sample.rough or unseen >= 1 or (regrouped and lists)
             return replace(thinned, kept=0 if regrouped else thinned.kept, rough=rough)
+        case Sql() | Pivot() if sample.will_change:
+            return replace(sample, growth=sample.growth if rows_out == rows_in else 1, kept=0, rough=True)
         case Append() if rows_out:
             whole = rows_in * growth + (rows_out - rows_in) * (second.growth if second else 1)
             return _both(replace(sample, growth=whole / rows_out), second)
@@ -57,4 +70,6 @@ def _unseen(operation: Dedupe | Group, frame: Frame, growth: float) -> float:
     by = list(dict.fromkeys(frame.position(name) for name in operation.by)) or everything
     if all(frame.columns[at].type in _FEW_VALUES for at in by):
         return 0
-    return unseen_kinds(frame.cells[by].value_counts().tolist(), growth)
+    cells = ", ".join(frame.columns[at].cell for at in by)
+    counts = frame.db.stream(f"SELECT count(*) FROM {frame.table} GROUP BY {cells}")
+    return unseen_kinds((rows for (rows,) in counts), growth)

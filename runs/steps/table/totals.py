@@ -1,16 +1,17 @@
 """Rows that are themselves totals, and that an operation would take for rows like the others."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from decimal import Decimal
 from typing import NamedTuple
 
-from designer.definition.steps.table import Group, Operation, Select, Sort
+from designer.definition.steps.table import Compute, Filter, Group, Operation, Pivot, Select, Sort, Sql
+from designer.formats.sql.reading import read_formula
 from designer.formats.tables.totals import TOTAL_STEM, TOTAL_WORDS
 from designer.formats.values import Kind, read_cell
 from designer.wording import counted
 from runs.steps.table.frame import Frame, Remarks
-from runs.steps.table.values import ColumnValues
+from runs.steps.table.values import ColumnValues, filled
 
 _TOTAL = f"(?:{TOTAL_WORDS})"
 _ALONE, _AT_AN_END = re.compile(rf"{_TOTAL}:?", re.I), re.compile(rf"{_TOTAL}\b.{{0,40}}|.{{0,40}}\b{_TOTAL}:?", re.I)
@@ -23,6 +24,7 @@ class Label(NamedTuple):
 
     column: int
     text: str
+    is_first: bool  # of the row's filled cells
 
 
 def without_totals(operation: Operation, frame: Frame, remarks: Remarks) -> Frame:
@@ -36,6 +38,13 @@ def without_totals(operation: Operation, frame: Frame, remarks: Remarks) -> Fram
             names = (value.column for value in operation.values if value.fn in ("sum", "mean", "max"))
             measured = [frame.position(name) for name in names if name]
             harmless, harm = operation.by, "was counted with the other rows"
+        case Pivot():
+            measured = [frame.position(operation.value)] if operation.value and operation.fn != "count" else []
+            harmless, harm = [*operation.rows, operation.columns], "was counted with the other rows"
+        case Sql():
+            harm = "was queried with the other rows"
+        case Compute() | Filter() if operation.formula and read_formula(operation.formula).spans_rows:
+            harm = "was counted with the other rows"
         case Select():
             harmless, harm = operation.columns, "lost its label, so later operations take it for a row like the others"
         case Sort():
@@ -46,10 +55,10 @@ def without_totals(operation: Operation, frame: Frame, remarks: Remarks) -> Fram
     if not (totals := find_totals(frame, measured, kept_apart)):
         return frame
     row, label = next(iter(totals.items()))
-    first = f"“{label.text.strip()}” in row {frame.cells.index[row]:,} of {frame.name}"
+    first = f"“{label.text.strip()}” in row {frame.row(row)[0]:,} of {frame.name}"
     if frame.total_row == "skip":
         remarks.notes.append(f"Left out {counted(len(totals), 'total row')}, starting with {first}.")
-        return frame.with_rows(frame.cells.drop(frame.cells.index[list(totals)]))
+        return frame.with_rows("NOT " + frame.db.among("rowid::VARCHAR", map(str, totals)))
     more = f", as do {len(totals) - 1:,} more" if len(totals) > 1 else ""
     remarks.warnings.append(
         f"{first} looks like a total{more}, and {harm}. "
@@ -64,39 +73,57 @@ def find_totals(frame: Frame, measured: list[int], ignored: set[int]) -> dict[in
     # Further along a row, the bare word may be a value, such as a kind of loss.
     certain = {
         row
-        for row, (at, text) in labels.items()
-        if text in frame.total_labels
-        or (_ALONE.fullmatch(text.strip()) and not "".join(frame.cells.iloc[row, :at]).strip())
+        for row, label in labels.items()
+        if label.text in frame.total_labels or (label.is_first and _ALONE.fullmatch(label.text.strip()))
     }
     columns = dict.fromkeys(measured or _beside(frame, labels)) if labels else {}
-    rows = {row for at in columns for row in _adding_up(ColumnValues.at(frame, at), labels, certain)}
+    rows = {row for at in columns for row in _adding_up(ColumnValues(frame, frame.columns[at]), labels, certain)}
     return {row: labels[row] for row in sorted(rows)}
 
 
 def _labels(frame: Frame) -> dict[int, Label]:
     found: dict[int, Label] = {}
-    for at in range(min(len(frame.columns), _LABEL_COLUMNS)):
-        cells = frame.cells[at].tolist()
-        likely = (cell for cell in set(cells) if len(cell) < 60 and TOTAL_STEM.search(cell.lower()))
-        if named := {cell for cell in likely if _AT_AN_END.fullmatch(cell.strip())}:
-            found = {row: Label(at, cell) for row, cell in enumerate(cells) if cell in named} | found
+    for at, column in enumerate(frame.columns[:_LABEL_COLUMNS]):
+        if column.cell in frame.db.without_totals:
+            continue
+        values = ColumnValues(frame, column)
+        likely = values.distinct(
+            f"regexp_matches({column.cell}, '(?i){TOTAL_STEM.pattern}') AND length({column.cell}) < 60"
+        )
+        if not (named := [cell for cell in likely if _AT_AN_END.fullmatch(cell.strip())]):
+            frame.db.without_totals.add(column.cell)
+            continue
+        before = filled(f"concat({', '.join([each.cell for each in frame.columns[:at]] or ['NULL'])})")
+        rows = frame.db.execute(
+            f"SELECT rowid, {column.cell}, NOT {before} FROM {frame.table} WHERE {values.among(named)}"
+        )
+        found = {row: Label(at, cell, is_first) for row, cell, is_first in rows} | found
     return found
 
 
 def _beside(frame: Frame, labels: dict[int, Label]) -> list[int]:
     """The first columns in which the last labelled row has a number to the right of its label."""
     row = max(labels)
-    cells = list(enumerate(frame.cells.iloc[row].tolist()))[labels[row].column + 1 :]
+    cells = list(enumerate(frame.row(row)[1]))[labels[row].column + 1 :]
     return [at for at, cell in cells if read_cell(cell).key.kind in (Kind.NUMBER, Kind.TIME)][:_COLUMNS_ADDED_UP]
 
 
 def _adding_up(values: ColumnValues, labels: dict[int, Label], certain: set[int]) -> list[int]:
     """The labelled rows that are `certain` totals, or that hold the sum of the rows above or of all others."""
-    keys = values.reading.keys_in(values.reading.styles[0])
-    numbers = [key.value if isinstance(key.value, Decimal) else None for key in map(keys.__getitem__, values.cells)]
-    everything = sum((number for row, number in enumerate(numbers) if number and row not in labels), Decimal())
+    keys = (
+        {}
+        if values.plain and values.plain.kind in ("integer", "number")
+        else values.reading.keys_in(values.reading.styles[0])
+    )
+
+    def numbers() -> Iterator[tuple[int, Decimal | None]]:
+        for row, cell in values.frame.db.stream(f"SELECT rowid, {values.cell} FROM {values.frame.table}"):
+            value = keys[cell].value if keys else cell and Decimal(cell)
+            yield row, value if isinstance(value, Decimal) else None
+
+    everything = sum((number for row, number in numbers() if number and row not in labels), Decimal())
     found, above = [], Decimal()
-    for row, number in enumerate(numbers):
+    for row, number in numbers():
         if number is None:
             continue
         sums = [above, everything] if row in labels else []

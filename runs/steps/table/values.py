@@ -1,15 +1,21 @@
-"""A frame's column, read as numbers, dates, times or text, with errors that say where a cell is."""
+"""A frame's column, read as numbers, dates, times or text, with errors that say where a cell is.
 
-from collections.abc import Iterator
+Python reads each different cell once, and DuckDB carries what it found to the rows.
+"""
+
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 
 from designer.errors import UserError
 from designer.formats.values import ColumnReading, Kind, Uncertain, is_placeholder
-from designer.formats.values.matching import same_keys
-from designer.formats.values.ordering import rank
-from runs.steps.table.frame import Cells, Column, Frame, Remarks
+from designer.formats.values.matching import loose_key, same_keys
+from designer.formats.values.ordering import rank, rank_as_text
+from runs.steps.table.frame import Column, Frame, Remarks
+from runs.steps.table.plain import CODE, NUMBER, Plain, plain_reading
+
+_NOT_A_SPACE = r"[^\s\pZ\x0b\x1c-\x1f\x85]"  # as `str.strip` has it
 
 
 def split_choices(cell: str) -> list[str]:
@@ -17,26 +23,54 @@ def split_choices(cell: str) -> list[str]:
     return list(dict.fromkeys(part.strip() for part in cell.split("; ")))
 
 
+def filled(cell: str) -> str:
+    """SQL for whether a cell holds more than spaces."""
+    return f"regexp_matches({cell}, '{_NOT_A_SPACE}')"
+
+
 @dataclass(frozen=True)
 class ColumnValues:
-    table: str
+    frame: Frame
     column: Column
-    cells: Cells
 
     @classmethod
     def of(cls, frame: Frame, name: str) -> "ColumnValues":
-        return cls.at(frame, frame.position(name))
+        return cls(frame, frame.column(name))
 
-    @classmethod
-    def at(cls, frame: Frame, position: int) -> "ColumnValues":
-        return cls(frame.name, frame.columns[position], frame.cells[position])
+    @property
+    def cell(self) -> str:
+        return self.column.cell
+
+    def distinct(self, where: str = "true") -> Iterator[str]:
+        """In order of first appearance."""
+        rows = f"FROM {self.frame.table} WHERE {where} GROUP BY ALL ORDER BY min(rowid)"
+        return (cell for (cell,) in self.frame.db.stream(f"SELECT {self.cell} {rows}"))
 
     @cached_property
     def reading(self) -> ColumnReading:
-        return ColumnReading(self.cells.tolist(), self.column.conventions)
+        return ColumnReading(self.distinct(), self.column.conventions)
 
-    def ranks(self, remarks: Remarks, *, descending: bool) -> dict[str, int]:
-        """Each cell's place in the column's order."""
+    @cached_property
+    def plain(self) -> Plain | None:
+        return plain_reading(self.frame, self.column)
+
+    def lookup(self, values: dict[str, str]) -> str:
+        return self.frame.db.lookup(self.cell, values)
+
+    def among(self, cells: Iterable[str]) -> str:
+        return self.frame.db.among(self.cell, cells)
+
+    def order(self, remarks: Remarks, *, descending: bool, as_text: bool = False) -> tuple[str, str]:
+        """SQL for each row's place in the column's order, and the direction in which places count."""
+        if self.plain and (not as_text or self.plain.kind in ("code", "words")):
+            return self.plain.value, "DESC NULLS LAST" if descending else "NULLS LAST"
+        if as_text:
+            places = rank_as_text(list(self.distinct()), descending=descending).places
+        else:
+            places = self._ranks(remarks, descending)
+        return self.lookup({cell: str(place) for cell, place in places.items()}) + "::INTEGER", ""
+
+    def _ranks(self, remarks: Remarks, descending: bool) -> dict[str, int]:
         with self.locating():
             places, unread = rank(self.reading, descending=descending)
         name, kinds = self.column.name, {meaning.key.kind: cell for cell, meaning in self.reading.meanings.items()}
@@ -54,14 +88,29 @@ class ColumnValues:
             remarks.notes.append(f"Text in “{name}”, such as “{kinds[Kind.TEXT]}”, comes after its numbers and dates.")
         return places
 
-    def keys(self) -> Cells:
-        """The cells, each spelled like the first that is the same key."""
+    def key(self, match: str = "exact") -> str:
+        """SQL that is equal for the cells that are the same key, and empty for an empty one."""
+        cell = self.cell
+        # Plain text is its own key, unless it may be a date.
+        may_be_a_date = rf"regexp_matches({cell}, '\d') AND length(trim({cell})) <= 60"
+        may_be_a_date += f" AND NOT regexp_full_match({cell}, '{NUMBER}|{CODE}')"
+        odd = f"regexp_matches({cell}, '[^ -~]') OR ({may_be_a_date})"
         with self.locating():
-            return self.cells.map(same_keys(self.cells.tolist(), self.column.conventions).__getitem__)
+            keys = same_keys(self.distinct(odd if match == "exact" else "true"), self.column.conventions)
+        if match == "loose":
+            keys = {cell: loose_key(key) for cell, key in keys.items()}
+        changed = {cell: key for cell, key in keys.items() if key != cell.strip(" ")}
+        return f"coalesce({self.lookup(changed)}, trim({cell}, ' '))"
+
+    def first_row(self, cell: str) -> int | None:
+        number: int | None = self.frame.db.value(
+            f"SELECT min({self.frame.number}) FROM {self.frame.table} WHERE {self.cell} = ?", cell
+        )
+        return number
 
     def where(self, cell: str) -> str:
-        rows = self.cells.index[self.cells == cell]
-        place = f" in row {rows.min():,} of {self.table}, column “{self.column.name}”," if len(rows) else ""
+        row = self.first_row(cell)
+        place = f" in row {row:,} of {self.frame.name}, column “{self.column.name}”," if row else ""
         return f"“{cell[:80]}”{place}"
 
     def fault(self, cell: str, problem: str) -> UserError:
@@ -73,6 +122,6 @@ class ColumnValues:
         try:
             yield
         except Uncertain as doubt:
-            if (self.cells == doubt.cell).any():
+            if self.first_row(doubt.cell):
                 raise self.fault(doubt.cell, doubt.problem) from None
             raise

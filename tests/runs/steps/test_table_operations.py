@@ -1,35 +1,6 @@
 import pytest
-from pydantic import TypeAdapter
 
-from designer.definition.steps.table import Operation
 from designer.errors import UserError
-from runs.steps.table.frame import Remarks, load
-from runs.steps.table.operations import apply
-from tests.support.tables import open_path
-
-
-@pytest.fixture
-def remarks():
-    return Remarks()
-
-
-@pytest.fixture
-def operate(tmp_path, remarks):
-    """Gives the result's lines, header first, with `|` between cells."""
-
-    def frame_of(text, name, types, mark):
-        (tmp_path / name).write_bytes(text.encode())
-        table = open_path(tmp_path / name, name)
-        return load(table, table.rows(), types, mark)
-
-    def run(text, *operations, other=None, types=None, mark="auto"):
-        frame = frame_of(text, "a.csv", types or {}, mark)
-        second = frame_of(other, "b.csv", {}, mark) if other else None
-        for operation in operations:
-            frame = apply(TypeAdapter(Operation).validate_python(operation), frame, second, remarks)
-        return ["|".join(row) for row in [frame.header, *frame.cells.to_numpy().tolist()]]
-
-    return run
 
 
 def column(*cells, delimiter=";"):
@@ -181,7 +152,7 @@ def test_joins_lose_no_cell(operate, remarks, how, expected):
 
 def test_a_join_that_multiplies_rows_is_refused_first(operate, monkeypatch):
     monkeypatch.setenv("BRANCHLINE_MAX_ROWS", "3")
-    with pytest.raises(UserError, match="joined table is over the limit"):
+    with pytest.raises(UserError, match=r"joined table, in which .* 4 pairs, is over the limit"):
         operate("k\na\na\n", {"op": "join", "on": "k"}, other="k\na\na\n")
 
 

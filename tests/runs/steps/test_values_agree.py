@@ -4,14 +4,14 @@ import operator
 import random
 from datetime import date, timedelta
 
-import pandas as pd
 import pytest
 
 from designer.definition.steps.table import Filter
 from designer.errors import UserError
 from runs.steps.branch.rules import compare
+from runs.steps.table.database import open_database
 from runs.steps.table.filtering import filter_rows
-from runs.steps.table.frame import Column, Remarks, new_frame
+from runs.steps.table.frame import Column, Remarks, frame_of
 from runs.steps.terms import terms
 
 TESTS = {"==": operator.eq, "!=": operator.ne, ">": operator.gt, ">=": operator.ge, "<": operator.lt, "<=": operator.le}
@@ -63,10 +63,15 @@ ODDITIES = (
 )
 
 
-def kept(cells, test, value):
-    frame = new_frame("a.csv", [Column("v")], pd.DataFrame({0: cells}, dtype=object))
-    operation = Filter(op="filter", column="v", test=test, value=value)
-    return filter_rows(operation, frame, Remarks()).cells[0].tolist()
+@pytest.fixture
+def kept():
+    def filtered(cells, test, value):
+        frame = frame_of("a.csv", [Column("v")], db, [[cell] for cell in cells])
+        operation = Filter(op="filter", column="v", test=test, value=value)
+        return [cell for (cell,) in filter_rows(operation, frame, Remarks()).rows()]
+
+    with open_database() as db:
+        yield filtered
 
 
 def or_refusal(work, *arguments):
@@ -76,7 +81,7 @@ def or_refusal(work, *arguments):
         return "refused"
 
 
-def test_on_any_pair_they_give_the_same_verdict_or_both_refuse():
+def test_on_any_pair_they_give_the_same_verdict_or_both_refuse(kept):
     chance, cells = random.Random(15), ODDITIES.split("|")
     for _ in range(1500):
         cell, test = chance.choice(cells), chance.choice([*TESTS, "contains", "empty", "not_empty"])
@@ -85,7 +90,7 @@ def test_on_any_pair_they_give_the_same_verdict_or_both_refuse():
 
 
 @pytest.mark.parametrize(("value_of", "writers"), FAMILIES)
-def test_however_the_two_sides_are_written_both_give_the_true_verdict(value_of, writers):
+def test_however_the_two_sides_are_written_both_give_the_true_verdict(kept, value_of, writers):
     chance = random.Random(15)
     for _ in range(120):
         numbers = [chance.randrange(10 ** chance.randint(2, 8)) for _ in range(6)]

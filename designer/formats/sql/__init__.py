@@ -1,0 +1,1 @@
+"""Formulas and queries: reading them, what they may use, and their mistakes in plain words. DuckDB is imported late."""
