@@ -75,18 +75,19 @@ def build(method: str, url: str, headers: Mapping[str, str], body: Any, fill: Fi
 
 def address(pieces: Pieces) -> str:
     """A value that comes first is the address, or its start. Any other can only be part of the path or the query."""
-    url = ""
-    for piece in pieces:
+    url, past_the_host = "", False
+    for at, piece in enumerate(pieces):
         if isinstance(piece, str):
-            if url and piece is pieces[1] and isinstance(pieces[0], Filled):
-                if piece[0] not in "/?#&":
-                    raise UserError(f"Put a / or a ? after {pieces[0].reference}, so that the host stays as it is.")
+            if at == 1 and isinstance(start := pieces[0], Filled):
+                if piece[0] not in "/?#":
+                    raise UserError(f"Put a / or a ? after {start.reference}, so that the host stays as it is.")
                 url = url.removesuffix("/") if piece[0] == "/" else url
             url += piece
-        elif piece is pieces[0]:
+            past_the_host = isinstance(pieces[0], Filled) or bool(_PAST_THE_HOST.match(url))
+        elif at == 0:
             if not (url := piece.text.strip()):
                 raise UserError(f"{piece.reference} is empty, so there is no address to call.")
-        elif not _PAST_THE_HOST.match(url) or (piece is pieces[1] and isinstance(pieces[0], Filled)):
+        elif not past_the_host:
             raise UserError(f"{piece.reference} can’t be part of the host. Put it in the path or the query.")
         elif "?" not in url and piece.text.strip() in ("", ".", ".."):
             what = f"“{piece.text}”" if piece.text.strip() else "empty"

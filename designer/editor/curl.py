@@ -16,9 +16,10 @@ _SHORT |= {"F": "form", "T": "upload-file", "o": "output", "m": "max-time", "w":
 _SHORT |= {"s": "silent", "S": "show-error", "L": "location", "v": "verbose", "i": "include", "f": "fail"}
 _SHORT |= {"g": "globoff", "O": "remote-name", "k": "insecure"}
 _DATA = ("data", "data-raw", "data-binary", "data-ascii", "data-urlencode", "json")
-_WITH_A_VALUE = (*_DATA, "request", "header", "user", "cookie", "user-agent", "referer", "url", "oauth2-bearer")
-_WITH_A_VALUE += ("form", "upload-file", "output", "max-time", "write-out", "connect-timeout", "retry")
-_HARMLESS = ("silent", "show-error", "location", "verbose", "include", "fail", "globoff", "remote-name", "compressed")
+_WITH_A_VALUE: tuple[str, ...] = (*_DATA, "request", "header", "user", "cookie", "user-agent", "referer", "url")
+_WITH_A_VALUE += ("oauth2-bearer", "form", "upload-file", "output", "max-time", "write-out", "connect-timeout", "retry")
+_HARMLESS: tuple[str, ...] = ("silent", "show-error", "location", "verbose", "include", "fail", "globoff")
+_HARMLESS += ("remote-name", "compressed")
 _HARMLESS += ("output", "max-time", "write-out", "connect-timeout", "retry", "fail-with-body", "http1.1", "http2")
 
 

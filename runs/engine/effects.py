@@ -20,6 +20,7 @@ from runs.steps.contract.effects import Deferred, Deliver, Effect, Effects, Rece
 from runs.steps.contract.questions import Question
 from runs.steps.contract.scope import Row
 
+_LEAVING = Receipt("unknown")
 _CUT_OFF = Receipt("unknown", "The run was cut off while this was on its way.")
 _CHANGED = "It was sent before in other words, so it was not sent again."
 _MOST_SHOWN = 20_000  # characters of what is sent, in the trace
@@ -45,7 +46,8 @@ class RunEffects(Effects):
 
     def __init__(self, state: RunState, step: Step, ctx: StepContext, known: Pass, row: Row | None) -> None:
         self._state, self._step, self._ctx, self._known, self._row = state, step, ctx, known, row
-        self._number, self._subject = (row.number, row.subject) if row else (None, "")
+        self._number = row.number if row else None
+        self._subject = row.subject if row else ""
 
     @property
     def held(self) -> bool:
@@ -64,18 +66,20 @@ class RunEffects(Effects):
             return self._show(effect, Receipt("held", "Not sent, because this run is a trial."))
         await self._load()
         key = self._claim(effect)
-        status = self._known.statuses.get(key)
+        status, idempotency_key = self._known.statuses.get(key), fingerprint(self._ctx.run_id, key)
         if status in ("sent", "unknown"):
-            return await self._recorded(key)
+            if (receipt := await self._recorded(key)) == _LEAVING:  # it has no receipt in the trace yet
+                self._record(key, effect, _CUT_OFF)
+                return self._show(effect, _CUT_OFF, idempotency_key)
+            return receipt
         if earlier := self._sent_in_other_words():
             return await self._stand_by(effect, earlier)
         if status is None and not await self._is_approved(effect):
             return self._show(effect, Receipt("rejected", "A person rejected this call, so it was not sent."))
         if turn:
             await turn()
-        idempotency_key = fingerprint(self._ctx.run_id, key)
         async with self._state.gate.sending():
-            self._record(key, effect, _CUT_OFF)
+            self._record(key, effect, _LEAVING)
             await self._state.journal.flush()
             receipt = await deliver(idempotency_key)
             self._record(key, effect, receipt)
@@ -143,7 +147,8 @@ class RunEffects(Effects):
         self._known.statuses[key] = receipt.status
         outcome = dump_json({"message": receipt.message, "value": encode(receipt.value)})
         what = dump_json(clipped(effect.what, 300))
-        record = SendRecord(key, self._step.id, self._subject, self._number, receipt.status, what, outcome)
+        subject = key if receipt.refused else self._subject  # so that it stands in no row's way
+        record = SendRecord(key, self._step.id, subject, self._number, receipt.status, what, outcome)
         self._state.journal.record_send(record)
 
     def _show(self, effect: Effect, receipt: Receipt, key: str | None = None) -> Receipt:

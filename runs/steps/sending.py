@@ -94,7 +94,7 @@ def result_unless_answered(
             return StepResult(f"{receipt.message} Do not try it again.", data=data, excused=True)
         case "unknown":
             text = f"It is unknown whether this arrived. {receipt.message} It is sent again only if a person says so."
-            return StepResult(text, data=data, excused=True, unfinished=True)
+            return StepResult(text, data=data, excused=True)
         case "changed":
             ctx.warn(
                 f"What “{step.label}” sends has changed since it was sent, and nothing is sent twice. "

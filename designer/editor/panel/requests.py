@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from urllib.parse import parse_qsl
 from uuid import UUID
 
 from django.http import HttpResponse, JsonResponse
@@ -35,7 +36,8 @@ def preview_of(around: Surroundings) -> Preview:
     step = typed(around.step)
     if not (step and (calls := step.calls) and calls.url.strip()):
         return Preview(about="It shows here once there is an address.")
-    sampled, stood_in = set(), set()
+    sampled: set[Reference] = set()
+    stood_in: set[Reference] = set()
 
     def fill(template: str) -> requests.Pieces:
         return [piece if isinstance(piece, str) else filled(piece) for piece in split(template)]
@@ -71,8 +73,9 @@ def _sample(reference: Reference, step: Step, around: Surroundings) -> str | Non
 
 
 def _secrets_written_in(calls: Calls) -> Iterator[str]:
-    for name in filter(requests.holds_secret, calls.headers):
-        yield f"Whoever can see or export this agent can read the header {name}. If it is secret, use a credential."
+    in_query = [name for name, _ in parse_qsl(calls.url.partition("?")[2])]
+    for name in filter(requests.holds_secret, [*calls.headers, *in_query]):
+        yield f"Whoever can see or export this agent can read “{name}”. If it is secret, use a credential."
 
 
 def _with_credential(

@@ -42,6 +42,7 @@ class Receipt:
     status: Status
     message: str = ""
     value: Value = None  # what the runner needs to give the same result again
+    refused: bool = False  # it was answered with a plain no, so its row may be sent in other words
 
 
 Deliver = Callable[[str], Awaitable[Receipt]]

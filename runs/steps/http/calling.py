@@ -91,7 +91,8 @@ class HttpCaller:
             again = busy or status == 408 or status in (500, 503, *_GATEWAY)
             general = busy or status in (401, 407, 503, *_GATEWAY)
             return Try(Receipt("unsent", message, value), again, busy, answer.retry_after, general)
-        return Try(Receipt("unknown" if status in _GATEWAY else "sent", message, value), general=status > 501)
+        receipt = Receipt("unknown" if status in _GATEWAY else "sent", message, value, refused=status // 100 == 4)
+        return Try(receipt, general=status > 501)
 
 
 async def _request(step: Http, ctx: StepContext) -> tuple[requests.Request, FileRef | None]:
@@ -114,7 +115,7 @@ async def _request(step: Http, ctx: StepContext) -> tuple[requests.Request, File
         """What a model wrote holds no references."""
         if template.strip() not in own:
             return [template] if template else []
-        return [piece if isinstance(piece, str) else replace(filled[str(piece)]) for piece in split(template)]
+        return [piece if isinstance(piece, str) else filled[str(piece)] for piece in split(template)]
 
     if not upload:
         return requests.build(step.method, step.url, step.headers, step.body, fill), None

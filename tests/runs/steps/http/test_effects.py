@@ -93,6 +93,17 @@ def test_a_row_that_an_earlier_step_changes_is_not_sent_twice(user, desk):
     assert warning.startswith("1 row changed after “call” had sent") and warning.endswith("row 2.")
 
 
+def test_a_row_that_was_refused_is_sent_once_it_has_changed(user, desk):
+    broken = {"/2"}
+    source = desk(lambda seen: (404, {}) if seen.path in broken else {"team": "billing"})
+    server = desk(lambda seen: {} if seen.json["team"] else (422, {}))
+    look = http(source.url + "/{{row.id}}", "look", for_each="{{rows}}", pick={"team": "/team"})
+    send = post(server, for_each="{{look}}", body={"id": "{{row.id}}", "team": "{{row.team}}"})
+    run = run_agent(user, agent(look, send, inputs={"rows": "file"}, outputs=[("call", "table")]), numbered(user, 2))
+    broken.clear()
+    assert (resume(run).status, arrived(server)) == ("completed", {"1": 1, "2": 2})
+
+
 def test_a_row_that_newly_passes_a_filter_is_the_only_one_sent(user, desk):
     broken = {"/1"}
     source = desk(lambda seen: (404, {}) if seen.path in broken else {"team": "billing"})
