@@ -31,7 +31,8 @@ def server(start_server):
 
 def open_agent(page, name):
     page.goto("/agents")
-    page.get_by_role("link", name=name).first.click()
+    page.get_by_role("link", name="Examples").click()
+    page.get_by_role("region", name=name).locator(".button").first.click()
     expect(page.locator("#run-form")).to_be_visible()
     expect_calm(page)
 

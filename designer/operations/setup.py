@@ -49,12 +49,11 @@ def prepare() -> User:
 
 
 def install_examples(user: User) -> None:
-    """Only the first time, so that an example which was deleted stays deleted."""
-    from designer.examples import examples
+    """The one that a newcomer's first visit opens. Only the first time, so that once deleted it stays deleted."""
+    from designer.examples import FIRST_EXAMPLE, examples
 
     done = settings.HOME / EXAMPLES_MARK
     with _alone():
         if not done.exists():
-            for example in reversed(examples().values()):  # lists show the newest first
-                example.installed_for(user)
+            examples()[FIRST_EXAMPLE].installed_for(user)
             done.touch()

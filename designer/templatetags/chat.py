@@ -1,13 +1,10 @@
 from dataclasses import dataclass
 from itertools import groupby
-from typing import Any
 
 from django import template
 
 from designer.chat.setup import chat_model
-from designer.editor.catalogue import catalogue
 from designer.errors import UserError
-from designer.examples import examples
 from designer.wording import counted
 
 register = template.Library()
@@ -45,13 +42,3 @@ def chat_setup() -> dict[str, str]:
         return {"model": chat_model().model.name}
     except UserError as error:
         return {"obstacle": str(error)}
-
-
-@register.inclusion_tag("designer/chat/_examples.html")
-def example_cards() -> dict[str, Any]:
-    kinds = catalogue()
-    cards = [
-        (example, [kinds[name] for name in dict.fromkeys(step["type"] for step in example.document["steps"])])
-        for example in examples().values()
-    ]
-    return {"cards": cards}

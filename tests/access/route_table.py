@@ -72,6 +72,7 @@ ROUTES = {
     # The chat
     "agent-describe": SIGNED_IN,
     "agent-from-example": SIGNED_IN,
+    "examples": SIGNED_IN,
     "chat": EDITORS,
     "chat-stop": EDITORS,
     "chat-clear": EDITORS,

@@ -37,10 +37,10 @@ def test_the_link_opens_the_example_the_first_time_only(client, user, stranger):
 
 
 @pytest.mark.django_db(transaction=True)
-def test_examples_are_installed_once(user, settings, tmp_path):
+def test_the_first_example_is_installed_once(user, settings, tmp_path):
     settings.HOME = tmp_path
     install_examples(user)
-    assert Agent.objects.count() == len(examples())
+    assert Agent.objects.get().origin == examples()[FIRST_EXAMPLE].origin
     Agent.objects.all().delete()
     install_examples(user)
     assert not Agent.objects.exists()

@@ -142,15 +142,21 @@ def test_an_empty_or_unreadable_attachment_is_named(say, post, simulator):
     assert "attached in this chat. It can't be read." in model.requests()[0]["messages"][0]["content"]
 
 
-def test_the_new_agent_page_offers_every_example_and_says_that_the_demo_model_is_too_small(signed_in, monkeypatch):
+def test_the_new_agent_page_says_that_the_demo_model_is_too_small(signed_in, monkeypatch):
     monkeypatch.setenv("BRANCHLINE_LOCAL_MODEL", DEMO.name)
     page = signed_in.get(reverse("agent-new")).text
-    assert all(each.document["name"] in page for each in examples().values())
     assert "too small" in page
     assert "too small" in signed_in.post(reverse("agent-describe"), {"message": "Sort tickets"}, headers=HTMX).text
+
+
+def test_the_gallery_offers_every_example_and_then_the_users_own_copy(signed_in, stranger):
+    theirs = examples()["triage"].copy_for(stranger)
+    page = signed_in.get(reverse("examples")).text
+    assert all(each.document["name"] in page for each in examples().values()) and str(theirs.pk) not in page
     response = signed_in.post(reverse("agent-from-example"), {"example": "reviews"})
-    copy = Agent.objects.get()
+    copy = Agent.objects.exclude(pk=theirs.pk).get()
     assert (response.url, copy.origin, copy.files.count()) == (copy.get_absolute_url(), "example:reviews", 1)
+    assert copy.get_absolute_url() in signed_in.get(reverse("examples")).text
 
 
 def test_fix_with_chat_brings_a_runs_failed_rows_and_its_file(signed_in, simulator, user):
