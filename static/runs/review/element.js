@@ -30,7 +30,9 @@ class RowReview extends HTMLElement {
       () => this.#say("Not saved yet: Branchline can't be reached. Trying again…", true),
     );
     this.addEventListener("click", (event) => this.#clicked(event));
-    this.#body.addEventListener("dblclick", () => this.#edit());
+    this.#body.addEventListener("dblclick", async ({ target }) => {
+      if (!target.closest(".review-editor") && (await this.#commit())) this.#edit();
+    });
     this.#body.addEventListener("keydown", (event) => (this.#editing ? this.#typed(event) : this.#pressed(event)));
     this.#body.addEventListener("focusin", ({ target }) => this.#arrive(target.closest("td")));
     let timer;
