@@ -1,5 +1,5 @@
 import time
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, TypeVar
 from uuid import UUID
 
 from django.db import connection
@@ -93,6 +93,13 @@ class NewBudgetIn(BudgetIn):
         return {name: getattr(self, name) or (NO_LIMIT if self.no_budget else None) for name in BudgetIn.model_fields}
 
 
+_Given = TypeVar("_Given", bound=NewBudgetIn)
+
+
+class ResumeIn(NewBudgetIn):
+    resend_unknown: bool = Field(False, description="Send again what was cut off, and may have arrived")
+
+
 class OptionsIn(BudgetIn):
     fresh: bool = Field(False, description="Reuse no answer from an earlier run")
     rehearse: bool = Field(False, description="Do at most 100 rows, and estimate the whole job")
@@ -171,10 +178,11 @@ def stop(request: Request, run_id: UUID, now: bool = False) -> RunReport:
 
 
 @router.post("/runs/{uuid:run_id}/resume", response=_RUN, exclude_unset=True)
-def resume(request: Request, run_id: UUID, budget: Query[NewBudgetIn]) -> RunReport:
+def resume(request: Request, run_id: UUID, options: Query[ResumeIn]) -> RunReport:
     """Go on, and try what failed once more. A higher budget goes in the query, or in a JSON body."""
     run = controllable_run(request, run_id)
-    resume_run(run, request.user, **_with_body(request, budget).limits())
+    given = _with_body(request, options)
+    resume_run(run, request.user, resend_unknown=given.resend_unknown, **given.limits())
     return run_json(run)
 
 
@@ -188,9 +196,9 @@ def whole_job(request: Request, run_id: UUID, budget: Query[NewBudgetIn]) -> Sta
         return Status(200, run_json(started.run))
 
 
-def _with_body(request: Request, budget: NewBudgetIn) -> NewBudgetIn:
+def _with_body(request: Request, budget: _Given) -> _Given:
     if request.content_type == "application/json" and request.body:
-        return validated(NewBudgetIn, budget.model_dump() | read_object(request.body))
+        return validated(type(budget), budget.model_dump() | read_object(request.body))
     return budget
 
 

@@ -13,7 +13,7 @@ from tests.support.outside import http
 pytestmark = [pytest.mark.django_db(transaction=True), pytest.mark.usefixtures("no_worker")]
 
 
-@pytest.mark.parametrize("way", ["page"])
+@pytest.mark.parametrize("way", ["page", "query", "body"])
 def test_an_unknown_send_is_sent_again_only_when_asked(signed_in, user, desk, way):
     replies = [None, {}]
     server = desk(lambda seen: replies.pop(0))
