@@ -38,7 +38,9 @@ Message = tuple[str, Any]
 
 listener: ContextVar[Listener] = ContextVar("listener", default=lambda done, total: None)
 _reasons_to_end: ContextVar[tuple[Callable[[], bool], ...]] = ContextVar("reasons_to_end", default=())
-_turns = threading.Semaphore(max(4, os.cpu_count() or 1))
+_AT_ONCE = max(4, os.cpu_count() or 1)
+_turns = threading.Semaphore(_AT_ONCE)
+_own_turns: ContextVar[threading.Semaphore | None] = ContextVar("own_turns", default=None)
 _POLL_SECONDS = 0.05
 _CENSUS_SECONDS = 1  # finding a process's children means reading the whole process table
 
@@ -84,7 +86,7 @@ def call(function: Callable[..., T], /, *arguments: Any, what: str, small: bool 
     """`what` begins the message of a crash or an overrun. `small` work isn't worth a process, and has no limits."""
     if small:
         return function(*arguments)
-    with taking(_turns), tempfile.TemporaryDirectory(prefix="branchline-", ignore_cleanup_errors=True) as folder:
+    with _taking_a_turn(), tempfile.TemporaryDirectory(prefix="branchline-", ignore_cleanup_errors=True) as folder:
         _check_wanted()
         Path(folder, "task").write_bytes(pickle.dumps((function, arguments)))
         with _child(Path(folder)) as (process, messages):
@@ -112,11 +114,16 @@ def reporting(items: Sequence[T]) -> Iterator[T]:
 
 @contextmanager
 def cancelled_when(reason: Callable[[], bool]) -> Iterator[None]:
-    """For the work of the tasks and threads that start in the block, and so have a copy of its context."""
+    """For the work of the tasks and threads that start in the block, and so have a copy of its context.
+
+    The outermost such block, a run, gets half of the children at most, so that its scans leave room for others.
+    """
     token = _reasons_to_end.set((*_reasons_to_end.get(), reason))
+    share = _own_turns.set(_own_turns.get() or threading.Semaphore(_AT_ONCE // 2))
     try:
         yield
     finally:
+        _own_turns.reset(share)
         _reasons_to_end.reset(token)
 
 
@@ -129,6 +136,12 @@ def taking(turn: threading.Semaphore) -> Iterator[None]:
         yield
     finally:
         turn.release()
+
+
+@contextmanager
+def _taking_a_turn() -> Iterator[None]:
+    with taking(_own_turns.get() or threading.Semaphore()), taking(_turns):
+        yield
 
 
 def _check_wanted() -> None:

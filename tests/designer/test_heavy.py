@@ -4,6 +4,7 @@ import os
 import subprocess
 import sys
 import tempfile
+import threading
 import time
 from pathlib import Path
 
@@ -96,6 +97,23 @@ def test_cancelling_ends_the_child_with_its_children_and_temporary_files(tmp_pat
     *pids, folder = (tmp_path / "note").read_text().split(maxsplit=2)
     wait_until_ended(pids)
     assert not Path(folder).exists()
+
+
+def test_one_run_leaves_room_for_anothers_work(monkeypatch):
+    monkeypatch.setattr(heavy, "_AT_ONCE", 2)
+    monkeypatch.setattr(heavy, "_turns", threading.Semaphore(2))
+
+    async def beside_a_greedy_run():
+        with heavy.cancelled_when(lambda: False):
+            greedy = [asyncio.create_task(heavy.run(time.sleep, 600, what="Scanning")) for _ in range(3)]
+        await asyncio.sleep(0.2)
+        try:
+            return await asyncio.wait_for(heavy.run(abs, -1, what="Counting"), 60)
+        finally:
+            for task in greedy:
+                task.cancel()
+
+    assert asyncio.run(beside_a_greedy_run()) == 1
 
 
 def test_the_child_ends_when_its_parent_is_killed(tmp_path):
