@@ -56,3 +56,6 @@ REQUEST_BYTES = Limit("BRANCHLINE_MAX_REQUEST_BYTES", 50 * 2**20, "bytes in a re
 SENT_MAIL_BYTES = Limit("BRANCHLINE_MAX_SENT_MAIL_BYTES", 18 * 2**20, "bytes in an e-mail that is sent")
 REPLY_BYTES = Limit("BRANCHLINE_MAX_REPLY_BYTES", 50 * 2**20, "bytes in a reply")
 REPLY_SECONDS = Limit("BRANCHLINE_MAX_REPLY_SECONDS", 60, "seconds for a reply")
+CALLS = Limit("BRANCHLINE_MAX_CALLS", 10_000, "runs of another agent")
+CALLS_AT_ONCE = Limit("BRANCHLINE_MAX_CALLS_AT_ONCE", 4, "called runs at once")
+CALL_DEPTH = Limit("BRANCHLINE_MAX_CALL_DEPTH", 5, "agents inside one another")

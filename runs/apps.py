@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any
 from django.apps import AppConfig
 from django.conf import settings
 
-from runs.signals import run_settled, sweep
+from runs.signals import run_parked, run_settled, sweep
 from runs.upkeep.chores import Chore
 
 if TYPE_CHECKING:
@@ -18,6 +18,9 @@ class RunsConfig(AppConfig):
 
     def ready(self) -> None:
         run_settled.connect(_report)
+        run_settled.connect(_follow_calls)
+        run_parked.connect(_follow_calls)
+        sweep.connect(Chore("runs.engine.children.advance_all", every_seconds=2), weak=False)
         sweep.connect(_send_due_schedules)
         sweep.connect(Chore("runs.upkeep.retention.tidy_up", every_seconds=3_600), weak=False)
         sweep.connect(Chore("runs.engine.purging.finish_purging", every_seconds=10), weak=False)
@@ -33,6 +36,13 @@ def _report(run: "Run", **_: Any) -> None:
         from runs.upkeep.mail import queue_mail
 
         queue_mail(run)
+
+
+def _follow_calls(run: "Run", **_: Any) -> None:
+    if run.parent_id or run.options.get("called"):
+        from runs.engine.children import follow
+
+        follow(run)
 
 
 def _send_due_schedules(**_: Any) -> None:

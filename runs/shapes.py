@@ -14,6 +14,13 @@ class ReviewColumn(TypedDict):
     editable: bool
 
 
+class Asker(TypedDict):
+    run: str
+    agent: str
+    label: str  # the row or document that the run is for
+    person: str
+
+
 class AskedQuestion(TypedDict):
     step: str
     prompt: str
@@ -22,6 +29,7 @@ class AskedQuestion(TypedDict):
     files: list[Json]
     key: str  # names one asking: an approval is asked once a round
     assignee: str
+    asker: NotRequired[Asker]  # if it comes from a run that this one called
     # An approval has these too.
     draft: NotRequired[str]
     warnings: NotRequired[list[str]]

@@ -33,7 +33,7 @@ def _shown(agent: Agent, user: User, response: HttpResponse | None = None) -> di
     number, definition = agent.revision.number, agent.revision.definition
     if response:
         response["ETag"] = f'"{number}"'
-    findings = examine_with_samples(definition, user)
+    findings = examine_with_samples(definition, user, agent.pk)
     return {"id": agent.pk, "revision": number, "definition": definition, **findings.to_json()}
 
 

@@ -2,8 +2,9 @@
 
 import asyncio
 import re
-from collections.abc import Coroutine, Sequence
+from collections.abc import Callable, Coroutine, Sequence
 from contextlib import suppress
+from functools import partial
 from time import monotonic
 from typing import Any
 
@@ -13,14 +14,16 @@ from django.db import connection
 from designer.chat.context import Context
 from designer.chat.edits import apply_edit, read_arguments
 from designer.chat.instructions import step_type
+from designer.chat.other_agents import describe_agents
 from designer.chat.samples import describe_samples, with_samples
 from designer.chat.setup import chat_model, refuse_small
 from designer.chat.tools import READ_STEP, READ_STEP_TYPE, nested_settings
 from designer.chat.work import Work
 from designer.definition.account import FileOf
 from designer.definition.base import Problem
-from designer.definition.checker import examine
+from designer.definition.checker import Findings, examine
 from designer.definition.steps import STEP_TYPES
+from designer.editor.callees import callees_of
 from designer.editor.drafts import steps_of, text
 from designer.editor.samples import opened_samples
 from designer.errors import UserError
@@ -29,6 +32,7 @@ from designer.llm.client import Client, connect
 from designer.llm.history import sendable
 from designer.llm.target import Target, number_from_environment
 from designer.llm.types import Json, Reply, RequestFailed, ToolCall
+from designer.models.agents import AgentJson
 
 MOST_REPLIES = 50
 MOST_REPAIRS = 3
@@ -46,13 +50,13 @@ def answer(work: Work, message: str, user: User, history: Sequence[Json] = (), a
         target = chat_model()
         work.model = target.model
         samples = describe_samples(start, list(attached), user, work.note)
-        context = Context(target.model, start, samples, list(history), message, work.note)
+        context = Context(target.model, start, samples, list(history), message, work.note, agents=describe_agents(user))
         patience = number_from_environment("BRANCHLINE_CHAT_TIMEOUT")
         patience = patience or (_LOCAL_PATIENCE if target.is_local else _PATIENCE)
-        file_of = opened_samples(start, user)
+        check = partial(_examined, opened_samples(start, user), user)
         if not connection.in_atomic_block:
             connection.close()  # a pooled one is not held for as long as a model takes
-        asyncio.run(_watched(_converse(target, context, work, file_of), work, patience))
+        asyncio.run(_watched(_converse(target, context, work, check), work, patience))
     except UserError as error:
         work.error = storable(f"{error} The draft is unchanged.")
     work.add("text", work.typing)
@@ -71,10 +75,18 @@ async def _watched(conversation: Coroutine[Any, Any, None], work: Work, patience
         raise UserError(f"The model gave no answer for {patience} s. {fix}")
 
 
-async def _converse(target: Target, context: Context, work: Work, file_of: FileOf) -> None:
+def _examined(file_of: FileOf, user: User, document: AgentJson) -> Findings:
+    """On a thread of its own, because a called agent is looked up in the database."""
+    try:
+        return examine(document, file_of, callees_of(None, user))
+    finally:
+        connection.close()
+
+
+async def _converse(target: Target, context: Context, work: Work, check: Callable[[AgentJson], Findings]) -> None:
     start = work.document
     context.request(start)  # what can't fit is refused before a model is started
-    found = examine(start, file_of)
+    found = await asyncio.to_thread(check, start)
     # The model may leave these to the user: the problems that the draft had already, and any caution.
     optional = {problem.message for problem in found.problems}
     old_cautions = {caution.message for caution in found.cautions}
@@ -97,7 +109,7 @@ async def _converse(target: Target, context: Context, work: Work, file_of: FileO
             _close(reply, work, edited=work.document != start)
             if work.document == start:
                 return
-            found = examine(work.document, file_of)
+            found = await asyncio.to_thread(check, work.document)
             cautions = [caution for caution in found.cautions if caution.message not in old_cautions]
             problems: list[Problem] = [*found.problems, *cautions]
             optional |= {caution.message for caution in cautions}

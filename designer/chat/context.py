@@ -38,6 +38,7 @@ class Context:
     message: str
     tell_user: Callable[[str], None]
     rounds: list[list[Json]] = field(default_factory=list)  # each a reply, with what the model was told about it
+    agents: str = ""  # those that a step may run
     _outline: bool = False
     _folded: bool = False
 
@@ -66,7 +67,9 @@ class Context:
     def shrink(self, current: AgentJson) -> bool:
         """Gives up one thing, the least needed first. False when nothing is left to give up."""
         words, _, evidence = self.message.removesuffix(_CLOSING).partition(_OPENING)
-        if len(self.history) > 2:
+        if self.agents:
+            self.agents = ""
+        elif len(self.history) > 2:
             self._forget()
         elif len(self.rounds) > 1:
             # The draft as it now stands says all that the earlier calls did.
@@ -127,6 +130,7 @@ class Context:
             f"Today is {timezone.localdate()}.",
             f"{heading}:\n{dump_json(draft)}",
         ]
+        parts += [self.agents] if self.agents else []
         parts += [f"Sample file {each}" for each in self.samples]
         messages = [
             {"role": "system", "content": storable("\n\n".join(parts))},

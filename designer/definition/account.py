@@ -156,8 +156,11 @@ class Survey:
         self.account.problems.append(Problem((*self.place, *place), message))
 
 
-def take_account(agent: "AgentDefinition", file_of: FileOf | None = None) -> Account:
-    account = Account(agent, file_of)
+def take_account(
+    agent: "AgentDefinition", file_of: FileOf | None = None, given: dict[str, Shape] | None = None
+) -> Account:
+    """`given` holds what is known of the inputs' tables, by reference, where another agent hands them over."""
+    account = Account(agent, file_of, _files=dict(given or {}))
     rank = {step_id: index for index, step_id in enumerate(agent.graph.order)}
     # A tool node has no edges, and may refer to whatever its agent step can.
     for step in sorted(agent.steps_by_id.values(), key=lambda step: (bool(step.tool_of), rank.get(step.id, 0))):

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, final
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints
 from pydantic.fields import FieldInfo
 
+from designer.definition.calling import Called
 from designer.definition.references import ROW, Reference
 from designer.definition.shapes import Gives
 from designer.definition.traits import Asks, Calls, Fills, Group, Reuse
@@ -210,6 +211,24 @@ class Step(Part):
     def takes_sample(self) -> bool:
         """Whether it does only some of its rows in a rehearsal."""
         return self.has_rows or bool(self.goes_through)
+
+    @property
+    def callee(self) -> str:
+        """The agent, if any, that it runs."""
+        return ""
+
+    @property
+    def called(self) -> Called:
+        """What the checker found for `callee`, and gave to `link`."""
+        return Called()
+
+    def link(self, called: Called) -> None:
+        pass
+
+    @property
+    def knows_its_parts(self) -> bool:
+        """If not, `gives` lacks some, and no reference to it is flagged."""
+        return True
 
     @property
     def fills(self) -> Fills | None:

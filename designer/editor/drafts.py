@@ -8,6 +8,8 @@ from pydantic import ValidationError
 
 from designer.definition.account import Account, FileOf, take_account
 from designer.definition.base import Step, name_from_id
+from designer.definition.calling import Callees
+from designer.definition.checker import linked
 from designer.definition.checker.draft import salvage
 from designer.definition.document import AgentDefinition
 from designer.definition.steps import STEP_TYPES
@@ -54,10 +56,10 @@ def typed(step: AgentJson) -> Step | None:
         return None
 
 
-def account_of(document: AgentJson, file_of: FileOf | None = None) -> Account:
+def account_of(document: AgentJson, file_of: FileOf | None = None, callees: Callees | None = None) -> Account:
     """Of as much of the draft as has the right shape."""
     draft = salvage(document)
-    return take_account(draft.agent if draft else AgentDefinition(format=1), file_of)
+    return take_account(linked(draft.agent, callees) if draft else AgentDefinition(format=1), file_of)
 
 
 def reachable(document: AgentJson, start: str, *, backwards: bool = False) -> set[str]:

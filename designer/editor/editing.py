@@ -29,7 +29,7 @@ def posted_document(request: Request, name: str = "document") -> AgentJson:
 
 
 def _state_of(agent: Agent, user: User) -> dict[str, Any]:
-    findings = examine_with_samples(agent.draft, user)
+    findings = examine_with_samples(agent.draft, user, agent.pk)
     return {
         "version": agent.draft_version,
         "revision": agent.revision and agent.revision.number,

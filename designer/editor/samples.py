@@ -1,6 +1,7 @@
 """A draft's sample files, which tell the checker the columns that a run will probably have."""
 
 from functools import cache
+from uuid import UUID
 
 from django.contrib.auth.models import User
 from pydantic import ValidationError
@@ -9,6 +10,7 @@ from designer.definition.account import FileOf
 from designer.definition.checker import Findings, examine
 from designer.definition.document import Input
 from designer.definition.references import Reference, sole_reference
+from designer.editor.callees import callees_of
 from designer.editor.drafts import objects, strings, text
 from designer.errors import UserError
 from designer.files.describe import describe, is_table
@@ -52,5 +54,5 @@ def reading_of(item: AgentJson) -> Reading | None:
     return Reading.from_json(reading) if reading else None
 
 
-def examine_with_samples(document: AgentJson, user: User) -> Findings:
-    return examine(document, sample_files(document, user))
+def examine_with_samples(document: AgentJson, user: User, agent_id: UUID | None = None) -> Findings:
+    return examine(document, sample_files(document, user), callees_of(agent_id, user))

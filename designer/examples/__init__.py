@@ -8,6 +8,7 @@ from typing import Any
 from django.contrib.auth.models import User
 from django.db import transaction
 
+from designer.definition.calling import with_calls_renamed
 from designer.files.store import store
 from designer.models import Agent, StoredFile
 from designer.signals import example_copied
@@ -31,7 +32,8 @@ class Example:
     @transaction.atomic
     def copy_for(self, user: User) -> Agent:
         """A new agent of the user's own, with its sample files stored."""
-        agent = Agent.objects.create_from(self._with_files(self.document, user), user, self.origin)
+        document = with_calls_renamed(self._with_files(self.document, user), lambda name: self._called(name, user))
+        agent = Agent.objects.create_from(document, user, self.origin)
         example_copied.send(Example, agent=agent, folder=self.folder)
         return agent
 
@@ -39,6 +41,15 @@ class Example:
         """The user's copy, made if they have none."""
         copies = Agent.objects.filter(owner=user, origin=self.origin).order_by("created_at")
         return copies.first() or self.copy_for(user)
+
+    def _called(self, path: str, user: User) -> str:
+        """The id of the user's copy of the agent file at this path."""
+        file = (self.folder / path).resolve()
+        example = Example(file.parent, json.loads(file.read_bytes()))
+        if file.name == "agent.json":
+            return str(example.installed_for(user).pk)
+        document = example._with_files(example.document, user)
+        return str(Agent.objects.create_from(document, user, f"{self.origin}/{file.stem}").pk)
 
     def _with_files(self, value: Any, user: User) -> Any:
         match value:

@@ -35,6 +35,11 @@ def _assignee(run: Run, question: AskedQuestion) -> User | None:
     return None if run.origin in TRIALS else _person(question.get("assignee", ""))
 
 
+def own_questions(run: Run) -> list[AskedQuestion]:
+    """Without those that it only passes on: an inbox and an e-mail have those from the child that asks."""
+    return [question for question in run.questions if "asker" not in question]
+
+
 def asked_person(run: Run, question: AskedQuestion) -> User:
     return _assignee(run, question) or run.owner
 
@@ -49,7 +54,7 @@ def answerable_by(run: Run, user: User) -> list[AskedQuestion]:
     """All of the open questions for someone who may set the run going; for anyone else, those assigned to them."""
     if not run.questions:
         return []
-    controls = run.owner_id == user.pk or Run.objects.controllable_by(user).filter(pk=run.pk).exists()
+    controls = run.owner_id == user.pk or Run.objects.controllable_by(user).filter(pk=run.root.pk).exists()
     if controls and may_spend(run.revision, user):
         return list(run.questions)
     return [question for question in run.questions if _assignee(run, question) == user]

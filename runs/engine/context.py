@@ -20,6 +20,7 @@ from designer.llm.types import Model, ModelError, Reply, Request, RequestFailed,
 from designer.models import StoredFile
 from runs.engine.answers import answer_to
 from runs.engine.assignees import assign
+from runs.engine.calls import RunCalls
 from runs.engine.dating import words_about_the_date
 from runs.engine.effects import Pass, RunEffects
 from runs.engine.gate import Halt
@@ -37,6 +38,7 @@ from runs.journal.trace import read_all
 from runs.models import Run
 from runs.rehearsal.samples import samples_of
 from runs.steps.contract import texts
+from runs.steps.contract.calls import Calls
 from runs.steps.contract.context import StepContext
 from runs.steps.contract.effects import Effects
 from runs.steps.contract.questions import Question, Waiting
@@ -71,7 +73,7 @@ class RunContext(StepContext):
         self._thinking = step.wanted_thinking
         self._tools = tools
         self._sends = Pass(repeat)
-        self._row: Row | None = None
+        self.row: Row | None = None
         self.agent, self.options = state.agent, state.options
         self.run_id = str(state.run.pk)
         self.key = key
@@ -105,12 +107,12 @@ class RunContext(StepContext):
 
     def look_up(self, reference: Reference) -> Value:
         if self._step.is_cell(reference):
-            return self._row.cells[reference.part] if self._row else None
+            return self.row.cells[reference.part] if self.row else None
         return self._state.scope.look_up(reference)
 
     def for_row(self, row: Row) -> StepContext:
         inner = copy.copy(self)
-        inner._row = row
+        inner.row = row
         return inner
 
     def result_of(self, step_id: str) -> StepResult | None:
@@ -221,7 +223,7 @@ class RunContext(StepContext):
         try:
             return await work
         except ModelError as error:
-            halt = Halt(Run.Status.FAILED, str(error), self._step.id)
+            halt = Halt(Run.Status.FAILED, str(error), self._step.id, code=Run.ErrorCode.MODEL)
         await self._state.gate.close_and_park(halt)
 
     # Saved work
@@ -325,7 +327,7 @@ class RunContext(StepContext):
 
     @property
     def effects(self) -> Effects:
-        return RunEffects(self._state, self._step, self, self._sends, self._row)
+        return RunEffects(self._state, self._step, self, self._sends, self.row)
 
     async def credential(self, name: str) -> "Secret":
         return await query(lambda: find_secret(name, self._state.run.owner))
@@ -341,6 +343,10 @@ class RunContext(StepContext):
 
     async def tool_has_run(self, tool: Step, arguments: dict[str, Any]) -> bool:
         return await self._tools.has_run(tool, arguments)
+
+    @property
+    def calls(self) -> Calls:
+        return RunCalls(self._state, self._step, self.span, self._sends.repeat)
 
     async def ask_person(self, question: Question) -> Value:
         asked = question.to_json(self._step.id, self.key)

@@ -1,13 +1,16 @@
 """What people do to a run once it has started: stop it, resume it, answer it, delete it."""
 
 import math
+import time
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from typing import Any
+from uuid import UUID
 
 from django.contrib.auth.models import User
 from django.core.exceptions import PermissionDenied
 from django.db import transaction
+from django.db.models import F
 
 from designer.definition.base import Problem
 from designer.definition.parsing import Invalid, parse
@@ -16,15 +19,16 @@ from designer.errors import Conflict, UserError
 from designer.wording import cost
 from runs.engine.answers import checked_answer, record_answer
 from runs.engine.assignees import answerable_by
+from runs.engine.children import go_on, halt
 from runs.engine.files import FileAccess
-from runs.engine.gate import STOPPED
+from runs.engine.forgetting import forget_result
 from runs.engine.inputs import read_planned_answers
 from runs.engine.leases import has_lapsed
+from runs.engine.parking import descendants_of, retry_calls
 from runs.engine.permission import check_may_spend
 from runs.engine.preflight import Preflight
 from runs.engine.purging import purge
 from runs.engine.queue import enqueue
-from runs.engine.settle import close_halted
 from runs.engine.unanswered import Unanswered
 from runs.engine.unknown_sends import release_unknown
 from runs.engine.whole_job import whole_jobs_of
@@ -45,11 +49,7 @@ def _locked(run: Run) -> Run:
 @transaction.atomic
 def stop_run(run: Run, *, at_once: bool = False) -> None:
     """`at_once` gives up the replies that are on their way, which may still be billed."""
-    if _locked(run).status == Run.Status.RUNNING and not has_lapsed(run):
-        run.stop_requested, run.stop_at_once = True, at_once or run.stop_at_once
-        run.save(update_fields=["stop_requested", "stop_at_once"])
-    elif run.is_active or run.status == Run.Status.WAITING:
-        close_halted(run, STOPPED)
+    halt(_locked(run), at_once=at_once)
 
 
 @transaction.atomic
@@ -68,6 +68,7 @@ def resume_run(
 
     A completed run with nothing to redo is left as it is. Raises Conflict while someone is running it.
     """
+    _check_is_no_child(run, "Resume")
     check_may_spend(run.revision, user)
     if _locked(run).is_active and not has_lapsed(run):
         raise Conflict("This run is still going. Wait for it, or stop it first.")
@@ -91,12 +92,18 @@ def resume_run(
     # An answer applies to what the person was shown, so a waiting run's results stay as they are.
     if not redo and not (run.status == Run.Status.WAITING and planned):
         run.results.filter(unfinished=True).delete()
+        retry_calls(run)
     for step_id in [*redo, *(release_unknown(run) if resend_unknown else ())]:
-        _forget_result(run, step_id)
+        forget_result(run, step_id)
     run.options = asdict(options)
     run.planned_answers |= {step: encode(values) for step, values in planned.items()}
     run.attempt, run.recoveries, run.stop_requested = run.attempt + 1, 0, False
     enqueue(run, on_worker=on_worker)
+
+
+def _check_is_no_child(run: Run, verb: str) -> None:
+    if run.parent_id:
+        raise Conflict(f"This run is part of the run {run.root.pk}, which called it. {verb} that one.")
 
 
 def _check_room(run: Run, max_tokens: float | None, max_cost: float | None) -> None:
@@ -119,16 +126,6 @@ def _check_answers_to(questions: list[AskedQuestion], planned: Mapping[str, Sequ
                 raise Invalid(Problem(("answers", question["step"]), str(error))) from None
 
 
-def _forget_result(run: Run, step_id: str) -> None:
-    """A tool node's agent step is walked again too; its saved turns keep that free until the tool's result differs."""
-    step = run.definition.steps_by_id[step_id]
-    first = step.tool_of or step_id
-    run.results.filter(step__in=[step_id, first], whole_step=True).delete()
-    for output in run.outputs:
-        if output["delivered"] and first in (output["step"], *run.definition.upstream(output["step"])):
-            output["outdated"] = True
-
-
 @transaction.atomic
 def answer_question(run: Run, user: User, step: str, given: Any, *, key: str = "") -> None:
     """The first answer wins. `key` names one asking, so that a stale page can't approve a draft it never showed."""
@@ -148,8 +145,7 @@ def answer_question(run: Run, user: User, step: str, given: Any, *, key: str = "
     record_answer(run, question, given, user)
     _locked(run).questions.remove(question)
     if run.status == Run.Status.WAITING:
-        run.attempt += 1
-        enqueue(run, on_worker=True)
+        go_on(run)
     else:
         run.save(update_fields=["questions"])
 
@@ -166,14 +162,19 @@ def delete_run(run: Run, *, seconds: float = math.inf) -> bool:
 
     It is gone for everyone at once. False if the removal took over `seconds`, and the sweep has the rest to do.
     """
-    mark_deleted(run)
-    return purge(run.pk, seconds)
+    deadline = time.monotonic() + seconds
+    return all(purge(each, deadline - time.monotonic()) for each in mark_deleted(run))
 
 
 @transaction.atomic
-def mark_deleted(run: Run) -> None:
+def mark_deleted(run: Run) -> list[UUID]:
+    """With the runs that it called. Gives their ids and its own, in the order in which to purge them."""
+    _check_is_no_child(run, "Delete")
     if _locked(run).status == Run.Status.RUNNING and not has_lapsed(run):
         raise Conflict("This run is still going. Stop it first.")
     if whole_jobs_of(run).exclude(status__in=(Run.Status.COMPLETED, Run.Status.COMPLETED_WITH_WARNINGS)).exists():
         raise Conflict("This rehearsal's whole job still needs its sample. Finish or delete that run first.")
     Run.objects.filter(pk=run.pk).update(deleted=True, idempotency_key="", attempt=run.attempt + 1)
+    for generation in (family := descendants_of(run)):
+        generation.update(deleted=True, attempt=F("attempt") + 1)
+    return [*(pk for generation in reversed(family) for pk in generation.values_list("pk", flat=True)), run.pk]

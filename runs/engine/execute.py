@@ -1,6 +1,7 @@
 """One attempt at a run, from the claim until it settles. The worker and the command line both come here."""
 
 from collections.abc import Callable
+from functools import partial
 from uuid import UUID
 
 from asgiref.sync import async_to_sync
@@ -8,25 +9,35 @@ from django.db import transaction
 
 from designer import heavy
 from designer.definition.values import public
-from runs.engine.leases import claim, holding
+from runs.engine.children_here import carry_out_children
+from runs.engine.leases import claim, holding, this_process
 from runs.engine.perform import explain
 from runs.engine.settle import close, settle
 from runs.engine.state import RunState
 from runs.engine.walk import Walk
 from runs.journal.commits import Replaced
 from runs.journal.database import is_outage, patiently, query
-from runs.journal.events import NewEvent, RunResumed, RunStarted
+from runs.journal.events import ChildrenAwaited, ChildrenReturned, NewEvent, RunResumed, RunSettled, RunStarted
+from runs.journal.trace import read_last
 from runs.models import Run
 
 
 def execute(run_id: UUID, attempt: int, listener: Callable[[NewEvent], None] | None = None) -> None:
-    if not patiently(lambda: claim(run_id, attempt)):
-        return
+    """A command's run that has waited for its children goes straight on, as a new attempt."""
+    woken = Run.objects.filter(pk=run_id, status=Run.Status.QUEUED, on_worker=False, holder=this_process())
+    while patiently(partial(claim, run_id, attempt)):
+        _execute_claimed(run_id, attempt, listener)
+        attempt += 1
+        if not patiently(woken.filter(attempt=attempt).exists):
+            break
+
+
+def _execute_claimed(run_id: UUID, attempt: int, listener: Callable[[NewEvent], None] | None) -> None:
     try:
         runs = Run.objects.select_related("revision", "owner")
         state = patiently(lambda: RunState(runs.get(pk=run_id), listener))
         state.run.attempt = attempt
-        async_to_sync(_attempt)(state)
+        async_to_sync(_attempt)(state, listener)
     except* Replaced:
         pass
     except* Exception as errors:
@@ -37,11 +48,13 @@ def execute(run_id: UUID, attempt: int, listener: Callable[[NewEvent], None] | N
                 close(run, Run.Status.FAILED, explain(errors.exceptions[0]))
 
 
-async def _attempt(state: RunState) -> None:
+async def _attempt(state: RunState, listener: Callable[[NewEvent], None] | None) -> None:
     run, journal = state.run, state.journal
     if run.last_seq == 0:
         inputs = public(dict(state.scope.inputs))
         journal.emit(RunStarted(agent=state.agent.name, revision=run.revision.number, inputs=inputs).for_run())
+    elif bool(state.options.called) and await query(lambda: _was_waiting_for_children(run)):
+        journal.emit(ChildrenReturned().for_run())
     else:
         journal.emit(RunResumed(attempt=run.attempt).for_run())
 
@@ -49,6 +62,13 @@ async def _attempt(state: RunState) -> None:
         async with state.resources, journal.writing():
             while not await _walk_and_settle(state):
                 pass
+        if state.options.called and not run.on_worker:
+            await carry_out_children(state, execute, listener)
+
+
+def _was_waiting_for_children(run: Run) -> bool:
+    last = read_last(run.events.all(), ChildrenAwaited, ChildrenReturned, RunResumed, RunSettled)
+    return isinstance(last, ChildrenAwaited)
 
 
 async def _walk_and_settle(state: RunState) -> bool:

@@ -73,6 +73,9 @@ def read_planned_answers(agent: AgentDefinition, given: Mapping[str, Any], files
     planned, problems = {}, []
     for step_id, answers in given.items():
         try:
+            if (step := agent.steps_by_id.get(step_id)) and step.callee:  # each is checked when its Question is asked
+                planned[step_id] = _listed(answers)
+                continue
             if (asks := questions.get(step_id)) is None:
                 has = f"Its Questions are: {', '.join(questions)}." if questions else "It asks none."
                 raise UserError(f"The agent has no Question “{step_id}”. {has}")

@@ -28,6 +28,7 @@ from runs.journal.events import (
     ToolWaiting,
 )
 from runs.journal.trace import read_last
+from runs.steps.contract.calls import Calling
 from runs.steps.contract.context import StepContext
 from runs.steps.contract.conventions import conventions_of
 from runs.steps.contract.outputs import mismatches
@@ -142,6 +143,8 @@ async def _perform(state: RunState, step: Step, ctx: RunContext, call: _Call | N
     state.set_status(step.id, "running")
     try:
         result = StepResult.from_stored(saved) if saved is not None else await _run_and_check(state, step, ctx)
+    except Calling:
+        raise  # it is still running
     except (Waiting, SentBack):
         state.set_status(step.id, "waiting")
         state.journal.emit((ToolWaiting if call else StepWaiting)(span=ctx.span, parent=parent).for_step(step.id))

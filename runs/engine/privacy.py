@@ -7,9 +7,12 @@ from typing import Any
 from django.contrib.auth.models import User
 
 from designer.definition.base import Problem
+from designer.definition.calling import all_called
+from designer.definition.checker import linked
 from designer.definition.document import AgentDefinition
 from designer.definition.parsing import Invalid, parse
 from designer.definition.values import FileRef, Value, files_in
+from designer.editor.callees import callees_of
 from designer.errors import UserError
 from designer.fields import dump_json
 from designer.models import Agent, Revision, Share, StoredFile
@@ -35,23 +38,33 @@ class Audience:
 
 
 def audience_of(agent: Agent, definition: AgentDefinition, starter: User, *, trial: bool = False) -> Audience:
-    shares = list(agent.shares.filter(role=Share.Role.EDIT).select_related("user").order_by("user__username"))
-    editors = [agent.owner, *(share.user for share in shares if share.user)]
+    """What a run hands to an agent that it calls is seen by that agent's people too."""
+    called: dict[str, int] = {}
+    definitions = [definition, *all_called(linked(definition, callees_of(agent.pk, starter, called)))]
+    others = list(Agent.objects.filter(revisions__in=called.values())) if called else []
+    editing = Share.objects.filter(agent__in=[agent, *others], role=Share.Role.EDIT)
+    shares = list(editing.select_related("user").order_by("user__username"))
+    editors = dict.fromkeys([*(each.owner for each in (agent, *others)), *(each.user for each in shares if each.user)])
+    asked = dict.fromkeys(person for each in definitions for person in assignees_of(each))
     return Audience(
         editors=[person.username for person in editors if person != starter and person.is_active],
         everyone=any(share.user is None for share in shares),
-        assignees=[] if trial else [person.username for person in assignees_of(definition) if person != starter],
+        assignees=[] if trial else [person.username for person in asked if person != starter],
     )
 
 
 def is_seen_by_others(run: Run) -> bool:
+    """A child's results go to the runs above it, and its inputs come from them."""
+    if run.parent and is_seen_by_others(run.parent):
+        return True
     return bool(audience_of(run.agent, run.definition, run.owner, trial=run.origin in TRIALS))
 
 
 def shows_documents_to_others(revision: Revision, starter: User, *, trial: bool = False) -> bool:
     """Whether a run may search all that its starter keeps, and others would see what it finds."""
-    definition = parse(revision.definition)
-    return definition.searches_all_documents and bool(audience_of(revision.agent, definition, starter, trial=trial))
+    definition = linked(parse(revision.definition), callees_of(revision.agent_id, starter))
+    searches = any(each.searches_all_documents for each in (definition, *all_called(definition)))
+    return searches and bool(audience_of(revision.agent, definition, starter, trial=trial))
 
 
 def check_defaults(run: Run, given: Mapping[str, Any]) -> None:
@@ -105,6 +118,10 @@ def _not_given(run: Run, files: list[FileRef]) -> list[FileRef]:
         held |= set(map(str, StoredFile.objects.filter(pk__in=ids, runs__agent=run.agent).values_list("pk", flat=True)))
         return [file for file in files if file.id not in held]
     own_answers = run.answers.filter(author=run.owner).values_list("value", flat=True)
-    typed, designed = dump_json([run.inputs, *own_answers]).lower(), dump_json(run.revision.definition).lower()
+    typed, designed = dump_json([run.root.inputs, *own_answers]).lower(), dump_json(_designs_of(run)).lower()
     # An id that is in the agent reaches an input as its default, or an answer as a choice.
     return [file for file in files if file.id not in held and (file.id not in typed or file.id in designed)]
+
+
+def _designs_of(run: Run) -> list[Any]:
+    return [run.revision.definition, *(_designs_of(run.parent) if run.parent else ())]

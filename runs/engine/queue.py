@@ -18,7 +18,7 @@ def enqueue(run: Run, *, on_worker: bool) -> None:
     """Save the run as queued. Without `on_worker`, the caller goes on to `execute` it."""
     run.status, run.on_worker, run.holder, run.lease_until = Run.Status.QUEUED, on_worker, this_process(), lease_end()
     run.error = run.finished_at = None
-    run.stop_at_once, run.error_code = False, ""
+    run.stop_at_once, run.calling, run.error_code = False, False, ""
     write_off(run)
     run.save()
     if on_worker:

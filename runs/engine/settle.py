@@ -10,13 +10,14 @@ from designer.models import StoredFile
 from runs.engine.budget import Shortfall
 from runs.engine.gate import STOPPED, Halt
 from runs.engine.outputs import cautions_reached, deliver, undelivered_warnings
+from runs.engine.parking import has_calls_open, park
 from runs.engine.queue import enqueue
 from runs.engine.unanswered import write_off
 from runs.engine.unknown_sends import unknown_warnings
 from runs.engine.walk import Walk
 from runs.journal.events import RunFinished, RunWaiting
 from runs.journal.trace import append_events
-from runs.models import Run
+from runs.models import Call, Run
 from runs.rehearsal.estimating import estimate_for
 from runs.report import run_json
 from runs.signals import run_settled
@@ -33,10 +34,11 @@ def close(run: Run, status: Run.Status, error: str | None = None, shortfall: Sho
         run.warnings = list(dict.fromkeys([*unknown, *run.warnings]))
         status = Run.Status.COMPLETED_WITH_WARNINGS if status == Run.Status.COMPLETED else status
     run.status, run.error, run.lease_until = status, error, None
-    run.stop_requested = run.stop_at_once = False
+    run.stop_requested = run.stop_at_once = run.calling = False
     write_off(run)
     if status != Run.Status.WAITING:
         run.finished_at, run.questions = now(), []
+        run.calls.filter(state=Call.State.DUE).update(state=Call.State.RESTING)  # a resume asks for those still wanted
         cut_short = "failed" if status == Run.Status.FAILED else "stopped"
         run.steps = {
             step: {"running": cut_short, "waiting": "stopped"}.get(was, was) for step, was in run.steps.items()
@@ -73,13 +75,16 @@ def settle(walk: Walk) -> bool:
     run.notices += [notice for notice in _mixed_models(run) if notice not in run.notices]
     delivered = [file["id"] for output in run.outputs if "draft" not in output for file in output["files"]]
     made = StoredFile.objects.filter(pk__in=delivered, kind=StoredFile.Kind.WORKING)
+    calling = not halt and has_calls_open(run)
     if state.options.rehearse:
-        run.estimate = None if halt else estimate_for(run, state.agent, state.scope)
-    elif run.origin != Run.Origin.EVALUATION:
+        run.estimate = None if halt or calling else estimate_for(run, state.agent, state.scope)
+    elif run.origin != Run.Origin.EVALUATION and not run.parent_id:
         made.update(kind=StoredFile.Kind.DELIVERED)
 
     if halt:
         close_halted(run, halt)
+    elif calling:
+        park(run)
     elif walk.questions:
         close(run, Run.Status.WAITING)
     else:

@@ -9,13 +9,13 @@ from django.contrib.auth.models import User
 from django.db import IntegrityError, transaction
 from django.utils.timezone import localdate
 
-from designer.definition.checker import runnable
 from designer.definition.document import AgentDefinition
 from designer.definition.values import decode, encode, files_in, fingerprint
 from designer.models import Revision
 from runs.engine.files import FileAccess
 from runs.engine.inputs import read_inputs, read_planned_answers
 from runs.engine.permission import check_may_spend
+from runs.engine.pinning import check_called, checked_and_pinned
 from runs.engine.preflight import Preflight
 from runs.engine.privacy import check_defaults
 from runs.engine.queue import enqueue
@@ -47,13 +47,15 @@ def start_run(
     if key and (run := same_call.first()):
         return run
 
-    agent, files = runnable(revision.definition), FileAccess(user)
-    options = _with_default_budget(options or RunOptions(), agent)
+    agent, options = checked_and_pinned(revision, user, options or RunOptions())
+    options, files = _with_default_budget(options, agent), FileAccess(user)
     # A request has its browser's zone, and a schedule its own.
     zone = settings.MACHINE_ZONE if origin == Run.Origin.COMMAND else None
     options = replace(options, today=localdate(timezone=zone).isoformat())
     values, planned = read_inputs(agent, inputs, files), read_planned_answers(agent, answers or {}, files)
-    Preflight(agent, options, files, Scope(values), is_trial(origin, options)).check()
+    preflight = Preflight(agent, options, files, Scope(values), is_trial(origin, options))
+    preflight.check()
+    check_called(preflight)
 
     run = Run(
         owner=user,

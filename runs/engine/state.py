@@ -11,9 +11,11 @@ from typing import TYPE_CHECKING
 from django.conf import settings
 
 from designer.connections.finding import find_model, find_model_as_first_released
+from designer.definition.checker import linked
 from designer.definition.parsing import parse
 from designer.definition.references import TODAY
 from designer.definition.values import decode
+from designer.editor.callees import callees_of
 from designer.llm.types import Model, Observer
 from runs.engine.files import FileAccess
 from runs.engine.gate import Gate, Usage
@@ -42,8 +44,9 @@ def is_trial(origin: str, options: RunOptions) -> bool:
 class RunState:
     def __init__(self, run: Run, listener: Callable[[NewEvent], None] | None) -> None:
         self.run = run
-        self.agent = parse(run.revision.definition)
         self.options = RunOptions(**run.options)
+        callees = callees_of(run.agent_id, run.owner, dict(self.options.called or {}))
+        self.agent = linked(parse(run.revision.definition), callees)
         self.scope = Scope({name: decode(value) for name, value in run.inputs.items()})
         self.scope.today = "" if TODAY in self.agent.steps_by_id else self.options.today
         self.files = FileAccess(run.owner)

@@ -2,7 +2,11 @@
 
 from itertools import groupby
 
+from django.db.models import Q
+
 from designer.wording import counted
+from runs.engine.forgetting import forget_result
+from runs.engine.parking import descendants_of
 from runs.models import Run, Send
 
 _MOST_LISTED = 50
@@ -24,10 +28,24 @@ def _warning(run: Run, step: str, sends: list[Send]) -> str:
     )
 
 
+def count_unknown(run: Run) -> int:
+    """Its own, and those of the runs that it called."""
+    unknown = Send.objects.filter(status=Send.Status.UNKNOWN)
+    return unknown.filter(run=run).count() + sum(unknown.filter(run__in=each).count() for each in descendants_of(run))
+
+
 def release_unknown(run: Run) -> list[str]:
     """Lets them be sent again, under the same keys, and gives the steps that must run again. The caller saves `run`."""
     unknown = run.sends.filter(status=Send.Status.UNKNOWN)
     steps, listed = sorted(set(unknown.values_list("step", flat=True))), unknown_warnings(run)
     run.warnings = [warning for warning in run.warnings if warning not in listed]
     unknown.update(status=Send.Status.UNSENT)
-    return steps
+    may_have = Q(sends__status=Send.Status.UNKNOWN) | Q(children__isnull=False)
+    for child in run.children.filter(may_have).distinct().select_related("call"):
+        if again := release_unknown(child):
+            for step in again:
+                forget_result(child, step)
+            child.save(update_fields=["warnings", "outputs"])
+            run.calls.filter(child=child).update(retry=True)
+            steps.append(child.call.step)
+    return list(dict.fromkeys(steps))

@@ -13,6 +13,7 @@ from runs.engine.state import RunState
 from runs.journal.events import QuestionAsked, RepliesAwaited, StepSkipped
 from runs.models import Run
 from runs.shapes import AskedQuestion
+from runs.steps.contract.calls import Calling
 from runs.steps.contract.questions import SentBack, Waiting
 from runs.steps.contract.results import Feedback, StepResult
 
@@ -95,7 +96,7 @@ class Walk:
             step = self._running.pop(task)
             try:
                 self.results[step.id] = task.result()
-            except asyncio.CancelledError:
+            except (asyncio.CancelledError, Calling):
                 pass
             except Waiting as waiting:
                 self._ask(waiting.question)

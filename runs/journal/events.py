@@ -114,6 +114,14 @@ class RunFinished(RunSettled):
     type = "run.finished"
 
 
+class ChildrenAwaited(EventData):
+    type = "children.awaited"
+
+
+class ChildrenReturned(EventData):
+    type = "children.returned"
+
+
 class Notice(EventData):
     type = "notice"
     message: str
@@ -266,6 +274,25 @@ class EffectReceipt(Nested):
     row: int | None
     message: str
     key: str | None  # its idempotency key, if it was tried
+
+
+class ChildStarted(Nested):
+    type = "child.started"
+    run: str
+    agent: str
+    label: str
+
+
+class ChildSettled(Nested):
+    """Its usage is that since the last such event of the same run."""
+
+    type = "child.settled"
+    run: str
+    status: str
+    error: str | None
+    requests: int
+    tokens: int
+    cost: float | None
 
 
 # The model

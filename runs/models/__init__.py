@@ -1,3 +1,4 @@
+from runs.models.calls import Call
 from runs.models.mail import Mail
 from runs.models.private_files import PrivateFile
 from runs.models.records import Event, ModelRequest, PromptPart
@@ -10,6 +11,7 @@ from runs.models.sends import Send
 
 __all__ = [
     "Answer",
+    "Call",
     "Correction",
     "Event",
     "Mail",

@@ -29,11 +29,11 @@ class RunQuerySet(models.QuerySet["Run"]):
 
     def controllable_by(self, user: User) -> Self:
         """The runs that this user may stop, resume, correct and delete."""
-        return self.filter(_controlled_by(user))
+        return self.filter(_controlled_by(user), parent=None)  # a child is steered through the run that called it
 
     def listed(self) -> Self:
-        """Without an evaluation's runs, which its own pages show."""
-        return self.exclude(origin=Run.Origin.EVALUATION)
+        """Without an evaluation's runs, which its own pages show, and without those that another run called."""
+        return self.exclude(origin=Run.Origin.EVALUATION).filter(parent=None)
 
     def held(self, run_id: uuid.UUID, attempt: int) -> Self:
         """Empty once the run has settled, or a later attempt has replaced this one."""
@@ -70,6 +70,7 @@ class Run(models.Model):
         """For the errors that code acts on, so that it never compares their wording."""
 
         STOPPED = "stopped", "Someone stopped it"
+        MODEL = "model", "Its model can't be used"
 
     ACTIVE = (Status.QUEUED, Status.RUNNING)
 
@@ -78,6 +79,7 @@ class Run(models.Model):
     agent = models.ForeignKey(Agent, models.CASCADE, related_name="runs")
     revision = models.ForeignKey(Revision, models.CASCADE, related_name="runs")
     origin = models.CharField(max_length=12, choices=Origin)
+    parent = models.ForeignKey("self", models.SET_NULL, null=True, related_name="children", help_text="Its caller")
     idempotency_key = models.CharField(max_length=64, blank=True)
     inputs = JSONText(default=dict, help_text="Encoded values by input name")
     planned_answers = JSONText(default=dict, help_text="Encoded answers given in advance: a list for each Question")
@@ -91,6 +93,7 @@ class Run(models.Model):
     holder = models.CharField(max_length=300, blank=True, help_text="HOST:PID of the process that claimed it")
     lease_until = models.DateTimeField(null=True)
     recoveries = models.PositiveIntegerField(default=0, help_text="Re-queuings since it last saved any work")
+    calling = models.BooleanField(default=False, help_text="It is running, but only waits for its children")
     stop_requested = models.BooleanField(default=False)
     stop_at_once = models.BooleanField(default=False, help_text="Without waiting for the replies on their way")
     deleted = models.BooleanField(default=False, help_text="Gone for everyone, while its records are being removed")
@@ -138,6 +141,11 @@ class Run(models.Model):
         from designer.definition.parsing import parse
 
         return parse(self.revision.definition)
+
+    @property
+    def root(self) -> "Run":
+        """The run that a person or a trigger started."""
+        return self.parent.root if self.parent else self
 
     @property
     def is_active(self) -> bool:

@@ -6,18 +6,19 @@ from dataclasses import dataclass, field
 
 from designer.connections.finding import find_model
 from designer.definition.base import Step
+from designer.definition.calling import all_called
 from designer.definition.document import AgentDefinition
 from designer.definition.references import references_in
 from designer.definition.values import FileRef, files_in
 from designer.errors import UserError
 from designer.llm.types import Model
-from runs.journal.events import BatchEstimated, ModelRequested, StageStarted, StepStarted
+from runs.journal.events import BatchEstimated, ChildSettled, ModelRequested, StageStarted, StepStarted
 from runs.journal.trace import read_all
 from runs.models import Run
 from runs.rehearsal.samples import samples_of
 from runs.rehearsal.taking_over import may_differ
 from runs.shapes import Agreement, BatchEstimate, Estimate, StepEstimate
-from runs.steps.contract.forecasts import Forecast, Rehearsed, Spend, with_longer_prompts
+from runs.steps.contract.forecasts import RAN_IN_FULL, Forecast, Rehearsed, Spend, with_longer_prompts
 from runs.steps.contract.runner import runner_of
 from runs.steps.contract.scope import Scope
 
@@ -69,8 +70,8 @@ class _Estimator:
                     StepEstimate(step=step.id, name=step.label, rows=rows, tokens=round(total.tokens), cost=total.cost)
                 )
         self._caveats += self._steps_left_out()
-        if not any(step.takes_sample for step in self._agent.steps):
-            self._caveats.append("Only a batch takes a sample, and this agent has none, so it ran in full.")
+        if not any(step.takes_sample for agent in (self._agent, *all_called(self._agent)) for step in agent.steps):
+            self._caveats.append(RAN_IN_FULL)
         sources = {estimate.get("source", place): estimate for place, estimate in enumerate(batches)}
         firsts = [estimate for source, estimate in sources.items() if source is not None]
         found: Estimate = {
@@ -141,7 +142,9 @@ class _Estimator:
 
     def _steps_left_out(self) -> Iterator[str]:
         branches = {step.id for step in self._agent.flow if step.has_exits and step.id in self._changing}
-        for step in (step for step in self._agent.flow if step.uses_model and step.id not in self._results):
+        for step in (
+            step for step in self._agent.flow if (step.uses_model or step.callee) and step.id not in self._results
+        ):
             if self._statuses[step.id] != "skipped":
                 yield f"“{step.label}” has not run to its end yet, so the estimate leaves it out."
             elif branches & self._agent.upstream(step.id):
@@ -151,7 +154,7 @@ class _Estimator:
 def _read_trace(run: Run, agent: AgentDefinition) -> defaultdict[str, _Record]:
     records: defaultdict[str, _Record] = defaultdict(_Record)
     comparing: set[str] = set()
-    for event in read_all(run.events.all(), StepStarted, StageStarted, ModelRequested, BatchEstimated):
+    for event in read_all(run.events.all(), StepStarted, StageStarted, ModelRequested, BatchEstimated, ChildSettled):
         record = records[event.step]
         match data := event.data:
             case StepStarted():
@@ -162,6 +165,8 @@ def _read_trace(run: Run, agent: AgentDefinition) -> defaultdict[str, _Record]:
             case BatchEstimated():
                 record.estimates.pop(data.parent, None)  # so that the latest comes last
                 record.estimates[data.parent] = data.estimate
+            case ChildSettled():
+                record.paid += Spend(data.requests, data.tokens, data.cost)
             case ModelRequested() if data.parent not in comparing:
                 spend = Spend(1, data.prompt_tokens + data.completion_tokens, data.cost, data.seconds)
                 record.paid, record.last_time = record.paid + spend, record.last_time + spend

@@ -16,7 +16,7 @@ from collections import Counter
 from collections.abc import Awaitable, Callable, Iterable, Iterator, Mapping
 from contextlib import closing
 from dataclasses import asdict, dataclass, field, replace
-from itertools import pairwise
+from itertools import pairwise, starmap
 from pathlib import PurePosixPath
 from time import monotonic
 
@@ -54,6 +54,7 @@ class RowOutcome:
     receipt: str = ""  # the status of its send, if it made one
 
 
+Ahead = Callable[[Iterable[Row]], Awaitable[None]]
 Work = Callable[[StepContext], Awaitable[RowOutcome]]
 
 
@@ -73,10 +74,20 @@ def estimate_rows(step: Step, rehearsed: Rehearsed) -> Forecast:
 
 
 async def for_each_row(
-    step: ForEachStep, ctx: StepContext, columns: Mapping[str, str], work: Work, *, at_once: int = 4
+    step: ForEachStep,
+    ctx: StepContext,
+    columns: Mapping[str, str],
+    work: Work,
+    *,
+    at_once: int = 4,
+    source: FileRef | None = None,
+    ahead: Ahead | None = None,
 ) -> StepResult:
-    """`columns` are the new ones, each with its type or "". The result has a table, `rows`, `failed`, any `parts`."""
-    files = await ctx.files(file_value(ctx, step.for_each))
+    """`columns` are the new ones, each with its type or "". The result has a table, `rows`, `failed`, any `parts`.
+
+    `source` is a table in place of the step's own. `ahead` is given all the rows before `work` gets any.
+    """
+    files = [source] if source else await ctx.files(file_value(ctx, step.for_each))
     if len(files) != 1:
         raise UserError(f"“{step.label}” goes through one table, but {step.for_each} is {counted(len(files), 'file')}.")
     table, began = await ctx.open_table(files[0]), monotonic()
@@ -84,14 +95,15 @@ async def for_each_row(
     numbers = _sample(table.info.rows) if ctx.options.rehearse and not fed else range(1, table.info.rows + 1)
     with Spool(ctx.scratch_path()) as spool:
         job = _Job(step, ctx, table, numbers, work, spool)
+        if ahead:
+            await ahead(job.rows())
         await job.do_all(at_once)
         result = await job.write(columns)
     if not ctx.options.rehearse:
         return result
     growth = table.info.rows / len(numbers) if numbers else 1
     sample = replace(fed, batch=step.id) if fed else Sample(step.id, growth, 1, False, growth, 0)
-    source = None if fed else fingerprint(files)
-    estimate = _estimate(step, len(numbers), sample.growth, monotonic() - began, source)
+    estimate = _estimate(step, len(numbers), sample.growth, monotonic() - began, None if fed else fingerprint(files))
     return replace(result, sample=asdict(sample), estimate=estimate)
 
 
@@ -131,7 +143,9 @@ class _Job:
         self._step, self._ctx, self._table, self._numbers, self._work = step, ctx, table, numbers, work
         self._spool = spool
         self._named = {cell.part: find_column(table.info.header, cell.part, table.name) for cell in step.cells()}
-        self._lasting = self._lasting_columns() if step.has_effects else []
+        # The journal of effects, or the children, remember what was done, and must see every row.
+        self._remembers = not (step.has_effects or step.callee)
+        self._lasting = [] if self._remembers else self._lasting_columns()
         self._places: dict[int, int] = {}  # of each finished row's outcome, in the spool
         self._failed = 0
         self._receipts: Counter[str] = Counter()
@@ -147,6 +161,13 @@ class _Job:
     def _rows(self) -> Iterator[tuple[int, list[str]]]:
         with closing(self._table.rows()) as rows:
             yield from (row for row in enumerate(rows, 1) if row[0] in self._numbers)
+
+    def _row(self, number: int, cells: list[str]) -> Row:
+        named = {name: str(cells[at]) for name, at in self._named.items()}
+        return Row(number, named, fingerprint([cells[at] for at in self._lasting]))
+
+    def rows(self) -> Iterator[Row]:
+        return starmap(self._row, self._rows())
 
     async def do_all(self, at_once: int) -> None:
         self._ctx.progress(0, len(self._numbers), failed=0)
@@ -179,15 +200,11 @@ class _Job:
             await asyncio.sleep(0)
 
     async def _outcome(self, number: int, cells: list[str]) -> RowOutcome:
-        # The journal of effects remembers what was sent, and must see every row.
-        ctx, remembers = self._ctx, not self._step.has_effects
+        ctx, remembers = self._ctx, self._remembers
         if remembers and (saved := await ctx.recall("row", number)):
             return RowOutcome(saved["cells"], files=decode(saved["files"]))
-        named = {name: str(cells[at]) for name, at in self._named.items()}
         try:
-            outcome = await self._work(
-                ctx.for_row(Row(number, named, fingerprint([cells[at] for at in self._lasting])))
-            )
+            outcome = await self._work(ctx.for_row(self._row(number, cells)))
         except GiveUp:
             raise
         except UserError as error:

@@ -13,15 +13,14 @@ from typing import Any
 
 from django.contrib.auth.models import User
 
-from designer import limits
 from designer.definition.base import Place, Problem
-from designer.definition.checker import runnable
-from designer.definition.parsing import Invalid, read_document
+from designer.definition.parsing import Invalid
 from designer.errors import UserError
 from designer.files.library import discard
 from designer.files.store import store
 from designer.models import Agent, Revision, StoredFile
 from runs.models import Run
+from runs.terminal.agent_files import import_file
 
 
 def _positive(kind: type[int] | type[float]) -> Any:
@@ -56,15 +55,6 @@ def names_saved_agent(name: str) -> bool:
     return _as_uuid(name.partition("@")[0]) is not None and not Path(name).is_file()
 
 
-def read_agent_file(path: Path) -> dict[str, Any]:
-    try:
-        with path.open("rb") as stream:
-            return read_document(stream.read(limits.AGENT_BYTES.value + 1))
-    except OSError as error:
-        message = f"{path} can't be read: {error.strerror}. Give an agent's JSON file, or a saved agent's id."
-        raise Invalid(Problem((), message)) from None
-
-
 def saved_revision(name: str, user: User) -> Revision:
     agent_id, _, number = name.partition("@")
     agent = Agent.objects.visible_to(user).filter(pk=uuid.UUID(agent_id)).first()
@@ -78,15 +68,7 @@ def saved_revision(name: str, user: User) -> Revision:
 
 
 def find_revision(name: str, user: User) -> Revision:
-    """A saved agent's revision, or one made from a file. Each file is kept as one agent, so its runs stay together."""
-    if names_saved_agent(name):
-        return saved_revision(name, user)
-    document, origin = read_agent_file(Path(name)), f"file:{Path(name).resolve().as_uri()}"
-    runnable(document)
-    agent = Agent.objects.filter(owner=user, origin=origin).first() or Agent.objects.create_from(document, user, origin)
-    # Edits made to it in the browser and not yet saved must not be overwritten.
-    edited = agent.revision and agent.draft != agent.revision.definition
-    return agent.snapshot(document, user) if edited else agent.publish(document, user)
+    return saved_revision(name, user) if names_saved_agent(name) else import_file(Path(name), user)
 
 
 def find_run(run_id: str, user: User) -> Run:

@@ -13,7 +13,7 @@ from django.utils.timezone import now
 
 from designer.definition.values import fingerprint
 from designer.fields import storable
-from runs.engine.assignees import answerable_by, asked_person
+from runs.engine.assignees import answerable_by, asked_person, own_questions
 from runs.models import Mail, Run, Schedule
 
 logger = logging.getLogger(__name__)
@@ -29,9 +29,11 @@ def queue_mail(run: Run) -> None:
     ending = f"attempt-{run.attempt}"
     match run.status:
         case Run.Status.WAITING | Run.Status.QUEUED | Run.Status.RUNNING:
-            for question in run.questions:
+            for question in own_questions(run):
                 if question in answerable_by(run, person := asked_person(run, question)):
                     _queue(run, question["key"], person, "needs your answer", question["prompt"])
+        case _ if run.parent_id:  # the run that called it tells how it went
+            pass
         case Run.Status.FAILED:
             _queue(run, ending, run.owner, "failed", run.error or "")
         case Run.Status.COMPLETED_WITH_WARNINGS:

@@ -30,8 +30,9 @@ def tidy_up() -> None:
             # Read again under a lock: it may have been resumed since, or removed by another machine.
             with suppress(Run.DoesNotExist, Conflict):
                 with transaction.atomic():
-                    mark_deleted(old.select_for_update().get(pk=run_id))
-                purge(run_id)
+                    family = mark_deleted(old.select_for_update().get(pk=run_id))
+                for each in family:
+                    purge(each)
                 runs += 1
     files = remove_leftovers()
     if runs or files:

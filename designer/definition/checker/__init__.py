@@ -7,7 +7,8 @@ from typing import Any, TypeVar
 
 from designer.definition.account import FileOf, take_account
 from designer.definition.base import Caution, Problem
-from designer.definition.checker import cautions, columns, comparisons, declarations, outputs, references, wiring
+from designer.definition.calling import Callees
+from designer.definition.checker import calls, cautions, columns, comparisons, declarations, outputs, references, wiring
 from designer.definition.checker.draft import Draft, salvage
 from designer.definition.document import AgentDefinition
 from designer.definition.parsing import Invalid, parse
@@ -31,9 +32,9 @@ def check(document: dict[str, Any]) -> list[Problem]:
     return misshapen + (_problems(draft) if draft else [])
 
 
-def examine(document: dict[str, Any], file_of: FileOf | None = None) -> Findings:
+def examine(document: dict[str, Any], file_of: FileOf | None = None, callees: Callees | None = None) -> Findings:
     """Problems and cautions. What is wrong only with the files that `file_of` shows is a caution."""
-    draft, misshapen = _read(document)
+    draft, misshapen = _read(document, callees)
     if not draft:
         return Findings(misshapen, [])
     problems = misshapen + _problems(draft)
@@ -41,9 +42,9 @@ def examine(document: dict[str, Any], file_of: FileOf | None = None) -> Findings
     return Findings(problems, [each for each in _cautions(draft, file_of) if each.place not in faulty])
 
 
-def runnable(document: dict[str, Any]) -> AgentDefinition:
-    """The typed agent, or Invalid with all its problems."""
-    draft, misshapen = _read(document)
+def runnable(document: dict[str, Any], callees: Callees | None = None) -> AgentDefinition:
+    """The typed agent, or Invalid with all its problems. Without `callees`, the agents that it calls go unchecked."""
+    draft, misshapen = _read(document, callees)
     if (problems := misshapen + (_problems(draft) if draft else [])) or not draft:
         raise Invalid(*problems)
     return draft.agent
@@ -61,11 +62,20 @@ def cautions_with_files(agent: AgentDefinition, file_of: FileOf) -> list[Caution
     return _kept(draft, (each for each in found if isinstance(each, Caution)))
 
 
-def _read(document: dict[str, Any]) -> tuple[Draft | None, list[Problem]]:
+def linked(agent: AgentDefinition, callees: Callees | None) -> AgentDefinition:
+    """Its steps then know the agents that they call."""
+    if callees:
+        calls.link(agent, callees, runnable)
+    return agent
+
+
+def _read(document: dict[str, Any], callees: Callees | None = None) -> tuple[Draft | None, list[Problem]]:
     try:
-        return Draft(parse(document)), []
+        return Draft(linked(parse(document), callees)), []
     except Invalid as invalid:
-        return salvage(document), invalid.problems
+        if draft := salvage(document):
+            linked(draft.agent, callees)
+        return draft, invalid.problems
 
 
 def _of_account(draft: Draft, file_of: FileOf | None) -> Iterator[Problem]:

@@ -57,7 +57,12 @@ def _to_step(draft: Draft, reference: Reference, user: Step) -> str | None:
     if not agent.graph.cycle and not agent.graph.leads_to(source.id, user.tool_of or user.id):
         later = agent.steps_by_id.get(user.tool_of or "", user)
         return f"{reference} does not run before this step. Connect “{source.label}” to “{later.label}”."
-    if not reference.part or not draft.step(source.id) or reference.part in source.gives():
+    if (
+        not reference.part
+        or not draft.step(source.id)
+        or reference.part in source.gives()
+        or not source.knows_its_parts
+    ):
         return None
     head, _, rest = reference.part.partition(".")
     if head in source.gives() and head in _INNER_PARTS:

@@ -14,6 +14,7 @@ from designer.definition.steps.http import Http
 from designer.definition.steps.information_analysis import InformationAnalysis
 from designer.definition.steps.question import QuestionStep
 from designer.definition.steps.rag_search import RagSearch
+from designer.definition.steps.run_agent import RunAgent
 from designer.definition.steps.send_email import SendEmail
 from designer.definition.steps.table import TableStep
 from designer.definition.steps.write_file import WriteFile
@@ -39,5 +40,6 @@ register(TableStep)
 register(WriteFile)
 register(Branch)
 register(QuestionStep)
+register(RunAgent)
 register(Http)
 register(SendEmail)

@@ -11,6 +11,7 @@ from designer.connections.finding import model_choices
 from designer.definition.base import Part, Place, Step, hint
 from designer.editor.catalogue import BLANK_RULE
 from designer.editor.drafts import kind_of, objects, strings, text, title_of
+from designer.editor.panel.calling import agent_inputs, agent_picker
 from designer.editor.panel.controls import Control, Option, choosing
 from designer.editor.panel.requests import preview_of
 from designer.editor.panel.surroundings import Surroundings, choices_of
@@ -96,6 +97,10 @@ class Form:
                 return self._source(control, Option("", "No table: run once"))
             case "documents":
                 return self._documents(control)
+            case "agent":
+                return agent_picker(control, self.around)
+            case "agent_inputs":
+                return agent_inputs(control, self.around)
             case "step":
                 return self._step(control)
             case "paths":

@@ -5,13 +5,16 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import islice
 from typing import Any
+from uuid import UUID
 
 from django.contrib.auth.models import User
 
 from designer.definition.account import Account
-from designer.definition.base import Place
+from designer.definition.base import Place, Step
+from designer.definition.document import AgentDefinition
 from designer.definition.references import ROW, TODAY, Reference, sole_reference
 from designer.definition.shapes import Gives, Known
+from designer.editor.callees import callees_of
 from designer.editor.drafts import account_of, objects, reachable, steps_of, strings, text, title_of, typed
 from designer.editor.samples import reading_of, sample_files
 from designer.editor.words import word_for
@@ -62,7 +65,8 @@ class Sample:
 
 
 class Surroundings:
-    def __init__(self, document: AgentJson, user: User, step_id: str = "") -> None:
+    def __init__(self, document: AgentJson, user: User, step_id: str = "", agent_id: UUID | None = None) -> None:
+        self.agent_id = agent_id
         self.document, self.user, self.steps = document, user, steps_of(document)
         self.step = self.steps.get(step_id, {})
         self.inputs = {text(item.get("name")): item for item in objects(document.get("inputs"))}
@@ -77,7 +81,9 @@ class Surroundings:
         found = self._cell_offers()
         found += [offer for name, item in self.inputs.items() for offer in self._input_offers(name, item)]
         for step in reversed(self.upstream):
-            found += _step_offers(step, self.account.gives.get(step["id"], Gives()))
+            found += _step_offers(
+                step, self.account.agent.steps_by_id.get(step["id"]), self.account.gives.get(step["id"], Gives())
+            )
         if TODAY not in self.inputs and TODAY not in self.steps:
             found.append(Offer(str(Reference(TODAY)), "The run", TODAY, "The day on which it started, as 2024-03-31"))
         return found
@@ -114,7 +120,13 @@ class Surroundings:
 
     @cached_property
     def account(self) -> Account:
-        return account_of(self.document, sample_files(self.document, self.user))
+        return account_of(self.document, sample_files(self.document, self.user), callees_of(self.agent_id, self.user))
+
+    @property
+    def called(self) -> AgentDefinition | None:
+        """The agent that the step runs."""
+        step = self.account.agent.steps_by_id.get(text(self.step.get("id")))
+        return step.called.agent if step else None
 
     def columns_for(self, place: Place) -> list[str]:
         """Those that the step's setting may name, as far as they can be told without running anything."""
@@ -149,8 +161,8 @@ def choices_of(known: Known | None) -> list[Any]:
     return [True, False] if known.type == "boolean" else list(known.choices)
 
 
-def _step_offers(step: AgentJson, gives: Gives) -> list[Offer]:
-    settings, title = typed(step), title_of(step)
+def _step_offers(step: AgentJson, checked: Step | None, gives: Gives) -> list[Offer]:
+    settings, title = checked if checked and checked.callee else typed(step), title_of(step)
     formats = settings.possible_formats() if settings else frozenset()
     is_table = "table" in formats and "text" not in formats
     about = _PARTS["table"] if is_table else "Its answer"

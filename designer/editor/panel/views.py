@@ -31,7 +31,7 @@ def panel(request: Request, agent_id: UUID) -> HttpResponse:
     """`subject` is a step's id, `:output:INDEX`, `:inputs` or `:agent`."""
     editable_agent(request, agent_id)
     subject = request.POST.get("subject", "")
-    around = Surroundings(posted_document(request), request.user, subject)
+    around = Surroundings(posted_document(request), request.user, subject, agent_id)
     outputs = {f":output:{index}": item for index, item in enumerate(objects(around.document.get("outputs")))}
     if subject == ":inputs":
         template, context = "inputs", {"inputs": _input_cards(around)}

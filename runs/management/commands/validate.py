@@ -1,11 +1,15 @@
 from argparse import ArgumentParser
+from functools import cache
 from pathlib import Path
 from typing import Any
+
+from django.contrib.auth.models import User
 
 from designer.definition.checker import Findings, examine
 from designer.definition.parsing import Invalid
 from designer.wording import counted
-from runs.terminal.arguments import names_saved_agent, read_agent_file, saved_revision
+from runs.terminal.agent_files import callees_beside, read_agent_file
+from runs.terminal.arguments import names_saved_agent, saved_revision
 from runs.terminal.command import EXIT_STATUS, TerminalCommand, printable
 
 
@@ -37,10 +41,14 @@ class Command(TerminalCommand):
 def _examined(agent: str) -> tuple[dict[str, Any], Findings]:
     if not names_saved_agent(agent):
         document = read_agent_file(Path(agent))
-        return document, examine(document)
+        return document, examine(document, callees=callees_beside(Path(agent), cache(_first_user)))
     from designer.editor.samples import examine_with_samples
+
+    revision = saved_revision(agent, user := _first_user())
+    return revision.definition, examine_with_samples(revision.definition, user, revision.agent_id)
+
+
+def _first_user() -> User:
     from designer.operations.setup import prepare
 
-    user = prepare()
-    document = saved_revision(agent, user).definition
-    return document, examine_with_samples(document, user)
+    return prepare()

@@ -27,7 +27,7 @@ from runs.steps.contract.results import RunOptions
 
 
 def _runs_of(request: Request, agent: Agent) -> RunQuerySet:
-    return Run.objects.visible_to(request.user).filter(agent=agent)
+    return Run.objects.visible_to(request.user).filter(agent=agent, parent=None)
 
 
 def _last_run(request: Request, agent: Agent) -> Run | None:

@@ -8,13 +8,13 @@ from django.contrib.auth.models import User
 from django.db.models import Max, Q, QuerySet
 
 from designer.definition.values import fingerprint
-from runs.engine.assignees import answerable_by, asked_person
+from runs.engine.assignees import answerable_by, asked_person, own_questions
 from runs.journal.events import QuestionAsked
 from runs.models import Run
 from runs.pages.lists.rows import ListedRun
 from runs.shapes import AskedQuestion
 
-_ENOUGH_TO_ASK = ("owner", "origin", "questions", "revision")
+_ENOUGH_TO_ASK = ("owner", "origin", "parent", "questions", "revision")
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,7 @@ def open_questions(user: User) -> dict[UUID, int]:
     """How many each run has, of the user's own runs and those that ask them. A run may ask while it is at work."""
     asking = Run.objects.filter(status__in=[Run.Status.WAITING, *Run.ACTIVE]).exclude(questions=[])
     theirs = asking.filter(Q(owner=user) | Q(pk__in=Run.objects.filter(assignees=user))).only(*_ENOUGH_TO_ASK)
-    answerable = ((run, answerable_by(run, user)) for run in theirs)
+    answerable = ((run, [each for each in answerable_by(run, user) if each in own_questions(run)]) for run in theirs)
     return {
         run.pk: len(questions)
         for run, questions in answerable

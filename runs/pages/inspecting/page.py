@@ -13,6 +13,7 @@ from designer.web.http import Request
 from runs.access import may_control, visible_run
 from runs.engine.budget import shortfall_of
 from runs.engine.unanswered import Unanswered
+from runs.engine.unknown_sends import count_unknown
 from runs.engine.whole_job import whole_job_of
 from runs.journal.events import ModelRequested, ModelStatus, ModelText, Progress, RepliesAwaited, RunResumed, StepEvent
 from runs.journal.trace import of_type, read_last
@@ -20,6 +21,7 @@ from runs.models import Run, Send
 from runs.pages.grid.batches import batches_of, choose_batch
 from runs.pages.grid.table import grid_context
 from runs.pages.inspecting.attempts import working_time
+from runs.pages.inspecting.children import family_of
 from runs.pages.inspecting.results import results_context
 from runs.pages.starting.budget import offered_budget
 from runs.steps.contract.results import RunOptions
@@ -69,7 +71,7 @@ def _why_it_waits(run: Run) -> RepliesAwaited | None:
 def _summary(request: Request, run: Run) -> dict[str, Any]:
     shortfall, rehearsal = shortfall_of(run), run.options.get("rehearsal")
     steps = run.definition.steps_by_id
-    return {
+    return family_of(run, request.user) | {
         "working_time": working_time(run),
         "tokens": run.prompt_tokens + run.completion_tokens,
         "halted": _why_it_waits(run),
@@ -85,7 +87,7 @@ def _summary(request: Request, run: Run) -> dict[str, Any]:
         "undelivered": [
             output for output in run.outputs if not output["delivered"] and output.get("draft") != "unreviewed"
         ],
-        "unknown_sends": 0 if run.is_active else run.sends.filter(status=Send.Status.UNKNOWN).count(),
+        "unknown_sends": 0 if run.is_active else count_unknown(run),
         "has_sent": not run.is_active and run.sends.exclude(status=Send.Status.UNSENT).exists(),
         "retryable": run.status == Run.Status.COMPLETED_WITH_WARNINGS and run.results.filter(unfinished=True).exists(),
     }

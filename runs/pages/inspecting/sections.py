@@ -73,7 +73,7 @@ def _section(run: Run, event: Event) -> Section:
             section["warnings"] = data["warnings"]
         case types.StepFinished.type if data.get("result"):
             section |= _result(run, run.definition.steps_by_id[event.step], data["result"])
-        case types.StepFinished.type | types.RunResumed.type:
+        case types.StepFinished.type | types.RunResumed.type | types.ChildStarted.type | types.ChildSettled.type:
             pass
         case types.BatchStarted.type:
             seq = types.BatchStarted.from_data(event.data).instructions_in

@@ -19,6 +19,7 @@ from runs.journal.trace import of_type
 from runs.models import Event, Run
 from runs.pages.exchanges import exchange_context
 from runs.pages.inspecting.attempts import moments_before
+from runs.pages.inspecting.children import with_children
 from runs.pages.inspecting.sections import STARTS, sections_of
 
 CALLS = names_of(types.ModelRequested, types.ModelWait, types.ModelRejected)
@@ -96,7 +97,7 @@ def _detail(request: Request, run: Run, events: list[Event]) -> HttpResponse:
         "run": run,
         "entry_raw": indented_json([event.to_json() for event in own]),
         "entry_id": get_random_string(8),  # a page may show two
-        "sections": sections_of(run, own),
+        "sections": with_children(sections_of(run, own), request.user),
         "is_stage": bool(own) and own[0].type in (types.StageStarted.type, types.StageFinished.type),
     }
     if asked and (exchange := run.requests.filter(pk=asked[-1].request).first()):

@@ -9,6 +9,8 @@ from designer.models import Agent
 from runs.models import Run
 from runs.models.run import RunQuerySet
 
+_CALLED = "agent"
+
 
 class DayField(forms.DateField):
     widget = forms.DateInput({"type": "date"})
@@ -24,7 +26,12 @@ class RunFilter(forms.Form):
 
     agent = forms.ChoiceField(label="Agent", required=False)
     by = forms.ChoiceField(label="Started by", required=False)
-    origin = forms.ChoiceField(label="Started from", required=False, choices=[("", "Anywhere"), *Run.Origin.choices])
+    origin = forms.ChoiceField(
+        label="Started from",
+        required=False,
+        choices=[("", "Anywhere"), *Run.Origin.choices, (_CALLED, "Another agent")],
+    )
+    parent = forms.UUIDField(required=False, widget=forms.HiddenInput)
     since = DayField(label="Since", required=False)
     until = DayField(label="Until", required=False)
     status = forms.ChoiceField(label="Status", required=False, choices=Run.Status.choices)
@@ -51,10 +58,15 @@ class RunFilter(forms.Form):
         lookups = {
             "agent": chosen.get("agent"),
             "owner__username": chosen.get("by"),
-            "origin": chosen.get("origin"),
+            "origin": chosen.get("origin") != _CALLED and chosen.get("origin"),
+            "parent": chosen.get("parent"),
             "created_at__gte": "since" in chosen and datetime.combine(chosen["since"], time.min, zone),
             "created_at__lte": "until" in chosen and datetime.combine(chosen["until"], time.max, zone),
         }
-        # One evaluation makes a run for each case, and they would bury the rest.
-        runs = self.visible if "origin" in chosen else self.visible.listed()
+        # An evaluation makes a run for each case, and a step one for each row. They would bury the rest.
+        runs = self.visible.listed()
+        if called := "parent" in chosen or chosen.get("origin") == _CALLED:
+            runs = self.visible.filter(parent__isnull=False)
+        if "origin" in chosen and not called:
+            runs = self.visible.filter(parent=None)
         return runs.filter(**{lookup: value for lookup, value in lookups.items() if value})

@@ -16,6 +16,7 @@ from designer.definition.values import FileRef, TableRef, Value
 from designer.llm.types import Model, Reply, Request, SearchHit
 from runs.journal.events import E, Nested
 from runs.journal.records import Saved
+from runs.steps.contract.calls import Calls
 from runs.steps.contract.effects import Effects
 from runs.steps.contract.questions import Question
 from runs.steps.contract.results import Exchange, Feedback, RunOptions, StepResult
@@ -38,6 +39,7 @@ class StepContext(Protocol):
     span: str  # the place in the trace under which events go
     feedback: list[Feedback]  # this step's drafts that were sent back, or for a Question those that it sent back
     rows: RowBook
+    row: Row | None  # see `for_row`
 
     # References
 
@@ -179,6 +181,9 @@ class StepContext(Protocol):
 
     async def tool_has_run(self, tool: Step, arguments: dict[str, Any]) -> bool:
         """If so, `run_tool` gives its saved result and adds nothing to the trace."""
+
+    @property
+    def calls(self) -> Calls: ...
 
     async def ask_person(self, question: Question) -> Value:
         """The answer, if there is one. Otherwise the step ends here, and starts again when the answer comes."""

@@ -8,6 +8,8 @@ from designer.definition.document import AgentDefinition
 from designer.llm.types import Model
 from runs.shapes import BatchEstimate
 
+RAN_IN_FULL = "Only a batch takes a sample, and this agent has none, so it ran in full."
+
 
 @dataclass(frozen=True)
 class Spend:

@@ -21,6 +21,7 @@ class RunOptions:
     max_cost: float | None = None
     model: str | None = None  # in place of every step's own
     send: bool = False  # a Debug run carries out its effects
+    called: dict[str, int] | None = None  # the id of the revision that each `agent` setting stands for, at any depth
     today: str = ""  # set as the run starts, in its starter's time zone
 
     def for_another_run(self) -> "RunOptions":

@@ -1,7 +1,7 @@
 // Turns a run's flat events into a tree. It touches no page, and the same events always give the same tree.
 import { counted, duration } from "../../js/formats.js";
 
-const PASSING = new Set(["model.text", "model.status", "progress"]);
+const PASSING = new Set(["model.text", "model.status", "progress", "children.awaited", "children.returned"]);
 const OF_THEIR_PARENT = new Set(["batch.started", "batch.estimate", "question.asked", "question.answered"]);
 // By the status that the run had. Going on after an answer needs no mark, since the Question shows it.
 const RESUMED = {
@@ -100,6 +100,7 @@ export class Tree {
     const at = Date.parse(event.at);
     const [kind, what] = event.type.split(".");
     if (kind === "run") this.#run(what, event, at, before ?? at);
+    else if (kind === "child") this.#child(what, event, at);
     else if (event.type === "model.request") this.#request(event, at);
     else if (event.type === "model.wait") this.#wait(event, at);
     else if (event.type === "model.rejected") this.#rejected(event);
@@ -164,6 +165,11 @@ export class Tree {
       node.end(node.openBar.waiting ? at : before);
       node.status = data.status === "failed" && node.status === "running" ? "failed" : "stopped";
     }
+    for (const node of what === "finished" ? this.nodes.values() : [])
+      if (node.kind === "child" && ["running", "waiting"].includes(node.status)) {
+        node.end(at);
+        node.status = "stopped";
+      }
     if (starting) root.start(at);
   }
 
@@ -196,6 +202,27 @@ export class Tree {
     if (this.stepTypes[node.type]?.hasExits && data.result) node.hint = `took “${data.result.data.path}”`;
     node.reused = data.reused;
     if (node.status === "failed" || node.status === "completed_with_warnings") trouble(node);
+  }
+
+  /** A run that a step called. It has one entry, however often it goes on. */
+  #child(what, event, at) {
+    const { data } = event;
+    const id = `child-${data.run}`;
+    const look = { id, kind: "child", icon: "workflow", name: data.label || data.agent, about: data.agent };
+    const node = this.nodes.get(id) ?? this.#insert(this.#parentOf(event), event, look);
+    node.seqs.push(event.seq);
+    if (what === "started") {
+      Object.assign(node, { status: "running", hint: data.label && data.agent });
+      return node.start(at);
+    }
+    node.end(at);
+    Object.assign(node, { status: data.status, hint: data.error ?? node.hint });
+    if (node.status === "failed" || node.status === "completed_with_warnings") trouble(node);
+    for (let each = node; each; each = each.parent) {
+      each.requests += data.requests;
+      each.tokens += data.tokens;
+      each.cost = each.cost === null || data.cost === null ? null : each.cost + data.cost;
+    }
   }
 
   #skipped(event) {

@@ -1,0 +1,44 @@
+"""A run that waits for the runs that it has called. It counts as running, and holds no worker."""
+
+from datetime import timedelta
+
+from django.db import transaction
+from django.db.models import Q, QuerySet
+from django.utils.timezone import now
+
+from runs.journal.events import ChildrenAwaited
+from runs.journal.trace import append_events
+from runs.models import Call, Run
+from runs.signals import run_parked
+
+_NO_END = timedelta(days=36_500)
+
+
+def has_calls_open(run: Run) -> bool:
+    return run.calls.exclude(state=Call.State.RESTING).exists()
+
+
+def park(run: Run) -> None:
+    """The caller holds the run's row. A command keeps its lease, because it carries the children out."""
+    run.calling = True
+    if run.on_worker:
+        run.holder, run.lease_until = "", now() + _NO_END
+    run.save()
+    append_events(run.pk, ChildrenAwaited().for_run())
+    transaction.on_commit(lambda: run_parked.send_robust(Run, run=run))
+
+
+def retry_calls(run: Run) -> None:
+    """A person has resumed the run, so each child in which something failed tries that again, if it is still wanted."""
+    failed = Q(child__status__in=(Run.Status.FAILED, Run.Status.STOPPED)) | Q(child__results__unfinished=True)
+    run.calls.filter(pk__in=run.calls.filter(failed).values("pk")).update(retry=True, alone=False)
+
+
+def descendants_of(run: Run) -> list[QuerySet[Run]]:
+    """Its children, then theirs, and so on."""
+    generations: list[QuerySet[Run]] = []
+    generation = Run._base_manager.filter(parent=run)
+    while generation.exists():
+        generations.append(generation)
+        generation = Run._base_manager.filter(parent__in=generation.values("pk"))
+    return generations

@@ -1,0 +1,42 @@
+"""`ctx.calls`: how a step has other agents run."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Protocol
+
+from designer.definition.document import AgentDefinition
+from designer.definition.values import Value
+from runs.shapes import Estimate
+from runs.steps.contract.forecasts import Spend
+from runs.steps.contract.results import StepResult
+
+
+@dataclass(frozen=True)
+class Wanted:
+    inputs: dict[str, Value]
+    label: str = ""  # such as "Row 3"
+    subject: str = ""  # by which the call is known again if its inputs change, so that its run sends nothing twice
+
+
+@dataclass(frozen=True)
+class Returned:
+    error: str = ""
+    results: dict[str, StepResult] = field(default_factory=dict)  # of the steps that delivered, by id
+    delivered: list[str] = field(default_factory=list)  # the names of outputs
+    warnings: list[str] = field(default_factory=list)
+    notices: list[str] = field(default_factory=list)
+    unfinished: bool = False  # a resume would try something in it again
+    estimate: Estimate | None = None  # in a rehearsal
+    reusable: Spend = field(default_factory=Spend)  # what it paid for that the whole job will find saved
+
+
+class Calling(Exception):
+    """The step ends here, and starts again when the runs that it asked for have settled."""
+
+
+class Calls(Protocol):
+    async def agent(self, name: str) -> AgentDefinition:
+        """In the revision that it had when the run started, and checked, so that it knows the agents that it calls."""
+
+    async def make(self, name: str, wanted: Sequence[Wanted]) -> list[Returned]:
+        """Ends the step until all have returned. It also passes their Questions on, and the answers back."""
