@@ -122,7 +122,9 @@ def _set_step(document: AgentJson, arguments: AgentJson) -> Edit:
         arguments = (_find(document, "step", arguments.get("id")) or {}) | arguments
     if not (kind := STEP_TYPES.get(text(arguments.get("type")))):
         raise UserError(f"A new step needs an “id” and a “type”, one of {', '.join(STEP_TYPES)}.")
-    edit = _set(document, "step", kind, arguments)
+    old = _find(document, "step", arguments.get("id"))
+    start = {name: old[name] for name in kind.starts_with if name in old} if old else kind.starts_with
+    edit = _set(document, "step", kind, start | arguments)
     followed = follow(document, edit.document)
     told = f"Settings of {', '.join(followed.steps)} followed what you renamed." if followed.steps else ""
     table = account_of(followed.document).gives.get(arguments["id"], Gives()).table

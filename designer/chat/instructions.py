@@ -24,7 +24,7 @@ and say plainly what is left out. Never pass it off on a prompt: a model in a st
 What an agent can't do
 - Query a database, or sign in to a web site. It reaches other systems by `http` and `send_email` steps.
 - Run code, repeat steps in a loop, or remember anything from an earlier run.
-- Make charts, pictures, PDFs or slides, fill in a template, or keep a workbook's formatting and formulas.
+- Make pictures, PDFs or slides, write a Word template, or keep a workbook's formatting and formulas.
 - Start by itself. The user can add a schedule on the agent's page; you can't.
 
 Rules

@@ -149,6 +149,7 @@ class Step(Part):
     reads_values: ClassVar[bool] = False  # whether the input files' date order and total rows change its result
     has_exits: ClassVar[bool] = False  # whether each edge from it names one of its `exits`
     formats: ClassVar[frozenset[Format]] = frozenset()  # the outputs that may come from it
+    starts_with: ClassVar[dict[str, Any]] = {}  # settings for a new step, where the default has to stay as released
 
     id: Identifier
     type: str
@@ -206,6 +207,11 @@ class Step(Part):
     @final
     def is_cell(self, reference: Reference) -> bool:
         return reference.name == ROW and bool(self.goes_through)
+
+    @property
+    def reads_any_value(self) -> bool:
+        """Whether it may use inputs and earlier results that its settings don't name, as a Word template does."""
+        return False
 
     @property
     def takes_sample(self) -> bool:

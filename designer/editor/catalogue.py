@@ -40,4 +40,4 @@ def _summary_settings(kind: type[Step]) -> list[str]:
 def _starter(kind: type[Step]) -> dict[str, Any]:
     """A needed list starts with a row to fill in."""
     editors = {name: hint(field, "editor") for name, field in kind.model_fields.items() if hint(field, "needed")}
-    return {name: _STARTERS[editor] for name, editor in editors.items() if editor in _STARTERS}
+    return {name: _STARTERS[editor] for name, editor in editors.items() if editor in _STARTERS} | kind.starts_with

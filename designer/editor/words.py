@@ -34,6 +34,8 @@ _WORDS = COMPARISONS | {
     "mean": "Average",
     "min": "Smallest",
     "max": "Largest",
+    "by_table": "One for each table",
+    "by_heading": "One for each # heading",
     "auto": "Automatic",
     "dmy": "Day first",
     "mdy": "Month first",

@@ -22,6 +22,8 @@ def is_table(file: StoredFile) -> bool:
 
 def describe(file: StoredFile) -> dict[str, Any]:
     """`type`, `summary` and, if quickly known, `rows`, `columns`, `encoding`, `pages`, `files` or a `problem`."""
+    if sheets := file.metadata.get("report_sheets"):
+        return {"type": file_type_of(file.name), "summary": counted(sheets, "sheet")}
     try:
         if is_archive(file.name):
             facts: dict[str, Any] = {"files": len(member_names(file))}

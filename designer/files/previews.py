@@ -11,6 +11,7 @@ from django.core import signing
 from django.core.paginator import Paginator
 
 from designer.errors import UserError
+from designer.files.chart_layout import charts_of
 from designer.files.describe import is_table
 from designer.files.slow_reading import Reading, document_or_progress
 from designer.files.stored_archives import member_names
@@ -72,8 +73,8 @@ def preview(
     rows: int,
 ) -> dict[str, Any]:
     """The context for designer/files/_contents.html. A table is shown as text when a page or a quote is asked for."""
-    context: dict[str, Any] = {"file": file}
-    if is_table(file) and not (page or quote):
+    context: dict[str, Any] = {"file": file, "charts": [] if quote else charts_of(file)}
+    if is_table(file) and not (page or quote or ("report_sheets" in file.metadata and not settings)):
         try:
             return context | _rows(file, rows_page, rows, settings)
         except UserError as error:

@@ -49,6 +49,7 @@ from runs.steps.contract.scope import Row
 if TYPE_CHECKING:
     from designer.formats.documents import Document, Page
     from designer.formats.tables import Table, WrittenTable
+    from designer.formats.writers.content import Showing
     from designer.llm.client import Client
     from designer.outside.mail import Mailer
     from designer.outside.secrets import Secret
@@ -114,6 +115,10 @@ class RunContext(StepContext):
         inner = copy.copy(self)
         inner.row = row
         return inner
+
+    @property
+    def row_number(self) -> int:
+        return self._row.number if self._row else 0
 
     def result_of(self, step_id: str) -> StepResult | None:
         return self._state.scope.results.get(step_id)
@@ -300,9 +305,10 @@ class RunContext(StepContext):
     def scratch_path(self, suffix: str = "") -> Path:
         return self._state.scratch / f"{os.urandom(8).hex()}{suffix}"
 
-    async def save_file(self, content: Path | bytes, name: str) -> FileRef:
-        owner = self._state.run.owner
-        return await self._keep(lambda: store(content, name, owner=owner, kind=StoredFile.Kind.WORKING))
+    async def save_file(self, content: Path | bytes, name: str, showing: "Showing | None" = None) -> FileRef:
+        owner, kind = self._state.run.owner, StoredFile.Kind.WORKING
+        metadata = showing.to_metadata() if showing else {}
+        return await self._keep(lambda: store(content, name, owner=owner, kind=kind, metadata=metadata))
 
     async def save_table(self, written: "WrittenTable", name: str, types: dict[str, str] | None = None) -> TableRef:
         from designer.files.stored_tables import store_table

@@ -8,7 +8,7 @@ from django.contrib.auth.models import User
 from designer.definition.values import FileRef, TableRef, Value
 from designer.errors import UserError
 from designer.files.library import kept_files
-from designer.files.store import visible_files
+from designer.files.store import local_path, visible_files
 from designer.files.stored_archives import members_of
 from designer.formats.archives import is_archive
 from designer.models import StoredFile
@@ -60,6 +60,9 @@ class FileAccess:
             except UserError:  # whoever reads it warns of it, and the other documents are still of use
                 found.append(file.ref)
         return found
+
+    def read_bytes(self, file: FileRef) -> bytes:
+        return local_path(file.sha256).read_bytes()
 
     def open_table(self, file: FileRef) -> "Table":
         from designer.files.stored_tables import open_table

@@ -66,6 +66,7 @@ def step_key(state: RunState, step: Step, feedback: list[Feedback]) -> str:
         [item.comment for item in feedback],
         reviewed and [reviewed.text, reviewed.files, reviewed.table],
         *(conventions_of(agent, state.scope.look_up).items() if step.reads_values else ()),
+        *(state.scope.everything(agent.upstream(each.id)) for each in steps if each.reads_any_value),
     )
 
 

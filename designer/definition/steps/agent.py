@@ -5,6 +5,7 @@ from designer.definition.account import Survey
 from designer.definition.base import ModelStep, Problem, setting
 from designer.definition.columns import Column, repeated_names
 from designer.definition.shapes import Gives
+from designer.definition.steps.write_file import Sheets, sheets_setting
 
 _BUILT_IN_PARTS = ["text", "file", "table"]
 
@@ -29,6 +30,7 @@ class AgentStep(ModelStep):
     instructions: str = setting("", "Instructions", "Its role and standing rules.", references=True, editor="prompt")
     fields: list[Column] = setting([], "Fields", "Typed values for later steps to use.", editor="columns")
     max_turns: int = setting(10, "Most turns", "The step fails if it needs more replies.", advanced=True, ge=1, le=200)
+    sheets: Sheets = sheets_setting()
 
     @property
     def field_names(self) -> list[str]:

@@ -13,6 +13,7 @@ from designer.editor.catalogue import BLANK_RULE
 from designer.editor.drafts import kind_of, objects, strings, text, title_of
 from designer.editor.panel.calling import agent_inputs, agent_picker
 from designer.editor.panel.controls import Control, Option, choosing
+from designer.editor.panel.deliverables import content_control, template_control
 from designer.editor.panel.requests import preview_of
 from designer.editor.panel.surroundings import Surroundings, choices_of
 from designer.editor.words import COMPARISONS, word_for
@@ -85,6 +86,10 @@ class Form:
                 saved = Credential.objects.usable_by(self.around.user)
                 options = [Option("", "None"), *(Option(each.name, f"{each.name} ({each.hosts})") for each in saved)]
                 return choosing(control, options, "credential")
+            case "content":
+                return content_control(control, self.around)
+            case "template":
+                return template_control(control, self.around)
             case "model":
                 return replace(control, suggestions=model_choices(), placeholder="The default model")
             case "column_names":

@@ -6,7 +6,8 @@ A cell that came from a workbook goes back with the value, number format and lin
 import re
 import tempfile
 import unicodedata
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import date
 from functools import cache
@@ -41,6 +42,7 @@ class Sheet:
     rows: Iterable[Sequence[str]]
     types: Mapping[str, str] = field(default_factory=dict)
     decimal_comma: bool = False
+    source: str = ""  # the id of the file that it was read from, by which a chart finds it
 
 
 def write_xlsx(
@@ -55,22 +57,36 @@ def write_xlsx(
 
 
 def write_workbook(path: Path, sheets: Iterable[Sheet]) -> None:
-    """Sheet names are made valid and distinct."""
+    with new_workbook(path) as book:
+        for sheet in sheets:
+            fill_sheet(book.add_sheet(sheet.name), measure(sheet), book.style)
+
+
+class Book:
+    def __init__(self, file: Any) -> None:
+        self.file = file
+        self.style = cache(lambda **properties: file.add_format({"valign": "top"} | properties))
+        self._taken = {"history"}  # Excel keeps this name for itself
+
+    def add_sheet(self, name: str) -> Any:
+        """The name is made valid and distinct. Rows must be written from the top down."""
+        return self.file.add_worksheet(_sheet_name(name, self._taken))
+
+
+@contextmanager
+def new_workbook(path: Path) -> Iterator[Book]:
     from xlsxwriter import Workbook
     from xlsxwriter.exceptions import FileCreateError
 
     with tempfile.TemporaryDirectory() as scratch:
-        book = Workbook(path, {"constant_memory": True, "tmpdir": scratch, "use_zip64": True})
-        style = cache(lambda **properties: book.add_format({"valign": "top"} | properties))
-        taken = {"history"}  # Excel keeps this name for itself
+        file = Workbook(path, {"constant_memory": True, "tmpdir": scratch, "use_zip64": True})
         try:
-            for sheet in sheets:
-                _fill(book.add_worksheet(_sheet_name(sheet.name, taken)), sheet, style)
-            book.close()
+            yield Book(file)
+            file.close()
         except FileCreateError as error:
             raise error.args[0] from None  # the OSError behind it, such as a full disk
         finally:
-            for page in book.worksheets():
+            for page in file.worksheets():
                 page.row_data_fh.close()
 
 
@@ -90,27 +106,66 @@ def _shortened(name: str, length: int) -> str:
     return name.encode("utf-16-le")[: 2 * length].decode("utf-16-le", errors="ignore")
 
 
-def _fill(page: Any, sheet: Sheet, style: Callable[..., Any]) -> None:
+@dataclass(frozen=True)
+class Measured:
+    """A table, with what its first rows say of each column."""
+
+    sheet: Sheet
+    sample: list[Sequence[str]]
+    rest: Iterator[Sequence[str]]
+    typed: list[bool]
+    widths: list[int]
+
+    def numbers(self, column: int) -> list[object]:
+        """The values that the first rows will have in the workbook."""
+
+        def value(cell: str) -> object:
+            if isinstance(cell, StoredCell):
+                return cell.value
+            typed = self.typed[column] and _typed(cell, self.sheet.decimal_comma)
+            return typed[0] if typed else cell or None
+
+        return [value(row[column]) for row in self.sample]
+
+
+def measure(sheet: Sheet) -> Measured:
     if len(sheet.header) > _MAX_COLUMNS:
         raise _too_big(f"The table has more than {_MAX_COLUMNS:,} columns")
     rows = iter(sheet.rows)
     sample = list(islice(rows, _SAMPLE_ROWS))
-    text, wrapped = style(num_format="@"), style(text_wrap=True)
     typed, widths = [], []
     for column, name in enumerate(sheet.header):
         cells = [row[column] for row in sample if column < len(row) and row[column]]
         typed.append(_holds_values(cells, sheet.types.get(name), sheet.decimal_comma))
         # The header leaves room for its filter button.
         widths.append(min(_WIDEST, max(8, _width(name) + 5, *(_width(shown(cell)) + 3 for cell in cells))))
-        page.set_column(column, column, widths[-1])
-        side = {"align": "right", "indent": 2} if cells and typed[-1] else {}
-        _write_text(page, 0, column, name, style(bold=True, bg_color="#EEF1F5", bottom=1, text_wrap=True, **side))
+    return Measured(sheet, sample, rows, typed, widths)
+
+
+def fill_sheet(page: Any, table: Measured, style: Callable[..., Any]) -> None:
+    """With one table, whose header stays in view and has filters."""
+    for column, width in enumerate(table.widths):
+        page.set_column(column, column, width)
     page.freeze_panes(1, 0)
-    _set_up_printing(page, sum(widths))
-    number = 0
-    for number, row in enumerate(chain(sample, rows), 1):
+    page.repeat_rows(0)
+    set_up_printing(page, sum(table.widths))
+    last = write_table(page, table, style)
+    if table.widths:
+        page.autofilter(0, 0, last, len(table.widths) - 1)
+
+
+def write_table(page: Any, table: Measured, style: Callable[..., Any], top: int = 0) -> int:
+    """Gives the number of its last row."""
+    sheet, typed = table.sheet, table.typed
+    text, wrapped = style(num_format="@"), style(text_wrap=True)
+    for column, name in enumerate(sheet.header):
+        holds_values = typed[column] and any(column < len(row) and row[column] for row in table.sample)
+        side = {"align": "right", "indent": 2} if holds_values else {}
+        write_text(page, top, column, name, style(bold=True, bg_color="#EEF1F5", bottom=1, text_wrap=True, **side))
+    number = top
+    for number, row in enumerate(chain(table.sample, table.rest), top + 1):
         if number >= _MAX_ROWS:
-            raise _too_big(f"The table has more than {_MAX_ROWS - 1:,} rows")
+            raise _too_big(f"The table has more than {_MAX_ROWS - 1 - top:,} rows")
         if number <= _FITTED_ROWS and (lines := max(map(_lines, row), default=1)) > 1:
             page.set_row(number, _LINE_POINTS * min(lines, _MOST_LINES))
         for column, cell in enumerate(row):
@@ -121,15 +176,13 @@ def _fill(page: Any, sheet: Sheet, style: Callable[..., Any]) -> None:
             elif column < len(typed) and typed[column] and (value := _typed(cell, sheet.decimal_comma)):
                 page.write(number, column, value[0], style(num_format=value[1], align="right", indent=2))
             else:
-                _write_text(page, number, column, cell, wrapped if len(cell) > _WIDEST / 2 or "\n" in cell else text)
-    if sheet.header:
-        page.autofilter(0, 0, number, len(sheet.header) - 1)
+                write_text(page, number, column, cell, wrapped if len(cell) > _WIDEST / 2 or "\n" in cell else text)
+    return number
 
 
-def _set_up_printing(page: Any, width: int) -> None:
+def set_up_printing(page: Any, width: int) -> None:
     """A row stays on one sheet of paper, unless the print would be too small to read."""
     page.set_paper(9)  # A4, as Word files are
-    page.repeat_rows(0)
     if width > _PORTRAIT_WIDTH:
         page.set_landscape()
     if width <= _WIDEST_SHRUNK:
@@ -143,7 +196,7 @@ def _write_original(page: Any, row: int, column: int, cell: StoredCell, style: C
         page.write_url(row, column, address)  # the cell itself is written over below
         look |= {"font_color": "#0563C1", "underline": 1}
     if cell.kind == "text":
-        _write_text(page, row, column, cell, style(**look))
+        write_text(page, row, column, cell, style(**look))
         return
     if cell.kind == "boolean":
         look["num_format"] = _BOOLEAN_FORMAT
@@ -152,7 +205,9 @@ def _write_original(page: Any, row: int, column: int, cell: StoredCell, style: C
     page.write(row, column, cell.value, style(align="right", indent=2, **look))
 
 
-def _write_text(page: Any, row: int, column: int, cell: str, style: Any) -> None:
+def write_text(page: Any, row: int, column: int, cell: str, style: Any) -> None:
+    if row >= _MAX_ROWS:
+        raise _too_big(f"The sheet has more than {_MAX_ROWS:,} rows")
     if len(cell) > _MAX_CELL:
         raise _too_big(f"Row {row:,}, column {column + 1} has more than {_MAX_CELL:,} characters")
     cell = cell.encode(errors="replace").decode()

@@ -4,13 +4,14 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import groupby
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 from markdown_it.rules_block.table import escapedSplit
 from markdown_it.tree import SyntaxTreeNode
 
 from designer.errors import UserError
 from designer.formats import markdown
+from designer.formats.charts.figures import Chart
 from designer.formats.citations import Citation, citations_in, known_sources, replace_citations, without_citations
 from designer.formats.tables import Sheet
 
@@ -22,22 +23,34 @@ class Plain:
     text: str
 
 
+@dataclass(frozen=True)
+class Showing:
+    """What the preview of a written file needs to know, and can't tell from the file."""
+
+    charts: list[Chart]
+    report_sheets: int = 0  # how many a workbook has, if it is a report and so is not shown as one table
+
+    def to_metadata(self) -> dict[str, Any]:
+        known = {"charts": [chart.to_json() for chart in self.charts], "report_sheets": self.report_sheets}
+        return {name: value for name, value in known.items() if value}
+
+
 # Bare text is Markdown.
-Content: TypeAlias = list[str | Plain | Sheet]
+Content: TypeAlias = list[str | Plain | Sheet | Chart]
 
 
-def passages(content: Content, *, escaped: bool = True) -> list[str | Sheet]:
-    """The tables, and the text between them."""
-    found: list[str | Sheet] = []
-    for is_table, pieces in groupby(content, lambda piece: isinstance(piece, Sheet)):
-        if is_table:
-            found += [piece for piece in pieces if isinstance(piece, Sheet)]
+def passages(content: Content, *, escaped: bool = True) -> list[str | Sheet | Chart]:
+    """The tables and charts, and the text between them."""
+    found: list[str | Sheet | Chart] = []
+    for is_text, pieces in groupby(content, lambda piece: isinstance(piece, str | Plain)):
+        if not is_text:
+            found += [piece for piece in pieces if isinstance(piece, Sheet | Chart)]
         elif (text := "".join(_as_markdown(pieces, escaped))).strip():
             found.append(text)
     return found
 
 
-def _as_markdown(pieces: Iterable[str | Plain | Sheet], escaped: bool) -> Iterator[str]:
+def _as_markdown(pieces: Iterable[str | Plain | Sheet | Chart], escaped: bool) -> Iterator[str]:
     fenced, line = False, ""
     for piece in pieces:
         if isinstance(piece, str):
@@ -61,16 +74,16 @@ def number_citations(content: Content) -> tuple[Content, list[Citation]]:
     return numbered, sorted(sources, key=lambda source: source.rank)
 
 
-def blocks(content: Content) -> list[SyntaxTreeNode | Sheet]:
-    found: list[SyntaxTreeNode | Sheet] = []
+def blocks(content: Content) -> list[SyntaxTreeNode | Sheet | Chart]:
+    found: list[SyntaxTreeNode | Sheet | Chart] = []
     for passage in passages(content):
-        if isinstance(passage, Sheet):
+        if not isinstance(passage, str):
             found.append(passage)
         else:
             tree = SyntaxTreeNode(markdown.parse(passage))
             _refuse_lost_cells(tree, passage)
             found += tree.children
-    if not any(isinstance(block, Sheet) or text_of(block).strip() for block in found):
+    if not any(isinstance(block, Sheet | Chart) or text_of(block).strip() for block in found):
         raise UserError("The file would be empty, because the content has no words or tables.")
     return found
 

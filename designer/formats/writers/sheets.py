@@ -3,34 +3,64 @@
 import csv
 import io
 import re
-from dataclasses import replace
 from pathlib import Path
 
+from markdown_it.tree import SyntaxTreeNode
+
 from designer.errors import UserError
-from designer.formats.tables import Sheet, TableInfo, TableWriter, WrittenTable, column_labels, write_workbook
+from designer.formats.charts.block import NO_CHARTS_IN_CSV
+from designer.formats.charts.figures import Chart
+from designer.formats.tables import Sheet, TableInfo, TableWriter, WrittenTable, column_labels
 from designer.formats.writers.content import Content, blocks, number_citations, passages, rows_of, text_of
+from designer.formats.writers.workbook import Page, Words, write_pages
 
 _FENCED = re.compile(r"\s*```\w*\r?\n(.*?)\r?\n```\s*", re.DOTALL)
 
 
-def write_excel(path: Path, content: Content) -> None:
-    """A sheet for each table, named by the heading above it, and one for any other text."""
-    tables, notes = _tables_and_notes(content)
-    if not tables:
+def write_excel(path: Path, content: Content, *, by_heading: bool = False) -> int:
+    """`by_heading` starts a sheet at each `#` heading, if there is one. Otherwise each table and chart has its own.
+
+    Gives the number of sheets if the first is laid out as a report, and 0 if it is a plain table.
+    """
+    items = _items(content)
+    has_headings = any(isinstance(item, Words) and item.level == 1 for item in items)
+    pages = _by_heading(items) if by_heading and has_headings else _by_table(items, content)
+    write_pages(path, pages)
+    return 0 if [type(item) for item in pages[0].items] == [Sheet] else len(pages)
+
+
+def _by_heading(items: list[Words | Sheet | Chart]) -> list[Page]:
+    first = items[0]
+    pages = [] if isinstance(first, Words) and first.level == 1 else [Page(_name_of(first))]
+    for item in items:
+        if isinstance(item, Words) and item.level == 1:
+            pages.append(Page(item.text))
+        else:
+            pages[-1].items.append(item)
+    return pages
+
+
+def _by_table(items: list[Words | Sheet | Chart], content: Content) -> list[Page]:
+    """A sheet is named by the heading above its table, and any other text goes on a last one."""
+    pages, notes = _pages_and_notes(items)
+    if not pages:
         try:
             table, _ = _delimited(content)
             if len(table.header) > 1 and table.rows:
-                tables, notes = [table], []
+                return [Page(table.name, [table])]
         except UserError:
             pass  # prose, which goes among the notes
     if notes:
-        tables.append(Sheet("Notes", ["Notes"], [[note] for note in notes], {"Notes": "text"}))
-    write_workbook(path, tables)
+        pages.append(Page("Notes", [Sheet("Notes", ["Notes"], [[note] for note in notes], {"Notes": "text"})]))
+    return pages
 
 
 def write_csv(path: Path, content: Content) -> tuple[WrittenTable, dict[str, str], list[str]]:
     """The one table, its known column types, and the text around it, which a CSV file has no place for."""
-    tables, notes = _tables_and_notes(content)
+    if any(isinstance(piece, Chart) for piece in content):
+        raise UserError(NO_CHARTS_IN_CSV)
+    pages, notes = _pages_and_notes(_items(content))
+    tables = [item for page in pages for item in page.items if isinstance(item, Sheet)]
     if len(tables) > 1:
         raise UserError(f"A CSV file holds one table, but the content has {len(tables)}. Use .xlsx for them.")
     if tables:
@@ -47,25 +77,35 @@ def write_csv(path: Path, content: Content) -> tuple[WrittenTable, dict[str, str
         return writer.finish(), dict(table.types), notes
 
 
-def _tables_and_notes(content: Content) -> tuple[list[Sheet], list[str]]:
+def _items(content: Content) -> list[Words | Sheet | Chart]:
     content, sources = number_citations(content)
-    tables: list[Sheet] = []
+    items = [_item(block) if isinstance(block, SyntaxTreeNode) else block for block in blocks(content)]
+    return [*items, *(Words(f"[{source.rank}] {source.name}") for source in sources)]
+
+
+def _item(block: SyntaxTreeNode) -> Words | Sheet:
+    if block.type == "table":
+        header, *rows = ([text_of(cell) for cell in row] for row in rows_of(block))
+        return Sheet("Table", header, rows)
+    text = text_of(block)
+    return Words(text, int(block.tag[1]) if block.type == "heading" and text else 0)
+
+
+def _pages_and_notes(items: list[Words | Sheet | Chart]) -> tuple[list[Page], list[str]]:
+    pages: list[Page] = []
     notes: list[str] = []
     after_heading = False
-    for block in blocks(content):
-        if isinstance(block, Sheet):
-            table = block
-        elif block.type == "table":
-            header, *rows = ([text_of(cell) for cell in row] for row in rows_of(block))
-            table = Sheet("Table", header, rows)
+    for item in items:
+        if isinstance(item, Words):
+            notes += [item.text] if item.text else []
         else:
-            text = text_of(block)
-            after_heading = block.type == "heading" and bool(text)
-            notes += [text] if text else []
-            continue
-        tables.append(replace(table, name=notes.pop()) if after_heading else table)
-        after_heading = False
-    return tables, notes + [f"[{source.rank}] {source.name}" for source in sources]
+            pages.append(Page(notes.pop() if after_heading else _name_of(item), [item]))
+        after_heading = isinstance(item, Words) and item.level > 0
+    return pages, notes
+
+
+def _name_of(item: Words | Sheet | Chart) -> str:
+    return item.name if isinstance(item, Sheet) else item.title if isinstance(item, Chart) else "Notes"
 
 
 def _delimited(content: Content) -> tuple[Sheet, str]:

@@ -5,6 +5,7 @@ from itertools import chain, islice
 from pathlib import Path
 
 from designer.formats import markdown
+from designer.formats.charts.figures import Chart
 from designer.formats.citations import Citation, replace_citations
 from designer.formats.tables import Sheet
 from designer.formats.writers.content import Content, number_citations, passages
@@ -24,13 +25,17 @@ def write_text(path: Path, content: Content) -> None:
     _write(path, passages(content, escaped=False), _aligned_table, listed and f"Sources{listed}\n")
 
 
-def _write(path: Path, parts: list[str | Sheet], lines_of: Callable[[Sheet], Iterator[str]], sources: str) -> None:
+def _write(
+    path: Path, parts: list[str | Sheet | Chart], lines_of: Callable[[Sheet], Iterator[str]], sources: str
+) -> None:
     if sources:
         parts = [*parts, sources]
     with path.open("w", encoding="utf-8", errors="replace", newline="") as file:
         for index, part in enumerate(parts):
             file.write("\n" if index else "")
-            if isinstance(part, Sheet):
+            if isinstance(part, Chart):
+                file.writelines(f"{line}\n" for line in (part.title, "", *lines_of(part.as_sheet())))
+            elif isinstance(part, Sheet):
                 file.writelines(f"{line}\n" for line in lines_of(part))
             else:
                 text = replace_citations(part, _number) if sources else part

@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import count, islice
 from pathlib import Path
+from typing import Any
 from xml.sax.saxutils import escape
 
 from docx.enum.section import WD_ORIENT
@@ -15,6 +16,8 @@ from docx.opc.constants import RELATIONSHIP_TYPE
 from markdown_it.tree import SyntaxTreeNode
 
 from designer.errors import UserError
+from designer.formats import markdown
+from designer.formats.charts.figures import Chart
 from designer.formats.citations import Citation, Footnote, Quoted, citations_in, replace_citations
 from designer.formats.documents import page_ranges
 from designer.formats.tables import Sheet, parse_number
@@ -22,8 +25,8 @@ from designer.formats.writers.content import Content, blocks, number_citations, 
 from designer.formats.writers.word_footnotes import BETWEEN_REFERENCES, OWN_NUMBER, add_footnotes, reference
 from designer.formats.writers.word_styles import LIST_INDENT, element, new_document, new_numbering
 
-_NOT_IN_XML = re.compile("[\x00-\x08\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
-_LINE_END = re.compile("\r\n|[\n\r\x0b\x0c]")
+NOT_IN_XML = re.compile("[\x00-\x08\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
+LINE_END = re.compile("\r\n|[\n\r\x0b\x0c]")
 _MOST_COLUMNS, _MOST_CELLS = 63, 100_000
 _MOST_UPRIGHT_COLUMNS = 7
 _LINE_CHARACTERS = (80, 120)  # upright, and landscape
@@ -52,7 +55,7 @@ class _Cell:
 def write_word(path: Path, content: Content, footnotes: Sequence[Footnote] = ()) -> None:
     """`footnotes` has the quotes of each citation, in order. Without them a footnote names only the document."""
     content, sources = number_citations(content)
-    writer = _Writer(footnotes)
+    writer = _Writer(new_document(), footnotes)
     body = [xml for block in blocks(_numbered_in_order(content)) for xml in writer.block(block)]
     if writer.notes:
         add_footnotes(writer.document, writer.notes)
@@ -71,6 +74,17 @@ def write_word(path: Path, content: Content, footnotes: Sequence[Footnote] = ())
     writer.document.save(str(path))
 
 
+def body_xml(document: Any, content: Content) -> list[str]:
+    """Paragraphs and tables for a document that has a body already. A citation is the name of its document."""
+    writer = _Writer(document, ())
+    named: Content = [cited_by_name(piece) if isinstance(piece, str) else piece for piece in content]
+    return [xml for block in blocks(named) for xml in writer.block(block)]
+
+
+def cited_by_name(text: str) -> str:
+    return replace_citations(text, lambda cited: markdown.escape(f"[{cited.name}]"))
+
+
 def _numbered_in_order(content: Content) -> Content:
     """Each tag's number becomes its place among the tags, by which it finds its footnote after parsing."""
     places = count(1)
@@ -83,14 +97,19 @@ def _numbered_in_order(content: Content) -> Content:
 
 
 class _Writer:
-    def __init__(self, footnotes: Sequence[Footnote]) -> None:
-        self.document = new_document()
+    def __init__(self, document: Any, footnotes: Sequence[Footnote]) -> None:
+        self.document = document
         self.most_columns = 0
         self._footnotes = dict(enumerate(footnotes, 1))
         self.notes: list[str] = []
         self.listed_at_the_end: dict[str, tuple[Quoted, ...]] = {}
 
-    def block(self, node: SyntaxTreeNode | Sheet, style: str = "Normal", depth: int = 0) -> Iterator[str]:
+    def block(self, node: SyntaxTreeNode | Sheet | Chart, style: str = "Normal", depth: int = 0) -> Iterator[str]:
+        if isinstance(node, Chart):
+            from designer.formats.writers.word_charts import chart_run
+
+            yield _paragraph(chart_run(self.document, node), "Normal")
+            return
         if isinstance(node, Sheet):
             rows = [node.header, *islice(node.rows, _MOST_CELLS // len(node.header) + 1)]
             yield from self._table([[_Cell(cell, _run(cell)) for cell in row] for row in rows], node.decimal_comma)
@@ -99,7 +118,7 @@ class _Writer:
         match node.type:
             case "heading":
                 properties = self.document.core_properties
-                properties.title = properties.title or _NOT_IN_XML.sub("", " ".join(text_of(node).split()))[:255]
+                properties.title = properties.title or NOT_IN_XML.sub("", " ".join(text_of(node).split()))[:255]
                 yield _paragraph(self._runs(node), f"Heading{node.tag[1]}")
             case "bullet_list" | "ordered_list":
                 yield from self._list(node, depth)
@@ -225,8 +244,8 @@ def _run(text: str, look: _Look = _USUAL) -> str:
     if not text:
         return ""
     opening = '<w:t xml:space="preserve">'
-    written = escape(_NOT_IN_XML.sub("\ufffd", text)).replace("\t", f"</w:t><w:tab/>{opening}")
-    written = _LINE_END.sub(f"</w:t><w:br/>{opening}", written)
+    written = escape(NOT_IN_XML.sub("\ufffd", text)).replace("\t", f"</w:t><w:tab/>{opening}")
+    written = LINE_END.sub(f"</w:t><w:br/>{opening}", written)
     properties = f'<w:rStyle w:val="{look.style}"/>' if look.style else ""
     properties += "<w:b/>" * look.bold + "<w:i/>" * look.italic + "<w:strike/>" * look.struck
     return f"<w:r>{properties and f'<w:rPr>{properties}</w:rPr>'}{opening}{written}</w:t></w:r>"

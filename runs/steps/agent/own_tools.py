@@ -3,8 +3,10 @@
 import json
 import re
 from collections.abc import Awaitable, Callable
+from dataclasses import replace
 from typing import Any, NamedTuple
 
+from designer.definition.steps.write_file import SHEET_RULES, Sheets
 from designer.definition.values import FileRef, TableRef
 from designer.errors import UserError
 from designer.formats.names import name_part
@@ -13,8 +15,9 @@ from designer.llm.replies import read_json
 from designer.llm.types import Json, Tool
 from runs.steps.agent.work import Work
 from runs.steps.contract.context import StepContext
+from runs.steps.file_content import model_content
 from runs.steps.typed_values import cell_text, strict_object
-from runs.steps.write_file import model_content, save
+from runs.steps.write_file import save
 
 _EXTENSION = re.compile(r"\.[A-Za-z]\w{0,8}$")
 _TEXT: Json = {"type": "string"}
@@ -33,7 +36,7 @@ async def _save_file(ctx: StepContext, work: Work, arguments: Json) -> tuple[Fil
         name = f"{name_part(name) or 'document'}.docx"
     named = {alias: work.handles[file_id] for alias, file_id in work.aliases.items()}
     tables = work.handles | {alias: handle for alias, handle in named.items() if isinstance(handle, TableRef)}
-    file = await save(ctx, name, await model_content(ctx, content, tables))
+    file = await save(ctx, name, await model_content(ctx, content, tables), work.sheets)
     return file, f"Saved {file.name} (id {file.id})."
 
 
@@ -59,7 +62,8 @@ OWN_TOOLS = {
             "save_file",
             "Save a file for the user. The name ends in .docx, .xlsx, .csv, .md or .txt. The content is Markdown. "
             "To include an existing table, write its id in double braces on a line of its own: never retype it. "
-            "In .xlsx, each table becomes a sheet, named by the heading above it. There are no charts or pictures.",
+            'A fenced block tagged chart draws one: {"type": "bar", "table": ID, "x": COLUMN, "y": [COLUMN]}, with '
+            "bar, line or pie. There are no pictures.",
             {"name": _TEXT, "content": _TEXT},
             _save_file,
         ),
@@ -78,6 +82,11 @@ OWN_TOOLS = {
         ),
     )
 }
+
+
+def own_tools(sheets: Sheets) -> list[Tool]:
+    save_file, *others = (own.tool for own in OWN_TOOLS.values())
+    return [replace(save_file, description=f"{save_file.description} In .xlsx, {SHEET_RULES[sheets]}."), *others]
 
 
 def _as_text(arguments: Json, name: str) -> str:

@@ -9,7 +9,7 @@ from designer.definition.values import FileRef, TableRef, decode, encode, files_
 from designer.errors import UserError
 from designer.llm.replies import read_json
 from designer.llm.types import Json, Tool, ToolCall
-from runs.steps.agent.own_tools import OWN_TOOLS
+from runs.steps.agent.own_tools import OWN_TOOLS, own_tools
 from runs.steps.agent.tool_nodes import describe_result, describe_tool
 from runs.steps.agent.work import Work, open_file_settings
 from runs.steps.contract.context import StepContext
@@ -36,7 +36,7 @@ class Toolbox:
                     raise UserError(f"Two tools are named “{tool.name}”. Give “{node.label}” another reference name.")
                 toolbox.nodes[tool.name] = node
                 toolbox.offered += (tool,)
-        toolbox.offered += tuple(own.tool for own in OWN_TOOLS.values())
+        toolbox.offered += tuple(own_tools(step.sheets))
         return toolbox
 
     async def call(self, call: ToolCall, *, title: str, key: str, cut_off: bool) -> str:

@@ -8,6 +8,7 @@ from designer.definition.base import Format, Step
 from designer.definition.document import Output
 from designer.definition.references import Reference, references_in
 from designer.definition.steps.agent import AgentStep
+from designer.definition.steps.write_file import Sheets
 from designer.definition.values import FileRef, TableRef, Value, files_in
 from designer.errors import UserError
 from runs.steps.agent.sources import Sources
@@ -21,6 +22,7 @@ _MOST_LISTED_DOCUMENTS = 50
 @dataclass
 class Work:
     outputs: list[Output]
+    sheets: Sheets = "by_table"
     handles: dict[str, FileRef | TableRef] = field(default_factory=dict)  # what the model may point at, by file id
     aliases: dict[str, str] = field(default_factory=dict)  # file ids by the name of the input or step that gave them
     groups: dict[str, list[str]] = field(default_factory=dict)  # the same, for those that gave a list of files
@@ -33,7 +35,7 @@ class Work:
 
     @classmethod
     async def begin(cls, step: AgentStep, ctx: StepContext) -> "Work":
-        work = cls(ctx.agent.outputs_from(step.id))
+        work = cls(ctx.agent.outputs_from(step.id), step.sheets)
         for reference in references_of(step):
             work.offer(ctx.look_up(reference), reference.name)
             if result := ctx.result_of(reference.name):

@@ -27,6 +27,7 @@ from runs.steps.contract.scope import Row
 if TYPE_CHECKING:
     from designer.formats.documents import Document, Page
     from designer.formats.tables import Table, WrittenTable
+    from designer.formats.writers.content import Showing
     from designer.outside.mail import Mailer
     from designer.outside.secrets import Secret
 
@@ -59,6 +60,10 @@ class StepContext(Protocol):
 
     def for_row(self, row: Row) -> "StepContext":
         """One in which `{{row.COLUMN}}` is that row's cell. Runners get it from `for_each_row`."""
+
+    @property
+    def row_number(self) -> int:
+        """Of that row, from 1. It is 0 outside `for_row`."""
 
     def result_of(self, step_id: str) -> StepResult | None: ...
 
@@ -156,7 +161,7 @@ class StepContext(Protocol):
     def scratch_path(self, suffix: str = "") -> Path:
         """A new path in a folder that is removed when the run settles."""
 
-    async def save_file(self, content: Path | bytes, name: str) -> FileRef: ...
+    async def save_file(self, content: Path | bytes, name: str, showing: "Showing | None" = None) -> FileRef: ...
 
     async def save_table(self, written: "WrittenTable", name: str, types: dict[str, str] | None = None) -> TableRef: ...
 

@@ -23,6 +23,8 @@ class Files(Protocol):
 
     def kept_documents(self, *, made_by_agents: bool = True) -> list[FileRef]: ...
 
+    def read_bytes(self, file: FileRef) -> bytes: ...
+
     def open_table(self, file: FileRef) -> "Table": ...
 
 
@@ -50,6 +52,9 @@ class Ahead(Protocol):
 
     def value(self, template: Any) -> Value:
         """As StepContext.value, but None for what depends on a step."""
+
+    def table(self, template: str) -> "Table | None":
+        """The one table that a setting is known to stand for."""
 
     def target(self, step: Step) -> Target:
         """The model that the step will use."""

@@ -38,6 +38,12 @@ class Scope:
             value = result.data | {"text": result.text, "file": file, "table": result.table}
         return _pick(value, reference.part)
 
+    def everything(self, steps: set[str]) -> list[object]:
+        """All that a reference could stand for, after these steps."""
+        results = ((step, self.results[step]) for step in sorted(steps) if step in self.results)
+        given = [(step, each.text, each.answer, each.files, each.table, each.data) for step, each in results]
+        return [sorted(self.inputs.items()), self.today, given]
+
     def used_by(self, *steps: Step) -> dict[str, Value]:
         """The steps' resolved inputs, by reference."""
         used = [(step, found) for step in steps for _, text in step.templates() for found in references_in(text)]

@@ -1,6 +1,7 @@
 // The editor's entry. Each module listens for what concerns it; the store and the selection join them.
 import "./actions.js";
 import "./commands.js";
+import "./deliverables.js";
 import { recover } from "./recovery.js";
 import "./references.js";
 import "./requests.js";
