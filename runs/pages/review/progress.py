@@ -1,11 +1,13 @@
 """A review that is under way: the table's rows, and what has been decided and edited so far."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path, PurePosixPath
 from tempfile import TemporaryDirectory
 
 from django.contrib.auth.models import User
+from django.db.models import Max
 
 from designer.definition.values import fingerprint
 from designer.errors import Conflict, UserError
@@ -45,19 +47,22 @@ class Progress:
         return list(self.table.rows())
 
     def rows(self) -> list[Row]:
-        marks = {mark.number: mark for mark in self._marks.all()}
-        numbers = sorted(marks.keys() | range(1, len(self._originals) + 1))
-        return [self._row(number, marks.get(number)) for number in numbers]
+        decisions = dict(self._marks.values_list("number", "decision"))
+        edits = dict(self._marks.exclude(edits={}).values_list("number", "edits"))
+        return [self._row(number, decisions.get(number, ""), edits.get(number, {})) for number in self._numbers()]
 
-    def _row(self, number: int, mark: RowMark | None) -> Row:
+    def _numbers(self) -> range:
+        return range(1, max(self.table.info.rows, self._marks.aggregate(last=Max("number"))["last"] or 0) + 1)
+
+    def _row(self, number: int, decision: str, edits: dict[str, str]) -> Row:
         before = self._originals[number - 1] if number <= len(self._originals) else None
         cells = before or [""] * len(self.columns)
-        if mark and mark.edits:
-            cells = [mark.edits.get(column["name"], cell) for column, cell in zip(self.columns, cells, strict=True)]
-        return Row(number, before, cells, mark.decision if mark else "")
+        if edits:
+            cells = [edits.get(column["name"], cell) for column, cell in zip(self.columns, cells, strict=True)]
+        return Row(number, before, cells, decision)
 
-    def decide(self, decisions: dict[int, str]) -> None:
-        present = {row.number for row in self.rows()}
+    def decide(self, decisions: Mapping[int, str]) -> None:
+        present = self._numbers()
         marks = [self._mark(number, decision=decision) for number, decision in decisions.items() if number in present]
         RowMark.objects.bulk_create(
             marks, 500, update_conflicts=True, update_fields=["decision"], unique_fields=["run", "key", "number"]
@@ -68,13 +73,13 @@ class Progress:
 
     def edit(self, number: int, at: int, text: str, was: str) -> None:
         """`was` is what the reviewer saw in the cell, which someone else may have changed since."""
-        row = next((row for row in self.rows() if row.number == number), None)
-        if row is None or at >= len(self.columns) or not self.columns[at]["editable"]:
+        if number not in self._numbers() or at >= len(self.columns) or not self.columns[at]["editable"]:
             raise UserError("That cell can't be edited.")
+        mark = self._marks.filter(number=number).first() or self._mark(number)
+        row = self._row(number, mark.decision, mark.edits)
         if was != row.cells[at] != text:
             raise Conflict(f"This cell has become “{clipped(row.cells[at], 200)}” meanwhile. Save again to replace it.")
         column, before = self.columns[at], row.before[at] if row.before else ""
-        mark = self._marks.filter(number=number).first() or self._mark(number)
         if text == before:
             mark.edits.pop(column["name"], None)
         else:
@@ -84,9 +89,9 @@ class Progress:
     def add_row(self) -> None:
         if not may_add_rows(self.columns):
             raise UserError("Rows can be added only where every column may be edited.")
-        rows = self.rows()
-        check_size("The table", len(rows) + 1)
-        self._mark(rows[-1].number + 1, "approve").save()
+        number = len(self._numbers()) + 1
+        check_size("The table", number)
+        self._mark(number, "approve").save()
 
     def answer(self, seen: str, user: User) -> str | StoredFile:
         """One word if that says it all, and otherwise the edited table."""

@@ -48,9 +48,11 @@ def read_answer(kind: AnswerKind, choices: list[str], given: Any) -> Value:
             raise UserError("This question needs a file as its answer.")
         return given
     if kind == "rows":
-        if not isinstance(given, FileRef) and (given := str(given).strip().casefold()) not in VERDICTS:
+        if isinstance(given, FileRef):
+            return given
+        if (word := str(given).strip().casefold()) not in VERDICTS:
             raise UserError("Answer “approve” or “reject” for all the rows, or give the edited table as a file.")
-        return given
+        return word
     if kind == "number":
         return read_number(given)
     if kind == "boolean":

@@ -1,5 +1,7 @@
 """What a reviewer may put into each column of a table."""
 
+import asyncio
+
 from designer.definition.account import take_account
 from designer.definition.columns import ChoicesFrom, Column
 from designer.definition.references import Reference, sole_reference, split
@@ -13,6 +15,7 @@ from runs.steps.column_references import choices_in
 from runs.steps.contract.context import StepContext
 from runs.steps.contract.texts import plain_text
 from runs.steps.listed_choices import TooManyChoices, listed_choices
+from runs.steps.typed_values import Rejected, read_cell
 
 _CHECKED = ("number", "integer", "boolean", "date", "quote")
 
@@ -20,16 +23,15 @@ _CHECKED = ("number", "integer", "boolean", "date", "quote")
 async def review_columns(step: QuestionStep, table: Table, ctx: StepContext) -> list[ReviewColumn]:
     shape = take_account(ctx.agent).table(step.source)
     named = {find_column(table.info.header, name, table.name) for name in step.editable}
+    rows = await asyncio.to_thread(list, table.rows())
     columns: list[ReviewColumn] = []
     for at, label in enumerate(table.labels):
         known = shape.find(label) or Known(label)
-        kind = table.info.types.get(label) or known.type
-        if not kind and table.info.stored_types.get(label) == "number":
-            kind = "number"
+        kind = table.info.types.get(label) or known.type or table.info.stored_types.get(label, "")
         choices = list(known.choices) or await _choices_found_in_the_run(known, ctx)
         if choices:
             kind = "multi_choice" if kind == "multi_choice" else "choice"
-        elif kind not in _CHECKED:
+        elif kind not in _CHECKED or not _are_plain(kind, [row[at] for row in rows], table):
             kind = "text"
         if known.origin == ("documents",) or (label == DOCUMENT_COLUMN and not known.is_made_by_a_step):
             kind = "document"
@@ -38,6 +40,17 @@ async def review_columns(step: QuestionStep, table: Table, ctx: StepContext) -> 
         editable = at in named if named else not is_evidence
         columns.append({"name": label, "type": kind, "choices": choices, "editable": editable})
     return columns
+
+
+def _are_plain(kind: str, cells: list[str], table: Table) -> bool:
+    """Among cells such as 50% or 31/03/2026, a check for plain values would refuse the right way to write one."""
+    column = Column.model_validate({"name": "", "type": kind})
+    try:
+        for cell in set(cells):
+            read_cell(column, cell, table.info.decimal_comma)
+    except Rejected:
+        return False
+    return True
 
 
 async def _choices_found_in_the_run(known: Known, ctx: StepContext) -> list[str]:

@@ -1,3 +1,7 @@
+import io
+from datetime import date
+
+import openpyxl
 import pytest
 
 from designer.definition.parsing import Invalid
@@ -85,6 +89,16 @@ def test_where_all_may_be_edited_rows_may_be_added_and_no_decisions_means_approv
         ["Slow", "old", "approve"],
         ["Price", "new", "approve"],
     ]
+
+
+def test_a_workbooks_column_is_checked_only_if_its_cells_are_written_plainly(user):
+    book, saved = openpyxl.Workbook(), io.BytesIO()
+    for row in (["code", "amount", "share", "day"], ["007", 1.25, 0.5, date(2026, 3, 1)]):
+        book.active.append(row)
+    book.active["C2"].number_format = "0%"
+    book.save(saved)
+    [asked] = run_agent(user, file_review(), {"claims": upload(user, "claims.xlsx", saved.getvalue())}).questions
+    assert [column["type"] for column in asked["columns"]] == ["text", "number", "text", "date"]
 
 
 def test_with_no_rows_nobody_is_asked(user):
