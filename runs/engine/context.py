@@ -116,10 +116,6 @@ class RunContext(StepContext):
         inner.row = row
         return inner
 
-    @property
-    def row_number(self) -> int:
-        return self._row.number if self._row else 0
-
     def result_of(self, step_id: str) -> StepResult | None:
         return self._state.scope.results.get(step_id)
 

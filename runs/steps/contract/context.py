@@ -61,10 +61,6 @@ class StepContext(Protocol):
     def for_row(self, row: Row) -> "StepContext":
         """One in which `{{row.COLUMN}}` is that row's cell. Runners get it from `for_each_row`."""
 
-    @property
-    def row_number(self) -> int:
-        """Of that row, from 1. It is 0 outside `for_row`."""
-
     def result_of(self, step_id: str) -> StepResult | None: ...
 
     async def samples(self) -> dict[str, Sample]:

@@ -61,8 +61,9 @@ async def run(step: WriteFile, ctx: StepContext) -> StepResult:
 async def _write_each(step: WriteFile, ctx: StepContext, table: Table | None, filler: "Filler | None") -> StepResult:
     rows = await asyncio.to_thread(_named_rows, step, ctx, table, filler.columns if filler else []) if table else []
 
-    async def write(row: StepContext) -> RowOutcome:
-        row, name = rows[row.row_number - 1]
+    async def write(at: StepContext) -> RowOutcome:
+        assert at.row
+        row, name = rows[at.row.number - 1]
         file = await save(row, name, await _content(step, row), step.sheets, filler)
         return RowOutcome([file.name], files=[file])
 
