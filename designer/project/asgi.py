@@ -16,6 +16,6 @@ from designer.web.transfers import UploadLimitMiddleware  # noqa: E402
 
 sockets = URLRouter([*import_string("runs.routing.websocket_urlpatterns"), re_path("", refuse)])  # type: ignore[arg-type]
 
-application = ProtocolTypeRouter(
-    {"http": UploadLimitMiddleware(pages), "websocket": SessionMiddlewareStack(SocketSignInMiddleware(sockets))}
-)
+http = import_string("runs.mcp.endpoint.McpMiddleware")(UploadLimitMiddleware(pages))
+
+application = ProtocolTypeRouter({"http": http, "websocket": SessionMiddlewareStack(SocketSignInMiddleware(sockets))})

@@ -1,0 +1,1 @@
+"""Branchline as an MCP server: each agent that the caller may run is a tool."""
