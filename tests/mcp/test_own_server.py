@@ -20,7 +20,7 @@ from tests.support.mcp import typescript_call
 
 in_process = pytest.mark.django_db(transaction=True)
 COPY = agent(
-    {"id": "copy", "type": "table", "source": "{{rows}}", "operations": [{"op": "limit", "count": 5}]},
+    {"id": "copy", "type": "table", "source": "{{rows}}", "operations": [{"op": "dedupe"}]},
     inputs={"rows": "file"},
     outputs=[("copy", "table")],
 )
@@ -28,7 +28,7 @@ ROWS = {"name": "rows.csv", "text": "id,city\n1,Zürich\n"}
 
 
 def note(content):
-    return {"id": "note", "type": "write_file", "filename": "note.md", "content": content}
+    return {"id": "note", "type": "write_file", "file_name": "note.md", "content": content}
 
 
 def saved(user, document):
