@@ -127,7 +127,7 @@ def _check_answers_to(questions: list[AskedQuestion], planned: Mapping[str, Sequ
 
 
 @transaction.atomic
-def answer_question(run: Run, user: User, step: str, given: Any, *, key: str = "") -> None:
+def answer_question(run: Run, user: User, step: str, given: Any, *, key: str = "", on_worker: bool = True) -> None:
     """The first answer wins. `key` names one asking, so that a stale page can't approve a draft it never showed."""
     question = next((question for question in _locked(run).questions if question["step"] == step), None)
     if question is None or key not in ("", question["key"]):
