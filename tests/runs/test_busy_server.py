@@ -125,6 +125,7 @@ def test_the_database_file_shrinks_when_a_run_is_deleted(user, simulator):
     connection.ensure_connection()
     allow_shrinking()
     file = connection.settings_dict["NAME"]
+    connection.cursor().execute("PRAGMA wal_checkpoint(PASSIVE)").fetchall()
     empty, run = file.stat().st_size, run_tickets(user, 4_000)
     connection.cursor().execute("PRAGMA wal_checkpoint(PASSIVE)").fetchall()
     assert file.stat().st_size > empty + 2_000_000
