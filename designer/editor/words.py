@@ -45,4 +45,4 @@ _WORDS = COMPARISONS | {
 
 
 def word_for(value: str) -> str:
-    return _WORDS.get(value) or value.replace("_", " ").capitalize()
+    return _WORDS.get(value) or (value if value.isupper() else value.replace("_", " ").capitalize())

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Literal, NamedTuple
 
-from designer.definition.base import Caution
+from designer.definition.base import Caution, Step
 from designer.definition.checker import cautions_with_files
 from designer.definition.document import AgentDefinition, Output
 from designer.definition.references import references_in
@@ -58,6 +58,16 @@ def with_drafts_marked(run: Run) -> list[RunOutput]:
         else each
         for each in run.outputs
     ]
+
+
+def unheeded_rejection(agent: AgentDefinition, results: Mapping[str, StepResult], step_id: str) -> Step | None:
+    """An approval before this step that was rejected, where no setting up to it looks at the verdict."""
+    before = agent.upstream(step_id)
+    heeded = {name for each in (step_id, *before) for name in _used_by(agent, each)}
+    for step in (step for step in agent.flow if step.id in before - heeded and step.id in results):
+        if step.question and step.question.answer == "approval" and results[step.id].answer == "reject":
+            return step
+    return None
 
 
 def _used_by(agent: AgentDefinition, step_id: str) -> set[str]:

@@ -14,6 +14,7 @@ from designer.definition.values import fingerprint, public
 from designer.errors import UserError
 from designer.operations.write_queue import sqlite_code
 from runs.engine.context import RunContext
+from runs.engine.outputs import unheeded_rejection
 from runs.engine.state import RunState
 from runs.journal.database import is_outage, query
 from runs.journal.events import (
@@ -197,7 +198,11 @@ async def _held_back(step: Step, ctx: StepContext) -> StepResult:
 
 async def _run_and_check(state: RunState, step: Step, ctx: RunContext) -> StepResult:
     runner = runner_of(step)
-    if step.has_effects and state.holds_effects:
+    if step.has_effects and (no := unheeded_rejection(state.agent, state.scope.results, step.tool_of or step.id)):
+        # Unlike an output, what has been sent can't be held back afterwards.
+        ctx.warn(f"“{step.label}” sent nothing, because the answer to “{no.label}” was to reject.")
+        result = await _held_back(step, ctx)
+    elif step.has_effects and state.holds_effects:
         ctx.notice(f"“{step.label}” was not carried out, because this run is a trial and changes nothing elsewhere.")
         result = await (runner.dry_run or _held_back)(step, ctx)
     else:

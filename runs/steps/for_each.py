@@ -23,6 +23,7 @@ from time import monotonic
 from designer.definition.account import take_account
 from designer.definition.base import Step
 from designer.definition.for_each import ForEachStep
+from designer.definition.references import sole_reference
 from designer.definition.values import FileRef, decode, encode, fingerprint
 from designer.errors import UserError
 from designer.formats.names import safe_name
@@ -147,7 +148,9 @@ class _Job:
         self._remembers = not (step.has_effects or step.callee)
         self._lasting = [] if self._remembers else self._lasting_columns()
         self._places: dict[int, int] = {}  # of each finished row's outcome, in the spool
+        self._skips_rejected = step.has_effects and self._overlooks_a_review()
         self._failed = 0
+        self._may_retry = False
         self._receipts: Counter[str] = Counter()
         self._changed: list[int] = []
         self._stopped_by: Exception | None = None
@@ -157,6 +160,13 @@ class _Job:
         shape = take_account(self._ctx.agent).table(self._step.for_each)
         written = {column.name for column in shape.columns if column.is_made_by_a_step}
         return [at for at, label in enumerate(self._table.labels) if label not in written]
+
+    def _overlooks_a_review(self) -> bool:
+        """Whether it goes straight through a reviewed table, without a look at the last column, the decision."""
+        reference = sole_reference(self._step.for_each)
+        source = self._ctx.agent.steps_by_id.get(reference.name) if reference else None
+        is_reviewed = bool(source and source.question and source.question.answer == "rows")
+        return is_reviewed and len(self._table.labels) - 1 not in self._named.values()
 
     def _rows(self) -> Iterator[tuple[int, list[str]]]:
         with closing(self._table.rows()) as rows:
@@ -194,12 +204,15 @@ class _Job:
                 return
             self._places[number] = self._spool.add(outcome)
             self._failed += bool(outcome.error)
+            self._may_retry |= bool(outcome.error) and outcome.receipt in ("", "unsent")
             self._receipts[outcome.receipt] += 1
             self._changed += [number] if outcome.receipt == "changed" else []
             self._ctx.progress(len(self._places), len(self._numbers), failed=self._failed)
             await asyncio.sleep(0)
 
     async def _outcome(self, number: int, cells: list[str]) -> RowOutcome:
+        if self._skips_rejected and cells[-1] == "reject":
+            return RowOutcome(receipt="rejected")
         ctx, remembers = self._ctx, self._remembers
         if remembers and (saved := await ctx.recall("row", number)):
             return RowOutcome(saved["cells"], files=decode(saved["files"]))
@@ -229,6 +242,8 @@ class _Job:
         text = f"Wrote {table.file.name}: {counted(total, 'row')}."
         if held := self._receipts["held"]:
             text += f" Nothing was sent. The trace shows the {counted(held, 'send')} that a real run would make."
+        if self._skips_rejected and (rejected := self._receipts["rejected"]):
+            ctx.notice(f"“{self._step.label}” sent nothing for the {counted(rejected, 'row')} rejected in the review.")
         if failed:
             text += f" {counted(failed, 'row')} failed: see {listed[0].name}."
             are = "is" if failed == 1 else "are"
@@ -242,7 +257,7 @@ class _Job:
             table=table,
             data={"rows": total, "failed": failed} | ({"parts": list(parts)} if parts else {}),
             failure_files=listed,
-            unfinished=failed > 0,
+            unfinished=self._may_retry,
         )
 
     def _warn_of_changes(self) -> None:

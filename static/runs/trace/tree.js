@@ -28,7 +28,7 @@ const MARKS = {
     icon: "send",
     name: `${row ? `Row ${row}: ` : ""}${RECEIPTS[status]}`,
     hint: status === "held" ? what : message,
-    status: status === "unsent" || status === "unknown" ? "failed" : undefined,
+    status: { unsent: "failed", unknown: "completed_with_warnings" }[status],
   }),
   "check.failed": () => ({ icon: "shield-check", name: "Output check", status: "failed" }),
   "rows.corrected": ({ by, changes }) => ({
@@ -138,7 +138,7 @@ export class Tree {
     if (parent.children.at(-1)?.seq > node.seq) parent.sorted = false;
     parent.children.push(node);
     this.nodes.set(node.id, node);
-    if (node.status === "failed") trouble(node);
+    if (node.status === "failed" || node.status === "completed_with_warnings") trouble(node);
     return node;
   }
 

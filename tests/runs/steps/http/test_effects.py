@@ -12,7 +12,7 @@ from runs.engine.start import start_run
 from runs.engine.whole_job import start_whole_job
 from runs.models import Run
 from runs.steps.contract.results import RunOptions
-from tests.support.agents import agent, calls, last_told, says, writer
+from tests.support.agents import agent, calls, last_told, question, says, writer
 from tests.support.engine import finish, queue_agent, resume, run_agent, upload
 from tests.support.outside import for_each, http, numbered, receipts, table_of
 
@@ -170,9 +170,9 @@ def with_tool(server, **settings):
 def test_a_tools_call_waits_for_approval(user, desk, simulator, verdict, sent, told):
     server, model = desk(), simulator(script=[calls("call", body='{"id": "{{7}}"}'), says("Done")])
     run = run_agent(user, with_tool(server))
-    [question] = run.questions
-    assert (run.status, question["step"], server.seen) == ("waiting", "call", [])
-    assert question["sending"].startswith(f"POST {server.url}") and question["sending"].endswith('{"id": "{{7}}"}')
+    [asked] = run.questions
+    assert (run.status, asked["step"], server.seen) == ("waiting", "call", [])
+    assert asked["sending"].startswith(f"POST {server.url}") and asked["sending"].endswith('{"id": "{{7}}"}')
 
     assert (resume(run, answers={"call": verdict}).status, len(server.seen)) == ("completed", sent)
     assert told in last_told(model) and len(model.requests()) == 2
@@ -192,3 +192,23 @@ def test_a_model_cannot_repeat_an_unknown_send(user, desk, simulator):
     simulator(script=[calls("call", body="one"), calls("call", body="one"), says("Done")])
     run = run_agent(user, with_tool(server, approve=False))
     assert (run.status, len(server.seen)) == ("completed_with_warnings", 1)
+
+
+@pytest.mark.parametrize(
+    ("verdict", "body", "sent"), [("approve", "Hi", 1), ("reject", "Hi", 0), ("reject", "{{ask}}", 1)]
+)
+def test_a_rejection_holds_back_a_send_that_does_not_look_at_it(user, desk, verdict, body, sent):
+    server = desk()
+    run = run_agent(user, agent(question(answer="approval"), post(server, body=body)), answers={"ask": verdict})
+    assert (len(server.seen), run.status) == (sent, "completed" if sent else "completed_with_warnings")
+
+
+@pytest.mark.parametrize(
+    ("verdict", "cell", "sent"), [("approve", "id", 2), ("reject", "id", 0), ("reject", "decision", 2)]
+)
+def test_rows_that_a_reviewer_rejected_are_not_sent(user, desk, verdict, cell, sent):
+    server, review = desk(), question(answer="rows", source="{{rows}}")
+    send = post(server, for_each="{{ask}}", body={"id": f"{{{{row.{cell}}}}}"})
+    document = agent(review, send, inputs={"rows": "file"}, outputs=[("call", "table")])
+    run = run_agent(user, document, numbered(user, 2), answers={"ask": verdict})
+    assert (run.status, len(server.seen), bool(run.notices)) == ("completed", sent, not sent)
