@@ -45,7 +45,7 @@ answer with no file; `file` is a saved file; \
 `table` is rows. The step's type must be able to give that format.
 - A step with `tool_of` (an agent step's id) is that step's tool. It has no edges and no outputs, and the agent fills \
 in the required settings that you leave out.
-- Count, sum, sort and filter with a table step, never with a model."""
+- Calculate, count, sort, filter and apply fixed rules with a table step, never with a model."""
 _ALL_TYPES = "Step types (* marks a required setting; leave out the others, and `model` and `thinking`, unless needed)"
 _BRIEF_TYPES = "Step types (call read_step_type for a type's settings before you add or change such a step)"
 

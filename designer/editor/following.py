@@ -4,13 +4,14 @@ from collections.abc import Iterator
 from copy import deepcopy
 from dataclasses import dataclass
 from difflib import SequenceMatcher
-from typing import Any
+from typing import Any, cast
 
 from designer.definition.account import Account, FileOf, Test, Use
 from designer.definition.base import Place
 from designer.definition.checker.comparisons import folded
 from designer.definition.references import ROW, Reference, split
 from designer.editor.drafts import account_of, objects, steps_of
+from designer.formats.sql.reading import read_formula
 from designer.models.agents import AgentJson
 
 _MOST_SETTINGS = 500
@@ -119,5 +120,7 @@ def _write(document: AgentJson, setting: Use | Test, new: str) -> None:
     elif isinstance(setting, Use) and setting.is_cell:
         pieces, old = split(holder[last]), Reference(ROW, setting.name)
         holder[last] = "".join(str(Reference(ROW, new) if piece == old else piece) for piece in pieces)
+    elif last == "formula":
+        holder[last] = read_formula(holder[last]).with_column_renamed(cast(Use, setting).name, new)
     else:
         holder[last] = new

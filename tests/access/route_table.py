@@ -67,6 +67,7 @@ ROUTES = {
     "agent-curl": EDITORS,
     "agent-debug": EDITORS,
     "debug-state": EDITORS,
+    "debug-formula": EDITORS,
     "debug-step": EDITORS,
     "debug-again": EDITORS,
     # The chat

@@ -12,6 +12,7 @@ from designer.definition.shapes import Gives, Known, Shape, count
 from designer.definition.steps.branch import Comparison
 from designer.formats.sql.mistakes import Mistake
 from designer.formats.sql.reading import read_formula, read_query
+from designer.formats.sql.trees import column_name
 
 SOURCE = "source"  # what a query calls the table so far
 Match = Literal["exact", "loose"]
@@ -54,12 +55,8 @@ def _formula_problems(formula: str) -> Iterator[Problem]:
 def _survey_formula(formula: str, table: Shape, survey: Survey) -> None:
     survey.columns(table, [], "formula")
     with suppress(Mistake):  # which `problems` reports
-        parsed = read_formula(formula)
-        try:
-            for node in parsed.columns if table.complete else ():
-                parsed.position(node, table.names)
-        except Mistake as mistake:
-            survey.problem(str(mistake), "formula")
+        for name in dict.fromkeys(map(column_name, read_formula(formula).columns)):
+            survey.column(table, name, "formula")
 
 
 class Compute(TableOperation):
@@ -84,7 +81,11 @@ class Compute(TableOperation):
 class Sql(TableOperation):
     op: Literal["sql"]
     query: str = setting(
-        "", "Query", "One SELECT. The table so far is called source.", needed=True, references=True, editor="formula"
+        "",
+        "Query",
+        "One SELECT, in which the table so far is source. In a tool, leave it empty for the agent to write.",
+        references=True,
+        editor="formula",
     )
     tables: dict[str, str] = setting(
         {}, "Other tables", "A name for the query, and a reference to the table.", references=True
@@ -332,6 +333,22 @@ class Group(TableOperation):
         return Shape.of(by).plus(values)
 
 
+class Cluster(TableOperation):
+    op: Literal["cluster"]
+    by: str | list[str] = setting(
+        "", "By", "Names that are nearly the same get one number.", needed=True, editor="column_names"
+    )
+    name: str = setting("cluster", "New column", followed=True)
+
+    @property
+    def columns(self) -> list[str]:
+        return _names(self.by)
+
+    def survey(self, table: Shape, survey: Survey) -> Shape:
+        survey.columns(table, self.by, "by")
+        return table.plus([survey.makes(self.name.strip() or "cluster", "integer")])
+
+
 class Pivot(TableOperation):
     op: Literal["pivot"]
     rows: list[str] = setting([], "A row for each", needed=True, editor="column_names")
@@ -351,7 +368,20 @@ class Pivot(TableOperation):
 
 
 Operation = Annotated[
-    Filter | Compute | Sort | Select | Rename | Dedupe | Top | RandomSample | Append | Join | Group | Pivot | Sql,
+    Filter
+    | Compute
+    | Sort
+    | Select
+    | Rename
+    | Dedupe
+    | Top
+    | RandomSample
+    | Append
+    | Join
+    | Group
+    | Pivot
+    | Cluster
+    | Sql,
     Field(discriminator="op"),
 ]
 
@@ -364,7 +394,8 @@ class TableStep(Step):
         """columns: round(qty * "unit price", 2), if(amount > {{limit}} and team = 'billing', 'high', 'low'), """
         "{{today}} - due, "
         "sum(amount) over (partition by invoice). filter takes a formula, or else column, test and value. Use sql only "
-        "where no other operation fits."
+        "where no other operation fits. "
+        "To answer questions about a big table, make this an agent's tool whose one operation is sql with no query."
     )
     icon = "table"
     is_tool = True
@@ -388,6 +419,22 @@ class TableStep(Step):
     escape_formulas: bool = setting(
         True, "Guard formulas", "Put ' before cells that a spreadsheet would run as formulas.", advanced=True
     )
+
+    @property
+    def open_query(self) -> int | None:
+        """The place of the operation whose query an agent writes when it calls this step."""
+        return next(iter(self._without_a_query()), None) if self.tool_of else None
+
+    def _without_a_query(self) -> list[int]:
+        return [at for at, each in enumerate(self.operations) if isinstance(each, Sql) and not each.query.strip()]
+
+    def optional_arguments(self) -> list[str]:
+        return [] if self.open_query is None else ["operations"]
+
+    def problems(self) -> Iterator[Problem]:
+        for at in self._without_a_query():
+            if at != self.open_query:
+                yield Problem(("operations", at, "query"), "“Query” is missing. Fill it in.")
 
     def gives(self) -> list[str]:
         return ["text", "table", "rows"]

@@ -90,6 +90,8 @@ class Form:
                 return content_control(control, self.around)
             case "template":
                 return template_control(control, self.around)
+            case "formula":
+                return replace(control, widget="formula")
             case "model":
                 return replace(control, suggestions=model_choices(), placeholder="The default model")
             case "column_names":

@@ -72,6 +72,14 @@ class Parsed:
         used = {function_name(node) for node in nodes(self.select)} - {""}
         return self.is_formula and len(self.text) < _LONGEST_MODEST and used <= functions.MODEST
 
+    def with_column_renamed(self, old: str, new: str) -> str:
+        text = self.text
+        for start, end in sorted(
+            {self.place_of(node) for node in self.columns if column_name(node) == old}, reverse=True
+        ):
+            text = text[:start] + as_typed(new) + text[end:]
+        return text
+
     def position(self, node: Node, header: Sequence[str]) -> int:
         """Of the column that the node names."""
         name = column_name(node)

@@ -34,10 +34,12 @@ class Rewriting:
         """A value only ever becomes a constant, so it can't change what the text does."""
         references = self.parsed.references
         if reference := references.get(column_name(node)):
-            return expression(_constant(self.given.get(reference)))
+            return expression(_constant(self.given.get(reference, reference)))
         if references and (text := literal(node, "STRING")):
             names = "|".join(sorted(references, key=len, reverse=True))
-            return expression(quoted(re.sub(names, lambda name: _text(self.given.get(references[name[0]])), text)))
+            return expression(
+                quoted(re.sub(names, lambda name: _text(self.given.get(written := references[name[0]], written)), text))
+            )
         return node
 
     def _mended(self, node: Node) -> Node:

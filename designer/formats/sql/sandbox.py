@@ -2,13 +2,10 @@
 
 from typing import TYPE_CHECKING
 
-from designer.limits import Limit
+from designer import limits
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
-
-QUERY_SECONDS = Limit("BRANCHLINE_MAX_QUERY_SECONDS", 120, "seconds")
-SPILL_MEGABYTES = Limit("BRANCHLINE_MAX_SPILL_MEGABYTES", 20_000, "MB of temporary files")
 
 _MACROS = """
 CREATE MACRO _filled(x) AS CASE WHEN trim(x::VARCHAR) <> '' THEN x END;
@@ -27,7 +24,7 @@ def connect(megabytes: int, spill_folder: str = "") -> "DuckDBPyConnection":
             "threads": 1,
             "memory_limit": f"{megabytes}MB",
             "temp_directory": spill_folder,
-            "max_temp_directory_size": f"{SPILL_MEGABYTES.value}MB",
+            "max_temp_directory_size": f"{limits.SPILL_MEGABYTES.value}MB",
             "ieee_floating_point_ops": False,  # so that a division by zero is an error
         }
     )

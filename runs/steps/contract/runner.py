@@ -33,7 +33,7 @@ class Estimates(Protocol[S_contra]):
 
 
 class OffersTools(Protocol[S_contra]):
-    def __call__(self, step: S_contra, ctx: "StepContext", /) -> Awaitable[list["Offer"]]: ...
+    def __call__(self, step: S_contra, ctx: "StepContext", /) -> Awaitable[list["Offer"] | None]: ...
 
 
 class Doubts(Protocol[S_contra]):

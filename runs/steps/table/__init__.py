@@ -6,11 +6,12 @@ from itertools import islice
 from pathlib import PurePosixPath
 
 from designer import heavy
-from designer.definition.references import REFERENCE, Reference
+from designer.definition.references import REFERENCE, Reference, sole_reference, split
 from designer.definition.steps.table import Append, Dedupe, Filter, Join, Operation, Pivot, Sort, Sql, TableStep, Top
 from designer.definition.values import FileRef, files_in
 from designer.errors import UserError
 from designer.formats.names import name_part
+from designer.formats.sql.rewriting import Given
 from designer.wording import counted
 from runs.steps.contract.context import StepContext
 from runs.steps.contract.conventions import conventions_of
@@ -19,6 +20,7 @@ from runs.steps.contract.results import StepResult
 from runs.steps.contract.runner import Runner
 from runs.steps.file_settings import file_value
 from runs.steps.table.doubts import doubts_about
+from runs.steps.table.open_query import tools
 from runs.steps.table.plan import Outcome, Plan, Source, Task, as_given
 
 _ROWS_TRIED = 200
@@ -69,8 +71,7 @@ async def run(step: TableStep, ctx: StepContext) -> StepResult:
             ctx.note(f"Append: {operation.table} is empty, so no rows were added.")
             continue
         others = {name: await _open(template, ctx) for name, template in operation.other_tables.items()}
-        given = {found[0]: as_given(found[0], ctx.value(found[0])) for found in REFERENCE.finditer(operation.sql)}
-        tasks.append(Task(number, _with_its_value(operation, ctx), others, given))
+        tasks.append(Task(number, _with_its_value(operation, ctx), others, _given(operation.sql, ctx)))
 
     outcome = await _carry_out(Plan(step, source, tasks), ctx)
     for report in outcome.reports:
@@ -105,6 +106,13 @@ def _with_its_value(operation: Operation, ctx: StepContext) -> Operation:
         value_is = "text" if operation.value_is == "auto" else operation.value_is
         return operation.model_copy(update={"value": value, "value_is": value_is})
     return operation
+
+
+def _given(sql: str, ctx: StepContext) -> dict[str, Given]:
+    """In a query that a model wrote, braces stay braces: the context then gives it as one piece."""
+    values = {piece: value for piece, value in zip(split(sql), ctx.pieces(sql), strict=False) if value != sql}
+    written = {found[0]: sole_reference(found[0]) for found in REFERENCE.finditer(sql)}
+    return {text: as_given(text, values[each]) for text, each in written.items() if each and each in values}
 
 
 def _first_table(step: TableStep, ctx: StepContext) -> tuple[int, str]:
@@ -142,4 +150,4 @@ def _only(files: list[FileRef]) -> FileRef:
     return files[0]
 
 
-RUNNER = Runner(TableStep, run, preflight=preflight, doubts=doubts_about)
+RUNNER = Runner(TableStep, run, preflight=preflight, tools=tools, doubts=doubts_about)

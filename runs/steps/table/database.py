@@ -10,9 +10,11 @@ from typing import Any
 import duckdb
 
 from designer import limits
-from designer.formats.sql.sandbox import QUERY_SECONDS, SPILL_MEGABYTES, connect, seal
+from designer.errors import UserError
+from designer.formats.sql.sandbox import connect, quoted, seal
 
 _FIRST_MEGABYTES = 200
+_CELLS_WRITTEN_OUT = 8
 _CHARACTERS_AT_ONCE = 2**20
 
 
@@ -21,7 +23,8 @@ class NeedsOwnProcess(Exception):
 
 
 class Database:
-    def __init__(self, connection: duckdb.DuckDBPyConnection, *, in_worker: bool) -> None:
+    def __init__(self, connection: duckdb.DuckDBPyConnection, *, in_worker: bool, seconds: int | None) -> None:
+        self._seconds = seconds  # in place of the usual limit
         self.in_worker = in_worker
         self.without_totals: set[str] = set()  # columns in which no cell calls its row a total
         self._connection = connection
@@ -38,7 +41,7 @@ class Database:
                 return self._connection.execute(sql, parameters).fetchall()
             except duckdb.OutOfMemoryException as error:
                 if "max_temp_directory_size" in str(error):
-                    raise SPILL_MEGABYTES.exceeded("The work") from None
+                    raise limits.SPILL_MEGABYTES.exceeded("The work") from None
                 if self.in_worker:
                     raise NeedsOwnProcess from None
                 if self._megabytes * 2 > limits.TASK_MEGABYTES.value:
@@ -78,7 +81,9 @@ class Database:
 
     def among(self, cell: str, cells: Iterable[str]) -> str:
         """SQL for whether `cell` is one of these."""
-        return f"{cell} IN (SELECT k FROM {self.create_from('k', ([each] for each in cells))})"
+        if len(listed := list(cells)) <= _CELLS_WRITTEN_OUT:
+            return f"list_contains([{', '.join(map(quoted, listed))}]::VARCHAR[], {cell})"
+        return f"{cell} IN (SELECT k FROM {self.create_from('k', ([each] for each in listed))})"
 
     def seal(self) -> None:
         seal(self._connection)
@@ -90,19 +95,21 @@ class Database:
     @contextmanager
     def timed(self) -> Iterator[None]:
         """For what a person or a model wrote."""
-        self.execute(f"SET max_execution_time = {QUERY_SECONDS.value * 1000}")
+        self.execute(f"SET max_execution_time = {(self._seconds or limits.QUERY_SECONDS.value) * 1000}")
         try:
             yield
         except duckdb.InterruptException:
-            raise QUERY_SECONDS.exceeded("The query") from None
+            if not self._seconds:
+                raise limits.QUERY_SECONDS.exceeded("The query") from None
+            raise UserError("It takes too long to be tried here.") from None
         finally:
             self.execute("SET max_execution_time = 0")
 
 
 @contextmanager
-def open_database(*, in_worker: bool = False) -> Iterator[Database]:
+def open_database(*, in_worker: bool = False, seconds: int | None = None) -> Iterator[Database]:
     with tempfile.TemporaryDirectory(prefix="branchline-") as folder, connect(_FIRST_MEGABYTES, folder) as connection:
-        yield Database(connection, in_worker=in_worker)
+        yield Database(connection, in_worker=in_worker, seconds=seconds)
 
 
 def _as_json(rows: Iterable[Sequence[str | None]]) -> Iterator[str]:

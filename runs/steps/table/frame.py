@@ -74,7 +74,9 @@ class Frame:
 
     def with_rows(self, where: str = "true", order: Sequence[str] = ()) -> Self:
         """The rows for which `where` holds. Those that `order` doesn't tell apart keep their order."""
-        rows = f"FROM {self.table} WHERE {where} ORDER BY {', '.join([*order, 'rowid'])}"
+        rows = f"FROM {self.table} WHERE {where}"
+        if order or "FROM" in where:  # a subquery is a join, which may lose the order
+            rows += f" ORDER BY {', '.join([*order, 'rowid'])}"
         return replace(self, table=self.db.create(f"SELECT {self.number} AS n, {self.fields} {rows}"), number="n")
 
     def with_column(self, column: Column, cell: str, joined: str = "") -> Self:

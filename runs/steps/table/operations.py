@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from designer.definition.steps.table import (
     Append,
+    Cluster,
     Compute,
     Dedupe,
     Filter,
@@ -21,6 +22,7 @@ from designer.definition.steps.table import (
 )
 from designer.errors import UserError
 from designer.formats.sql.rewriting import Given
+from runs.steps.table.clustering import cluster
 from runs.steps.table.combining import append, join
 from runs.steps.table.filtering import filter_rows
 from runs.steps.table.formulas import compute, filter_by_formula
@@ -78,6 +80,8 @@ def _applied(
             return _sample(operation, frame)
         case Group():
             return group(operation, frame, remarks)
+        case Cluster():
+            return cluster(operation, frame, remarks)
         case Pivot():
             return pivot(operation, frame, remarks)
         case Append():
