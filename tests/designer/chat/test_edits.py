@@ -47,7 +47,8 @@ def test_the_tools_can_write_every_example(example):
         {"tool": tool, "arguments": item} for name, tool in tools.items() for item in example.document.get(name, [])
     ]
     script.append(calls("set_agent", name=example.document["name"], description=example.document["description"]))
-    assert describe_changes(EMPTY | example.document, edited(EMPTY, *script)) == []
+    steps = [STEP_TYPES[step["type"]].starts_with | step for step in example.document["steps"]]
+    assert describe_changes(EMPTY | example.document | {"steps": steps}, edited(EMPTY, *script)) == []
 
 
 def test_a_set_replaces_by_name_and_keeps_the_users_own_choices():
