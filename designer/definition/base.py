@@ -284,6 +284,11 @@ class Step(Part):
         """What may follow the dot in a reference to this step."""
         return ["text"]
 
+    @property
+    def gives_more(self) -> bool:
+        """Whether it may have other parts too, which only its runner can check."""
+        return False
+
     def survey(self, survey: "Survey") -> Gives:
         """Tells the account which columns and values it uses, and returns what is known of those that it gives."""
         return Gives()

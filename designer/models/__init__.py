@@ -4,6 +4,7 @@ from designer.models.chat import ChatTurn
 from designer.models.connections import ConnectedModel, Connection
 from designer.models.credentials import Credential
 from designer.models.files import StoredFile
+from designer.models.mcp import RemoteMcpServer
 from designer.models.names import ConnectionName, ModelName
 from designer.models.workers import Worker
 
@@ -17,6 +18,7 @@ __all__ = [
     "Credential",
     "ModelName",
     "PasswordAttempt",
+    "RemoteMcpServer",
     "Revision",
     "Share",
     "StaleVersion",

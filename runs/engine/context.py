@@ -52,6 +52,7 @@ if TYPE_CHECKING:
     from designer.formats.writers.content import Showing
     from designer.llm.client import Client
     from designer.outside.mail import Mailer
+    from designer.outside.mcp.session import Session
     from designer.outside.secrets import Secret
 
 T = TypeVar("T")
@@ -330,6 +331,9 @@ class RunContext(StepContext):
     @property
     def effects(self) -> Effects:
         return RunEffects(self._state, self._step, self, self._sends, self.row)
+
+    async def mcp_session(self, name: str) -> "Session":
+        return await self._state.mcp_session(name)
 
     async def credential(self, name: str) -> "Secret":
         return await query(lambda: find_secret(name, self._state.run.owner))

@@ -35,7 +35,7 @@ from runs.steps.contract.conventions import conventions_of
 from runs.steps.contract.outputs import mismatches
 from runs.steps.contract.questions import SentBack, Waiting
 from runs.steps.contract.results import Feedback, StepResult
-from runs.steps.contract.runner import runner_of
+from runs.steps.contract.runner import held_notice, runner_of
 from runs.steps.contract.tools import filled_in
 
 logger = logging.getLogger(__name__)
@@ -203,7 +203,8 @@ async def _run_and_check(state: RunState, step: Step, ctx: RunContext) -> StepRe
         ctx.warn(f"“{step.label}” sent nothing, because the answer to “{no.label}” was to reject.")
         result = await _held_back(step, ctx)
     elif step.has_effects and state.holds_effects:
-        ctx.notice(f"“{step.label}” was not carried out, because this run is a trial and changes nothing elsewhere.")
+        if not runner.tells_if_held:
+            ctx.notice(held_notice(step))
         result = await (runner.dry_run or _held_back)(step, ctx)
     else:
         result = await runner.run(step, ctx)

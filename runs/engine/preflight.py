@@ -3,7 +3,10 @@
 from dataclasses import dataclass
 from typing import Any
 
+from django.db import connection
+
 from designer.connections.finding import find_model
+from designer.connections.mcp_servers import find_server, tools_of
 from designer.credentials.finding import find_secret
 from designer.definition.base import Place, Problem, Step
 from designer.definition.checker import problems_with_files
@@ -16,6 +19,7 @@ from designer.files.describe import is_table
 from designer.formats.tables import Table
 from designer.llm.target import Target
 from designer.outside.mail import Mailer
+from designer.outside.mcp.values import McpTool
 from designer.outside.secrets import Secret
 from runs.engine.assignees import check_assignee
 from runs.engine.budget import price_needed
@@ -43,6 +47,11 @@ class Preflight:
 
     def credential(self, name: str) -> Secret:
         return find_secret(name, self.files.user)
+
+    def mcp_tools(self, server: str, *, fresh: bool = False) -> dict[str, McpTool] | None:
+        find_server(server)
+        # A trigger starts its run inside a transaction, which would hold up every other writer.
+        return None if connection.in_atomic_block else tools_of(server, fresh=fresh)
 
     def knows(self, template: str) -> bool:
         return all(reference.name in self.scope.inputs for reference in references_in(template))

@@ -5,12 +5,14 @@ import tempfile
 from collections.abc import Callable
 from contextlib import AsyncExitStack
 from functools import cached_property
+from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from django.conf import settings
 
 from designer.connections.finding import find_model, find_model_as_first_released
+from designer.connections.mcp_servers import find_server
 from designer.definition.checker import linked
 from designer.definition.parsing import parse
 from designer.definition.references import TODAY
@@ -28,6 +30,7 @@ from runs.steps.contract.scope import Scope
 
 if TYPE_CHECKING:
     from designer.llm.client import Client
+    from designer.outside.mcp.session import Session
 
 
 def scratch_folder() -> Path:
@@ -55,6 +58,7 @@ class RunState:
         self.gate = Gate(usage, self.options)
         self.resources = AsyncExitStack()
         self._clients: dict[str | None, Client] = {}
+        self._mcp_sessions: dict[str, Session] = {}
         self._connecting = asyncio.Lock()
 
     @property
@@ -76,6 +80,14 @@ class RunState:
             self.run.notices = [*self.run.notices, message]
             self.journal.update_run(notices=self.run.notices)
             self.journal.emit(Notice(message=message).for_run())
+
+    async def mcp_session(self, name: str) -> "Session":
+        if name not in self._mcp_sessions:
+            server = await query(lambda: find_server(name))
+            module = await asyncio.to_thread(import_module, "designer.outside.mcp.session")  # slow to load
+            self.resources.push_async_callback((session := module.Session(server)).aclose)
+            self._mcp_sessions.setdefault(name, session)
+        return self._mcp_sessions[name]
 
     async def client(self, wanted: str | None, observer_for: Callable[[Model], Observer]) -> "Client":
         spec = self.options.model or wanted or None

@@ -67,6 +67,8 @@ def _to_step(draft: Draft, reference: Reference, user: Step) -> str | None:
     head, _, rest = reference.part.partition(".")
     if head in source.gives() and head in _INNER_PARTS:
         return _unknown_part(reference, f"{source.id}.{head}", rest, _INNER_PARTS[head])
+    if source.gives_more and head not in source.gives():
+        return None
     return _unknown_part(reference, source.id, head, source.gives())
 
 

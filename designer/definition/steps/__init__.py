@@ -12,6 +12,7 @@ from designer.definition.steps.batch_transform import BatchTransform
 from designer.definition.steps.branch import Branch
 from designer.definition.steps.http import Http
 from designer.definition.steps.information_analysis import InformationAnalysis
+from designer.definition.steps.mcp import Mcp
 from designer.definition.steps.question import QuestionStep
 from designer.definition.steps.rag_search import RagSearch
 from designer.definition.steps.run_agent import RunAgent
@@ -38,6 +39,7 @@ register(InformationAnalysis)
 register(RagSearch)
 register(TableStep)
 register(WriteFile)
+register(Mcp)
 register(Branch)
 register(QuestionStep)
 register(RunAgent)

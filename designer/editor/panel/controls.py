@@ -23,7 +23,7 @@ class Option:
 
 @dataclass(frozen=True)
 class Control:
-    """`widget` names its template. `reads` tells the browser how typed text becomes a value."""
+    """`widget` names its template; none hides it. `reads` tells the browser how typed text becomes a value."""
 
     widget: str
     place: Place

@@ -14,6 +14,7 @@ from designer.editor.drafts import kind_of, objects, strings, text, title_of
 from designer.editor.panel.calling import agent_inputs, agent_picker
 from designer.editor.panel.controls import Control, Option, choosing
 from designer.editor.panel.deliverables import content_control, template_control
+from designer.editor.panel.mcp import McpControls
 from designer.editor.panel.requests import preview_of
 from designer.editor.panel.surroundings import Surroundings, choices_of
 from designer.editor.words import COMPARISONS, word_for
@@ -47,6 +48,7 @@ def _tag_of(kind: type[Part]) -> str:
 class Form:
     def __init__(self, around: Surroundings) -> None:
         self.around = around
+        self._mcp = McpControls(around.step)
 
     def controls(self, kind: type[Part], values: AgentJson, place: Place = ()) -> list[Control]:
         """One for each setting that has a title, and one to remove each setting that doesn't exist."""
@@ -57,7 +59,7 @@ class Form:
             if info.title and (not other or values.get(other) in wanted or values.get(name)):
                 made.append(self._control(info, (*place, name), values))
         unknown = [name for name in values if name not in fields and name not in kind.model_fields]
-        return made + [Control("unknown", (*place, name), name) for name in unknown]
+        return [each for each in made if each.widget] + [Control("unknown", (*place, name), name) for name in unknown]
 
     def _control(self, info: FieldInfo, place: Place, values: AgentJson) -> Control:
         hints = ("needed", "advanced", "references", "followed")
@@ -82,6 +84,8 @@ class Form:
             case "named":
                 pairs = [*(control.value.items() if isinstance(control.value, dict) else ()), ("", "")]
                 return replace(control, widget="named", value=pairs)
+            case "mcp":
+                return self._mcp.control(control)
             case "credential":
                 saved = Credential.objects.usable_by(self.around.user)
                 options = [Option("", "None"), *(Option(each.name, f"{each.name} ({each.hosts})") for each in saved)]

@@ -29,6 +29,7 @@ if TYPE_CHECKING:
     from designer.formats.tables import Table, WrittenTable
     from designer.formats.writers.content import Showing
     from designer.outside.mail import Mailer
+    from designer.outside.mcp.session import Session
     from designer.outside.secrets import Secret
 
 
@@ -165,6 +166,9 @@ class StepContext(Protocol):
 
     @property
     def effects(self) -> Effects: ...
+
+    async def mcp_session(self, name: str) -> "Session":
+        """The run's one connection to this MCP server. Raises UserError."""
 
     async def credential(self, name: str) -> "Secret":
         """One that the run's owner may use. Raises UserError."""

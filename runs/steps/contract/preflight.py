@@ -11,6 +11,7 @@ from runs.steps.contract.results import RunOptions
 if TYPE_CHECKING:
     from designer.formats.tables import Table
     from designer.outside.mail import Mailer
+    from designer.outside.mcp.values import McpTool
     from designer.outside.secrets import Secret
 
 
@@ -46,6 +47,9 @@ class Ahead(Protocol):
     def mailer(self) -> "Mailer": ...
 
     def credential(self, name: str) -> "Secret": ...
+
+    def mcp_tools(self, server: str, *, fresh: bool = False) -> "dict[str, McpTool] | None":
+        """None if the server is set up, but this is no time to wait for it."""
 
     def knows(self, template: str) -> bool:
         """Whether the setting depends on no step, so that its value is known already."""

@@ -50,6 +50,7 @@ class Runner(Generic[S]):
     estimate: Estimates[S] | None = None  # what the whole job has left to pay for it
     tools: OffersTools[S] | None = None  # what it offers as a tool node, if not one tool made from its open settings
     dry_run: Runs[S] | None = None  # in place of `run` where effects are held back: shows what it would have done
+    tells_if_held: bool = False  # its `dry_run` learns whether there is an effect, and gives the notice itself
     doubts: Doubts[S] | None = None  # about an input's table that reaches it, for the run form
 
 
@@ -57,3 +58,7 @@ def runner_of(step: Step) -> Runner[Any]:
     # Imported on first use, so that a run pays only for the libraries of its own steps.
     runner: Runner[Any] = import_module(step.runner_module or f"runs.steps.{step.type}").RUNNER
     return runner
+
+
+def held_notice(step: Step) -> str:
+    return f"“{step.label}” was not carried out, because this run is a trial and changes nothing elsewhere."

@@ -15,17 +15,17 @@ from typing import Any
 from urllib.parse import unquote, urlsplit
 
 from designer.definition.steps.http import Http
-from designer.definition.values import Figure, FileRef, TableRef, Value
+from designer.definition.values import Figure, FileRef, Value
 from designer.errors import UserError
 from designer.formats.names import safe_name
-from designer.formats.tables import TableWriter, WrittenTable
-from designer.limits import CELL_CHARACTERS, COLUMNS, NESTING, ROWS
+from designer.limits import CELL_CHARACTERS, NESTING
 from designer.outside.http import Answer
 from designer.wording import clipped, filesize
 from runs.steps.contract.context import StepContext
 from runs.steps.contract.effects import Receipt
 from runs.steps.contract.results import StepResult
 from runs.steps.for_each import RowOutcome, outcome_of
+from runs.steps.json_values import cell, depth, table_of
 
 _ABSENT = object()
 
@@ -82,7 +82,7 @@ def row_outcome(step: Http, receipt: Receipt) -> RowOutcome:
                 raise UserError("The reply is no JSON that fits in a cell, so nothing could be picked from it.")
             document = _parsed(str(text or ""))
             found = {name: _at(document, pointer) for name, pointer in step.pick.items()}
-            cells += ["" if value is _ABSENT else _cell(value) for value in found.values()]
+            cells += ["" if value is _ABSENT else cell(value) for value in found.values()]
             _check_found(step, found)
         except UserError as error:
             problem = _after_sending(step) + str(error)
@@ -99,7 +99,7 @@ async def step_result(step: Http, ctx: StepContext, receipt: Receipt) -> StepRes
     content = str(kept["text"]) if "text" in kept or not file else await ctx.read_bytes(file)
     try:
         picked, rows = await asyncio.to_thread(_read, step, content)
-        table = await _table(rows, step, ctx)
+        table = await table_of(rows, step, ctx)
     except UserError as error:
         raise UserError(_after_sending(step) + str(error)) from None
     data: dict[str, Value] = {"status": kept["status"], **picked}
@@ -125,24 +125,8 @@ def _read(step: Http, content: str | bytes) -> tuple[dict[str, Value], list[dict
     lists = [each for each in (*picked.values(), document) if isinstance(each, list)]
     tables = [each for each in lists if all(isinstance(item, dict) for item in each)]
     for name, value in picked.items():
-        NESTING.check(_depth(value), f"The value “{name}”")
+        NESTING.check(depth(value), f"The value “{name}”")
     return picked, next(filter(None, tables), [] if tables else None)
-
-
-async def _table(rows: list[dict[str, Any]] | None, step: Http, ctx: StepContext) -> TableRef | None:
-    if rows is None:
-        return None
-    header = list(dict.fromkeys(key for row in rows for key in row)) or ["value"]
-    COLUMNS.check(len(header), "The reply’s table")
-    ROWS.check(len(rows), "The reply’s table")
-
-    def write() -> WrittenTable:
-        with TableWriter(ctx.scratch_path(".csv"), header, new_from=0) as writer:
-            for row in rows:
-                writer.write([_cell(row.get(key)) for key in header])
-            return writer.finish()
-
-    return await ctx.save_table(await asyncio.to_thread(write), f"{step.id}.csv")
 
 
 def _after_sending(step: Http) -> str:
@@ -176,20 +160,3 @@ def _at(document: Any, pointer: str) -> Any:
 def _check_found(step: Http, found: dict[str, Any]) -> None:
     if absent := [f"{step.pick[name]} (for “{name}”)" for name, value in found.items() if value is _ABSENT]:
         raise UserError(f"The reply has nothing at {', '.join(absent)}.")
-
-
-def _depth(value: Any) -> int:
-    depth, level = 0, [value]
-    while level := [each for each in level if isinstance(each, dict | list)]:
-        depth += 1
-        level = [item for each in level for item in (each.values() if isinstance(each, dict) else each)]
-    return depth
-
-
-def _cell(value: Any) -> str:
-    if value is None or isinstance(value, str):
-        return value or ""
-    if isinstance(value, Figure):
-        return value.written
-    NESTING.check(_depth(value), "A value of the reply")
-    return json.dumps(value, ensure_ascii=False)

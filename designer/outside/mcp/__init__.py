@@ -1,0 +1,1 @@
+"""Calling other people's MCP servers. Import `session` late: the SDK takes a second to load."""

@@ -1,0 +1,44 @@
+"""Another system's JSON, as cells and tables."""
+
+import asyncio
+import json
+from typing import Any
+
+from designer.definition.base import Step
+from designer.definition.values import Figure, TableRef
+from designer.formats.tables import TableWriter, WrittenTable
+from designer.limits import COLUMNS, NESTING, ROWS
+from runs.steps.contract.context import StepContext
+
+
+async def table_of(rows: list[dict[str, Any]] | None, step: Step, ctx: StepContext) -> TableRef | None:
+    if rows is None:
+        return None
+    header = list(dict.fromkeys(key for row in rows for key in row)) or ["value"]
+    COLUMNS.check(len(header), "The reply’s table")
+    ROWS.check(len(rows), "The reply’s table")
+
+    def write() -> WrittenTable:
+        with TableWriter(ctx.scratch_path(".csv"), header, new_from=0) as writer:
+            for row in rows:
+                writer.write([cell(row.get(key)) for key in header])
+            return writer.finish()
+
+    return await ctx.save_table(await asyncio.to_thread(write), f"{step.id}.csv")
+
+
+def depth(value: Any) -> int:
+    depth, level = 0, [value]
+    while level := [each for each in level if isinstance(each, dict | list)]:
+        depth += 1
+        level = [item for each in level for item in (each.values() if isinstance(each, dict) else each)]
+    return depth
+
+
+def cell(value: Any) -> str:
+    if value is None or isinstance(value, str):
+        return value or ""
+    if isinstance(value, Figure):
+        return value.written
+    NESTING.check(depth(value), "A value of the reply")
+    return json.dumps(value, ensure_ascii=False)
