@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from copy import deepcopy
 from dataclasses import dataclass
 from difflib import SequenceMatcher
-from typing import Any, cast
+from typing import Any
 
 from designer.definition.account import Account, FileOf, Test, Use
 from designer.definition.base import Place
@@ -57,9 +57,9 @@ def _edits(earlier: Account, now: Account) -> Iterator[tuple[Use | Test, str]]:
     for use in now.uses:
         if (was := uses.get((use.place, use.name))) and (name := _new_name(was, use)):
             yield use, name
-    tests = {test.place: test for test in earlier.tests}
+    tests = {(test.place, test.value): test for test in earlier.tests}
     for test in now.tests:
-        if test.place in tests and (choice := _new_choice(tests[test.place], test)):
+        if (before := tests.get((test.place, test.value))) and (choice := _new_choice(before, test)):
             yield test, choice
 
 
@@ -120,7 +120,9 @@ def _write(document: AgentJson, setting: Use | Test, new: str) -> None:
     elif isinstance(setting, Use) and setting.is_cell:
         pieces, old = split(holder[last]), Reference(ROW, setting.name)
         holder[last] = "".join(str(Reference(ROW, new) if piece == old else piece) for piece in pieces)
-    elif last == "formula":
-        holder[last] = read_formula(holder[last]).with_column_renamed(cast(Use, setting).name, new)
+    elif last == "formula" and isinstance(setting, Use):
+        holder[last] = read_formula(holder[last]).with_column_renamed(setting.name, new)
+    elif last == "formula" and isinstance(setting, Test):
+        holder[last] = read_formula(holder[last]).with_text_reworded(setting.subject.name, str(setting.value), new)
     else:
         holder[last] = new

@@ -57,6 +57,9 @@ def _survey_formula(formula: str, table: Shape, survey: Survey) -> None:
     with suppress(Mistake):  # which `problems` reports
         for name in dict.fromkeys(map(column_name, read_formula(formula).columns)):
             survey.column(table, name, "formula")
+        for name, text, _ in read_formula(formula).texts_looked_for:
+            if (column := table.find(name)) and column.choices:
+                survey.compares(column, "==", text, "formula")
 
 
 class Compute(TableOperation):

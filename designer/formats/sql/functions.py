@@ -62,7 +62,9 @@ OF_TEXT = _names(
 ARITHMETIC = _names("+ - * / // % ** ^")
 OF_NUMBERS = ARITHMETIC | _names("sum avg mean median round abs floor ceil ceiling sqrt")
 ROUNDING = _names("round floor ceil ceiling trunc")
-INEXACT = _names("/ ** ^ avg mean pow power sqrt ln log exp stddev variance epoch")
+# DuckDB would round these to the decimals of their column.
+BETWEEN_TWO_VALUES = _names("median quantile_cont percentile_cont mad")
+INEXACT = BETWEEN_TWO_VALUES | _names("/ ** ^ avg mean pow power sqrt ln log exp stddev variance epoch")
 # Their results can't be much larger than their arguments, so a few of them need no process of their own.
 MODEST = (
     {function.name for function in OFFERED}

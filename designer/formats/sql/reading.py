@@ -1,7 +1,7 @@
 """Reads a formula or a query without running it, and refuses whatever is more than a question about the tables."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
 from functools import lru_cache
@@ -9,7 +9,7 @@ from functools import lru_cache
 from designer.errors import UserError
 from designer.formats.sql import functions
 from designer.formats.sql.mistakes import Mistake
-from designer.formats.sql.sandbox import named
+from designer.formats.sql.sandbox import named, quoted
 from designer.formats.sql.trees import (
     Node,
     aggregate_names,
@@ -17,10 +17,11 @@ from designer.formats.sql.trees import (
     function_name,
     function_names,
     keywords,
+    literal,
     nodes,
     parse,
 )
-from designer.formats.tables.columns import find_column, listed
+from designer.formats.tables.columns import find_column, folded, listed
 
 _SELECT = "SELECT "
 _REFERENCE = re.compile(r"\{\{[^{}\n]+\}\}")
@@ -72,12 +73,28 @@ class Parsed:
         used = {function_name(node) for node in nodes(self.select)} - {""}
         return self.is_formula and len(self.text) < _LONGEST_MODEST and used <= functions.MODEST
 
+    @property
+    def texts_looked_for(self) -> list[tuple[str, str, Node]]:
+        """Each column that it tests for a fixed text, with that text and its node."""
+        found = []
+        for node in nodes(self.select):
+            if node.get("type") in ("COMPARE_EQUAL", "COMPARE_NOTEQUAL", "COMPARE_IN", "COMPARE_NOT_IN"):
+                first, *others = node.get("children") or (node["left"], node["right"])
+                texts = ((literal(other, "STRING"), other) for other in others) if column_name(first) else ()
+                found += [(column_name(first), text, other) for text, other in texts if text]
+        return [each for each in found if not any(name in each[0] + each[1] for name in self.references)]
+
+    def with_text_reworded(self, column: str, old: str, new: str) -> str:
+        found = (node for name, text, node in self.texts_looked_for if (folded(name), text) == (folded(column), old))
+        return self._with(found, quoted(new))
+
     def with_column_renamed(self, old: str, new: str) -> str:
+        return self._with((node for node in self.columns if column_name(node) == old), as_typed(new))
+
+    def _with(self, replaced: Iterable[Node], new: str) -> str:
         text = self.text
-        for start, end in sorted(
-            {self.place_of(node) for node in self.columns if column_name(node) == old}, reverse=True
-        ):
-            text = text[:start] + as_typed(new) + text[end:]
+        for start, end in sorted(set(map(self.place_of, replaced)), reverse=True):
+            text = text[:start] + new + text[end:]
         return text
 
     def position(self, node: Node, header: Sequence[str]) -> int:

@@ -57,8 +57,12 @@ class Rewriting:
             return node | {"children": [expression("_filled(x)", x=node["children"][0])]}
         if node["type"] == "OPERATOR_COALESCE":
             *firsts, last = node["children"]
-            return node | {"children": [*map(self._unless_empty, firsts), last]}
-        if name := function_name(node):
+            return node | {"children": [*(expression("_filled(x)", x=each) for each in firsts), last]}
+        if function_name(node) in functions.BETWEEN_TWO_VALUES:
+            within_group = (node.get("order_bys") or {}).get("orders")
+            for each in within_group or node["arguments"][:1]:
+                each["expression"] = expression("_unrounded(x)", x=each["expression"])
+        elif name := function_name(node):
             values = self._arguments(name, [each["expression"] for each in node["arguments"]])
             return node | {
                 "arguments": [old | {"expression": new} for old, new in zip(node["arguments"], values, strict=True)]
@@ -97,6 +101,8 @@ class Rewriting:
             text, digits = literal(side, "STRING"), literal(side, *_NUMBERS)
             if text and has_number and (number := parse_number(text)) is not None:
                 return expression(f"{number:f}")
+            if kind == "date" and any(map(_is_a_day, sides)):  # as in a filter, a time counts by the day that it is in
+                return expression("x::DATE", x=side)
             if not self.parsed.is_formula:
                 return expression(quoted(digits)) if digits and "text" in kinds and not is_order else _exact(side)
             if digits and "percent" in kinds and is_order and abs(Decimal(digits)) > 1 and "." not in digits:
@@ -122,6 +128,11 @@ class Rewriting:
 
 def cast_type(node: Node) -> str:
     return str((node.get("type_expr") or {}).get("type_name", "")).lower()
+
+
+def _is_a_day(node: Node) -> bool:
+    text = literal(node["child"] if node["class"] == "CAST" and cast_type(node) == "date" else node, "STRING")
+    return re.fullmatch(r"\d{4}-\d\d-\d\d", text or "") is not None
 
 
 def _exact(node: Node) -> Node:

@@ -9,6 +9,7 @@ if TYPE_CHECKING:
 
 _MACROS = """
 CREATE MACRO _filled(x) AS CASE WHEN trim(x::VARCHAR) <> '' THEN x END;
+CREATE MACRO _unrounded(x DOUBLE) AS x::DOUBLE, (x) AS x;
 CREATE MACRO _exact(x DOUBLE) AS printf('%.15g', x)::DECIMAL(38, 15), (x) AS x;
 """
 

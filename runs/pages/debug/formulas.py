@@ -67,7 +67,10 @@ def _tried(step: TableStep, around: Surroundings) -> dict[str, object]:
     from runs.steps.table.database import NeedsOwnProcess
     from runs.steps.table.preview import Made, Rows, preview
 
-    file_of, sql, made_up, tried = sample_files(around.document, around.user), [], [], []
+    file_of = sample_files(around.document, around.user)
+    sql: list[str] = []
+    made_up: list[str] = []
+    tried: list[str] = []
 
     def made_by(step: TableStep) -> Made:
         if len(sql) > _MOST_TABLES or any(part.missing() for each in step.operations[:-1] for _, part in each.parts()):
@@ -96,7 +99,7 @@ def _tried(step: TableStep, around: Surroundings) -> dict[str, object]:
         places = {("file", label.strip().casefold()): at for at, label in enumerate(file.labels if file else ())}
         made_up.extend(column.name for column in shape.columns if column.origin not in places)
         cells = [
-            [row[places[each.origin]] if each.origin in places else _example(each, at) for each in shape.columns]  # type: ignore[index]
+            [row[places[each.origin]] if each.origin in places else _example(each, at) for each in shape.columns]
             for at, row in enumerate(first or [[]] * _ROWS_MADE_UP * (not file))
         ]
         return Rows(

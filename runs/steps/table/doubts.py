@@ -4,8 +4,10 @@ from collections.abc import Iterator
 from contextlib import closing, suppress
 from itertools import islice
 
-from designer.definition.steps.table import Filter, Group, Join, Select, Sort, TableStep
+from designer.definition.steps.table import Compute, Filter, Group, Join, Pivot, Select, Sort, Sql, TableStep
 from designer.errors import UserError
+from designer.formats.sql.reading import read_formula
+from designer.formats.sql.trees import column_name
 from designer.formats.tables import Table, find_column
 from designer.formats.tables.reading import Doubt, Option
 from designer.formats.values import ColumnReading, Conventions, Kind
@@ -15,7 +17,9 @@ _ROWS_LOOKED_AT = 20_000
 
 def doubts_about(step: TableStep, table: Table) -> Iterator[Doubt]:
     """`table` is an input that the step reads, itself or through a step that carries its columns along."""
-    if step.total_row == "auto" and any(isinstance(operation, Group | Select | Sort) for operation in step.operations):
+    if step.total_row == "auto" and any(
+        isinstance(operation, Group | Pivot | Select | Sort | Sql) for operation in step.operations
+    ):
         yield from (doubt for doubt in table.info.doubts if doubt.only_matters_to_sums)
     if step.date_order == "auto" and not table.info.date_order:
         yield from _open_dates(table, _compared_columns(step))
@@ -24,6 +28,9 @@ def doubts_about(step: TableStep, table: Table) -> Iterator[Doubt]:
 def _compared_columns(step: TableStep) -> Iterator[str]:
     for operation in step.operations:
         match operation:
+            case Compute() | Filter() if operation.formula.strip():
+                with suppress(UserError):
+                    yield from map(column_name, read_formula(operation.formula).columns)
             case Sort(as_text=False):
                 yield from operation.by
             case Filter() if operation.test not in ("contains", "empty", "not_empty"):

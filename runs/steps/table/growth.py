@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from designer.definition.steps.table import (
     Append,
+    Compute,
     Dedupe,
     Filter,
     Group,
@@ -14,6 +15,7 @@ from designer.definition.steps.table import (
     Sql,
     Top,
 )
+from designer.formats.sql.reading import read_formula
 from runs.steps.contract.samples import Sample, unseen_kinds
 from runs.steps.table.frame import Frame
 
@@ -44,6 +46,8 @@ def sample_after(
             return replace(thinned, kept=0 if regrouped else thinned.kept, rough=rough)
         case Sql() | Pivot() if sample.will_change:
             return replace(sample, growth=sample.growth if rows_out == rows_in else 1, kept=0, rough=True)
+        case Compute() if sample.will_change and read_formula(operation.formula).spans_rows:
+            return replace(sample, kept=0)
         case Append() if rows_out:
             whole = rows_in * growth + (rows_out - rows_in) * (second.growth if second else 1)
             return _both(replace(sample, growth=whole / rows_out), second)

@@ -63,9 +63,9 @@ def query(operation: Sql, frame: Frame, others: Mapping[str, Frame], given: Mapp
     except duckdb.Error as error:
         mistake = explained(error)
         if "Referenced column" in (message := message_of(error)):
-            columns = "; ".join(f"{name} has {listed(list(labels))}" for name, labels in sources.items())
+            present = "; ".join(f"{name} has {listed(list(labels))}" for name, labels in sources.items())
             mistake = type(mistake)(
-                f"There is no column {message.split(' not found')[0].removeprefix('Referenced column ')}: {columns}."
+                f"There is no column {message.split(' not found')[0].removeprefix('Referenced column ')}: {present}."
             )
         raise mistake from None
     return _as_frame(results, described, by_label, frame)
@@ -89,8 +89,9 @@ def _with_names(select: Node, parsed: Parsed) -> Node:
 
 
 def _sources(frame: Frame, parsed: Parsed) -> dict[str, _Source]:
-    """A column that the query only passes along, by `*`, stays text, and so can't fail to be read."""
-    mentioned = {column_name(node).lower() for node in parsed.columns}
+    """A column that the query only passes along stays text, and so is neither changed nor misread."""
+    passed = {id(node) for node in _passed_along(parsed.select)}
+    mentioned = {column_name(node).lower() for node in parsed.columns if id(node) not in passed}
     mentioned |= {name.lower() for node in nodes(parsed.select) for name in node.get("using_columns", ())}
     sources = {}
     for label, column in zip(column_labels(frame.header), frame.columns, strict=True):
@@ -100,6 +101,19 @@ def _sources(frame: Frame, parsed: Parsed) -> dict[str, _Source]:
             raise values.fault(found.unread, f"isn't {found.noun}. Correct it, or filter it out before the query.")
         sources[label] = values, found
     return sources
+
+
+def _passed_along(select: Node) -> list[Node]:
+    """The bare columns of a plain SELECT, which it can't group or order unless it names them again."""
+    modifiers = select["modifiers"]
+    orders = [order["expression"] for each in modifiers for order in each.get("orders", ())]
+    is_plain = (
+        select.get("aggregate_handling") == "STANDARD_HANDLING"
+        and not select["group_expressions"]
+        and all(each["type"] != "DISTINCT_MODIFIER" for each in modifiers)
+        and all(each["class"] not in ("CONSTANT", "STAR") for each in orders)
+    )
+    return [node for node in select["select_list"] if column_name(node) and not node["alias"]] if is_plain else []
 
 
 def _uses_unnamed(parsed: Parsed) -> bool:

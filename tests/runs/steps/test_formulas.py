@@ -46,6 +46,8 @@ def computed(operate, formula, text=ORDERS, **options):
         ("qty = ''", ["false", "false", "true"]),
         ("coalesce(note, 'none')", ["none", "late", "n/a"]),
         ("concat(code, ': ', \"unit price\")", ["00123: $1,200.50", "123: $2.01", "7: $0.10"]),
+        ("median(qty * 0.5) over ()", ["1.25"] * 3),
+        ("coalesce(nullif(note, 'n/a'), 'none')", ["none", "late", "none"]),
         ("not paid", ["false", "true", "false"]),
         ("coalesce(blank, 0) + 1", ["1", "1", "1"]),
         ("year(blank)", ["", "", ""]),
@@ -138,6 +140,19 @@ def test_a_query_hands_cells_back_as_they_were_written(operate):
         "123|2|$2.01|bugs|01/02/2024|2.5%|0:45|late|false|",
         "00123|3|$1,200.50|Billing |31/01/2024|10%|1:30||true|",
     ]
+
+
+def test_a_time_counts_by_its_day_as_in_a_filter(operate):
+    assert computed(operate, "d <= '2024-01-31'", "d,x\n2024-01-31 10:00,x\n2024-02-01,x\n") == ["true", "false"]
+
+
+def test_a_column_that_is_only_passed_along_is_not_read(operate):
+    assert operate("n,v\n1,3.1\n2,3.10\n3,n/a\n", sql("select v from source order by n")) == ["v", "3.1", "3.10", "n/a"]
+
+
+def test_a_median_is_not_rounded(operate):
+    query = "select median(v) as a, percentile_cont(0.5) within group (order by v) as b from source"
+    assert operate("v,x\n10.5,x\n4,x\n", sql(query)) == ["a|b", "7.25|7.25"]
 
 
 def test_a_query_joins_and_sums_exactly(operate):

@@ -7,6 +7,7 @@ import pytest
 from designer.definition.checker import examine
 from designer.editor.following import follow
 from tests.support.agents import agent, calls, says, writer
+from tests.support.columns import batch, of_rows, table
 from tests.support.engine import rows_of, run_agent, upload
 
 pytestmark = pytest.mark.django_db(transaction=True)
@@ -83,3 +84,14 @@ def test_the_checker_reads_formulas_and_a_rename_is_followed_into_them():
     followed = follow(document("net"), document("net price")).document
     assert followed["steps"][0]["operations"][2]["formula"] == "round(\"net price\" * 1.19, 2) + length('net')"
     assert examine(of_sales({"op": "sql"})).problems[0].where.endswith("query")
+
+
+def test_a_reworded_choice_is_followed_into_a_formula_or_else_flagged():
+    def document(*choices):
+        labelled = batch(columns=[{"name": "risk", "type": "choice", "choices": list(choices)}])
+        return of_rows(labelled, table(compute("urgent", "risk = 'high' or risk in ('low')")))
+
+    before, after = document("high", "low"), document("very high", "low")
+    assert "“high”" in examine(after).cautions[0].message
+    [operation] = follow(before, after).document["steps"][1]["operations"]
+    assert operation["formula"] == "risk = 'very high' or risk in ('low')"
