@@ -33,7 +33,7 @@ def catalogue() -> dict[str, dict[str, Any]]:
 def _summary_settings(kind: type[Step]) -> list[str]:
     """The settings that say most about a step, best first. Its node shows the first that is filled in."""
     needed = {name: hint(field, "editor") for name, field in kind.model_fields.items() if hint(field, "needed")}
-    telling = [name for name, editor in needed.items() if editor not in ("source", "paths")]
+    telling = [name for name, editor in needed.items() if editor not in ("source", "paths", "agent")]
     return telling or [name for name, field in kind.model_fields.items() if hint(field, "editor") == "prompt"]
 
 

@@ -25,6 +25,7 @@ from evaluations.statistics import weighted_median
 from runs.engine.control import resume_run, stop_run
 from runs.engine.files import stored
 from runs.engine.leases import lease_end, renewing
+from runs.engine.parking import descendants_of
 from runs.engine.perform import explain
 from runs.engine.start import start_run
 from runs.models import ModelRequest, Run
@@ -165,7 +166,8 @@ def _score(evaluation: EvaluationRun, trials: list[Trial]) -> None:
         known_cost=Sum("cost"),
         unpriced=Count("pk", filter=Q(cost=None)),
     )
-    answered_by = ModelRequest.objects.filter(run__in=runs).order_by("model").values_list("model", flat=True).distinct()
+    family = Q(*(Q(run__in=generation) for generation in (runs, *descendants_of(runs))), _connector=Q.OR)
+    answered_by = ModelRequest.objects.filter(family).order_by("model").values_list("model", flat=True).distinct()
     held(evaluation).update(
         status=Run.Status.COMPLETED_WITH_WARNINGS if counts["error"] else Run.Status.COMPLETED,
         passed=counts["passed"],

@@ -8,10 +8,12 @@ from django.db import transaction
 
 from designer.connections.finding import environment_model, find_model
 from designer.definition.base import Problem
-from designer.definition.checker import runnable
+from designer.definition.calling import all_called
+from designer.definition.checker import linked, runnable
 from designer.definition.document import AgentDefinition
 from designer.definition.parsing import Invalid, parse
 from designer.definition.values import fingerprint
+from designer.editor.callees import callees_of
 from designer.errors import UserError
 from designer.fields import storable
 from designer.models import Revision
@@ -52,7 +54,11 @@ def start_evaluation(
     options = options or EvaluationOptions()
     revision = options.revision or (evaluation_set.agent.revision if evaluation_set.agent else None)
     to_run = any(not actual for actual in evaluation_set.cases.values_list("actual", flat=True))
-    agent = (runnable if to_run else parse)(revision.definition) if revision else None
+    agent = None
+    if revision and to_run:
+        agent = runnable(revision.definition, callees_of(revision.agent_id, user))
+    elif revision:
+        agent = parse(revision.definition)
     follow_renames(evaluation_set, agent)
     evaluators = evaluators_of(evaluation_set, agent)
     cases = cases_of(evaluation_set, evaluators)
@@ -101,6 +107,7 @@ def start_evaluation(
 def check_gate(evaluation: EvaluationRun) -> None:
     """For one that is about to be resumed, perhaps where other models are set up."""
     agent = evaluation.definition if evaluation.trials.filter(runs_agent=True).exists() else None
+    agent = agent and linked(agent, callees_of(None, evaluation.owner))
     evaluators = [result.evaluator for result in evaluation.results.all()]
     _agents_models(agent, evaluators, EvaluationOptions(model=evaluation.chosen_model, gate=True))
 
@@ -108,7 +115,7 @@ def check_gate(evaluation: EvaluationRun) -> None:
 def _agents_models(agent: AgentDefinition | None, evaluators: list[Evaluator], options: EvaluationOptions) -> list[str]:
     """Their names. The judges' models are checked too."""
     _models([each.model for each in evaluators if isinstance(each, Judge)], options)
-    steps = agent.steps if agent else []
+    steps = [step for each in (agent, *all_called(agent)) for step in each.steps] if agent else []
     return _models([options.model or step.wanted_model or "" for step in steps if step.uses_model], options)
 
 

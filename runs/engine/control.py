@@ -175,6 +175,6 @@ def mark_deleted(run: Run) -> list[UUID]:
     if whole_jobs_of(run).exclude(status__in=(Run.Status.COMPLETED, Run.Status.COMPLETED_WITH_WARNINGS)).exists():
         raise Conflict("This rehearsal's whole job still needs its sample. Finish or delete that run first.")
     Run.objects.filter(pk=run.pk).update(deleted=True, idempotency_key="", attempt=run.attempt + 1)
-    for generation in (family := descendants_of(run)):
+    for generation in (family := descendants_of([run])):
         generation.update(deleted=True, attempt=F("attempt") + 1)
     return [*(pk for generation in reversed(family) for pk in generation.values_list("pk", flat=True)), run.pk]

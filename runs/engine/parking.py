@@ -1,5 +1,6 @@
 """A run that waits for the runs that it has called. It counts as running, and holds no worker."""
 
+from collections.abc import Iterable
 from datetime import timedelta
 
 from django.db import transaction
@@ -34,10 +35,10 @@ def retry_calls(run: Run) -> None:
     run.calls.filter(pk__in=run.calls.filter(failed).values("pk")).update(retry=True, alone=False)
 
 
-def descendants_of(run: Run) -> list[QuerySet[Run]]:
-    """Its children, then theirs, and so on."""
+def descendants_of(runs: Iterable[Run]) -> list[QuerySet[Run]]:
+    """Their children, then theirs, and so on."""
     generations: list[QuerySet[Run]] = []
-    generation = Run._base_manager.filter(parent=run)
+    generation = Run._base_manager.filter(parent__in=runs)
     while generation.exists():
         generations.append(generation)
         generation = Run._base_manager.filter(parent__in=generation.values("pk"))

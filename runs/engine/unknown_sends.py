@@ -31,7 +31,7 @@ def _warning(run: Run, step: str, sends: list[Send]) -> str:
 def count_unknown(run: Run) -> int:
     """Its own, and those of the runs that it called."""
     unknown = Send.objects.filter(status=Send.Status.UNKNOWN)
-    return unknown.filter(run=run).count() + sum(unknown.filter(run__in=each).count() for each in descendants_of(run))
+    return unknown.filter(run=run).count() + sum(unknown.filter(run__in=each).count() for each in descendants_of([run]))
 
 
 def release_unknown(run: Run) -> list[str]:

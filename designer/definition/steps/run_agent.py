@@ -46,6 +46,13 @@ class RunAgent(ForEachStep):
 
     type: Literal["run_agent"]
     agent: str = setting("", "Agent", "Its latest saved revision runs.", needed=True, editor="agent")
+    for_each: str = setting(
+        "",
+        "For each row or document of",
+        "The agent then runs for each. {{row.COLUMN}} is a table's cell, and {{row.document}} a document.",
+        references=True,
+        editor="rows",
+    )
     inputs: dict[str, str | bool | int | float | list[str]] = setting(
         {}, "Its inputs", "A value for each input of that agent, by name.", references=True, editor="agent_inputs"
     )

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 from uuid import UUID
 
+from django.contrib.auth.models import User
 from django.core.files.storage import default_storage
 from django.db.models import QuerySet
 from django.http import StreamingHttpResponse
@@ -31,7 +32,9 @@ _MOST_KNOWN_PARTS = 1_000
 @require_GET
 def download(request: Request, run_id: UUID) -> StreamingHttpResponse:
     run = visible_run(request, run_id)
-    return streamed(f"{slugify(run.agent.name, allow_unicode=True)[:60]}-run-{str(run.pk)[:8]}.zip", _zipped(run))
+    return streamed(
+        f"{slugify(run.agent.name, allow_unicode=True)[:60]}-run-{str(run.pk)[:8]}.zip", _zipped(run, request.user)
+    )
 
 
 class _Outlet:
@@ -52,10 +55,10 @@ class _Outlet:
         return data
 
 
-def _zipped(run: Run) -> Iterator[bytes]:
+def _zipped(run: Run, user: User) -> Iterator[bytes]:
     outlet, sums = _Outlet(), []
     with zipfile.ZipFile(outlet, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:  # type: ignore[call-overload]
-        for name, blocks in _entries(run):
+        for name, blocks in _with_children(run, user):
             digest = hashlib.sha256()
             with archive.open(name, "w", force_zip64=True) as entry:
                 for block in blocks:
@@ -65,6 +68,13 @@ def _zipped(run: Run) -> Iterator[bytes]:
             sums.append(f"{digest.hexdigest()}  {name}\n")
         archive.writestr("SHA256SUMS", "".join(sums))
     yield outlet.collect()
+
+
+def _with_children(run: Run, user: User) -> Iterator[tuple[str, Iterable[bytes]]]:
+    """Each called run that the user may see has a folder."""
+    yield from _entries(run)
+    for child in _in_order(Run.objects.visible_to(user).filter(parent=run).select_related("agent", "revision"), "pk"):
+        yield from ((f"called/{child.pk}/{name}", blocks) for name, blocks in _with_children(child, user))
 
 
 def _entries(run: Run) -> Iterator[tuple[str, Iterable[bytes]]]:

@@ -12,6 +12,7 @@ from designer.definition.checker import runnable
 from designer.definition.document import AgentDefinition
 from designer.definition.parsing import Invalid, parse
 from designer.definition.values import files_in
+from designer.editor.callees import callees_of
 from designer.editor.renaming import renames_between
 from designer.errors import UserError
 from designer.models import Agent
@@ -33,7 +34,7 @@ def run_form(request: Request, agent_id: UUID) -> HttpResponse:
     template = "runs/start/_form.html" if wants_fragment(request) else "runs/start/page.html"
     context: dict[str, Any] = {"agent": agent, "document": document, "debug": debug}
     try:
-        definition = runnable(document)
+        definition = runnable(document, callees_of(agent.pk, request.user))
     except Invalid as invalid:
         return render(request, template, context | {"problems": invalid.problems})
 

@@ -1,6 +1,6 @@
 """The `run_agent` step: another agent runs as a child of this run, once or for each row."""
 
-from dataclasses import replace
+from dataclasses import asdict, replace
 
 from designer.definition.calling import all_called
 from designer.definition.document import AgentDefinition
@@ -41,7 +41,14 @@ async def run(step: RunAgent, ctx: StepContext) -> StepResult:
     promised = {output.format for output in ctx.agent.outputs_from(step.id)}
     if "text" in promised and "file" not in promised:  # each file is still there under its output's name
         result = replace(result, files=[])
-    return with_estimate(result, [returned], ctx) if ctx.options.rehearse else result
+    if not ctx.options.rehearse:
+        return result
+    samples = await ctx.samples()
+    fed = next((samples[file.id] for file in files_in(inputs) if file.id in samples), None)
+    sample = (asdict(fed) if fed else result.sample) if result.table else None
+    # Later steps can't look into the child, so to them it is this step that took the sample.
+    result = replace(result, sample=sample and sample | {"batch": step.id})
+    return with_estimate(result, [returned], ctx, fed)
 
 
 async def _is_approved(step: RunAgent, ctx: StepContext, agent: AgentDefinition, inputs: dict[str, Value]) -> bool:

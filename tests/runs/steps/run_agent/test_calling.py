@@ -154,3 +154,20 @@ def test_too_many_rows_are_refused_before_any_child_starts(user, monkeypatch):
     run = run_agent(user, for_each(saved(user, noter())), {"rows": tickets(user, 6)})
 
     assert run.status == "failed" and "BRANCHLINE_MAX_CALLS" in run.error and not run.children.exists()
+
+
+@pytest.mark.parametrize("order", [("call", "triage"), ("triage", "call")])
+def test_a_sample_passes_between_a_batch_and_a_called_batch(user, simulator, order):
+    simulator()
+    first, second = order
+    sources = {first: "{{rows}}", second: "{{" + first + "}}"}
+    steps = {
+        "call": call(saved(user, triage(task="Sort them another way.")), inputs={"tickets": sources["call"]}),
+        "triage": triage(source=sources["triage"])["steps"][0],
+    }
+    document = agent(steps[first], steps[second], inputs={"rows": "file"}, outputs=[(second, "table")])
+    rehearsal = run_agent(user, document, {"rows": tickets(user, 300)}, rehearse=True)
+
+    assert (rehearsal.status, rehearsal.estimate["rows"]) == ("completed", 300)
+    paid = rehearsal.prompt_tokens + rehearsal.completion_tokens
+    assert rehearsal.estimate["tokens"] == pytest.approx(3 * paid, rel=0.25)

@@ -121,3 +121,19 @@ def test_a_file_calls_a_file_beside_it_with_no_worker(user, tmp_path, capsys):
     assert "would call itself" in command(capsys, *run)["problems"][0]["message"]
     (tmp_path / "parts/note.json").unlink()
     assert "note.json can't be read" in command(capsys, "validate", main)["problems"][0]["message"]
+
+
+def test_an_evaluation_scores_a_calling_agent_and_names_its_childs_model(user, simulator, tmp_path, capsys):
+    model = simulator()
+    case = {"name": "Late", "expected": {"call text": "ref: K100007"}}
+    evaluators = [{"type": "text_contains", "output": "call text"}]
+    files = {
+        "child.json": labeller(),
+        "main.json": agent(call("child.json", inputs={"note": "Order K100007 is late."})),
+        "set.json": {"format": 1, "name": "Set", "agent": "main.json", "cases": [case], "evaluators": evaluators},
+    }
+    for name, document in files.items():
+        (tmp_path / name).write_text(json.dumps(document))
+    report = command(capsys, "eval", str(tmp_path / "set.json"))
+
+    assert (report["results"][0]["passed"], report["model"]) == (1, model.env["BRANCHLINE_MODEL"])

@@ -1,5 +1,7 @@
 """What spans a run and its children: workers, Stop, the budget, Questions, effects, access and deletion."""
 
+import io
+import zipfile
 from collections import Counter
 
 import pytest
@@ -249,3 +251,21 @@ def test_the_pages_link_parent_and_children_and_lists_leave_children_out(user, s
     Share.objects.create(agent=run.agent, user=stranger, role=Share.Role.EDIT)
     signed_in.force_login(stranger)
     assert shows(entry, "can open it", seq=seq) and signed_in.get(child.get_absolute_url()).status_code == 404
+
+
+def test_the_zip_of_a_run_holds_its_children(user, signed_in):
+    run = work(start_on_worker(user, for_each(saved(user, noter())), rows(user, 2)))
+    content = signed_in.get(reverse("run-zip", args=[run.pk])).getvalue()
+    names = zipfile.ZipFile(io.BytesIO(content)).namelist()
+    assert {f"called/{child.pk}/trace.jsonl" for child in run.children.all()} < set(names)
+
+
+def test_a_childs_rows_are_reviewed_on_the_parents_page(user, signed_in):
+    review = question(answer="rows", source="{{rows}}")
+    child = saved(user, agent(review, inputs={"rows": "file"}, outputs=[("ask", "table")]))
+    document = agent(call(child, inputs={"rows": "{{rows}}"}), inputs={"rows": "file"}, outputs=[("call", "table")])
+    run = work(start_on_worker(user, document, rows(user, 2)))
+    assert "Asked by" in signed_in.get(reverse("run-question", args=[run.pk])).text
+
+    answer_question(run, user, "call", "approve")
+    assert [row["decision"] for row in table_of(work(run))] == ["approve"] * 2
