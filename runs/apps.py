@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any
 from django.apps import AppConfig
 from django.conf import settings
 
-from runs.signals import run_parked, run_settled, sweep
+from runs.signals import run_parked, run_settled, run_settling, sweep
 from runs.upkeep.chores import Chore
 
 if TYPE_CHECKING:
@@ -21,7 +21,11 @@ class RunsConfig(AppConfig):
         run_settled.connect(_follow_calls)
         run_parked.connect(_follow_calls)
         sweep.connect(Chore("runs.engine.children.advance_all", every_seconds=2), weak=False)
+        run_settling.connect(_queue_callbacks)
         sweep.connect(_send_due_schedules)
+        sweep.connect(Chore("runs.triggers.callbacks.send_due_callbacks", every_seconds=0), weak=False)
+        if settings.WATCH_ROOT:
+            sweep.connect(Chore("runs.triggers.folders.look_at_folders", every_seconds=1), weak=False)
         sweep.connect(Chore("runs.upkeep.retention.tidy_up", every_seconds=3_600), weak=False)
         sweep.connect(Chore("runs.engine.purging.finish_purging", every_seconds=10), weak=False)
         if settings.EMAIL_HOST:
@@ -43,6 +47,12 @@ def _follow_calls(run: "Run", **_: Any) -> None:
         from runs.engine.children import follow
 
         follow(run)
+
+
+def _queue_callbacks(run: "Run", **_: Any) -> None:
+    from runs.triggers.callbacks import queue_callbacks
+
+    queue_callbacks(run)
 
 
 def _send_due_schedules(**_: Any) -> None:

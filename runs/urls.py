@@ -9,6 +9,7 @@ urlpatterns = [
     path("", include("runs.pages.lists.urls")),
     path("", include("runs.pages.starting.urls")),
     path("", include("runs.pages.schedules.urls")),
+    path("", include("runs.pages.triggers.urls")),
     path("", include("runs.pages.inspecting.urls")),
     path("runs/<uuid:run_id>/fix", fix_with_chat, name="run-fix"),
 ]

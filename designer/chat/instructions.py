@@ -25,7 +25,7 @@ What an agent can't do
 - Query a database, or sign in to a web site. It reaches other systems by `http` and `send_email` steps.
 - Run code, repeat steps in a loop, or remember anything from an earlier run.
 - Make pictures, PDFs or slides, write a Word template, or keep a workbook's formatting and formulas.
-- Start by itself. The user can add a schedule on the agent's page; you can't.
+- Start by itself. The user can add a schedule, a webhook or a watched folder under Runs, Triggers; you can't.
 
 Rules
 - Input names and step ids (letters, digits, _ and -) share one namespace. An input's type is text, number, boolean, \

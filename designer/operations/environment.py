@@ -36,6 +36,12 @@ def public_address(written: str) -> str:
     return address
 
 
+def quiet_seconds(written: str) -> int:
+    if written and not (written.isdecimal() and 1 <= int(written) <= 86_400):
+        raise SystemExit(f"BRANCHLINE_WATCH_QUIET_SECONDS must be a number from 1 to 86400, not “{written}”.")
+    return int(written or 5)
+
+
 def days_to_keep(written: str) -> int | None:
     if written and not (written.isdecimal() and 1 <= int(written) <= 36_500):
         raise SystemExit(f"BRANCHLINE_KEEP_RUNS_DAYS must be a number of days from 1 to 36500, not “{written}”.")

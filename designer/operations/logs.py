@@ -16,7 +16,7 @@ from pythonjsonlogger.json import JsonFormatter
 logger = logging.getLogger(__name__)
 
 _LEVELS = ("debug", "info", "warning", "error")
-_SECRET_PATH = re.compile(r"(/sign-in/|/join/\d+/)[\w-]+")
+_SECRET_PATH = re.compile(r"(/sign-in/|/join/\d+/|/hooks/|blh_)[\w-]+")
 
 
 def logging_config(kind: str, level: str) -> dict[str, Any]:

@@ -29,6 +29,7 @@ ROUTERS = [
     "designer.api.files.router",
     "designer.chat.api.router",
     "runs.api.router",
+    "runs.triggers.api.router",
     "evaluations.api.router",
 ]
 

@@ -8,7 +8,7 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from designer.home import data_folder, secret_key
-from designer.operations.environment import days_to_keep, mail_server, public_address
+from designer.operations.environment import days_to_keep, mail_server, public_address, quiet_seconds
 from designer.operations.logs import logging_config
 from designer.project import services
 
@@ -151,6 +151,9 @@ EMAIL_TIMEOUT = 20
 DEFAULT_FROM_EMAIL = (
     os.environ.get("BRANCHLINE_EMAIL_FROM") or f"Branchline <branchline@{urlsplit(PUBLIC_URL).hostname or 'localhost'}>"
 )
+
+WATCH_ROOT = os.environ.get("BRANCHLINE_WATCH_ROOT", "").strip()
+WATCH_QUIET_SECONDS = quiet_seconds(os.environ.get("BRANCHLINE_WATCH_QUIET_SECONDS", "").strip())
 
 KEEP_RUNS_DAYS = days_to_keep(os.environ.get("BRANCHLINE_KEEP_RUNS_DAYS", "").strip())
 LOGGING = logging_config(os.environ.get("BRANCHLINE_LOG_FORMAT", ""), os.environ.get("BRANCHLINE_LOG_LEVEL", ""))

@@ -19,7 +19,7 @@ from runs.engine.privacy import shows_documents_to_others
 from runs.models import Run, Schedule
 from runs.pages.schedules.forms import TimingForm
 from runs.pages.schedules.saving import STALE, save_schedule
-from runs.triggers.schedules import check_not_archived
+from runs.triggers.rules import check_not_archived
 
 
 @require_http_methods(["GET", "POST"])

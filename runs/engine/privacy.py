@@ -118,7 +118,8 @@ def _not_given(run: Run, files: list[FileRef]) -> list[FileRef]:
         held |= set(map(str, StoredFile.objects.filter(pk__in=ids, runs__agent=run.agent).values_list("pk", flat=True)))
         return [file for file in files if file.id not in held]
     own_answers = run.answers.filter(author=run.owner).values_list("value", flat=True)
-    typed, designed = dump_json([run.root.inputs, *own_answers]).lower(), dump_json(_designs_of(run)).lower()
+    own_inputs = {} if run.origin == Run.Origin.WEBHOOK else run.root.inputs  # someone else typed those
+    typed, designed = dump_json([own_inputs, *own_answers]).lower(), dump_json(_designs_of(run)).lower()
     # An id that is in the agent reaches an input as its default, or an answer as a choice.
     return [file for file in files if file.id not in held and (file.id not in typed or file.id in designed)]
 

@@ -20,7 +20,7 @@ from runs.journal.trace import append_events
 from runs.models import Call, Run
 from runs.rehearsal.estimating import estimate_for
 from runs.report import run_json
-from runs.signals import run_settled
+from runs.signals import run_settled, run_settling
 
 
 def close_halted(run: Run, halt: Halt) -> None:
@@ -47,6 +47,7 @@ def close(run: Run, status: Run.Status, error: str | None = None, shortfall: Sho
     why = [shortfall.for_run()] if shortfall else []
     settled = RunWaiting if status == Run.Status.WAITING else RunFinished
     append_events(run.pk, *why, settled(report=run_json(run)).for_run())
+    run_settling.send(Run, run=run)
     transaction.on_commit(lambda: run_settled.send_robust(Run, run=run))
 
 

@@ -8,12 +8,15 @@ from runs.models.run import Answer, Run
 from runs.models.saved import SavedAnswer, SavedResult
 from runs.models.schedules import Schedule
 from runs.models.sends import Send
+from runs.models.triggers import Delivery, Firing, Trigger, WatchedFile
 
 __all__ = [
     "Answer",
     "Call",
     "Correction",
+    "Delivery",
     "Event",
+    "Firing",
     "Mail",
     "ModelRequest",
     "PrivateFile",
@@ -25,4 +28,6 @@ __all__ = [
     "SavedResult",
     "Schedule",
     "Send",
+    "Trigger",
+    "WatchedFile",
 ]

@@ -64,6 +64,8 @@ class Run(models.Model):
         API = "api", "API"
         COMMAND = "command", "Command line"
         SCHEDULE = "schedule", "Schedule"
+        WEBHOOK = "webhook", "Webhook"
+        FOLDER = "folder", "Watched folder"
         EVALUATION = "evaluation", "Evaluation"
 
     class ErrorCode(models.TextChoices):

@@ -44,6 +44,7 @@ class Schedule(models.Model):
     edited_at = models.DateTimeField(null=True)
 
     objects = ScheduleQuerySet.as_manager()
+    noun = "schedule"
 
     class Meta:
         ordering = ["created_at"]

@@ -2,25 +2,29 @@
 
 from collections.abc import Callable
 from datetime import timedelta
+from typing import Protocol
 from uuid import UUID
 from zoneinfo import ZoneInfo
 
 from django.db import transaction
 from django.utils.timezone import now, override
 
-from designer.definition.parsing import parse
 from designer.definition.values import decode
-from designer.errors import UserError
-from designer.models import Agent, Revision
 from runs.engine.perform import explain
 from runs.engine.start import start_run
 from runs.models import Run, Schedule
 from runs.sending import send_task
 from runs.steps.contract.results import RunOptions
 from runs.timing import next_time
+from runs.triggers.history import add_line
+from runs.triggers.rules import check_not_archived, check_owner_is_active, revision_to_run
 from runs.upkeep.mail import queue_schedule_failure
 
 RESEND_AFTER = timedelta(seconds=15)
+
+
+class Started(Protocol):
+    def get_absolute_url(self) -> str: ...
 
 
 def send_due() -> None:
@@ -37,47 +41,28 @@ def send_due() -> None:
 
 
 @transaction.atomic
-def fire(schedule_id: UUID, start: Callable[[Schedule], str]) -> None:
-    """What a schedule's task calls. `start` returns the address of what it started, in the same transaction."""
+def fire(schedule_id: UUID, start: Callable[[Schedule], Started]) -> None:
+    """What a schedule's task calls. `start` starts the work in the same transaction."""
     if not Schedule.objects.filter(pk=schedule_id).exclude(sent_at=None).update(sent_at=None):
         return
     schedule = Schedule.objects.get(pk=schedule_id)
-    url, error = "", None
+    url, run, error = "", None, None
     try:
-        if not schedule.owner.is_active:
-            raise UserError("The account that made this schedule is no longer active.")
+        check_owner_is_active(schedule)
         check_not_archived(schedule.agent)
         with transaction.atomic():
-            url = start(schedule)
+            started = start(schedule)
+        url, run = started.get_absolute_url(), started if isinstance(started, Run) else None
     except Exception as refusal:
         error = explain(refusal)
     Schedule.objects.filter(pk=schedule_id).update(last_at=now(), last_url=url, last_error=error)
+    add_line(schedule, run=run, url=url, error=error)
     if error and error != schedule.last_error:  # an hourly schedule shouldn't send the same e-mail all day
         queue_schedule_failure(schedule, error)
 
 
-def check_not_archived(agent: Agent | None) -> None:
-    if agent and agent.archived_at:
-        raise UserError("The agent is archived, so no schedule can start it. Restore it from Archived, under Agents.")
-
-
-def check_agreed_to(schedule: Schedule, revision: Revision) -> None:
-    unseen = revision.author != schedule.owner and revision.created_at > (schedule.edited_at or schedule.created_at)
-    if unseen and parse(revision.definition).searches_all_documents:
-        raise UserError(
-            "Someone else has changed the agent, and it may search all your Documents, where its editors would see "
-            "what it finds. If you agree to that, edit this schedule and save it again."
-        )
-
-
-def start_agent_run(schedule: Schedule) -> str:
-    """On the agent's latest revision."""
-    agent = Agent.objects.visible_to(schedule.owner).filter(schedules=schedule).first()
-    if agent is None or agent.revision is None:
-        raise UserError("The schedule's owner may no longer run this agent.")
-    revision = agent.revision
-    check_agreed_to(schedule, revision)
+def start_agent_run(schedule: Schedule) -> Run:
+    revision = revision_to_run(schedule)
     inputs, options = decode(schedule.arguments["inputs"]), RunOptions(**schedule.arguments["options"])
     with override(ZoneInfo(schedule.zone)):
-        run = start_run(revision, schedule.owner, inputs, origin=Run.Origin.SCHEDULE, options=options)
-    return run.get_absolute_url()
+        return start_run(revision, schedule.owner, inputs, origin=Run.Origin.SCHEDULE, options=options)

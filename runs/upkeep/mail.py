@@ -1,4 +1,4 @@
-"""E-mail about runs and schedules. Settling a run only writes it down; a chore sends it, and tries again if it must."""
+"""E-mail about runs, schedules and triggers. It is written down first; a chore sends it, and tries again if it must."""
 
 import logging
 from datetime import timedelta
@@ -14,11 +14,12 @@ from django.utils.timezone import now
 from designer.definition.values import fingerprint
 from designer.fields import storable
 from runs.engine.assignees import answerable_by, asked_person, own_questions
-from runs.models import Mail, Run, Schedule
+from runs.models import Mail, Run, Schedule, Trigger
 
 logger = logging.getLogger(__name__)
 
 MOST_TRIES = 10  # each wait is twice the last, from a minute: about eight hours in all
+BETWEEN_TRIGGER_MAILS = timedelta(minutes=15)
 _WATCHED = (Run.Origin.DEBUG, Run.Origin.EVALUATION, Run.Origin.COMMAND)  # whoever started it is looking on
 _HEADERS = {"Auto-Submitted": "auto-generated"}
 
@@ -51,18 +52,35 @@ def _queue(run: Run, occasion: str, person: User, what: str, details: str) -> No
 
 
 def queue_schedule_failure(schedule: Schedule, reason: str) -> None:
-    """To its owner, or to the agent's if that account is deactivated."""
-    agent = schedule.agent
-    person = agent.owner if agent and not schedule.owner.is_active else schedule.owner
-    if not (settings.EMAIL_HOST and person.email):
+    if person := _who_hears_about(schedule):
+        what = f"A schedule of “{_one_line(schedule.agent.name)}”" if schedule.agent else "A schedule"
+        lead = f"{what}, made by {schedule.owner.get_username()}, could not start. Its time: {schedule}."
+        subject, body = f"{what} could not start", _body(lead, reason, _link(schedule))
+        schedule.mails.create(occasion=fingerprint(reason), recipient=person, subject=subject, body=body)
+
+
+def queue_trigger_failure(trigger: Trigger, reason: str) -> None:
+    """Spaced out, because senders and files can bring any number of new reasons. Of those between, the last goes."""
+    if not (person := _who_hears_about(trigger)):
         return
-    what = f"A schedule of “{_one_line(agent.name)}”" if agent else "A schedule"
-    lead = f"{what}, made by {schedule.owner.get_username()}, could not start. Its time: {schedule}."
-    body = _body(lead, reason, _link(schedule))
-    schedule.mails.create(occasion=fingerprint(reason), recipient=person, subject=f"{what} could not start", body=body)
+    failed = "could not deliver a message" if trigger.kind == Trigger.Kind.CALLBACK else "could not start a run"
+    what = f"A {trigger.noun} of “{_one_line(trigger.agent.name)}”"
+    lead = f"{what}, made by {trigger.owner.get_username()}, {failed}. Its history lists each failure."
+    body = _body(lead, reason, _link(trigger))
+    content = {"occasion": trigger.version, "recipient": person, "subject": f"{what} {failed}", "body": body}
+    if not trigger.mails.filter(due_at__gt=now(), tries=0).update(**content):
+        due_at = max(now(), trigger.mailed_at + BETWEEN_TRIGGER_MAILS) if trigger.mailed_at else now()
+        trigger.mails.create(due_at=due_at, **content)
+        Trigger.objects.filter(pk=trigger.pk).update(mailed_at=due_at)
 
 
-def _link(about: Run | Schedule) -> str:
+def _who_hears_about(source: Schedule | Trigger) -> User | None:
+    """Its owner, or the agent's if that account is deactivated."""
+    person = source.agent.owner if source.agent and not source.owner.is_active else source.owner
+    return person if settings.EMAIL_HOST and person.email else None
+
+
+def _link(about: Run | Schedule | Trigger) -> str:
     return f"{settings.PUBLIC_URL}{about.get_absolute_url()}" if settings.PUBLIC_URL else ""
 
 
@@ -91,12 +109,14 @@ def send_due_mail() -> None:
 
 
 def _is_wanted(mail: Mail) -> bool:
-    """Not once the question has been answered, the run resumed, or the schedule mended."""
+    """Not once the question has been answered, the run resumed, the schedule mended or the trigger edited."""
     occasions = []
     if run := Run.objects.filter(mails=mail).only("attempt", "questions").first():
         occasions = [f"attempt-{run.attempt}", *(question["key"] for question in run.questions)]
     elif schedule := Schedule.objects.filter(mails=mail).first():
         occasions = [fingerprint(schedule.last_error)]
+    elif trigger := Trigger.objects.filter(mails=mail).first():
+        occasions = [trigger.version]  # a later success doesn't bring back what was refused
     return mail.occasion in occasions and mail.recipient.is_active and bool(mail.recipient.email)
 
 

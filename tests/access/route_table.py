@@ -97,6 +97,17 @@ ROUTES = {
     "schedule-pause": RUN_CONTROLLERS,
     "schedule-edit": {"starter"},
     "schedule-delete": OWNER | {"starter"},
+    "schedule-history": RUN_CONTROLLERS,
+    # Triggers. The one that is asked for is the starter's webhook, and its secret is all that its address needs.
+    "hook": ANYONE,
+    "trigger-new": RUNNERS,
+    "trigger-history": RUN_CONTROLLERS,
+    "trigger-pause": RUN_CONTROLLERS,
+    "trigger-edit": {"starter"},
+    "trigger-rotate": {"starter"},
+    "trigger-retry": {"starter"},
+    "trigger-test": {"starter"},
+    "trigger-delete": OWNER | {"starter"},
     # Runs
     "runs": SIGNED_IN,
     "runs-progress": SIGNED_IN,
@@ -176,6 +187,13 @@ ROUTES = {
     "api:stop": RUN_CONTROLLERS,
     "api:resume": RUN_CONTROLLERS,
     "api:whole_job": RUN_CONTROLLERS,
+    "api:create_trigger": RUNNERS,
+    "api:list_triggers": RUNNERS,
+    "api:trigger_history": RUN_CONTROLLERS,
+    "api:pause_trigger": RUN_CONTROLLERS,
+    "api:resume_trigger": RUN_CONTROLLERS,
+    "api:rotate_trigger": {"starter"},
+    "api:delete_trigger": OWNER | {"starter"},
     "api:list_sets": SIGNED_IN,
     "api:start_evaluation_run": EDITORS,
     "api:get_evaluation_run": EDITORS,
@@ -187,3 +205,4 @@ SOCKETS = {"ws/runs/<uuid:run_id>": RUN_READERS}
 
 # What a route needs in its JSON body before it gets as far as looking at who asks.
 BODIES = {"api:answer": {"step": "ask", "value": "Yes"}, "api:chat": {"message": ""}}
+BODIES["api:create_trigger"] = {"kind": "webhook"}

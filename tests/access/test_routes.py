@@ -23,10 +23,21 @@ from designer.project.asgi import application
 from evaluations.models import EvaluationRun, EvaluationSet
 from evaluations.sets.editing import evaluator_id
 from runs.engine.start import start_run
-from runs.models import Schedule
+from runs.models import Schedule, Trigger
 from runs.pages.grid.batches import batches_of
 from runs.routing import websocket_urlpatterns
-from tests.access.route_table import ADMINS, ANYONE, BODIES, EDITORS, ROUTES, RUN_READERS, RUNNERS, SOCKETS
+from runs.triggers.saving import Chosen, save_trigger
+from tests.access.route_table import (
+    ADMINS,
+    ANYONE,
+    BODIES,
+    EDITORS,
+    ROUTES,
+    RUN_CONTROLLERS,
+    RUN_READERS,
+    RUNNERS,
+    SOCKETS,
+)
 from tests.support.agents import question
 from tests.support.documents import pdf_bytes
 from tests.support.engine import example, finish, tickets_csv, upload
@@ -38,7 +49,7 @@ REFUSALS = {401: "sign in", 403: "forbidden", 404: "hidden"}
 SIGNED_OUT = {"stranger", "deactivated"}
 # No reply may hold these words, unless it goes to one of these people.
 SECRETS = {"SECRET-AGENT": RUNNERS | RUN_READERS, "SECRET-DRAFT": EDITORS, "SECRET-RUN": RUN_READERS}
-SECRETS |= {"SECRET-SET": EDITORS, "SECRET-FILE": RUNNERS, "SECRET-KEY": set()}
+SECRETS |= {"SECRET-SET": EDITORS, "SECRET-FILE": RUNNERS, "SECRET-TRIGGER": RUN_CONTROLLERS, "SECRET-KEY": set()}
 
 
 def all_routes(resolver=None, prefix="/", namespace="", parameters=()):
@@ -96,6 +107,9 @@ def world(simulator, tmp_path, monkeypatch):
     callers["stranger"] = SimpleNamespace(session="", token="")
     User.objects.filter(username="deactivated").update(is_active=False)
 
+    trigger = Trigger(owner=starter, agent=agent, kind="webhook")
+    secret = save_trigger(trigger, Chosen(name="SECRET-TRIGGER"))
+
     invited = User.objects.create_user("invited")
     values = {
         "agent_id": agent.pk,
@@ -105,6 +119,8 @@ def world(simulator, tmp_path, monkeypatch):
         "span": batches_of(run)[0].span,
         "step_id": "triage",
         "schedule_id": Schedule.objects.create(owner=starter, agent=agent, cron="0 9 * * *", zone="UTC").pk,
+        "trigger_id": trigger.pk,
+        "secret": secret,
         "set_id": evaluation.set_id,
         "case_id": evaluation.set.cases.get().pk,
         "evaluator_id": evaluator_id(evaluation.set.evaluators[0]),
@@ -118,6 +134,7 @@ def world(simulator, tmp_path, monkeypatch):
         "sign-in-link": {"key": link_path().rpartition("/")[2]},
         "run-part": {"name": "summary"},
         "run-table-excel": {"file_id": tickets.id},
+        "trigger-new": {"kind": "webhook"},
         "evaluator-new": {"kind": "csv_exact_match"},
     }
     queries = {

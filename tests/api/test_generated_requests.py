@@ -13,6 +13,7 @@ from hypothesis import strategies as st
 from designer.accounts.tokens import create_token
 from designer.files.store import store
 from evaluations.models import EvaluationRun
+from runs.models import Trigger
 from tests.support.agents import agent, question
 from tests.support.engine import run_agent, tickets_csv
 from tests.support.evaluations import expected_csv, run_eval, triage_set
@@ -29,6 +30,7 @@ def ids(user, simulator, tmp_path):
     run = run_agent(user, agent(question()))
     file = store(b"Text", "a.txt", owner=user, kind="document")
     found = {"agent_id": run.agent_id, "run_id": run.pk, "file_id": file.pk}
+    found["trigger_id"] = Trigger.objects.create(owner=user, agent=run.agent, kind="webhook").pk
     return found | {"set_id": evaluation.set_id, "evaluation_id": evaluation.pk}
 
 

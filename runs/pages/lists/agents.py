@@ -16,7 +16,7 @@ from designer.models import Agent
 from designer.web.access import editable_agent
 from designer.web.http import Request, go_back, wants_fragment
 from designer.wording import counted
-from runs.models import Run
+from runs.models import Run, Trigger
 from runs.pages.lists.rows import unfinished
 
 PAGE_SIZE = 30
@@ -57,8 +57,12 @@ def archive(request: Request, agent_id: UUID) -> HttpResponse:
     agent.archived_at = None if "restore" in request.POST else now()
     agent.save(update_fields=["archived_at"])
     outcome = "is under Archived, with its runs" if agent.archived_at else "is back among your agents"
-    if scheduled := agent.schedules.filter(paused=False).exclude(next_at=None).count():
-        outcome += f". It has {counted(scheduled, 'schedule')}, which will start "
+    counts = {
+        "schedule": agent.schedules.filter(paused=False).exclude(next_at=None).count(),
+        "trigger": agent.triggers.filter(paused=False).exclude(kind=Trigger.Kind.CALLBACK).count(),
+    }
+    if starters := [counted(count, noun) for noun, count in counts.items() if count]:
+        outcome += f". It has {' and '.join(starters)}, which will start "
         outcome += "nothing until it is restored" if agent.archived_at else "it again"
     messages.success(request, f"“{agent.name}” {outcome}.")
     return go_back(request, reverse("agents"))

@@ -10,25 +10,24 @@ from django.views.decorators.http import require_http_methods, require_POST
 
 from designer.definition.checker import runnable
 from designer.definition.parsing import Invalid
-from designer.definition.values import decode, encode, files_in
+from designer.definition.values import encode
 from designer.errors import UserError
-from designer.models import Agent
 from designer.web.access import visible_agent
 from designer.web.http import Request, go_back
 from runs.engine.files import FileAccess
 from runs.engine.inputs import read_inputs
 from runs.engine.preflight import Preflight
-from runs.engine.readings import settings_in
 from runs.models import Schedule
 from runs.pages.schedules.forms import TimingForm
 from runs.pages.schedules.saving import STALE, save_schedule
-from runs.pages.starting.form import RunForm, field_name
+from runs.pages.starting.form import RunForm
 from runs.pages.starting.uploads import discard_unused
-from runs.pages.starting.views import with_uploads
+from runs.pages.triggers.listing import listed
+from runs.pages.triggers.run_form import saved_run_form
 from runs.steps.contract.scope import Scope
 from runs.steps.contract.texts import plain_text
 from runs.timing import next_time
-from runs.triggers.schedules import check_not_archived
+from runs.triggers.rules import check_not_archived
 
 _PAGE = "runs/schedules/page.html"
 
@@ -36,9 +35,8 @@ _PAGE = "runs/schedules/page.html"
 @require_http_methods(["GET", "POST"])
 def agent_schedules(request: Request, agent_id: UUID) -> HttpResponse:
     agent = visible_agent(request, agent_id)
-    schedules = Schedule.objects.visible_to(request.user).filter(agent=agent, subject="").select_related("owner")
     new = Schedule(owner=request.user, agent=agent, task="runs.tasks.start_scheduled_run")
-    return _form_page(request, new, {"schedules": schedules})
+    return _form_page(request, new, listed(request, agent))
 
 
 @require_http_methods(["GET", "POST"])
@@ -56,7 +54,8 @@ def _form_page(request: Request, schedule: Schedule, context: dict[str, Any]) ->
     context |= {"agent": agent, "version": schedule.version}
     try:
         check_not_archived(agent)
-        form = _run_form(request, agent, schedule)
+        definition = runnable(agent.revision.definition if agent.revision else agent.draft)
+        form = saved_run_form(request, definition, schedule.arguments)
     except Invalid as invalid:
         return render(request, _PAGE, context | {"problems": invalid.problems}, status=422 if posted else 200)
     except UserError as error:
@@ -67,22 +66,6 @@ def _form_page(request: Request, schedule: Schedule, context: dict[str, Any]) ->
     elif timing.is_valid() and form.is_valid() and _take_inputs(schedule, form):
         return save_schedule(request, schedule, timing)
     return render(request, _PAGE, context | {"form": form, "timing": timing}, status=422 if posted else 200)
-
-
-def _run_form(request: Request, agent: Agent, schedule: Schedule) -> RunForm:
-    definition = runnable(agent.revision.definition if agent.revision else agent.draft)
-    if request.method == "POST":
-        data, refused = with_uploads(request, definition)
-        form = RunForm(definition, request.user, data)
-        form.refuse_uploads(refused)
-        return form
-    initial, inputs = dict(schedule.arguments.get("options", {})), decode(schedule.arguments.get("inputs")) or {}
-    for item in definition.inputs:
-        value = inputs.get(item.name)
-        ids = [file.id for file in files_in(value)]
-        if value is not None and bool(ids) == item.holds_files:
-            initial[field_name(item.name)] = ids or value
-    return RunForm(definition, request.user, settings=settings_in(inputs), initial=initial)
 
 
 def _take_inputs(schedule: Schedule, form: RunForm) -> bool:
