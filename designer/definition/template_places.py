@@ -35,7 +35,8 @@ class Names:
 
     @property
     def _has_content(self) -> bool:
-        return any(getattr(self.step, name).strip() for name in self.step.edited_as("content"))
+        """A tool node's may still come from its agent step."""
+        return any(self.step.tool_of or getattr(self.step, name).strip() for name in self.step.edited_as("content"))
 
     def is_content(self, name: str) -> bool:
         return self._has_content and name == CONTENT

@@ -77,6 +77,9 @@ class WriteFile(ForEachStep):
     def missing(self) -> list[str]:
         return [name for name in super().missing() if not (name == "content" and self.has_template)]
 
+    def optional_arguments(self) -> list[str]:
+        return ["content"] if self.has_template and not self.content.strip() else []
+
     def gives(self) -> list[str]:
         return [*ROW_PARTS, "parts"] if self.goes_through else ["text", "file"]
 

@@ -17,7 +17,7 @@ from designer.models import StoredFile
 
 def content_control(control: Control, around: Surroundings) -> Control:
     tables = []
-    for offer in around.offers:
+    for offer in sorted(around.offers, key=lambda offer: offer.holds != "table"):  # the nearest step's comes first
         shape = around.account.table(offer.reference)
         if offer.holds == "table" or (offer.holds == "file" and offer.group == "Inputs" and shape.columns):
             columns = [[each.name, each.type in ("number", "integer")] for each in shape.columns]

@@ -94,7 +94,8 @@ def _named_rows(step: WriteFile, ctx: StepContext, table: Table, columns: list[s
 
 
 async def _content(step: WriteFile, ctx: StepContext) -> Content:
-    if "content" not in ctx.agent.steps_by_id[step.id].missing():
+    designed = ctx.agent.steps_by_id[step.id]
+    if "content" not in designed.missing() + designed.optional_arguments():
         return await designed_content(ctx, step.content)
     # An agent step wrote it.
     ids = [found.name for found in references_in(step.content) if FILE_ID.fullmatch(found.name)]

@@ -1,4 +1,6 @@
 import io
+import uuid
+import zipfile
 from pathlib import Path
 
 import docx
@@ -6,7 +8,9 @@ import pytest
 
 from designer.definition.checker import check
 from designer.definition.parsing import Invalid
-from tests.support.agents import agent, question, says, writer
+from designer.formats.citations import Citation
+from designer.formats.writers.word import write_word
+from tests.support.agents import agent, calls, question, says, writer
 from tests.support.deliveries import word_paragraphs, word_table
 from tests.support.engine import content_of, rows_of, run_agent, upload
 from tests.support.jobs import whole_job
@@ -170,6 +174,22 @@ def test_prose_tables_and_content_with_a_chart_take_the_templates_styles(user, s
     ]
     assert word_table(content)[2] == ["007", "Desk", "9"] and written.tables[0].style.name == "Report Table"
     assert len(written.inline_shapes) == 1
+
+
+def test_as_a_tool_it_puts_the_agents_content_on_a_letterhead(user, simulator):
+    simulator(script=[calls("file", content="Dear {{form}}"), says("Done")])
+    tool = {"id": "file", "type": "write_file", "tool_of": "write", "file_name": "a.docx", "template": "{{form}}"}
+    document = agent(writer(), tool, inputs={"form": "file"}, outputs=[("write", "file")])
+    run = run_agent(user, document, {"form": upload(user, "form.docx", template("Harbour Analytics"))})
+    assert word_paragraphs(files(run)["a.docx"]) == ["Harbour Analytics", "Dear {{form}}"]
+
+
+def test_a_file_saved_by_libreoffice_is_filled_to_its_footnotes(user, tmp_path):
+    write_word(tmp_path / "ours.docx", ["To {{who}} " + Citation(str(uuid.uuid4()), "From {{who}}", 1).tag])
+    form = saved_as("docx", {"form.docx": (tmp_path / "ours.docx").read_bytes()}, tmp_path)["form"].read_bytes()
+    with zipfile.ZipFile(io.BytesIO(files(fill(user, form, {"who": "R&D"}))["a.docx"])) as written:
+        assert b"From R&amp;D" in written.read("word/footnotes.xml")
+        assert b"To R&amp;D" in written.read("word/document.xml")
 
 
 def test_a_value_that_only_the_template_names_is_part_of_the_steps_key(user):
