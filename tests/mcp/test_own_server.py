@@ -7,7 +7,7 @@ import uuid
 
 import pytest
 from django.utils.timezone import now
-from mcp import Client, MCPError
+from mcp import Client, MCPError, StdioServerParameters
 
 from designer.api.mcp import local_entry, tool_name
 from designer.models import Agent, Share, StoredFile
@@ -15,8 +15,9 @@ from runs.mcp.caller import Caller
 from runs.mcp.server import server_for
 from runs.models import Run
 from tests.support.agents import agent, question
-from tests.support.engine import example, finish, tickets_csv, upload
+from tests.support.engine import example, finish, rows_of, run_agent, tickets_csv, upload
 from tests.support.mcp import typescript_call
+from tests.support.server import wait_until
 
 in_process = pytest.mark.django_db(transaction=True)
 COPY = agent(
@@ -177,7 +178,7 @@ def test_the_agents_page_shows_the_lines_to_paste(signed_in, user, stranger):
 def triage_call(server):
     agent_id = server.create_agent(example("triage"))
     tickets = {"name": "tickets.csv", "text": tickets_csv(30)}
-    return {"tool": f"triage_{uuid.UUID(agent_id).hex[:8]}", "args": {"tickets": tickets}}
+    return {"tool": f"ticket_triage_{uuid.UUID(agent_id).hex[:8]}", "args": {"tickets": tickets}}
 
 
 def assert_triaged(seen):
@@ -210,3 +211,29 @@ def test_the_endpoint_takes_only_a_token_and_no_other_sites_page(server):
     assert post(Origin="https://other.example").status_code == 403
     assert post(Host="other.example").status_code == 400
     assert server.http.get(f"{server.url}/mcp").status_code == 405
+
+
+@in_process
+def test_our_own_step_runs_an_agent_of_another_branchline(user, server, list_servers):
+    call = triage_call(server)
+    list_servers(other={"url": f"{server.url}/mcp", "headers": {"Authorization": f"Bearer {server.token}"}})
+    step = {"id": "call", "type": "mcp", "server": "other", "tool": call["tool"], "arguments": call["args"]}
+    run = run_agent(user, agent(step, outputs=[("call", "file")]))
+    assert run.status == "completed", run.error
+    assert len(rows_of(run.outputs[0]["files"][0])) == 31
+
+
+def test_a_run_stops_and_keeps_its_paid_replies_when_the_local_client_leaves(server, simulator):
+    model = simulator(latency=1)
+    call = triage_call(server)
+    environment = server.env | model.env | {"BRANCHLINE_MCP_WAIT_SECONDS": "0"}
+
+    async def leave_early():
+        command = StdioServerParameters(command=server.program[0], args=[*server.program[1:], "mcp"], env=environment)
+        async with Client(command) as client:
+            result = await client.call_tool(call["tool"], call["args"])
+            await asyncio.to_thread(wait_until, model.requests)
+            return result.structured_content["run"]
+
+    run = server.wait_for_run(asyncio.run(leave_early()))
+    assert run["status"] in ("stopped", "completed") and run["usage"]["requests"] == len(model.requests())
