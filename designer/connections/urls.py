@@ -1,6 +1,6 @@
 from django.urls import path
 
-from designer.connections import views
+from designer.connections import mcp_views, views
 
 urlpatterns = [
     path("settings", views.overview, name="settings"),
@@ -13,4 +13,8 @@ urlpatterns = [
     path("settings/models/<int:pk>", views.edit_model, name="model-edit"),
     path("settings/models/<int:pk>/default", views.make_default, name="model-default"),
     path("settings/models/<int:pk>/remove", views.remove_model, name="model-remove"),
+    path("settings/mcp/new", mcp_views.edit_server, name="mcp-server-add"),
+    path("settings/mcp/tools", mcp_views.show_tools, name="mcp-server-tools"),
+    path("settings/mcp/<int:pk>", mcp_views.edit_server, name="mcp-server-edit"),
+    path("settings/mcp/<int:pk>/remove", mcp_views.remove_server, name="mcp-server-remove"),
 ]

@@ -10,6 +10,7 @@ from django.urls import reverse
 from django.views.decorators.debug import sensitive_post_parameters
 from django.views.decorators.http import require_GET, require_http_methods, require_POST
 
+from designer.connections import mcp_views
 from designer.connections.finding import (
     check_address,
     check_key,
@@ -41,7 +42,7 @@ def overview(request: Request) -> HttpResponse:
     context |= _or_problem("default", find_model) | _or_problem("local", local_state)
     if has_environment():
         context |= _or_problem("environment", environment_target)
-    return render(request, "designer/connections/overview.html", context)
+    return render(request, "designer/connections/overview.html", context | mcp_views.listing())
 
 
 @require_http_methods(["GET", "POST"])

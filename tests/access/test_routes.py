@@ -17,7 +17,7 @@ from designer.accounts.invitations import new_link
 from designer.accounts.sign_in import link_path
 from designer.accounts.tokens import create_token
 from designer.files.store import store
-from designer.models import Agent, Connection, Credential, Worker
+from designer.models import Agent, Connection, Credential, RemoteMcpServer, Worker
 from designer.project.api import openapi_schema
 from designer.project.asgi import application
 from evaluations.models import EvaluationRun, EvaluationSet
@@ -97,6 +97,7 @@ def world(simulator, tmp_path, monkeypatch):
     connection.set_key("SECRET-KEY")
     connection.save()
     connection.offered.create(pk=1, name="spare")
+    RemoteMcpServer.objects.create(pk=1, name="spare")
     credential = Credential(pk=1, name="desk", owner=owner, kind="bearer", hosts="desk.test")
     credential.set_secret("SECRET-KEY")
     credential.save()
