@@ -40,7 +40,7 @@ def halt(run: Run, *, at_once: bool = False) -> None:
         close_halted(run, STOPPED)
 
 
-def go_on(run: Run) -> None:
+def go_on(run: Run, *, on_worker: bool = True) -> None:
     """A waiting run has been answered. A child takes its turn, with what is left of the budget by then."""
     if parent_id := run.parent_id:
         Call.objects.filter(child=run, state=_RESTING).update(state=_DUE)
@@ -48,7 +48,7 @@ def go_on(run: Run) -> None:
         transaction.on_commit(lambda: _rouse(parent_id))
     else:
         run.attempt += 1
-        enqueue(run, on_worker=True)
+        enqueue(run, on_worker=on_worker)
 
 
 def _rouse(run_id: UUID) -> None:

@@ -145,7 +145,7 @@ def answer_question(run: Run, user: User, step: str, given: Any, *, key: str = "
     record_answer(run, question, given, user)
     _locked(run).questions.remove(question)
     if run.status == Run.Status.WAITING:
-        go_on(run)
+        go_on(run, on_worker=on_worker)
     else:
         run.save(update_fields=["questions"])
 

@@ -73,16 +73,19 @@ class AnswerQuestion(RunCall):
     step: str = Field(description="The question's `step`")
     key: str = Field(description="The question's `key`", min_length=1)
     value: bool | int | float | str | dict[str, Any] = Field(
-        description="For an approval: approve, reject, or a comment. For a file: its id, or {name, text or base64}"
+        description="For an approval: approve, reject, or a comment. For a file: its id, or {name, text or base64}. "
+        "For rows: approve, reject, or the edited table as {name, text}"
     )
 
     def perform(self, caller: Caller) -> Run:
         run = visible_run(caller, self.run)
-        wants_file = any(each["step"] == self.step and each["answer"] == "file" for each in run.questions)
+        kind = next((each["answer"] for each in run.questions if each["step"] == self.step), None)
+        wants_file = kind == "file" or (kind == "rows" and isinstance(self.value, dict))
         if isinstance(self.value, dict) and not wants_file:
             raise UserError("This question doesn’t ask for a file. Answer with text, a number, true or false.")
         with uploading(caller) as uploads:
-            value = uploads.take(self.value) if wants_file else self.value
+            files = FileAccess(caller.user).find(uploads.take(self.value)) if wants_file else []
+            value = files[0] if files else self.value
             answer_question(run, caller.user, self.step, value, key=self.key, on_worker=caller.on_worker)
         caller.set_going(run)
         return run

@@ -136,6 +136,26 @@ def test_a_waiting_run_is_answered_once(user):
 
 
 @in_process
+def test_rows_are_reviewed_with_an_edited_table(user):
+    document = agent(question(answer="rows", source="{{rows}}"), inputs={"rows": "file"}, outputs=[("ask", "table")])
+    waiting = call(user, saved(user, document), {"rows": ROWS}).structured_content
+    edited = {"name": "rows.csv", "text": "id,city,decision\n1,Zürich,reject\n"}
+    answer = {"run": waiting["run"], "step": "ask", "key": waiting["questions"][0]["key"], "value": edited}
+    done = call(user, "answer_question", answer)
+    assert "Zürich,reject" in ask(user, "read_resource", done.content[1].uri).contents[0].text
+
+
+@in_process
+def test_an_agent_that_calls_another_runs_without_a_worker(user):
+    child = Agent.objects.create_from(agent(question()), user)
+    parent = agent({"id": "child", "type": "run_agent", "agent": str(child.pk)})
+    waiting = call(user, saved(user, parent), {}).structured_content
+    [asked] = waiting["questions"]
+    answer = {"run": waiting["run"], "step": asked["step"], "key": asked["key"], "value": "Fine"}
+    assert call(user, "answer_question", answer).structured_content["outputs"][0]["text"] == "Fine"
+
+
+@in_process
 def test_a_long_run_gives_its_id_and_can_be_stopped_and_resumed(user, no_worker, monkeypatch):
     monkeypatch.setenv("BRANCHLINE_MCP_WAIT_SECONDS", "0")
     going = call(user, saved(user, COPY), {"rows": ROWS}, on_worker=True).structured_content
