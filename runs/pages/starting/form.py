@@ -21,6 +21,7 @@ from runs.pages.starting.budget import BudgetForm
 from runs.pages.starting.reading import Controls, control_names, controls_for, posted
 from runs.pages.starting.uploads import Preview, preview
 from runs.steps.contract.results import RunOptions
+from runs.steps.contract.runner import runner_of
 from runs.steps.contract.scalars import read_number
 
 MISSING = {"file": "Choose a file.", "files": "Choose at least one file.", "number": "Enter a number."}
@@ -163,6 +164,11 @@ class RunForm(BudgetForm):
     @property
     def senders(self) -> list[str]:
         return [step.label for step in self.agent.steps if step.has_effects]
+
+    @property
+    def may_only_read(self) -> bool:
+        """Whether one of the senders may turn out to change nothing, and so run in a rehearsal."""
+        return any(step.has_effects and runner_of(step).tells_if_held for step in self.agent.steps)
 
     @property
     def can_rehearse(self) -> bool:
