@@ -126,6 +126,12 @@ def _united(schemas: Iterable[Json]) -> Json:
     return reduce(_either, schemas)
 
 
+def _list_or_either(first: Json, second: Json) -> Json:
+    """Where one operation takes a list and another one name, text would leave the first no way to be written."""
+    lists = [each for each in (first, second) if each["type"] == "array"]
+    return undescribed(lists[0]) if len(lists) == 1 else _either(first, second)
+
+
 def _either(first: Json, second: Json) -> Json:
     """One schema for both. Where their types differ it is text, which the settings read as a number if need be."""
     if first["type"] != second["type"]:
@@ -141,6 +147,6 @@ def _either(first: Json, second: Json) -> Json:
         result["items"] = _either(first["items"], second["items"])
     if "properties" in first and "properties" in second:
         ours, theirs = first["properties"], second["properties"]
-        shared = {name: _either(ours[name], theirs[name]) for name in ours.keys() & theirs.keys()}
+        shared = {name: _list_or_either(ours[name], theirs[name]) for name in ours.keys() & theirs.keys()}
         result["properties"] = ours | theirs | shared
     return result

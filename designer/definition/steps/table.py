@@ -3,7 +3,7 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Annotated, Literal
 
-from pydantic import Field
+from pydantic import BeforeValidator, Field
 
 from designer.definition.account import Operand, Survey
 from designer.definition.base import Part, Problem, Step, setting
@@ -336,16 +336,21 @@ class Group(TableOperation):
         return Shape.of(by).plus(values)
 
 
+def _as_a_list(names: object) -> object:
+    return [names] if isinstance(names, str) else names
+
+
+def _as_one_name(names: object) -> object:
+    """The chat knows `columns` as a list, since that is what `select` takes."""
+    return names[0] if isinstance(names, list) and len(names) == 1 else names
+
+
 class Cluster(TableOperation):
     op: Literal["cluster"]
-    by: str | list[str] = setting(
-        "", "By", "Names that are nearly the same get one number.", needed=True, editor="column_names"
+    by: Annotated[list[str], BeforeValidator(_as_a_list)] = setting(
+        [], "By", "Names that are nearly the same get one number.", needed=True, editor="column_names"
     )
     name: str = setting("cluster", "New column", followed=True)
-
-    @property
-    def columns(self) -> list[str]:
-        return _names(self.by)
 
     def survey(self, table: Shape, survey: Survey) -> Shape:
         survey.columns(table, self.by, "by")
@@ -355,7 +360,7 @@ class Cluster(TableOperation):
 class Pivot(TableOperation):
     op: Literal["pivot"]
     rows: list[str] = setting([], "A row for each", needed=True, editor="column_names")
-    columns: str = setting("", "A column for each", needed=True)
+    columns: Annotated[str, BeforeValidator(_as_one_name)] = setting("", "A column for each", needed=True)
     fn: Function = setting("count", "Function")
     value: str = setting("", "Of column", "Without one, count counts rows.")
 

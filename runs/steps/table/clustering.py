@@ -12,7 +12,7 @@ from runs.steps.table.values import filled
 
 def cluster(operation: Cluster, frame: Frame, remarks: Remarks) -> Frame:
     """Rows are together if they are near-duplicates in every column. One with an empty key stands alone."""
-    cells = [frame.column(name).cell for name in operation.columns]
+    cells = [frame.column(name).cell for name in operation.by]
     alone = f"if({filled('concat(' + ', '.join(cells) + ')')}, NULL, rowid)"
     keys = frame.db.create(f"SELECT rowid AS key_row, {alone} AS alone, [{', '.join(cells)}] AS key FROM {frame.table}")
     found = frame.db.execute(f"SELECT min(key_row), alone, key FROM {keys} GROUP BY alone, key ORDER BY 1")

@@ -95,8 +95,13 @@ class ColumnValues:
         may_be_a_date = rf"regexp_matches({cell}, '\d') AND length(trim({cell})) <= 60"
         may_be_a_date += f" AND NOT regexp_full_match({cell}, '{NUMBER}|{CODE}')"
         odd = f"regexp_matches({cell}, '[^ -~]') OR ({may_be_a_date})"
+        # Keys repeat, so each is tested once. DuckDB would test every row if it saw the cell itself in the group.
+        each = f"SELECT min({cell}) AS {cell}, min(rowid) AS r FROM {self.frame.table} t GROUP BY t.{cell}"
+        cells = self.frame.db.stream(
+            f"SELECT {cell} FROM ({each}) WHERE {odd if match == 'exact' else 'true'} ORDER BY r"
+        )
         with self.locating():
-            keys = same_keys(self.distinct(odd if match == "exact" else "true"), self.column.conventions)
+            keys = same_keys((text for (text,) in cells), self.column.conventions)
         if match == "loose":
             keys = {cell: loose_key(key) for cell, key in keys.items()}
         changed = {cell: key for cell, key in keys.items() if key != cell.strip(" ")}

@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from designer.chat.tools import editing_tools
 from designer.definition.checker import examine
 from designer.editor.following import follow
 from tests.support.agents import agent, calls, says, writer
@@ -95,3 +96,10 @@ def test_a_reworded_choice_is_followed_into_a_formula_or_else_flagged():
     assert "“high”" in examine(after).cautions[0].message
     [operation] = follow(before, after).document["steps"][1]["operations"]
     assert operation["formula"] == "risk = 'very high' or risk in ('low')"
+
+
+def test_the_chats_schema_lets_it_write_every_operation():
+    [set_step] = (tool for tool in editing_tools() if tool.name == "set_step")
+    settings = set_step.parameters["properties"]["operations"]["items"]["properties"]
+    assert [settings[name]["type"] for name in ("formula", "by", "columns")] == ["string", "array", "array"]
+    assert not examine(of_sales({"op": "pivot", "rows": ["shop"], "columns": ["month"]})).problems
