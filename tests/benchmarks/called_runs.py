@@ -7,7 +7,6 @@ import time
 from pathlib import Path
 
 from tests.support.agents import agent
-from tests.support.engine import tickets_csv
 from tests.support.server import Server, prepare_home
 
 NOTE = agent(
@@ -38,7 +37,7 @@ def measure(server, rows):
         return time.monotonic() - began
 
     idle, beside, began = [small_run() for _ in range(10)], [], time.monotonic()
-    run = server.start_run(parent, rows=("rows.csv", tickets_csv(rows).encode()))
+    run = server.start_run(parent, rows=("rows.csv", "\n".join(["id", *map(str, range(rows))]).encode()))
     while (report := server.api("GET", f"/runs/{run}?wait=2").json())["status"] in ("queued", "running"):
         beside.append(small_run())
     print(f"{rows:,} children: {report['status']} in {time.monotonic() - began:.0f} s")
