@@ -86,10 +86,9 @@ def advance_all() -> None:
         settled = calls.exclude(child__status__in=Run.ACTIVE)
         if settled.exists() or not calls.exists() or calls.filter(parent__stop_requested=True).exists():
             advance(run_id)
-    for waiting in set(
-        Call.objects.filter(state=_DUE, parent__status=Run.Status.WAITING).values_list("parent", flat=True)
-    ):
-        _rouse(waiting)
+    answered = Run.objects.filter(status=Run.Status.WAITING, calls__state=_DUE)
+    for run_id in set(answered.values_list("pk", flat=True)):
+        _rouse(run_id)
 
 
 def _stop_children_left(run: Run) -> None:
