@@ -20,11 +20,12 @@ from runs.triggers.saving import Chosen, rotate, save_trigger, set_paused
 
 router = Router(tags=["Triggers"])
 
+Kind = Literal["webhook", "folder", "callback"]  # the enum would replace the files' Kind in the schema
 Event = Literal["run.finished", "run.waiting"]
 
 
 class TriggerIn(Schema):
-    kind: Trigger.Kind
+    kind: Kind
     name: str = Field("", max_length=100)
     input: str = Field("", max_length=200, description="The input that gets a folder's file, or a request's whole body")
     inputs: dict[str, Any] = Field({}, description="Fixed values for the other inputs; for a file, its id")
@@ -41,7 +42,7 @@ class TriggerIn(Schema):
 
 class TriggerOut(Schema):
     id: UUID
-    kind: Trigger.Kind
+    kind: Kind
     name: str
     owner: str
     paused: bool
