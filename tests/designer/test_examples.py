@@ -9,6 +9,7 @@ from evaluations.models import EvaluationSet
 from runs.engine.start import start_run
 from runs.models import Run
 from tests.support.deliveries import excel_rows, word_paragraphs, word_table
+from tests.support.document_parts import needs_tesseract
 from tests.support.endpoint import running_endpoint
 from tests.support.engine import content_of, csv_rows, finish, rows_of
 from tests.support.evaluations import run_eval
@@ -185,13 +186,42 @@ def test_approval_delivers_no_memo_after_a_rejection(deliver):
     assert {name: output["text"] for name, output in outputs.items()} == {"Decision": "reject"}
 
 
-@pytest.mark.parametrize("example", examples().values(), ids=examples())
+@pytest.mark.parametrize(
+    "example",
+    [pytest.param(each, id=slug, marks=[needs_tesseract] * (slug == "invoices")) for slug, each in examples().items()],
+)
 def test_the_command_line_runs_it_as_it_stands(example, user, tmp_path, capsys, monkeypatch):
     monkeypatch.chdir(example.folder)
     inputs = [f"--input={item['name']}={value}" for item in example.document["inputs"] for value in item["sample"]]
-    answers = {"approval": ["--answer=review=approve"], "clause-review": ["--answer=reader=Legal"]}
-    call_command("run", "agent.json", *inputs, *answers.get(example.slug, []), f"--out={tmp_path}", "--json")
+    asking = [step for step in example.document["steps"] if step["type"] == "question"]
+    answers = [f"--answer={step['id']}={step.get('choices', ['approve'])[0]}" for step in asking]
+    call_command("run", "agent.json", *inputs, *answers, f"--out={tmp_path}", "--json")
     result = json.loads(capsys.readouterr().out)
     assert result["status"] == "completed"
     delivered = {file["name"] for output in result["outputs"] for file in output["files"]}
     assert result["outputs"] and delivered == {path.name for path in tmp_path.iterdir()}
+
+
+@needs_tesseract
+@pytest.mark.parametrize(("answer", "reviewed"), [("reject", []), ("approve", ["BC-0388", "ST-5512"])])
+def test_invoices_get_a_form_if_they_add_up_or_are_approved(deliver, answer, reviewed):
+    outputs = deliver("invoices", {"review": answer})
+    assert [row[1:5] for row in table(outputs["Reviewed invoices"])[1:]] == [
+        ["BC-0388", "1934.20", "1394.20", "540.00"],
+        ["ST-5512", "148.45", "123.45", "25.00"],
+    ]
+    forms = outputs["Approval forms"]["files"]
+    assert [each["name"] for each in forms] == [
+        f"approval-{n}.docx" for n in ["AF-1041", "CA-7730", "FG-2207", *reviewed]
+    ]
+    assert [row[1] for row in word_table(content_of(forms[0]))[1:]] == ["640.00", "57.60", "139.52", "837.12", "837.12"]
+    assert ("a person reviewed it" in " ".join(word_paragraphs(content_of(forms[-1])))) == bool(reviewed)
+    assert len(table(outputs["Line items"])) == 15
+
+
+def test_themes_are_counted_from_every_labelled_answer(deliver):
+    outputs = deliver("themes", {"themes": "approve"})
+    labels = [row[-1] for row in table(outputs["Labelled answers"])[1:]]
+    counts = word_table(file(outputs["Report"]))[1:]
+    assert counts[0] == ["Meetings", "10", "25.0"]
+    assert {theme: int(count) for theme, count, _ in counts} == {theme: labels.count(theme) for theme in labels}

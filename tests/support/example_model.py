@@ -5,6 +5,7 @@ import re
 from functools import partial
 
 from tests.support.endpoint import completion, error
+from tests.support.example_readers import PROPOSED, invoice_lines, theme_of
 
 SUBJECTS = {
     "delivery": "parcel|tracking|rain|arrived|arrival",
@@ -117,6 +118,8 @@ ROW_READERS = {
     "clause": _contract,
     "label": lambda row: {"label": _first(SUBJECTS, row)},
     "themes": _themes,
+    "theme": theme_of,
+    "amount": invoice_lines,
 }
 
 
@@ -126,6 +129,8 @@ def _structured(schema, system, prompt):
         read = ROW_READERS[list(columns)[-1]]
         if read is _ticket:
             read = partial(_ticket, teams=columns["category"]["enum"])
+        if read is theme_of:
+            read = partial(theme_of, offered=columns["theme"]["enum"])
         if read is _supplier:
             read = partial(_supplier, candidates=json.loads(re.search(r"Candidates for .*?: (\[.*)", system)[1]))
         return {key: read(text) for key, text in re.findall(r"^(r\d+) (.*)", prompt, re.MULTILINE)}
@@ -142,7 +147,7 @@ def _prose(system, prompt, last):
     if system.startswith("Answer the request from the notes"):
         return "\n".join(f"- {note}" for note in re.findall(r"(?:Revenue|The warehouse).+\[\d+\]", prompt))
     if last["role"] == "tool":
-        return "Every lead has been scored."
+        return "Every lead has been scored." if "scoring tool" in system else "The themes are saved."
     if "memo to all staff" in prompt:
         points = [f"- {point}" for point in re.findall(r"\w[^.]+\.", prompt.partition("\n\n")[2])]
         added = [f"- {point}" for point in re.findall(r"comment: Add: (.+)", last["content"])]
@@ -163,6 +168,10 @@ def answer_as_a_competent_model(body):
         reply = {"content": json.dumps(_structured(body["response_format"]["json_schema"]["schema"], system, prompt))}
     elif "scoring tool" in system and messages[-1]["role"] == "user":
         call = {"id": "call_1", "type": "function", "function": {"name": "score_leads", "arguments": "{}"}}
+        reply = {"content": None, "finish": "tool_calls", "tool_calls": [call]}
+    elif "Save the themes" in system and messages[-1]["role"] == "user":
+        arguments = json.dumps({"columns": ["theme", "description"], "rows": PROPOSED})
+        call = {"id": "call_1", "type": "function", "function": {"name": "save_table", "arguments": arguments}}
         reply = {"content": None, "finish": "tool_calls", "tool_calls": [call]}
     else:
         reply = {"content": _prose(system, prompt, messages[-1])}
