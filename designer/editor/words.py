@@ -17,6 +17,7 @@ _WORDS = COMPARISONS | {
     "multi_choice": "Several choices",
     "quote": "Exact quote",
     "lookup": "From a master list",
+    "rows": "Review of a table, row by row",
     "files": "Several files",
     "one": "One for each row",
     "many": "Any number for each row",

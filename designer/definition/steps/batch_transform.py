@@ -34,7 +34,7 @@ class BatchTransform(ModelStep):
         "It keeps every original column and adds its `columns`; from documents it makes one row each, named in "
         "the column `document`. Use `choice` for labels, `quote` for exact wording, and describe each column. A "
         "`boolean` is true or false. For labels that a file or an earlier step lists, use `choices_from`, and add "
-        "`other` under `choices`."
+        "`other` under `choices`. To discover labels, have an agent step read a sample and call save_table."
     )
     icon = "table-properties"
     is_tool = True
