@@ -55,7 +55,7 @@ def test_themes_are_edited_and_then_every_answer_is_counted_under_them(page):
     page.get_by_role("button", name="Finish review").click()
     expect_status(page, "completed")
 
-    expect(page.locator(".run-output .chart")).to_be_visible()
+    expect(page.get_by_role("figure", name="Answers by theme")).to_be_visible()
     counts = {row[0]: row[1] for row in word_table(download(page, "Download survey-themes.docx").read_bytes())[1:]}
     assert (counts["Equipment"], counts["Facilities"], counts["Other"]) == ("9", "2", "1")
     assert "Contentment" not in counts and sum(map(int, counts.values())) == 40
