@@ -1,6 +1,8 @@
+import io
 import json
 import re
 
+import openpyxl
 import pytest
 from django.core.management import call_command
 
@@ -82,6 +84,17 @@ def test_triage_comes_with_its_evaluation_set(user, saved):
 def test_each_copy_has_a_set_of_its_own(user):
     copies = [examples()[slug].copy_for(user) for slug in ("triage", "triage", "reviews")]
     assert [EvaluationSet.objects.filter(agent=copy).count() for copy in copies] == [1, 1, 0]
+
+
+def test_weekly_triage_computes_priorities_and_charts_a_summary(deliver):
+    book = openpyxl.load_workbook(io.BytesIO(file(deliver("weekly-triage")["Workbook"])))
+    summary = {row[0]: row[1:3] for row in book["Summary"].values}
+    priorities = {row[0]: row[-1] for row in book["All tickets"].values}
+    assert (book.sheetnames, len(book["Summary"]._charts)) == (["Summary", "Urgent", "All tickets"], 1)
+    assert [summary[name] for name in ("refund", "P1", "P2")] == [(6, 2125.79), (6, 5304.97), (3, 1511)]
+    # At each threshold, just under one, and with no amount.
+    assert [priorities[f"W-41{n}"] for n in ("14", "15", "20", "03", "06")] == ["P1", "P2", "P3", "P3", "P1"]
+    assert book["Urgent"].max_row == 7
 
 
 def test_leads_are_scored_through_the_agents_tool(deliver):

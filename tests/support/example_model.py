@@ -26,6 +26,14 @@ TEAMS = {
     "account": "sign in|profile|account|verification",
     "other": "",
 }
+BANK_TOPICS = {
+    "fraud": "never made|stolen|not made by me|scam",
+    "double charge": "twice",
+    "refund": "refund",
+    "transfer": "transfer",
+    "card": "card",
+    "other": "",
+}
 PRODUCTS = (
     "kettle|headphones|backpack|blender|desk lamp|umbrella|coffee grinder|keyboard|running shoes|toaster|tent"
     "|water bottle|office chair|printer|blanket|suitcase"
@@ -118,6 +126,7 @@ ROW_READERS = {
     "clause": _contract,
     "label": lambda row: {"label": _first(SUBJECTS, row)},
     "themes": _themes,
+    "topic": lambda row: {"topic": _first(BANK_TOPICS, row)},
     "theme": theme_of,
     "amount": invoice_lines,
 }
