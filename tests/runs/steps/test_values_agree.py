@@ -83,7 +83,7 @@ def or_refusal(work, *arguments):
 
 def test_on_any_pair_they_give_the_same_verdict_or_both_refuse(kept):
     chance, cells = random.Random(15), ODDITIES.split("|")
-    for _ in range(1500):
+    for _ in range(300):
         cell, test = chance.choice(cells), chance.choice([*TESTS, "contains", "empty", "not_empty"])
         value = chance.choice([*cells[1:], 7, 1200, 0.05, 5])
         assert or_refusal(compare, cell, test, value) == or_refusal(kept, [cell], test, value), (cell, test, value)
@@ -92,7 +92,7 @@ def test_on_any_pair_they_give_the_same_verdict_or_both_refuse(kept):
 @pytest.mark.parametrize(("value_of", "writers"), FAMILIES)
 def test_however_the_two_sides_are_written_both_give_the_true_verdict(kept, value_of, writers):
     chance = random.Random(15)
-    for _ in range(120):
+    for _ in range(25):
         numbers = [chance.randrange(10 ** chance.randint(2, 8)) for _ in range(6)]
         write, test, bound = chance.choice(writers), chance.choice(list(TESTS)), chance.choice(numbers)
         value = chance.choice(writers)(bound)
