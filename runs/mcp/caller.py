@@ -7,7 +7,6 @@ from pathlib import Path
 from django.contrib.auth.models import User
 from django.db import connection
 
-from runs.engine.execute import execute
 from runs.models import Run
 
 
@@ -27,6 +26,8 @@ class Caller:
 
 
 def _carry_out(run: Run) -> None:
+    from runs.engine.execute import execute  # the web server starts without the engine
+
     try:
         execute(run.pk, run.attempt)
     finally:

@@ -48,7 +48,7 @@ def pieces_of_reply(message, folder):
         case "die":
             raise Dropped
         case "slow":
-            time.sleep(3)
+            time.sleep(60)
         case "endless":
             return (b"x" * 2**16 for _ in range(10**9))
         case "garbled":

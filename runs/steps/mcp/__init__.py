@@ -34,7 +34,7 @@ _COLUMN_TYPES = {"number": "number", "integer": "integer", "boolean": "boolean",
 
 async def run(step: Mcp, ctx: StepContext) -> StepResult:
     session = await ctx.mcp_session(step.server)
-    tool = tool_named(await session.tools(step.timeout), step.tool, step.server)
+    tool = tool_named(await session.tools(), step.tool, step.server)
     check_names(tool, [*step.arguments, *step.chosen], complete=True)
     if tool.read_only:
         step = ReadingMcp.model_construct(**dict(step))
@@ -110,7 +110,7 @@ def preflight(step: Mcp, ahead: Ahead) -> None:
 
 async def tools(step: Mcp, ctx: StepContext) -> list[Offer]:
     session = await ctx.mcp_session(step.server)
-    return [_offer(step, tool) for tool in _chosen_tools(step, await session.tools(step.timeout))]
+    return [_offer(step, tool) for tool in _chosen_tools(step, await session.tools())]
 
 
 def _offer(step: Mcp, tool: McpTool) -> Offer:
