@@ -13,9 +13,10 @@ from runs.models import Run
 from tests.support.deliveries import excel_rows, word_paragraphs, word_table
 from tests.support.document_parts import needs_tesseract
 from tests.support.endpoint import running_endpoint
-from tests.support.engine import content_of, csv_rows, finish, rows_of
+from tests.support.engine import content_of, csv_rows, finish, rows_of, upload
 from tests.support.evaluations import run_eval
 from tests.support.example_model import THEMES, answer_as_a_competent_model, connection_to
+from tests.support.web_server import web_server
 
 pytestmark = pytest.mark.django_db(transaction=True)
 
@@ -34,7 +35,7 @@ def deliver(user):
 
     def run_example(slug, answers=None, change=dict):
         revision = examples()[slug].copy_for(user).revision
-        inputs = change({item["name"]: item["sample"] for item in revision.definition["inputs"]})
+        inputs = change({item["name"]: item.get("sample") for item in revision.definition["inputs"]})
         run = finish(start_run(revision, user, inputs, origin=Run.Origin.COMMAND, answers=answers, on_worker=False))
         assert (run.status, run.error or None, run.warnings) == ("completed", None, [])
         return {output["name"]: output for output in run.outputs}
@@ -118,6 +119,26 @@ def test_action_items_become_rows_and_a_meeting_with_none_stays(deliver):
         ["Supplier call", "Purchasing", "2026-10-23"],
         ["Safety walk", "Facilities", "2026-10-13"],
     ]
+
+
+def test_urgent_tickets_are_only_listed_without_a_server(deliver):
+    outputs = deliver("urgent-tickets")
+    assert list(outputs) == ["Labelled messages", "Urgent messages", "Not sent"]
+    assert [row[:3] for row in table(outputs["Labelled messages"])] == csv_rows(sample("urgent-tickets", "monday.csv"))
+    assert [row[0] for row in table(outputs["Urgent messages"])[1:]] == ["M-101", "M-103", "M-106", "M-109"]
+
+
+def test_urgent_tickets_are_posted_and_a_quiet_day_posts_none(deliver, user, monkeypatch):
+    quiet = upload(user, "quiet.csv", b"id,customer,message\nM-1,Alder Freight,Thank you.\n")
+    with web_server() as server:
+        monkeypatch.setenv("BRANCHLINE_PRIVATE_HOSTS", server.host)
+        deliver("urgent-tickets", change=lambda _: {"messages": quiet, "ticket_server": server.url})
+        assert not server.seen
+        outputs = deliver("urgent-tickets", change=lambda inputs: inputs | {"ticket_server": server.url})
+    posted = {seen.json["reference"]: seen.json for seen in server.seen}
+    assert sorted(posted) == [row[0] for row in table(outputs["Tickets"])[1:]] and len(server.seen) == 4
+    assert posted["M-103"]["title"] == "Harbour Lane Hotels: can't pay"
+    assert '"service unavailable"' in posted["M-103"]["description"]
 
 
 def test_brief_cites_each_figure_to_its_own_report(deliver):
@@ -205,7 +226,9 @@ def test_approval_delivers_no_memo_after_a_rejection(deliver):
 )
 def test_the_command_line_runs_it_as_it_stands(example, user, tmp_path, capsys, monkeypatch):
     monkeypatch.chdir(example.folder)
-    inputs = [f"--input={item['name']}={value}" for item in example.document["inputs"] for value in item["sample"]]
+    inputs = [
+        f"--input={item['name']}={value}" for item in example.document["inputs"] for value in item.get("sample", [])
+    ]
     asking = [step for step in example.document["steps"] if step["type"] == "question"]
     answers = [f"--answer={step['id']}={step.get('choices', ['approve'])[0]}" for step in asking]
     call_command("run", "agent.json", *inputs, *answers, f"--out={tmp_path}", "--json")

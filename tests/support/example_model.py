@@ -70,6 +70,11 @@ def _ticket(row, teams):
     return {"category": _first(offered, row), "order": _found(r"A-\d+", row)}
 
 
+def _urgency(row):
+    trouble = _found(r"is down|can't pay|another customer's invoices|deleted [\d,]+", row)
+    return {"reason": trouble or "Nothing is broken", "urgency": "urgent" if trouble else "routine"}
+
+
 def _lead(row):
     keen = _found("budget approved|daily use|demo booked|review passed", row)
     return {"reason": keen or "No sign of buying soon", "score": 85 if keen else 15, "call_this_week": bool(keen)}
@@ -120,6 +125,7 @@ def _themes(row):
 ROW_READERS = {
     "sentiment": _review,
     "order": _ticket,
+    "urgency": _urgency,
     "call_this_week": _lead,
     "due": _actions,
     "master_name": _supplier,
