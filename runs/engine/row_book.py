@@ -42,7 +42,7 @@ class RunRows(RowBook):
 
     async def supersede_earlier(self, places: Mapping[CorrectedRow, int]) -> None:
         others = self._run.results.filter(step=self._step.id, whole_step=True).exclude(key=self._key)
-        if places or await query(others.exists):  # a first version need not queue for the write lock
+        if bool(places) or await query(others.exists):  # a first version need not queue for the write lock
             await query(lambda: supersede(self._run, self._step.id, self._key, places))
 
     async def versions(self) -> list[Version]:
