@@ -4,7 +4,9 @@ from uuid import UUID
 
 from django.contrib.auth.models import User
 
-from designer.definition.calling import Callees, Found, is_saved_agent
+from designer.definition.calling import Callees, Found, all_called, is_saved_agent
+from designer.definition.checker import linked
+from designer.definition.document import AgentDefinition
 from designer.errors import UserError
 from designer.models import Agent, Revision
 from designer.models.agents import AgentQuerySet
@@ -46,3 +48,9 @@ def callees_of(agent_id: UUID | None, user: User, pinned: dict[str, int] | None 
         return Found(str(revision.agent_id), revision.definition, find, revision.agent.archived_at is not None)
 
     return Callees(find, (str(agent_id),))
+
+
+def with_called(definition: AgentDefinition, agent_id: UUID, user: User) -> list[AgentDefinition]:
+    """The definition, and those of the agents that it calls at any depth."""
+    checked = linked(definition, callees_of(agent_id, user))
+    return [checked, *all_called(checked)]

@@ -17,3 +17,10 @@ def audience(agent: Agent, definition: "AgentDefinition", starter: User, debug: 
     from runs.engine.privacy import audience_of
 
     return audience_of(agent, definition, starter, trial=bool(debug))
+
+
+@register.simple_tag
+def searches_all_documents(agent: Agent, definition: "AgentDefinition", starter: User) -> bool:
+    from designer.editor.callees import with_called
+
+    return any(each.searches_all_documents for each in with_called(definition, agent.pk, starter))

@@ -1,6 +1,10 @@
 """What schedules and triggers have in common: each acts as its owner, for as long as that person still may."""
 
+from django.db.models import Q
+
+from designer.definition.calling import is_saved_agent
 from designer.definition.parsing import parse
+from designer.editor.callees import with_called
 from designer.errors import UserError
 from designer.models import Agent, Revision
 from runs.models import Schedule, Trigger
@@ -19,11 +23,17 @@ def check_owner_is_active(source: Schedule | Trigger) -> None:
 
 
 def check_agreed_to(source: Schedule | Trigger, revision: Revision) -> None:
-    unseen = revision.author != source.owner and revision.created_at > (source.edited_at or source.created_at)
-    if unseen and parse(revision.definition).searches_all_documents:
+    agreed_at = source.edited_at or source.created_at
+    definitions = with_called(parse(revision.definition), revision.agent_id, source.owner)
+    if not any(each.searches_all_documents for each in definitions):
+        return
+    callees = [step.callee for each in definitions for step in each.steps if is_saved_agent(step.callee)]
+    latest = Agent.objects.filter(pk__in=[name for name in callees if "@" not in name]).values("revision")
+    in_use = Revision.objects.filter(Q(pk=revision.pk) | Q(pk__in=latest))
+    if in_use.filter(created_at__gt=agreed_at).exclude(author=source.owner).exists():
         raise UserError(
-            "Someone else has changed the agent, and it may search all your Documents, where its editors would see "
-            f"what it finds. If you agree to that, edit this {source.noun} and save it again."
+            "Someone else has changed the agent or one that it calls, and it may search all your Documents, where its "
+            f"editors would see what it finds. If you agree to that, edit this {source.noun} and save it again."
         )
 
 

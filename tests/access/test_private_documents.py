@@ -9,11 +9,14 @@ from django.apps import apps
 from django.contrib.auth.models import User
 from django.urls import reverse
 
+from designer.errors import UserError
 from designer.files.library import discard
 from designer.files.store import store
 from designer.models import Agent
+from runs.models import Schedule
+from runs.triggers.rules import revision_to_run
 from tests.access.test_sharing import browser_of, run_as, sees, shared
-from tests.support.agents import agent, question
+from tests.support.agents import agent, question, writer
 
 pytestmark = [pytest.mark.django_db(transaction=True), pytest.mark.usefixtures("no_worker")]
 
@@ -99,3 +102,16 @@ def test_the_upgrade_closes_the_documents_that_earlier_searches_opened(searched,
         run.files.add(diary)
     import_module("runs.migrations.0003_close_searched_documents").close_searched_documents(apps, None)
     assert (sees(user, diary), sees(user, given), discard(diary)) == (False, True, False)
+
+
+def test_a_search_in_a_called_agent_is_warned_of_and_holds_up_a_schedule(simulator, user, stranger):
+    simulator()
+    child = shared(agent(writer()), user)
+    parent = shared(agent({"id": "call", "type": "run_agent", "agent": str(child.pk)}), user)
+    schedule = Schedule.objects.create(owner=stranger, agent=parent, cron="0 9 * * *", zone="UTC")
+    assert revision_to_run(schedule) == parent.revision
+
+    child.publish(agent(SEARCH), user)
+    assert "may search everything" in browser_of(stranger).get(reverse("run-form", args=[parent.pk])).text
+    with pytest.raises(UserError, match="one that it calls"):
+        revision_to_run(schedule)

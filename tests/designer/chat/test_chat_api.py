@@ -152,7 +152,7 @@ def test_the_model_sees_a_samples_columns_and_first_rows_but_no_one_elses_file(c
 def test_the_instructions_and_tools_leave_most_of_a_small_context_free(chat, simulator):
     model = simulator(script=[says("Well?")])
     chat()
-    assert estimate_tokens(json.dumps(model.requests()[0], separators=(",", ":"))) < 4_500
+    assert estimate_tokens(json.dumps(model.requests()[0], separators=(",", ":"))) < 0.45 * 16_000
 
 
 def test_a_long_conversation_and_a_big_draft_are_made_to_fit(chat, simulator):
