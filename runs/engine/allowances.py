@@ -1,4 +1,4 @@
-"""A budget that spans a run and its children: each child is lent a part of it, and its usage is then the parent's."""
+"""Sharing a run's budget with its child runs. Each child gets an allowance, and its usage is added to the parent's."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -14,14 +14,14 @@ _COUNTS = ("request_count", "prompt_tokens", "completion_tokens")
 
 
 def used_by(run: Run) -> dict[str, float]:
-    """By the name of the budget that it counts against."""
+    """A run's usage, keyed by the name of the budget that it counts against."""
     unsure = Unanswered.from_stored(run.possibly_billed)
     tokens = run.prompt_tokens + run.completion_tokens + unsure.tokens
     return {"max_tokens": tokens, "max_cost": (run.cost or 0) + (unsure.cost or 0)}
 
 
 def count_usage(parent: Run, call: Call, child: Run) -> dict[str, Any]:
-    """Adds to the parent what the child has used since it was last counted, and gives that. The caller saves both."""
+    """Add the child's usage since the last count to the parent, and return it. The caller saves both runs."""
     before, unsure = call.counted, Unanswered.from_stored(child.possibly_billed)
     added: dict[str, Any] = {name: getattr(child, name) - before.get(name, 0) for name in _COUNTS}
     for name, count in added.items():
@@ -39,7 +39,10 @@ def count_usage(parent: Run, call: Call, child: Run) -> dict[str, Any]:
 
 
 def options_for(parent: Run, call: Call, own: Budget, going: Sequence[Call], sharers: int) -> RunOptions:
-    """The child may use its part of what is neither spent nor lent. Its `own` holds where the parent has none."""
+    """Give the child a share of the budget that is not yet spent or allotted.
+
+    The child's `own` budget applies only where the parent has none.
+    """
     limits: dict[str, Any] = {}
     for name, used in used_by(parent).items():
         if (most := parent.options.get(name)) is None:

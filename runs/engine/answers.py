@@ -40,7 +40,7 @@ def checked_answer(question: AskedQuestion, given: Any, author: User) -> Value:
 
 
 def record_answer(run: Run, question: AskedQuestion, given: Any, author: User) -> Value:
-    """The caller holds the run's row."""
+    """The caller must have locked the run's row."""
     value = checked_answer(question, given, author)
     run.row_marks.filter(key=question["key"]).delete()
     run.answers.create(step=question["step"], key=question["key"], value=encode(value), author=author)
@@ -52,7 +52,10 @@ def record_answer(run: Run, question: AskedQuestion, given: Any, author: User) -
 
 @transaction.atomic
 def answer_to(run: Run, question: AskedQuestion) -> Value:
-    """The recorded answer, else the next one given in advance, else None. The question is told why one was not used."""
+    """The recorded answer, else the next one given in advance, else None.
+
+    If an answer given in advance is not used, the reason is stored with the question.
+    """
     current = Run.objects.held(run.pk, run.attempt).select_for_update().first()
     if answer := Answer.objects.filter(run=run, key=question["key"]).first():
         return decode(answer.value)  # type: ignore[no-any-return]

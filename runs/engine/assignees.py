@@ -9,7 +9,7 @@ from runs.engine.permission import may_spend
 from runs.models import Run
 from runs.shapes import AskedQuestion
 
-# The person who tries a draft or scores it answers its Questions, so that nobody else is shown the draft.
+# In a Debug run or an evaluation the starter answers every Question, so that no assignee sees a draft agent.
 TRIALS = (Run.Origin.DEBUG, Run.Origin.EVALUATION)
 
 
@@ -36,7 +36,7 @@ def _assignee(run: Run, question: AskedQuestion) -> User | None:
 
 
 def own_questions(run: Run) -> list[AskedQuestion]:
-    """Without those that it only passes on: an inbox and an e-mail have those from the child that asks."""
+    """Leaves out questions forwarded from a child run: the inbox and e-mails get those from the child itself."""
     return [question for question in run.questions if "asker" not in question]
 
 
@@ -51,7 +51,7 @@ def assign(run: Run, question: AskedQuestion) -> None:
 
 
 def answerable_by(run: Run, user: User) -> list[AskedQuestion]:
-    """All of the open questions for someone who may set the run going; for anyone else, those assigned to them."""
+    """All open questions if the person may start or resume the run; otherwise only those assigned to them."""
     if not run.questions:
         return []
     controls = run.owner_id == user.pk or Run.objects.controllable_by(user).filter(pk=run.root.pk).exists()

@@ -1,4 +1,4 @@
-"""A run's hard budget: the worst that the requests in flight may take, and whether that still fits."""
+"""A run's hard budget: each request reserves its worst-case usage, and starts only if that fits."""
 
 import math
 from collections.abc import Sequence
@@ -14,12 +14,12 @@ from runs.models import Run
 from runs.shapes import Estimate
 from runs.steps.contract.results import RunOptions
 
-# An estimate from characters can fall short of a real tokenizer's count: usually by a little, and at worst by a lot.
+# Safety factors, since a token estimate from characters can be too low: usually by a little, at worst by a lot.
 _PESSIMISM, _WORST_PESSIMISM = 1.3, 3
 
 
 class Shortfall(BudgetReached):
-    """Why a budget stopped the run, in words, and what to offer instead."""
+    """Why a budget stopped the run, and which higher budget to suggest."""
 
     @property
     def message(self) -> str:
@@ -38,7 +38,7 @@ class Shortfall(BudgetReached):
 
     @property
     def higher(self) -> float:
-        """A budget to offer: twice this one, unless even that would buy nothing."""
+        """A budget to suggest: twice this one, or more if twice would still be too small to make progress."""
         return _round_up(self.budget, max(2 * self.most, self.used + 2 * self.needed))
 
 
@@ -48,7 +48,7 @@ def _round_up(budget: str, amount: float) -> float:
 
 
 def shortfall_of(run: Run) -> Shortfall | None:
-    """None unless it is a budget that stopped the run this time."""
+    """None unless the latest attempt was stopped by a budget."""
     if run.status != Run.Status.STOPPED:
         return None
     reached = read_last(run.events.filter(seq=run.last_seq - 1), BudgetReached)
@@ -56,13 +56,13 @@ def shortfall_of(run: Run) -> Shortfall | None:
 
 
 def estimate_of(run: Run) -> Estimate | None:
-    """A rehearsal's own, or for a whole job its rehearsal's."""
+    """A rehearsal's own estimate, or for a whole job, the estimate of its rehearsal."""
     rehearsal = Run.objects.filter(pk=run.options.get("rehearsal")).values_list("estimate", flat=True)
     return run.estimate or rehearsal.first()
 
 
 def higher_budgets(run: Run) -> dict[str, float]:
-    """A figure to offer for the budget that stopped the run, and for each one that is below its estimate."""
+    """Suggested values for the budget that stopped the run, and for any budget that is below the estimate."""
     estimate = estimate_of(run)
     tokens, money = (estimate["tokens"], estimate["cost"] or 0) if estimate else (0, 0)
     estimated = {"max_tokens": tokens, "max_cost": money}
@@ -87,7 +87,8 @@ class Reservation(NamedTuple):
 class Budget:
     def __init__(self, options: RunOptions, tokens: int, cost: float) -> None:
         self._options, self._tokens, self._cost = options, tokens, cost
-        # How far each model's own count has been above ours: as a factor, and what even the worst factor left over.
+        # How far each model's token counts have exceeded our estimates: as a factor, and as the excess beyond the
+        # worst-case factor.
         self._undercounts: dict[tuple[Model, bool], tuple[float, int]] = {}
 
     def reserve(self, request: Request, model: Model) -> Reservation:
@@ -104,14 +105,14 @@ class Budget:
             self._undercounts[held.model, held.searches] = factor, max(extra, round(seen - factor * held.prompt))
 
     def write_off(self, lost: Unanswered) -> None:
-        """A budget is a promise about the bill, so what may be on it counts."""
+        """The budget limits the bill, so possibly billed requests count too."""
         self._tokens += lost.tokens
         self._cost += lost.cost or 0
 
     def shortfall(self, wanted: Reservation, in_flight: Sequence[Reservation]) -> Shortfall | None:
         if not self._options.has_budget:
             return None
-        # Until a model has shown how it counts, requests go side by side only if the very worst would fit.
+        # Until a model has reported a token count, parallel requests must fit at the worst-case factor.
         unproven = _WORST_PESSIMISM if in_flight else _PESSIMISM
         tokens, money = 0, 0.0
         for held in (wanted, *in_flight):

@@ -1,4 +1,4 @@
-"""The calls of one step: writing down what it wants, and reading what came of it. children.py starts their runs."""
+"""One step's calls to other agents: saves the `Call` records and reads their results. children.py starts the runs."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -78,7 +78,7 @@ class RunCalls(Calls):
         return keyed
 
     def _call_for(self, wanted: Wanted, key: str, call: Call | None, callee: "_Callee") -> Call | Returned:
-        """Changed as it has to be, and not yet saved. A call that can't be made has returned already."""
+        """The updated call, not yet saved. A call that can't be made is marked as returned."""
         call = call or Call(parent=self._state.run, key=key, step=self._step.id, revision=callee.revision)
         call.span, call.label = self._span, wanted.label
         if call.given != (given := fingerprint(wanted.inputs)):
@@ -105,7 +105,7 @@ class RunCalls(Calls):
                     run.files.add(*(file.id for file in files_in(list(map(decode, call.inputs.values())))))  # type: ignore[arg-type]
 
     def _pass_answers_on(self, calls: list[Call]) -> AskedQuestion | None:
-        """Gives the first question that has no answer."""
+        """Returns the first unanswered question."""
         run, first = self._state.run, None
         for call in calls:
             if not (call.child and call.child.status == Run.Status.WAITING):
@@ -131,7 +131,8 @@ class RunCalls(Calls):
             "label": call.label,
             "person": asked_person(child, question).get_username(),
         }
-        key = self._span + fingerprint(str(child.pk), question["key"])[:16]  # the trace finds its step by the start
+        # The key starts with the span, which is how the trace finds the question's step.
+        key = self._span + fingerprint(str(child.pk), question["key"])[:16]
         return question | {"step": self._step.id, "key": key, "assignee": "", "asker": asker}
 
     def _returned(self, call: Call, callee: "_Callee") -> Returned:
@@ -169,7 +170,7 @@ class _Callee:
         return runnable(self.revision.definition, callees_of(self.revision.agent_id, owner, pinned))
 
     def checked(self, wanted: Wanted) -> dict[str, object]:
-        """The inputs as a run stores them. Raises Invalid as starting it by hand would."""
+        """The inputs in the form that a run stores. Raises Invalid for bad inputs, as a manual start does."""
         state = self._state
         values = read_inputs(self.agent, wanted.inputs, state.files)
         Preflight(self.agent, state.options, state.files, Scope(values), state.holds_effects).check()
@@ -180,7 +181,7 @@ class _Callee:
 
 
 def was_interrupted(child: Run) -> bool:
-    """Whether it stands still for no reason of its own, and so goes on when its parent does."""
+    """Whether the child was halted only because of its parent, and so resumes with it."""
     if child.status == Run.Status.WAITING:
         return not child.questions
     if child.status == Run.Status.STOPPED:
@@ -189,13 +190,13 @@ def was_interrupted(child: Run) -> bool:
 
 
 def _has_halted_its_parent(child: Run, parent: Run) -> bool:
-    """Then the parent has been resumed since, in whatever way."""
+    """If so, the parent has been resumed since."""
     reached = shortfall_of(child)
     return child.error_code == Run.ErrorCode.MODEL or bool(reached and parent.options.get(reached.budget) is not None)
 
 
 def _result_of(child: Run, step: str) -> StepResult:
-    """A step that ran on other inputs too has several."""
+    """A step has several spans if it ran more than once, on different inputs."""
     last = read_last(child.events.filter(step=step), StepFinished)
     assert last
     return StepResult.from_stored(child.results.get(step=step, whole_step=True, key__startswith=last.span).value)

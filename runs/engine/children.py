@@ -1,6 +1,6 @@
-"""Moving a run's children on: a few at a time, within its budget, and then waking it.
+"""Starts a run's children a few at a time, within its budget, and requeues the run when they have settled.
 
-`advance` looks only at what is stored, so calling it late, twice or from two processes does no harm.
+`advance` is idempotent: it reads only stored state, so calling it late, twice or from two processes does no harm.
 """
 
 from dataclasses import asdict
@@ -30,7 +30,7 @@ _DUE, _GOING, _RESTING = Call.State.DUE, Call.State.GOING, Call.State.RESTING
 
 
 def halt(run: Run, *, at_once: bool = False) -> None:
-    """Stop a run, and its children. The caller holds its row."""
+    """Stop a run and its children. The caller must have locked the run's row."""
     if run.status == Run.Status.RUNNING and not has_lapsed(run):
         run.stop_requested, run.stop_at_once = True, at_once or run.stop_at_once
         run.save(update_fields=["stop_requested", "stop_at_once"])
@@ -41,7 +41,7 @@ def halt(run: Run, *, at_once: bool = False) -> None:
 
 
 def go_on(run: Run, *, on_worker: bool = True) -> None:
-    """A waiting run has been answered. A child takes its turn, with what is left of the budget by then."""
+    """Continue a waiting run that has been answered. A child waits for its turn, and gets the budget left by then."""
     if parent_id := run.parent_id:
         Call.objects.filter(child=run, state=_RESTING).update(state=_DUE)
         run.save(update_fields=["questions"])
@@ -62,7 +62,7 @@ def _rouse(run_id: UUID) -> None:
 
 
 def follow(run: Run) -> None:
-    """The run has settled, or has begun to wait for its children."""
+    """Called when the run has settled, or has begun to wait for its children."""
     if run.calling:
         _advance_on_worker(run.pk)
     elif run.options.get("called") and run.status != Run.Status.WAITING:
@@ -72,13 +72,13 @@ def follow(run: Run) -> None:
 
 
 def _advance_on_worker(run_id: UUID) -> None:
-    """A command moves its own run's children on."""
+    """A run started from the command line advances its own children."""
     if Run.objects.filter(pk=run_id, calling=True, on_worker=True).exists():
         advance(run_id)
 
 
 def advance_all() -> None:
-    """For the sweep, in case a process died between a child's end and telling its parent."""
+    """Called by the sweeper, in case a process died after a child ended but before its parent was told."""
     for run_id in Run.objects.filter(status=Run.Status.RUNNING, calling=True, on_worker=True).values_list(
         "pk", flat=True
     ):
@@ -92,7 +92,7 @@ def advance_all() -> None:
 
 
 def _stop_children_left(run: Run) -> None:
-    """Nobody is asked a Question for a run that has ended."""
+    """Stop the remaining children, so that nobody is asked a Question for a run that has ended."""
     left = Run.objects.filter(parent=run, status__in=(Run.Status.WAITING, *Run.ACTIVE))
     for child_id in list(left.values_list("pk", flat=True)):
         with transaction.atomic():
@@ -138,7 +138,7 @@ def _fail_step(parent: Run, reason: Halt | None) -> None:
 
 
 def _kept_reason(parent: Run) -> Halt | None:
-    """A fault that was met while other children were still at work."""
+    """An error that occurred while other children were still running."""
     broken = parent.calls.filter(state=_DUE, retry=False, child__error_code=Run.ErrorCode.MODEL).first()
     return _model_fault(broken, broken.child) if broken and broken.child else None
 
@@ -148,7 +148,7 @@ def _model_fault(call: Call, child: Run) -> Halt:
 
 
 def _take_in(parent: Run, call: Call, child: Run) -> Halt | None:
-    """The child has settled. Gives the reason, if that must end the parent too."""
+    """Record a settled child. Returns the reason to halt, if the parent must end too."""
     reason, reached = None, shortfall_of(child)
     added = count_usage(parent, call, child)
     call.state = _DUE if was_interrupted(child) else _RESTING
@@ -185,12 +185,12 @@ def _tell(parent_id: UUID, call: Call, child: Run, added: dict[str, Any]) -> Non
 
 
 def _is_one_of_many(run: Run) -> bool:
-    """The children of a row's run go one by one, so that the numbers at work don't multiply with each level."""
+    """A child that was started for a row runs its own children one at a time, so concurrency doesn't multiply."""
     return bool(run.parent and (run.call.label or _is_one_of_many(run.parent)))
 
 
 def _start_what_is_due(parent: Run, going: list[Call]) -> Halt | None:
-    """Adds those that it starts to `going`."""
+    """Appends the children that it starts to `going`."""
     most = 1 if _is_one_of_many(parent) else max(1, limits.CALLS_AT_ONCE.value)
     due = list(parent.calls.filter(state=_DUE).select_related("revision").order_by("pk")[: max(0, most - len(going))])
     has_budget = any(parent.options.get(name) is not None for name in ("max_tokens", "max_cost"))

@@ -1,4 +1,4 @@
-"""A command has no worker, so it carries out its run's children itself."""
+"""Runs a run's children in the command's own process, since a command has no worker."""
 
 import asyncio
 from collections.abc import Callable
@@ -22,7 +22,7 @@ _POLL_SECONDS = 0.2
 
 
 async def carry_out_children(state: RunState, execute: Execute, listener: Listener | None) -> None:
-    """Returns once the run no longer waits for them."""
+    """Returns once the parent no longer waits for its children."""
     started: dict[tuple[UUID, int], asyncio.Future[None]] = {}
     seen = await query(lambda: Run.objects.values_list("last_seq", flat=True).get(pk=state.run.pk))
 
@@ -50,7 +50,7 @@ async def carry_out_children(state: RunState, execute: Execute, listener: Listen
 
 
 def _move_on(state: RunState) -> list[tuple[UUID, int, str]] | None:
-    """The children to carry out. None once the run has gone on, or ended."""
+    """The children to execute next, or None once the parent has continued or ended."""
     parked = Run.objects.held(state.run.pk, state.run.attempt).filter(calling=True)
     if state.gate.halt:  # by Ctrl-C
         with transaction.atomic():

@@ -69,7 +69,7 @@ class RunContext(StepContext):
         self, state: RunState, step: Step, key: str, feedback: list[Feedback], tools: ToolCalls, repeat: int = 0
     ) -> None:
         self._state, self._step, self._journal = state, step, state.journal
-        # Only what the designer wrote holds references: a tool's arguments come from a model, and stay as they are.
+        # Resolve references only in the designer's settings. A tool's arguments come from a model, and stay literal.
         self._templates = {template for _, template in state.agent.steps_by_id[step.id].templates()}
         self._progress = Throttle(lambda: state.run.steps.get(step.id) == "running")
         self._thinking = step.wanted_thinking
@@ -192,7 +192,7 @@ class RunContext(StepContext):
         if self._thinking:
             request = replace(request, thinking=self._thinking)
         if self.options.today and (self.date_words or not client.model.small):
-            # Added here, so that the date is only in the keys of answers that depend on it.
+            # The date is added here, so that it is part of the cache key only for answers that depend on it.
             dated = f"Today is {self.options.today}. The given texts may be older."
             request = replace(request, messages=with_instruction(request.messages, dated))
         recorder = self._recorder(client.model, rows)

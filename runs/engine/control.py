@@ -41,14 +41,14 @@ from runs.steps.contract.scope import Scope
 
 
 def _locked(run: Run) -> Run:
-    """Bring the caller's own object up to date, and hold its row."""
+    """Lock the run's row, and refresh the caller's object from it."""
     run.refresh_from_db(from_queryset=Run.objects.select_for_update())
     return run
 
 
 @transaction.atomic
 def stop_run(run: Run, *, at_once: bool = False) -> None:
-    """`at_once` gives up the replies that are on their way, which may still be billed."""
+    """With `at_once`, requests in flight are cancelled. The provider may still bill them."""
     halt(_locked(run), at_once=at_once)
 
 
@@ -128,7 +128,7 @@ def _check_answers_to(questions: list[AskedQuestion], planned: Mapping[str, Sequ
 
 @transaction.atomic
 def answer_question(run: Run, user: User, step: str, given: Any, *, key: str = "", on_worker: bool = True) -> None:
-    """The first answer wins. `key` names one asking, so that a stale page can't approve a draft it never showed."""
+    """The first answer wins. `key` identifies the round, so that a stale page can't approve a draft it never showed."""
     question = next((question for question in _locked(run).questions if question["step"] == step), None)
     if question is None or key not in ("", question["key"]):
         if run.answers.filter(step=step).exists():
@@ -152,15 +152,15 @@ def answer_question(run: Run, user: User, step: str, given: Any, *, key: str = "
 
 @transaction.atomic
 def redo_step(run: Run, user: User, step: str, why: NewEvent) -> None:
-    """Do a settled run's step again from its saved answers, as after a correction, and then what depends on it."""
+    """Rerun a step of a settled run from its saved answers, as after a correction, then the steps that depend on it."""
     resume_run(run, user, redo=[step])
     append_events(run.pk, why)
 
 
 def delete_run(run: Run, *, seconds: float = math.inf) -> bool:
-    """Remove the run, its trace, the answers that it paid for, and the files that nothing else uses.
+    """Delete the run, its trace, the answers that it paid for, and the files that nothing else uses.
 
-    It is gone for everyone at once. False if the removal took over `seconds`, and the sweep has the rest to do.
+    The run is hidden at once. Returns False if the removal took over `seconds`; the sweeper then finishes it.
     """
     deadline = time.monotonic() + seconds
     return all(purge(each, deadline - time.monotonic()) for each in mark_deleted(run))
@@ -168,7 +168,7 @@ def delete_run(run: Run, *, seconds: float = math.inf) -> bool:
 
 @transaction.atomic
 def mark_deleted(run: Run) -> list[UUID]:
-    """With the runs that it called. Gives their ids and its own, in the order in which to purge them."""
+    """Mark the run and its child runs as deleted. Returns their ids, in the order in which to purge them."""
     _check_is_no_child(run, "Delete")
     if _locked(run).status == Run.Status.RUNNING and not has_lapsed(run):
         raise Conflict("This run is still going. Stop it first.")

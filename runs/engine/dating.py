@@ -1,9 +1,9 @@
-"""Telling from a step's wording that its answers depend on the day on which they are asked for."""
+"""Detects from a step's wording whether its answers depend on today's date."""
 
 import re
 
 _SPAN = r"(day|week|month|quarter|year)s?"
-# A bare "today" or "this week" is mostly about what a customer wants or whom to call, which no date changes.
+# "Today" or "this week" alone doesn't count: it usually describes what a customer wants, which no date changes.
 _PHRASES = (
     r"today['’]?s date|(current|present) date|(as of|as at|before|after|until|since|from|to|than|with) (today|now)",
     r"overdue|past[ -]due|in arrears|expired|lapsed|upcoming|in the (past|future)",
@@ -19,6 +19,6 @@ _ABOUT_THE_DATE = re.compile(rf"\b({'|'.join(_PHRASES)})\b", re.I)
 
 
 def words_about_the_date(text: str) -> str:
-    """The first such words, or none. A column's name, such as days_overdue, counts too."""
+    """The first date-dependent words found, if any. A column's name, such as days_overdue, counts too."""
     found = _ABOUT_THE_DATE.search(re.sub(r"[\s_]+", " ", text))
     return found[0] if found else ""

@@ -1,4 +1,4 @@
-"""The journal of a step's effects. runs/steps/contract/effects.py says how a runner uses it."""
+"""Records a step's sends, so that none is repeated. runs/steps/contract/effects.py says how a runner uses it."""
 
 import asyncio
 from collections import Counter, defaultdict
@@ -28,7 +28,7 @@ _MOST_SHOWN = 20_000  # characters of what is sent, in the trace
 
 @dataclass
 class Pass:
-    """What one pass of a step, or one call of a tool, knows of the step's sends. Its rows share it."""
+    """The step's known sends, shared by all rows of one pass of a step or one tool call."""
 
     repeat: int  # how often the agent step has made this same call before
     statuses: dict[str, str] = field(default_factory=dict)
@@ -42,7 +42,7 @@ class Pass:
 
 
 class RunEffects(Effects):
-    """A send is known by its content, not by its step's key, which changes whenever any row of the table does."""
+    """A send is identified by its content. The step's cache key won't do: it changes whenever any row does."""
 
     def __init__(self, state: RunState, step: Step, ctx: StepContext, known: Pass, row: Row | None) -> None:
         self._state, self._step, self._ctx, self._known, self._row = state, step, ctx, known, row
@@ -95,19 +95,19 @@ class RunEffects(Effects):
             await self._state.journal.flush()
             for key, subject, status in await query(lambda: list(sends.values_list("key", "subject", "status"))):
                 known.statuses[key] = status
-                # A tool's calls stand side by side, and none replaces another.
+                # A tool's calls are independent: a later call is not a new version of an earlier one.
                 if status != "unsent" and not self._step.tool_of:
                     known.unclaimed[subject].append(key)
                     known.subjects[key] = subject
             known.loaded = True
 
     def _claim(self, effect: Effect) -> str:
-        """Rows that send the same are each sent, and it doesn't matter which of them gets which key."""
+        """Rows with identical content are each sent. It doesn't matter which of them gets which idempotency key."""
         known = self._known
         if self._number not in known.keys:
             content = fingerprint(self._step.id, effect.what, effect.content, effect.files)
             repeats = [fingerprint(content, known.alike[content], repeat) for repeat in range(known.repeat + 1)]
-            # A model that calls again because it was told "unknown" must not send again.
+            # If the model repeats a call because its result was "unknown", it must not be sent again.
             key = next((key for key in repeats if known.statuses.get(key) == "unknown"), repeats[-1])
             known.alike[content] += 1
             known.keys[self._number] = key
@@ -116,7 +116,10 @@ class RunEffects(Effects):
         return known.keys[self._number]
 
     def _sent_in_other_words(self) -> str | None:
-        """After a correction, or a second try of an earlier step's row: the send of this row that no row asks for."""
+        """Find this row's earlier send, if its content has since changed through a correction or a retry.
+
+        A send counts only if no current row has claimed it.
+        """
         known = self._known
         if not known.unclaimed.get(self._subject):
             return None
@@ -147,7 +150,7 @@ class RunEffects(Effects):
         self._known.statuses[key] = receipt.status
         outcome = dump_json({"message": receipt.message, "value": encode(receipt.value)})
         what = dump_json(clipped(effect.what, 300))
-        subject = key if receipt.refused else self._subject  # so that it stands in no row's way
+        subject = key if receipt.refused else self._subject  # so that it blocks no row's send
         record = SendRecord(key, self._step.id, subject, self._number, receipt.status, what, outcome)
         self._state.journal.record_send(record)
 

@@ -1,4 +1,4 @@
-"""One attempt at a run, from the claim until it settles. The worker and the command line both come here."""
+"""One attempt at a run, from claiming its lease until it settles. Used by both the worker and the command line."""
 
 from collections.abc import Callable
 from functools import partial
@@ -23,7 +23,7 @@ from runs.models import Run
 
 
 def execute(run_id: UUID, attempt: int, listener: Callable[[NewEvent], None] | None = None) -> None:
-    """A command's run that has waited for its children goes straight on, as a new attempt."""
+    """A run started from the command line continues as a new attempt once its children have settled."""
     woken = Run.objects.filter(pk=run_id, status=Run.Status.QUEUED, on_worker=False, holder=this_process())
     while patiently(partial(claim, run_id, attempt)):
         _execute_claimed(run_id, attempt, listener)
@@ -42,7 +42,7 @@ def _execute_claimed(run_id: UUID, attempt: int, listener: Callable[[NewEvent], 
         pass
     except* Exception as errors:
         if any(map(is_outage, errors.exceptions)):
-            raise  # no fault of the run's: its lease lapses, and it goes on from its last save
+            raise  # not the run's fault: its lease expires, and it resumes from its last save
         with transaction.atomic():
             if run := Run.objects.held(run_id, attempt).select_for_update().first():
                 close(run, Run.Status.FAILED, explain(errors.exceptions[0]))

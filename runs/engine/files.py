@@ -24,11 +24,11 @@ class FileAccess:
     user: User
 
     def find(self, value: Value) -> list[FileRef]:
-        """The files that a setting's value stands for: handles as they are, and text as the id of one."""
+        """The files that a setting's value refers to. Text is taken as a file's id."""
         return list(dict.fromkeys(self._resolved(value, visible_files(_texts_in(value), self.user))))
 
     def find_unzipped(self, value: Value) -> list[FileRef]:
-        """Like `find`, where a list of files is taken: a zip stands for the files in it."""
+        """Like `find`, for settings that take a list of files: a zip is replaced by the files in it."""
         return list(dict.fromkeys(member for file in self.find(value) for member in self._unzipped(file)))
 
     def _unzipped(self, file: FileRef) -> list[FileRef]:
@@ -51,13 +51,13 @@ class FileAccess:
         raise UserError(f"A file is needed here, but the value is “{str(value)[:60]}”. Refer to a file or a table.")
 
     def kept_documents(self, *, made_by_agents: bool = True) -> list[FileRef]:
-        """Oldest first. A zip stands for the files in it, unless it can't be unpacked."""
+        """Oldest first. A zip is replaced by the files in it, unless it can't be unpacked."""
         kept = kept_files(self.user).reverse()
         found = []
         for file in kept if made_by_agents else kept.exclude(kind=StoredFile.Kind.DELIVERED):
             try:
                 found += self._unzipped(file.ref)
-            except UserError:  # whoever reads it warns of it, and the other documents are still of use
+            except UserError:  # the step that reads it warns about it, and the other documents are still usable
                 found.append(file.ref)
         return found
 
@@ -84,7 +84,7 @@ class FileAccess:
 
         try:
             return earlier_readers(stored(file))
-        except UserError:  # it has been deleted, as whoever reads it is told
+        except UserError:  # it has been deleted; the step that reads it reports that
             return []
 
     def earlier_document(self, file: FileRef, reader: str) -> "Document":

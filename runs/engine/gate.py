@@ -1,4 +1,4 @@
-"""Every model request passes here: this is where Stop and the budget take hold, and where usage is counted."""
+"""Every model request passes through the gate, which enforces Stop and the budget, and counts usage."""
 
 import asyncio
 from collections.abc import AsyncIterator
@@ -38,9 +38,9 @@ class Usage:
 
 
 class Gate:
-    """Once a run halts, new requests wait here until they are cancelled.
+    """Once a run halts, new requests block here until they are cancelled.
 
-    They raise nothing, because an exception would cancel their siblings in flight, whose replies are already paid for.
+    They raise no exception, because that would cancel the other requests in flight, whose replies are already paid for.
     """
 
     def __init__(self, usage: Usage, options: RunOptions) -> None:
@@ -60,7 +60,7 @@ class Gate:
         return Unanswered.total(self._worst)
 
     def close(self, halt: Halt, at_once: bool = False) -> None:
-        """`at_once` gives up the replies that are on their way."""
+        """With `at_once`, requests in flight are cancelled instead of awaited."""
         self.halt = self.halt or halt
         self.halted.set()
         if at_once:
@@ -78,7 +78,7 @@ class Gate:
 
     @asynccontextmanager
     async def sending(self) -> AsyncIterator[None]:
-        """Around an effect, which a halt then waits for: cut off, nobody would know whether it arrived."""
+        """Wraps a send, so that a halt waits for it. If it were cancelled, nobody would know whether it arrived."""
         await self.wait_if_halted()
         self.sends += 1
         try:
@@ -123,7 +123,7 @@ class Gate:
         self.usage.possibly_billed = Unanswered.total([before, reservation.unanswered]).to_stored()
 
     async def drain(self) -> None:
-        """Wait for the replies that are on their way, however slow, and give their steps a moment to save them."""
+        """Wait for the requests in flight, however slow, and give their steps a moment to save the replies."""
         while (self._in_flight or self.sends) and not self._given_up:
             await self._next_landing()
         await asyncio.sleep(0.05)

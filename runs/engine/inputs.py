@@ -1,4 +1,4 @@
-"""What a caller gave, checked against the inputs and Questions that the agent declares."""
+"""Validates a caller's values against the inputs and Questions that the agent declares."""
 
 from collections.abc import Mapping
 from typing import Any

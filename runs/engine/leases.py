@@ -65,7 +65,7 @@ def this_process() -> str:
 
 
 def claim(run_id: UUID, attempt: int) -> bool:
-    """False means that the message was a duplicate, or is out of date, or that the run is left for another worker."""
+    """Take the lease. False if the message is a duplicate or stale, or the run is left for another worker."""
     queued = Run.objects.filter(pk=run_id, attempt=attempt, status=Run.Status.QUEUED)
     if _shutting_down.is_set():
         queued.update(lease_until=now())  # so that the next sweep sends the message again
@@ -75,12 +75,12 @@ def claim(run_id: UUID, attempt: int) -> bool:
 
 
 def has_lapsed(work: Leased) -> bool:
-    """Whether its holder is gone. On its own machine that shows at once, without waiting for the lease."""
+    """Whether the lease's holder is gone. A dead process on this machine is detected before the lease expires."""
     return work.lease_until is None or work.lease_until < now() or has_died(work)
 
 
 def has_died(work: Leased) -> bool:
-    """Whether its holder was a process on this machine, which is no more."""
+    """Whether the lease's holder was a process on this machine that has exited."""
     import psutil
 
     host, _, pid = work.holder.rpartition(":")

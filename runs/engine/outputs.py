@@ -1,4 +1,4 @@
-"""What a run delivers, and its warnings. Work that lacks the approval it needs is a draft and not a result."""
+"""Builds a run's outputs and warnings. Work that lacks a required approval is a draft, and is not delivered."""
 
 from collections.abc import Mapping
 from typing import Literal, NamedTuple
@@ -26,7 +26,7 @@ class Draft(NamedTuple):
 def drafts_in(
     agent: AgentDefinition, results: Mapping[str, StepResult], statuses: Mapping[str, str]
 ) -> dict[str, Draft]:
-    """By step: those that were put up for approval and have none, and those made of them whatever the verdict."""
+    """The drafts, by step: results that were not approved, and results made from them without checking the verdict."""
     drafts: dict[str, Draft] = {}
     for question in agent.flow:
         reviewed = question.reviews
@@ -34,7 +34,7 @@ def drafts_in(
         if reviewed not in results or verdict == "approve" or statuses.get(question.id) == "skipped":
             continue
         made_of_it = {reviewed}
-        for step_id in results:  # each comes after those that it refers to
+        for step_id in results:  # in dependency order
             heeds_verdict = any(question.id in _used_by(agent, each) for each in (step_id, *agent.upstream(step_id)))
             if made_of_it & _used_by(agent, step_id) and not heeds_verdict and step_id != question.id:
                 made_of_it.add(step_id)
@@ -44,7 +44,7 @@ def drafts_in(
 
 
 def with_drafts_marked(run: Run) -> list[RunOutput]:
-    """The outputs of a settled run. The first release stored a draft as delivered, whatever became of its review."""
+    """The outputs of a settled run. The first release stored drafts as delivered, whether approved or not."""
     agent = run.definition
     if run.is_active or not any(step.reviews for step in agent.flow) or any("draft" in each for each in run.outputs):
         return list(run.outputs)
@@ -61,7 +61,7 @@ def with_drafts_marked(run: Run) -> list[RunOutput]:
 
 
 def unheeded_rejection(agent: AgentDefinition, results: Mapping[str, StepResult], step_id: str) -> Step | None:
-    """An approval before this step that was rejected, where no setting up to it looks at the verdict."""
+    """A rejected approval before this step, unless this step or one in between refers to the verdict."""
     before = agent.upstream(step_id)
     heeded = {name for each in (step_id, *before) for name in _used_by(agent, each)}
     for step in (step for step in agent.flow if step.id in before - heeded and step.id in results):
@@ -82,9 +82,10 @@ def _files(output: Output, result: StepResult) -> list[FileRef]:
 
 
 def deliver(run: Run, agent: AgentDefinition, results: dict[str, StepResult]) -> list[RunOutput]:
-    """The outputs whose step ran. A draft, or one that an excused step left out, is marked as not delivered.
+    """The outputs whose step ran.
 
-    Where a step has to run again and has not finished, what it delivered before stays, marked as outdated.
+    A draft, or an output that a step reported it could not make, is marked as not delivered. If a step must run again
+    and has not finished, its previous output stays, marked as outdated.
     """
     drafts = drafts_in(agent, results, run.steps)
     earlier = {output["name"]: output for output in run.outputs if output["delivered"]}
@@ -98,7 +99,7 @@ def deliver(run: Run, agent: AgentDefinition, results: dict[str, StepResult]) ->
 
 
 def _given(output: Output, result: StepResult, agent: AgentDefinition, draft: Draft | None) -> RunOutput:
-    if draft and draft.state == "rejected":  # it stays in the trace, where no script takes it for the result
+    if draft and draft.state == "rejected":  # it stays in the trace, where no script can mistake it for the result
         result = StepResult()
     given: RunOutput = {
         "name": output.name,
@@ -113,7 +114,7 @@ def _given(output: Output, result: StepResult, agent: AgentDefinition, draft: Dr
 
 
 def undelivered_warnings(outputs: list[RunOutput]) -> list[str]:
-    """A draft that has yet to be reviewed is no fault."""
+    """A draft that is still awaiting review causes no warning."""
     endings = {None: ".", "rejected": ": the reviewer rejected its draft."}
     return [
         f"The output “{output['name']}” was not delivered{endings[output.get('draft')]}"
@@ -123,7 +124,7 @@ def undelivered_warnings(outputs: list[RunOutput]) -> list[str]:
 
 
 def cautions_reached(state: RunState) -> list[str]:
-    """Worked out afresh and not saved with a step's result, which a later revision may take over."""
+    """Recomputed each time, and not saved with the step's result, because a later revision may reuse that result."""
     agent = state.agent
 
     def step_of(caution: Caution) -> str:

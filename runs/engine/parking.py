@@ -1,4 +1,4 @@
-"""A run that waits for the runs that it has called. It counts as running, and holds no worker."""
+"""Parking a run while it waits for its children: its status stays `running`, but it releases its worker."""
 
 from collections.abc import Iterable
 from datetime import timedelta
@@ -20,7 +20,7 @@ def has_calls_open(run: Run) -> bool:
 
 
 def park(run: Run) -> None:
-    """The caller holds the run's row. A command keeps its lease, because it carries the children out."""
+    """The caller must have locked the run's row. A command keeps its lease, because it executes the children itself."""
     run.calling = True
     if run.on_worker:
         run.holder, run.lease_until = "", now() + _NO_END
@@ -30,13 +30,13 @@ def park(run: Run) -> None:
 
 
 def retry_calls(run: Run) -> None:
-    """A person has resumed the run, so each child in which something failed tries that again, if it is still wanted."""
+    """When a person resumes the run, each child that is still needed retries whatever failed in it."""
     failed = Q(child__status__in=(Run.Status.FAILED, Run.Status.STOPPED)) | Q(child__results__unfinished=True)
     run.calls.filter(pk__in=run.calls.filter(failed).values("pk")).update(retry=True, alone=False)
 
 
 def descendants_of(runs: Iterable[Run]) -> list[QuerySet[Run]]:
-    """Their children, then theirs, and so on."""
+    """All descendants, level by level."""
     generations: list[QuerySet[Run]] = []
     generation = Run._base_manager.filter(parent__in=runs)
     while generation.exists():

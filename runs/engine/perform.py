@@ -1,4 +1,4 @@
-"""Running one step or tool call: its saved result first, else its runner, with the trace around it."""
+"""Runs one step or tool call and writes its trace events. A cached result is used if there is one."""
 
 import asyncio
 import errno
@@ -42,7 +42,7 @@ logger = logging.getLogger(__name__)
 
 
 def explain(error: BaseException) -> str:
-    """Why something failed, for the user. What we did not foresee is logged with its traceback."""
+    """The error message for the user. An unexpected exception is also logged with its traceback."""
     if isinstance(error, UserError):
         return str(error)
     no_room = getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
@@ -55,7 +55,7 @@ def explain(error: BaseException) -> str:
 
 
 def step_key(state: RunState, step: Step, feedback: list[Feedback]) -> str:
-    """Changes exactly when the step's result might."""
+    """The step's cache key. It changes exactly when the step's result might."""
     agent = state.agent
     steps = [step, *agent.tools_of(step.id)]
     promised = [(output.name, output.format, output.description) for output in agent.outputs_from(step.id)]
@@ -86,9 +86,10 @@ class _Call(NamedTuple):
 
 
 class _ToolCalls:
-    """Those of one step. A call whose result may not be reused is keyed by how often the step has made it.
+    """The tool calls of one step.
 
-    So each repeat is carried out, while a resumed step counts from nought again and finds the results that it had.
+    If a call's result may not be reused, its cache key includes a repeat count. Each repeat then really runs, while a
+    resumed step counts from zero again and finds its cached results.
     """
 
     def __init__(self, state: RunState, caller_key: str) -> None:
@@ -163,7 +164,7 @@ async def _perform(state: RunState, step: Step, ctx: RunContext, call: _Call | N
         reason = explain(_first(error))
         finish("failed", error=reason)
         if call and not isinstance(_first(error), UserError):
-            # No fault of the model's, so the agent step must not go on as if it could put it right.
+            # The model did not cause this error and can't fix it, so the agent step must not continue.
             raise StepCrashed(reason) from None
         raise UserError(reason) from None
     state.journal.save_result(ctx.key, step.id, result.to_stored(), whole_step=True, unfinished=result.unfinished)
@@ -173,7 +174,7 @@ async def _perform(state: RunState, step: Step, ctx: RunContext, call: _Call | N
 
 
 async def _is_in_trace(state: RunState, step: Step, ctx: RunContext) -> bool:
-    """Whether the trace shows the saved result already. After a correction is undone, it shows a newer one."""
+    """Whether the trace's latest result is the cached one. It isn't after a correction has been undone."""
     if state.run.steps.get(step.id) != "completed":
         return False
     if step.tool_of:
@@ -199,7 +200,7 @@ async def _held_back(step: Step, ctx: StepContext) -> StepResult:
 async def _run_and_check(state: RunState, step: Step, ctx: RunContext) -> StepResult:
     runner = runner_of(step)
     if step.has_effects and (no := unheeded_rejection(state.agent, state.scope.results, step.tool_of or step.id)):
-        # Unlike an output, what has been sent can't be held back afterwards.
+        # Checked before the step runs, because a send can't be withheld afterwards as an output can.
         ctx.warn(f"“{step.label}” sent nothing, because the answer to “{no.label}” was to reject.")
         result = await _held_back(step, ctx)
     elif step.has_effects and state.holds_effects:

@@ -1,4 +1,4 @@
-"""Who may set a run going, and so spend money on it."""
+"""Who may start or resume a run, and so spend money on it."""
 
 from django.contrib.auth.models import User
 

@@ -1,4 +1,4 @@
-"""Which revisions of other agents a run calls. They are fixed as it starts, so no edit changes it halfway."""
+"""Pins the revisions of called agents when a run starts, so that later edits don't change it halfway."""
 
 from dataclasses import replace
 
@@ -19,7 +19,7 @@ from runs.steps.contract.results import RunOptions
 
 
 def checked_and_pinned(revision: Revision, user: User, options: RunOptions) -> tuple[AgentDefinition, RunOptions]:
-    """A whole job calls what its rehearsal called. Raises Invalid."""
+    """A whole job uses the same revisions as its rehearsal. Raises Invalid."""
     rehearsal = Run.objects.filter(pk=options.rehearsal).first() if options.rehearsal else None
     pinned = dict(rehearsal.options.get("called") or {}) if rehearsal else {}
     agent = runnable(revision.definition, callees_of(revision.agent_id, user, pinned))
@@ -27,7 +27,7 @@ def checked_and_pinned(revision: Revision, user: User, options: RunOptions) -> t
 
 
 def check_called(preflight: Preflight) -> None:
-    """What can be told of the called agents without their inputs."""
+    """The checks of the called agents that don't need their inputs."""
     for step in preflight.agent.steps:
         for agent in [step.called.agent, *all_called(step.called.agent)] if step.called.agent else []:
             for inner in agent.steps:

@@ -1,4 +1,4 @@
-"""Refusing, before any model request, what would only make the run fail later."""
+"""Checks made before any model request, which reject a run that is certain to fail later."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -33,7 +33,7 @@ from runs.steps.contract.texts import plain_text
 
 @dataclass(frozen=True)
 class Preflight:
-    """Asks each step's runner, to which it is the `Ahead` of the contract."""
+    """Calls each runner's `preflight`, and implements the `Ahead` protocol that it is given."""
 
     agent: AgentDefinition
     options: RunOptions
@@ -50,7 +50,7 @@ class Preflight:
 
     def mcp_tools(self, server: str, *, fresh: bool = False) -> dict[str, McpTool] | None:
         find_server(server)
-        # A trigger starts its run inside a transaction, which would hold up every other writer.
+        # A trigger starts its run inside a transaction, so a network call here would block every other writer.
         return None if connection.in_atomic_block else tools_of(server, fresh=fresh)
 
     def knows(self, template: str) -> bool:
@@ -71,12 +71,12 @@ class Preflight:
         return "".join(map(plain_text, pieces))
 
     def table(self, template: str) -> Table | None:
-        """The one table that a setting is known to stand for."""
+        """The table that a setting refers to, if it is exactly one and is known before the run."""
         try:
             files = self.files.find(self.value(template))
             return self.files.open_table(files[0]) if len(files) == 1 and is_table(stored(files[0])) else None
         except UserError:
-            return None  # the step that reads it says why
+            return None  # the step that reads it reports the error
 
     def target(self, step: Step) -> Target:
         return find_model(self.options.model or step.wanted_model)

@@ -1,4 +1,4 @@
-"""Who else sees a run, and which of its starter's files that opens to them."""
+"""Who else can see a run, and which of its starter's files they can then open."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -38,7 +38,7 @@ class Audience:
 
 
 def audience_of(agent: Agent, definition: AgentDefinition, starter: User, *, trial: bool = False) -> Audience:
-    """What a run hands to an agent that it calls is seen by that agent's people too."""
+    """Whatever a run passes to a called agent is also visible to those who see that agent's runs."""
     called: dict[str, int] = {}
     definitions = [definition, *all_called(linked(definition, callees_of(agent.pk, starter, called)))]
     others = list(Agent.objects.filter(revisions__in=called.values())) if called else []
@@ -54,21 +54,21 @@ def audience_of(agent: Agent, definition: AgentDefinition, starter: User, *, tri
 
 
 def is_seen_by_others(run: Run) -> bool:
-    """A child's results go to the runs above it, and its inputs come from them."""
+    """A child's results go to its ancestors, and its inputs come from them."""
     if run.parent and is_seen_by_others(run.parent):
         return True
     return bool(audience_of(run.agent, run.definition, run.owner, trial=run.origin in TRIALS))
 
 
 def shows_documents_to_others(revision: Revision, starter: User, *, trial: bool = False) -> bool:
-    """Whether a run may search all that its starter keeps, and others would see what it finds."""
+    """Whether the run may search all its starter's documents while other people can see the results."""
     definition = linked(parse(revision.definition), callees_of(revision.agent_id, starter))
     searches = any(each.searches_all_documents for each in (definition, *all_called(definition)))
     return searches and bool(audience_of(revision.agent, definition, starter, trial=trial))
 
 
 def check_defaults(run: Run, given: Mapping[str, Any]) -> None:
-    """An input's default is its designer's choice, so it can't hand over a file that only the starter has."""
+    """The designer chooses an input's default, so a default must not expose a file that only the starter may read."""
     for item in run.definition.inputs:
         if not (item.holds_files and item.default) or given.get(item.name):
             continue
@@ -81,10 +81,10 @@ def check_defaults(run: Run, given: Mapping[str, Any]) -> None:
 
 
 def take_files(run: Run, value: Value, *, unzip: bool = False) -> list[FileRef]:
-    """The files that a step's setting stands for. Whoever sees the run can then open them.
+    """The files that a step's setting refers to. Anyone who sees the run can then open them.
 
-    A step can also come by the id of a document that nobody gave to the run, from a search or from its designer.
-    Reading that puts its whole text in the trace, so it is allowed only in a run that nobody else sees.
+    A step can also get the id of a document that nobody gave to the run, from a search or from its designer. Reading it
+    puts its whole text in the trace, so that is allowed only in a run that nobody else sees.
     """
     files = FileAccess(run.owner)
     found, passed_on = files.find(value), set(files_in(value))
@@ -107,7 +107,7 @@ def keep_privately(run: Run, file_ids: list[str]) -> None:
 
 
 def _not_given(run: Run, files: list[FileRef]) -> list[FileRef]:
-    """A file is given by being the run's or the agent's, or by its id being typed as an input or an answer."""
+    """A file counts as given if it belongs to the run or the agent, or its id was typed as an input or an answer."""
     if not files:
         return []
     ids = [file.id for file in files]
@@ -120,7 +120,7 @@ def _not_given(run: Run, files: list[FileRef]) -> list[FileRef]:
     own_answers = run.answers.filter(author=run.owner).values_list("value", flat=True)
     own_inputs = {} if run.origin == Run.Origin.WEBHOOK else run.root.inputs  # someone else typed those
     typed, designed = dump_json([own_inputs, *own_answers]).lower(), dump_json(_designs_of(run)).lower()
-    # An id that is in the agent reaches an input as its default, or an answer as a choice.
+    # An id written in the agent was not typed by the starter, though it may arrive as a default or a choice.
     return [file for file in files if file.id not in held and (file.id not in typed or file.id in designed)]
 
 

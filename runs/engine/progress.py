@@ -1,4 +1,4 @@
-"""Thinning a step's reports of progress to a few events a second."""
+"""Throttles a step's progress reports to a few events a second."""
 
 import asyncio
 import time
@@ -17,7 +17,7 @@ class Throttle:
         already_due, self._unsaid = self._unsaid, say
         if last or time.monotonic() - self._said_at >= _PROGRESS_SECONDS:
             self._say()
-        elif not already_due:  # the next report may be a slow reply away
+        elif not already_due:  # the next report may not come for a long time
             asyncio.get_running_loop().call_later(_PROGRESS_SECONDS, self._say_late)
 
     def _say(self) -> None:

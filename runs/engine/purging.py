@@ -1,4 +1,4 @@
-"""Removing what a deleted run leaves, in transactions so short that the runs beside it never wait for long."""
+"""Removes a deleted run's data in short transactions, so that other runs never wait long for the database."""
 
 import math
 import time
@@ -18,7 +18,7 @@ _PAUSE_SECONDS = 0.003  # in which a waiting writer gets SQLite's lock
 
 
 def purge(run_id: UUID, seconds: float = math.inf) -> bool:
-    """False if the time ran out. It can be cut off anywhere, and done twice at once."""
+    """Returns False if time ran out. It is safe to interrupt, and to run in two processes at once."""
     deadline = time.monotonic() + seconds
     for _ in chain(_removing(run_id), shrinking()):
         if time.monotonic() > deadline:

@@ -1,4 +1,4 @@
-"""Waking a worker. The database is the truth: a message that is lost or doubled does no harm."""
+"""Wakes a worker. All state is in the database, so a lost or duplicate message does no harm."""
 
 from uuid import UUID
 

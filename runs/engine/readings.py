@@ -1,4 +1,4 @@
-"""How a `file` input is read: the agent's settings, and over them those chosen for one run, as NAME.SETTING."""
+"""How a `file` input is read: the agent's settings, overridden by those given for one run as NAME.SETTING."""
 
 import re
 from collections.abc import Mapping
@@ -22,7 +22,7 @@ _UPLOADED = (StoredFile.Kind.INPUT, StoredFile.Kind.DOCUMENT)
 
 
 def chosen_for(item: Input, given: Mapping[str, Any]) -> dict[str, Any]:
-    """The settings among a caller's values, over those chosen when the same file was given before."""
+    """The reading settings among a caller's values. They override those chosen earlier for the same file."""
     value = given.get(item.name)
     file = value[0] if isinstance(value, list) and value else value
     chosen = dict(file.chosen) if isinstance(file, FileRef) else {}
@@ -58,23 +58,23 @@ def _checked(key: str, setting: str, value: str) -> str | int:
 
 
 def as_given(name: str, chosen: Mapping[str, Any]) -> dict[str, Any]:
-    """The settings as a caller writes them."""
+    """The settings in the NAME.SETTING form that a caller uses."""
     columns = {f"{name}.{_COLUMN}{needed}": present for needed, present in chosen.get("columns", {}).items()}
     return {f"{name}.{setting}": value for setting, value in chosen.items() if setting != "columns"} | columns
 
 
 def settings_in(inputs: Mapping[str, Any]) -> dict[str, Any]:
-    """All the settings that a run's or a case's inputs hold, as a caller writes them."""
+    """All reading settings in a run's or a case's inputs, in the NAME.SETTING form."""
     chosen = (as_given(name, value.chosen) for name, value in inputs.items() if isinstance(value, FileRef))
     written = {key: value for key, value in inputs.items() if "." in key}
     return {key: value for settings in chosen for key, value in settings.items()} | written
 
 
 def with_reading(file: FileRef, item: Input, chosen: Mapping[str, Any]) -> FileRef:
-    """The file, as one that is read that way wherever it is opened."""
+    """A file record that carries these settings, so that it is read the same way wherever it is opened."""
     kept, reading = stored(file), item.reading | dict(chosen)
     if is_table(kept):
-        # A layout from before readers had doubts would hide them.
+        # A layout stored by an older version lists no doubts, so reusing it would hide them.
         outdated = "table" in kept.metadata and "doubts" not in kept.metadata["table"] and kept.kind in _UPLOADED
         if reading or outdated or kept.metadata.get("reading"):
             kept = read_as(kept, Reading.from_json(reading))
@@ -88,7 +88,7 @@ def with_reading(file: FileRef, item: Input, chosen: Mapping[str, Any]) -> FileR
 
 
 def files_as_read(agent: AgentDefinition, given: Mapping[str, Any]) -> dict[str, Any]:
-    """The values as they are, but for the files of `file` inputs, which are read as their settings say."""
+    """The same values, with each `file` input's reading settings applied to its file."""
     values = {name: value for name, value in given.items() if "." not in name}
     for item in agent.inputs:
         if item.type == "file" and isinstance(file := values.get(item.name), FileRef):
@@ -97,7 +97,7 @@ def files_as_read(agent: AgentDefinition, given: Mapping[str, Any]) -> dict[str,
 
 
 def doubt_warning(doubt: Doubt, file_name: str, input_name: str = "") -> str:
-    """With the way to settle it. `input_name` is empty for a file that no `file` input holds."""
+    """The doubt, with how to resolve it. `input_name` is empty if the file is not from a `file` input."""
     said = f"{file_name}: {doubt.message}"
     if not doubt.setting:
         return said

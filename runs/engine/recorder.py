@@ -21,7 +21,7 @@ _CUT_OFF = "Cut off before its reply came. The provider may have billed it."
 
 
 def _request_id() -> str:
-    # Led by the time, so that new records go to the end of the index.
+    # The id starts with the time, so that new records go to the end of the index.
     return f"{time.time_ns():016x}{os.urandom(8).hex()}"
 
 
@@ -39,7 +39,7 @@ class Recorder(Observer):
     async def before_send(self, request: Request) -> None:
         self._journal.give_way()
         self._reservation = await self._gate.enter(request, self._model)
-        # Saved as it leaves, so that it is still known after a kill.
+        # Saved when the request is sent, so that it is still known after a crash.
         self._journal.update_run(in_flight=self._gate.in_flight.to_stored())
         self._attempts += 1
         self.request_id = _request_id()
@@ -106,7 +106,7 @@ class Recorder(Observer):
             self._text, self._last_emitted = "", time.monotonic()
 
     def _prompt(self, attempt: Attempt) -> dict[str, Any]:
-        """All but the last message is likely to come again: a batch's instructions, an agent's earlier turns."""
+        """All messages but the last tend to repeat: a batch's instructions, an agent's earlier turns."""
         request, share = attempt.request, self._journal.share
         messages = attempt.sent or request.messages
         prompt: dict[str, Any] = {"messages": [*map(share, messages[:-1]), *messages[-1:]]}

@@ -1,6 +1,6 @@
-"""A step's rows in a run: those that it already holds, and people's corrections of them.
+"""A step's stored rows in a run, and people's corrections of them.
 
-They are the run's own, whatever has become of the saved answers.
+They belong to the run, and survive changes to the shared answer cache.
 """
 
 from collections.abc import AsyncIterator, Mapping, Sequence
@@ -53,7 +53,7 @@ class RunRows(RowBook):
         found = versions_of(self._run, self._step.id)
         owned = Run.objects.filter(pk__in={each.run for each in found}, owner=self._run.owner_id)
         own = set(owned.values_list("pk", flat=True))
-        # A tool's calls stand side by side, and none replaces another.
+        # A tool's calls are independent: a later call is not a new version of an earlier one.
         return sorted(
             (each for each in found if each.run in own),
             key=lambda each: bool(self._step.tool_of) and self.is_this(each),
@@ -87,7 +87,7 @@ def rows_of(version: Version) -> QuerySet[RowRecord]:
 
 
 def versions_of(run: Run, step_id: str) -> list[Version]:
-    """The one that started last comes last."""
+    """Ordered by start, oldest first."""
     found: dict[tuple[UUID, str], Version] = {}
     for holder in map(UUID, filter(None, [run.options.get("rehearsal"), str(run.pk)])):
         for event in read_all(Event.objects.filter(run=holder, step=step_id), BatchStarted):
@@ -126,7 +126,7 @@ def _uncorrected(record: RowRecord, before: dict[tuple[int, int], str] | None, o
 
 
 def asked_again_key(span: str) -> str:
-    """Of the saved result that lists the rows to ask again: by each one's number, the request that it had."""
+    """Identifies the saved result that lists the rows to ask again, as row number to previous request id."""
     return fingerprint(span, "asked again")
 
 
@@ -157,8 +157,8 @@ def corrected_in_other_versions(run: Run, step_id: str, span: str) -> list[Corre
 
 @transaction.atomic
 def supersede(run: Run, step_id: str, key: str, places: Mapping[CorrectedRow, int]) -> None:
-    """Make this the version of the step that holds these rows' corrections, under their new numbers."""
+    """Move these rows' corrections to this version of the step, under their new row numbers."""
     for row, number in places.items():
         run.corrections.filter(batch=row.batch, number=row.number).update(batch=key[:16], number=number)
-    # Should an earlier version's input come back, its file must be written again, with the corrections made since.
+    # Drop earlier versions' results: if the same input returns, its file must be rebuilt with the newer corrections.
     run.results.filter(step=step_id, whole_step=True).exclude(key=key).delete()

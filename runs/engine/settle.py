@@ -29,7 +29,7 @@ def close_halted(run: Run, halt: Halt) -> None:
 
 
 def close(run: Run, status: Run.Status, error: str | None = None, shortfall: Shortfall | None = None) -> None:
-    """Save the run as settled. The caller holds its row."""
+    """Save the run as settled. The caller must have locked its row."""
     if unknown := unknown_warnings(run):
         run.warnings = list(dict.fromkeys([*unknown, *run.warnings]))
         status = Run.Status.COMPLETED_WITH_WARNINGS if status == Run.Status.COMPLETED else status
@@ -38,7 +38,8 @@ def close(run: Run, status: Run.Status, error: str | None = None, shortfall: Sho
     write_off(run)
     if status != Run.Status.WAITING:
         run.finished_at, run.questions = now(), []
-        run.calls.filter(state=Call.State.DUE).update(state=Call.State.RESTING)  # a resume asks for those still wanted
+        # A resume asks again those that are still needed.
+        run.calls.filter(state=Call.State.DUE).update(state=Call.State.RESTING)
         cut_short = "failed" if status == Run.Status.FAILED else "stopped"
         run.steps = {
             step: {"running": cut_short, "waiting": "stopped"}.get(was, was) for step, was in run.steps.items()

@@ -1,4 +1,4 @@
-"""Ending a process without throwing away the replies that it has paid for."""
+"""Graceful shutdown: a process waits for the replies that it has paid for before it exits."""
 
 import sys
 import threading
@@ -13,13 +13,13 @@ from runs.engine.gate import Halt
 from runs.engine.unanswered import replies
 
 SHUTDOWN_SECONDS = Limit("BRANCHLINE_MAX_SHUTDOWN_SECONDS", 60, "seconds")
-# A wrapper such as `uv run` passes on a signal that its whole process group has already had.
+# A wrapper such as `uv run` forwards a signal that the whole process group already got, so it arrives twice.
 _ECHO_SECONDS = 0.1
 _SAVING_SECONDS = 2
 
 
 class Signals:
-    """Tells the first request to end from a second one. A signal handler may call `received`."""
+    """Distinguishes the first shutdown signal from a second one. A signal handler may call `received`."""
 
     def __init__(self) -> None:
         self.first, self.second = threading.Event(), threading.Event()
@@ -52,7 +52,7 @@ def wind_down(halt: Halt, hurry: threading.Event) -> bool:
 
 
 def wait_for_chats(signals: Signals) -> None:
-    """For what is left of the same time limit. A chat's reply is written by the web process."""
+    """Waits for chat replies, which the web process writes, for the rest of the same time limit."""
     deadline = (signals.first_at or time.monotonic()) + SHUTDOWN_SECONDS.value
     if (count := answers_under_way()) and not signals.second.is_set():
         _say(f"Waiting for the chat to finish {counted(count, 'answer')}. Ctrl-C or SIGTERM again ends it at once.")

@@ -39,7 +39,7 @@ def start_run(
 ) -> Run:
     """Check everything that can be checked, then queue the run. Raises Invalid, with nothing started.
 
-    `earlier` is a run and a step to go again from: that run's results for all other work are taken over.
+    `earlier` names a run and the step to rerun from. That run's results for all other work are reused.
     """
     check_may_spend(revision, user)
     key = idempotency_key and fingerprint(idempotency_key)
@@ -49,7 +49,7 @@ def start_run(
 
     agent, options = checked_and_pinned(revision, user, options or RunOptions())
     options, files = _with_default_budget(options, agent), FileAccess(user)
-    # A request has its browser's zone, and a schedule its own.
+    # The current time zone is the browser's in a request, and the schedule's in a scheduled run.
     zone = settings.MACHINE_ZONE if origin == Run.Origin.COMMAND else None
     options = replace(options, today=localdate(timezone=zone).isoformat())
     values, planned = read_inputs(agent, inputs, files), read_planned_answers(agent, answers or {}, files)
@@ -88,7 +88,7 @@ def inputs_of(run: Run) -> dict[str, Any]:
 
 
 def _with_default_budget(options: RunOptions, agent: AgentDefinition) -> RunOptions:
-    if options.rehearsal:  # its budget was settled beside the estimate, and may be none
+    if options.rehearsal:  # its budget was chosen with the estimate in view, and may be none
         return options
     return replace(
         options,

@@ -63,7 +63,7 @@ class RunState:
 
     @property
     def holds_effects(self) -> bool:
-        """A trial changes nothing elsewhere."""
+        """A trial (a rehearsal, an evaluation or a Debug run) has no side effects on other systems."""
         return is_trial(self.run.origin, self.options)
 
     @cached_property

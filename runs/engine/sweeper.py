@@ -1,4 +1,4 @@
-"""Recovering work whose process is gone. It only puts work back on the queue, so doing it twice does no harm."""
+"""Recovers work whose process has died. It only requeues work, so running it twice does no harm."""
 
 import logging
 import shutil
@@ -39,9 +39,10 @@ class _Sighting(NamedTuple):
 
 
 class _Watch:
-    """A lease also runs out when the database is down or locked, under a holder that lives and has paid replies.
+    """The grace period before an expired lease is taken over.
 
-    So one counts as given up only if it stays unrenewed for a while in which this process could write throughout.
+    A lease also expires when the database is down or locked, while its holder is alive and has paid replies to save. So
+    it counts as abandoned only if it stays unrenewed for a period in which this process could write throughout.
     """
 
     def __init__(self) -> None:
@@ -56,11 +57,12 @@ class _Watch:
         return now() - first >= _GRACE
 
 
-_watch: ContextVar[_Watch | None] = ContextVar("watch", default=None)  # a single sweep has nothing to go by
+# A one-off sweep has no earlier observation to compare with.
+_watch: ContextVar[_Watch | None] = ContextVar("watch", default=None)
 
 
 def start_sweeper() -> None:
-    # A worker that was leaving may have taken their messages with it.
+    # A worker that was shutting down may have consumed their messages.
     Run.objects.filter(status=Run.Status.QUEUED, on_worker=True).update(lease_until=now())
     threading.Thread(target=_keep_sweeping, name="sweeper", daemon=True).start()
 
@@ -84,7 +86,7 @@ def recover(
     wake: Callable[[L], None],
     take_over: Callable[[L], None],
 ) -> None:
-    """Look after runs or evaluation runs. `take_over` gets each one whose holder is gone, with its row locked."""
+    """Recover runs or evaluation runs. `take_over` gets each one whose holder is gone, with its row locked."""
     for seen in active.only("status", "attempt", "on_worker", "holder", "lease_until"):
         unchanged = active.filter(pk=seen.pk, attempt=seen.attempt, status=seen.status)
         if awaits_worker(seen):
@@ -92,7 +94,7 @@ def recover(
             overdue = seen.lease_until and seen.lease_until < now()
             if overdue and unchanged.filter(lease_until=seen.lease_until).update(lease_until=lease_end()):
                 wake(seen)
-        elif has_lapsed(seen) or seen.lease_until < now() + _GRACE:  # the grace begins before the lease is out
+        elif has_lapsed(seen) or seen.lease_until < now() + _GRACE:  # the grace period starts before the lease expires
             with transaction.atomic():
                 if (work := unchanged.select_for_update().first()) and _is_abandoned(work):
                     take_over(work)
@@ -105,7 +107,7 @@ def _is_abandoned(work: Leased) -> bool:
 
 
 def reason_to_give_up(work: Leased, kept_dying: str) -> Halt | None:
-    """How work whose holder is gone must end, or None if a worker should try it again."""
+    """The outcome for work whose lease holder is gone, or None if a worker should retry it."""
     if not work.on_worker:
         return Halt(Run.Status.STOPPED, _COMMAND_ENDED)
     return Halt(Run.Status.FAILED, kept_dying) if work.recoveries >= MOST_RECOVERIES else None

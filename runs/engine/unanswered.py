@@ -1,4 +1,4 @@
-"""Requests that were sent and have no reply: those on their way, and those that were cut off and may be billed."""
+"""Requests with no reply: those in flight, and those that were cut off and may be billed."""
 
 from collections.abc import Iterable
 from typing import Any, NamedTuple, Self
@@ -8,7 +8,7 @@ from runs.models import Run
 
 
 class Unanswered(NamedTuple):
-    """The provider never said what they took, so this is our estimate of each prompt and its longest reply."""
+    """The provider reported no usage for them, so this is an estimate: each prompt plus its longest allowed reply."""
 
     requests: int = 0
     tokens: int = 0
@@ -41,6 +41,6 @@ def replies(count: int) -> str:
 
 
 def write_off(run: Run) -> None:
-    """An attempt is over, so no reply that it was still waiting for will come. The caller saves the run."""
+    """Count an ended attempt's requests in flight as possibly billed. The caller saves the run."""
     lost = Unanswered.total(map(Unanswered.from_stored, (run.possibly_billed, run.in_flight)))
     run.possibly_billed, run.in_flight = lost.to_stored(), None

@@ -29,13 +29,16 @@ def _warning(run: Run, step: str, sends: list[Send]) -> str:
 
 
 def count_unknown(run: Run) -> int:
-    """Its own, and those of the runs that it called."""
+    """The run's own unknown sends, and those of its child runs."""
     unknown = Send.objects.filter(status=Send.Status.UNKNOWN)
     return unknown.filter(run=run).count() + sum(unknown.filter(run__in=each).count() for each in descendants_of([run]))
 
 
 def release_unknown(run: Run) -> list[str]:
-    """Lets them be sent again, under the same keys, and gives the steps that must run again. The caller saves `run`."""
+    """Allow the unknown sends to be retried under the same idempotency keys.
+
+    Returns the steps that must run again. The caller saves `run`.
+    """
     unknown = run.sends.filter(status=Send.Status.UNKNOWN)
     steps, listed = sorted(set(unknown.values_list("step", flat=True))), unknown_warnings(run)
     run.warnings = [warning for warning in run.warnings if warning not in listed]

@@ -21,7 +21,7 @@ _FEEDBACK_KEY = fingerprint("feedback")
 
 
 class Walk:
-    """One pass from the start. Finished steps give their saved results, so this is also how a run goes on."""
+    """One pass over the graph from the start. Finished steps return cached results, so this also resumes a run."""
 
     def __init__(self, state: RunState) -> None:
         self.state, self.agent, self.results = state, state.agent, state.scope.results
@@ -59,7 +59,7 @@ class Walk:
         await self.state.gate.drain()
 
     def _start_what_is_ready(self) -> bool:
-        # Once a draft has been sent back, nothing more may start from it.
+        # Once a reviewer has sent a draft back, no further step may start in this pass.
         while not self.sent_back and (ready := [step for step in self._unstarted if self._is_ready(step)]):
             for step in ready:
                 self._unstarted.remove(step)

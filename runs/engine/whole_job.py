@@ -1,4 +1,4 @@
-"""Starting the job that a rehearsal estimated, with all of the rehearsal's work that still holds."""
+"""Starts the full job that a rehearsal estimated, reusing the rehearsal's results that are still valid."""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -59,7 +59,7 @@ def start_whole_job(
     run = start_run(
         rehearsal.revision, user, inputs, origin=origin, options=options, answers=answers, on_worker=on_worker
     )
-    if user.pk == rehearsal.owner_id:  # like saved answers, results are their owner's
+    if user.pk == rehearsal.owner_id:  # results, like cached answers, are reused only by their owner
         take_over_results(run, rehearsal)
     take_over_corrections(run, rehearsal)
     return run

@@ -1,4 +1,4 @@
-"""One transaction for the groups of several runs, each fenced by its attempt number."""
+"""Commits the write groups of several runs in one transaction, with each attempt number as a fencing token."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -20,8 +20,11 @@ class Replaced(Exception):
 
 
 def commit(groups: Sequence[Group]) -> list[bool]:
-    """Takes at most one group of each attempt. Says whether each was accepted: its run is still that attempt's."""
-    tables = [group.tables() for group in groups]  # made ready first, since other processes wait while this one writes
+    """Takes at most one group per attempt.
+
+    Returns whether each was accepted: only a run's current attempt may write.
+    """
+    tables = [group.tables() for group in groups]  # prepared before the transaction, to keep the write lock short
     merged: defaultdict[Table, Rows] = defaultdict(list)
     with transaction.atomic():
         held = _lock_running([group.run_id for group in groups])
@@ -43,7 +46,7 @@ def commit(groups: Sequence[Group]) -> list[bool]:
 
 
 def _is_stored(group: Group) -> bool:
-    """A commit can succeed though its connection is lost before it says so, and is then tried again."""
+    """Detects a retry of a commit that succeeded, but whose connection was lost before it was confirmed."""
     if not (group.first_seq and group.events):
         return False
     return Event.objects.filter(run=group.run_id, seq=group.first_seq, at=group.events[0].at).exists()
@@ -53,7 +56,7 @@ def _is_stored(group: Group) -> bool:
 
 
 def _lock_running(run_ids: list[UUID]) -> dict[tuple[UUID, int], int]:
-    """The `last_seq` of those that are running, by run and attempt."""
+    """The `last_seq` of each run that is still running, keyed by run and attempt."""
     marks, lock = ",".join(["%s"] * len(run_ids)), " FOR UPDATE" if connection.features.has_select_for_update else ""
     with connection.cursor() as cursor:
         cursor.execute(

@@ -14,11 +14,11 @@ from designer.operations.write_queue import is_locked
 T = TypeVar("T")
 
 _OUTAGE_SECONDS = 120
-_SQLITE_VARIABLES = 999  # the most that every build allows in one statement
+_SQLITE_VARIABLES = 999  # the most parameters that every build allows in one statement
 
 
 def patiently(work: Callable[[], T]) -> T:
-    """Ride out a database server's restart, or a lock that is held for long: the work in hand has been paid for."""
+    """Retry through a database restart or a long-held lock, because the work being saved has been paid for."""
     deadline = time.monotonic() + _OUTAGE_SECONDS
     while True:
         try:
@@ -37,13 +37,13 @@ def is_outage(error: BaseException) -> bool:
     """Whether the same work may succeed once the database is back, or free."""
     if connection.vendor == "sqlite":
         return is_locked(error)
-    # A full disk, and a value past one of the server's limits, stay as they are.
+    # A retry won't fix a full disk, or a value that exceeds one of the server's limits.
     lasting = str(getattr(error.__cause__, "sqlstate", "")).startswith(("53100", "54"))
     return isinstance(error, OperationalError | InterfaceError) and not lasting
 
 
 def disconnect() -> None:
-    """After an error. The pool's idle connections are likely dead too, and it would sleep ever longer after each."""
+    """Drop connections after an error. The pool's idle ones are likely dead too, and it would back off after each."""
     connection.close()
     if pool := getattr(connection, "pool", None):
         pool.check()
@@ -86,7 +86,8 @@ def insert(
         if connection.vendor != "sqlite":
             cursor.executemany(start + marks + end, rows)
             return
-        # SQLite's executemany gives up the GIL for each row, and so holds the write lock while other runs take turns.
+        # SQLite's executemany releases the GIL for each row, so it would hold the write lock while other runs' threads
+        # work.
         size = _SQLITE_VARIABLES // len(names)
         for at in range(0, len(rows), size):
             part = rows[at : at + size]

@@ -40,7 +40,7 @@ def _layout_of(kind: type) -> _Layout:
 
 @dataclass_transform(kw_only_default=True, field_specifiers=(field,))
 class EventData:
-    """Each subclass is a dataclass. One without a `type` is a family: it stands for the types that extend it."""
+    """Each subclass is a dataclass. One without a `type` is a family: a base class that matches all its subtypes."""
 
     type: ClassVar[str]
     _layout: ClassVar[_Layout]
@@ -284,7 +284,7 @@ class ChildStarted(Nested):
 
 
 class ChildSettled(Nested):
-    """Its usage is that since the last such event of the same run."""
+    """Its usage figures count from the same child's previous event of this type."""
 
     type = "child.settled"
     run: str

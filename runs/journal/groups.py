@@ -1,4 +1,4 @@
-"""What a run writes together or not at all, and the table rows that it becomes."""
+"""A group is the writes of one run that are committed atomically. This module turns it into table rows."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field

@@ -1,4 +1,4 @@
-"""Everything that a run writes while it runs. What is written without an `await` between is committed together."""
+"""Buffers all that a run writes while it runs. Writes with no `await` between them are committed together."""
 
 import asyncio
 from collections.abc import AsyncIterator, Callable
@@ -39,11 +39,11 @@ class Journal:
             self.give_way()
 
     def give_way(self) -> None:
-        """Let finished work be saved before more is begun."""
+        """Pause briefly for the writer, so that finished work is saved before more is started."""
         self._writer.give_way()
 
     def _unwritten(self) -> list[Group]:
-        """Oldest first. Whatever was written before this call is either among them or in the database."""
+        """Oldest first. Anything written before this call is either in the result or in the database."""
         return [*self._outbox.groups.copy(), *([self._pending] if self._pending else [])]
 
     def emit(self, event: NewEvent) -> None:
@@ -61,7 +61,7 @@ class Journal:
         self._group().requests.append(record)
 
     def share(self, content: Any) -> str:
-        """Keep a part of a prompt once, and give the key by which requests refer to it."""
+        """Store a part of a prompt once, and return the key by which requests refer to it."""
         text = dump_json(content)
         if text not in self._part_keys:
             self._part_keys[text] = key = fingerprint(text)

@@ -23,7 +23,7 @@ class AnsweredRow(NamedTuple):
 
 
 class SendRecord(NamedTuple):
-    """What becomes a Send. `what` and `outcome` are JSON text."""
+    """The data for a `Send` row. `what` and `outcome` are JSON text."""
 
     key: str
     step: str

@@ -51,7 +51,7 @@ def stored_id(run_id: UUID) -> Any:
 
 
 def event_rows(run_id: UUID, after: int, events: Sequence[NewEvent]) -> list[tuple[Any, ...]]:
-    """The caller holds the run's row, and moves its `last_seq` in the transaction that inserts these."""
+    """The caller must lock the run's row, and update its `last_seq` in the transaction that inserts these."""
     run, moment = stored_id(run_id), connection.ops.adapt_datetimefield_value
     return [
         (run, seq, moment(event.at), event.type, event.step, dump_json(event.data))

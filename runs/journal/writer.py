@@ -1,4 +1,4 @@
-"""The thread that commits what runs hand over, so that no run waits for its last commit before it offers the next."""
+"""The background thread that commits runs' writes, so that a run doesn't block on its previous commit."""
 
 import threading
 import time
@@ -15,7 +15,7 @@ from runs.journal.commits import Replaced, commit
 from runs.journal.database import patiently
 from runs.journal.groups import Group
 
-# One commit a row costs about ten times the CPU of a group, and a crash loses no more than this much.
+# A commit per row costs about ten times the CPU of a grouped commit. A crash loses at most this interval.
 _GROUP_SECONDS = 0.025
 _RIGHT_OF_WAY_SECONDS = 0.05
 
@@ -28,11 +28,11 @@ def _running_future() -> Future[None]:
 
 @dataclass(eq=False)
 class Outbox:
-    """One attempt's groups, from when they are handed over until they are committed."""
+    """The queue of one attempt's write groups that are not yet committed."""
 
     groups: deque[Group] = field(default_factory=deque)
     waiters: deque[Future[None]] = field(default_factory=deque)
-    # After one failure nothing more is written: what follows may rest on what was lost.
+    # After one failure nothing more is written, because later writes may depend on the lost ones.
     error: Exception | None = None
     failed: Future[None] = field(default_factory=_running_future)
 
@@ -66,16 +66,17 @@ class Writer:
             self._news.set()
 
     def give_way(self) -> None:
-        """Block while a commit is under way or others wait to write, for a moment at most.
+        """Block briefly while a commit is under way or other writers are waiting.
 
-        SQLite gives up the GIL several times a statement, and each time would get it back after every busy run.
+        SQLite releases the GIL several times per statement. Without this pause, the writer would wait behind every busy
+        run to get it back each time.
         """
         if (left := self._has_way_until - time.monotonic()) > 0:
             self._resting.wait(left)
         let_writers_pass(self._right_of_way)
 
     def hurry(self, outbox: Outbox) -> Future[None]:
-        """Done once all that the outbox now holds has been committed, or has failed."""
+        """Completes once everything now in the outbox has been committed, or has failed."""
         outbox.waiters.append(done := _running_future())
         self._news.set()
         self._awaited.set()
@@ -102,12 +103,12 @@ _shared = Writer(_RIGHT_OF_WAY_SECONDS)
 
 
 def writer_for_a_run() -> Writer:
-    """SQLite has one writer at a time and makes the others sleep ever longer, so there all runs share their commits."""
+    """SQLite allows one writer at a time and makes the others back off, so on SQLite all runs share one writer."""
     return _shared if connection.vendor == "sqlite" else Writer()
 
 
 def _empty(outboxes: list[Outbox]) -> None:
-    # Waiters first: whatever they wait for was handed over before them.
+    # Take the waiters first: the writes that they wait for were queued before them.
     waiters = [outbox.waiters.popleft() for outbox in outboxes for _ in range(len(outbox.waiters))]
     taken = {outbox: groups for outbox in outboxes if (groups := list(outbox.groups))}
     _write({outbox: first.followed_by(rest) for outbox, (first, *rest) in taken.items() if not outbox.error})
@@ -125,7 +126,7 @@ def _write(groups: dict[Outbox, Group]) -> None:
     try:
         errors = [None if accepted else Replaced() for accepted in patiently(lambda: commit([*groups.values()]))]
     except Exception as error:
-        if len(groups) > 1:  # each tries alone, so that only a run's own fault can fail it
+        if len(groups) > 1:  # retry each alone, so that one run's error can't fail another
             for outbox, group in groups.items():
                 _write({outbox: group})
             return

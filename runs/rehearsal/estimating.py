@@ -1,4 +1,4 @@
-"""A rehearsal's estimate of the whole job: what it has paid, what each step has left to pay, and what can't be told."""
+"""A rehearsal's estimate of the whole job: the cost so far, each step's remaining cost, and the caveats."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -36,7 +36,7 @@ class _Record:
 
 
 def estimate_for(run: Run, agent: AgentDefinition, scope: Scope) -> Estimate | None:
-    """None while a Question stands before every sample, since there is then nothing to go by."""
+    """None while the run waits at a Question before any sample has run, since there is nothing to extrapolate from."""
     estimate = _Estimator(run, agent, scope).estimate()
     return None if run.questions and not estimate["sample_rows"] else estimate
 
@@ -89,7 +89,7 @@ class _Estimator:
         return found | {"agreement": agreements[0], "agreements": agreements} if agreements else found
 
     def _estimates_of(self, step: Step) -> dict[str, BatchEstimate]:
-        """Of a step in the flow, only that of its present inputs counts."""
+        """For a step that is not a tool, only the pass on its current inputs counts."""
         estimates = self._records[step.id].estimates
         if step.tool_of:
             return estimates
@@ -97,12 +97,12 @@ class _Estimator:
         return {next(reversed(estimates), ""): result.estimate} if result and result.estimate else {}
 
     def _steps_that_change(self) -> set[str]:
-        """Those whose result will be another in the whole job. The results of the rest are taken over."""
+        """The steps whose result will differ in the whole job. The other steps' results are reused."""
         changing: set[str] = set()
-        for step_id, result in self._results.items():  # each comes after those that it refers to
+        for step_id, result in self._results.items():  # in dependency order
             steps = [self._agent.steps_by_id[step_id], *self._agent.tools_of(step_id)]
             references = [found for step in steps for _, text in step.templates() for found in references_in(text)]
-            # A batch's sentence says that it was a rehearsal, even if the sample was the whole file.
+            # A batch's text mentions the rehearsal, so it differs even if the sample was the whole file.
             sentences = [self._results.get(found.name) for found in references if found.part == "text"]
             if (
                 any(found.name in changing for found in references)

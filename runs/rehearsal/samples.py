@@ -7,7 +7,7 @@ from runs.steps.contract.samples import Sample
 
 
 def samples_of(run: Run) -> dict[str, Sample]:
-    """By file id. The saved results are asked, since they hold the tool calls too."""
+    """Keyed by file id. Read from the saved results, since those include tool calls."""
     results = map(StepResult.from_stored, run.results.filter(whole_step=True).values_list("value", flat=True))
     return {
         file.id: Sample(**result.sample)

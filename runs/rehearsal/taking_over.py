@@ -1,4 +1,4 @@
-"""What a whole job takes over from its rehearsal."""
+"""The results and corrections that a whole job reuses from its rehearsal."""
 
 from designer.definition.base import Step
 from designer.definition.document import AgentDefinition
@@ -9,14 +9,19 @@ from runs.models import Correction, Run, SavedResult
 
 
 def may_differ(agent: AgentDefinition, step: Step) -> bool:
-    """Whether the whole job may get another result from the same inputs: the world moves, and effects were held."""
+    """Whether the same inputs may give another result in the whole job.
+
+    Outside data can change, and the rehearsal did not carry out its side effects.
+    """
     return not all(each.may_reuse(Reuse.AS_TOOL) for each in (step, *agent.tools_of(step.id)))
 
 
 def take_over_results(run: Run, rehearsal: Run) -> None:
-    """A step that ran again would be paid for twice, and might give a batch other words, for which no answer is saved.
+    """Copy the rehearsal's reusable results to the whole job.
 
-    A result's key holds its inputs, so one that was made from a sample is not found by the whole job.
+    Running such a step again would cost twice, and its new wording could change a later batch's prompt, so that the
+    batch misses its cached answers. Results made from a sample are never reused by mistake: a cache key includes the
+    step's inputs, and the whole job's inputs differ from the sample's.
     """
     agent = rehearsal.definition
     sampling = {step.tool_of or step.id for step in agent.steps if step.takes_sample}
@@ -35,7 +40,7 @@ def take_over_results(run: Run, rehearsal: Run) -> None:
 
 
 def take_over_corrections(run: Run, rehearsal: Run) -> None:
-    """All that the sample's grid showed goes into the files, also what was still waiting for a rebuild."""
+    """Copy every correction made in the sample's grid, including those that were still waiting for a rebuild."""
     made = rehearsal.corrections.order_by("pk").values(
         "batch", "number", "line", "column", "value", "before", "author_id", "created_at"
     )

@@ -1,4 +1,4 @@
-"""Telling the trace what a batch is about to do, without repeating what it already holds."""
+"""Emits `batch.started`, without repeating instructions that are already in the trace."""
 
 from dataclasses import replace
 from typing import Any
@@ -10,7 +10,7 @@ from runs.steps.contract.context import StepContext
 
 
 async def announce(job: Job, total: int, ctx: StepContext) -> None:
-    """A batch that only goes on says nothing. One on other rows points at the event that has its instructions."""
+    """A resumed batch emits nothing. A rerun on other rows points at the earlier event that has its instructions."""
     earlier, facts = await ctx.emitted(BatchStarted), _facts(job, total)
     instructions = job.prompts.instructions
     first = next((seq for seq, data in earlier if data.instructions == instructions), None)

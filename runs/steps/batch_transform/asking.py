@@ -1,4 +1,7 @@
-"""Getting a pack answered: keep what is valid, ask the rest again with the reason, halve what keeps failing."""
+"""Gets a pack (the rows of one request) answered.
+
+Valid answers are kept, the other rows are retried with the reason, and a pack that keeps failing is split in two.
+"""
 
 import asyncio
 from collections.abc import Callable, Sequence
@@ -16,10 +19,11 @@ from runs.steps.batch_transform.usage import Usage
 from runs.steps.contract.context import StepContext
 from runs.steps.typed_values import Typed
 
-# A broken reply is one strike, since it may be chance. An answer that is wrong is two. A row only ever fails alone.
+# A broken reply counts one strike, since it may be chance, and an invalid answer two. A row's last try is always in a
+# request of its own.
 _STRIKES_TO_GO_ALONE, _STRIKES_TO_FAIL = 6, 8
 _PROBES = 3
-_SHORTEST_TO_DIGEST = 400  # tokens: when less is refused, the document is not what is too long
+_SHORTEST_TO_DIGEST = 400  # tokens: if a shorter document is refused, its length is not the cause
 
 
 class Asker:
@@ -37,14 +41,15 @@ class Asker:
         if not (again := await self._ask([item for item in pack if not item.outcome])):
             return
         if not self.doubts.proven:
-            # If no reply can be good, a few packs will show it. The others wait instead of paying to learn the same.
+            # Only a few packs are sent while the job may be hopeless. The others wait, so that they don't pay to fail
+            # too.
             async with self._probes:
                 if not self.doubts.proven:
                     return await self._insist(again)
         await self._insist(again)
 
     def settle_by_code(self, item: Item) -> bool:
-        """A row whose only columns are lookups that code has settled needs no model."""
+        """A row needs no model if all its columns are lookups that were resolved by code."""
         step, lists = self._job.step, item.shortlists
         if len(lists) < len(step.columns) or step.web_search or not all(found.settled for found in lists.values()):
             return False
@@ -71,7 +76,7 @@ class Asker:
                     group.create_task(self._insist([pack]))
 
     async def _ask(self, pack: list[Item]) -> list[list[Item]]:
-        """One request. Gives the packs that are still to be asked."""
+        """Make one request. Returns the packs that still need asking."""
         if not pack:
             return []
         cap = self.packer.cap(pack)
@@ -129,7 +134,7 @@ class Asker:
         self._settle(item, Outcome(lines, None, item.key, item.request, warning=item.warning))
 
     def _fail(self, item: Item, reason: str, *, paid: bool | None) -> None:
-        """`paid` is None for a row that the model never saw."""
+        """`paid` is None for a row that was never sent to the model."""
         if paid is not None:
             self.doubts.row_failed(item.rows[0][0], reason, paid=paid)
         self._settle(item, Outcome([], reason, item.key, item.request))
@@ -160,7 +165,7 @@ class Asker:
 
 
 def _goes_alone(item: Item, miss: Miss) -> bool:
-    # Alone, a row's schema can hold the model to its own candidates.
+    # With one row in a request, the schema can restrict the model to that row's candidates.
     return item.strikes >= _STRIKES_TO_GO_ALONE or (miss.answered and bool(item.shortlists))
 
 

@@ -13,7 +13,7 @@ from runs.steps.contract.rows import CorrectedRow
 
 
 async def carry_corrections(job: Job, rows: Iterator[Numbered], ctx: StepContext) -> None:
-    if job.step.tool_of:  # its calls stand side by side, and none replaces another
+    if job.step.tool_of:  # a tool's calls are independent, not versions of one another
         return
     earlier = await ctx.rows.corrected_earlier()
     places = await asyncio.to_thread(_find_again, earlier, job, rows) if earlier else {}
@@ -33,7 +33,7 @@ async def carry_corrections(job: Job, rows: Iterator[Numbered], ctx: StepContext
 
 
 def _find_again(earlier: list[CorrectedRow], job: Job, rows: Iterator[Numbered]) -> dict[CorrectedRow, int]:
-    """A row is known by all its cells, or else by what the model saw of it, if no other row shares that."""
+    """Rows are matched by all their cells, or else by the cells sent to the model, if those are unique."""
     cells_wanted, keys_wanted = {row.cells for row in earlier}, {row.key for row in earlier}
     by_cells: defaultdict[tuple[str, ...], dict[int, str]] = defaultdict(dict)
     by_key: defaultdict[str | None, list[int]] = defaultdict(list)

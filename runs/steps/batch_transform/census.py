@@ -1,4 +1,4 @@
-"""Counting, with no request, the distinct rows of a source that a model has yet to answer, and their sizes."""
+"""Counts the distinct rows that still need a model's answer, and their sizes. It makes no request."""
 
 import asyncio
 from collections import Counter
@@ -19,7 +19,7 @@ _TOKENS_A_BYTE = 0.25  # of plain text
 
 @dataclass(slots=True)
 class Kind:
-    """Rows that are identical to the model."""
+    """A group of rows that look identical to the model."""
 
     number: int  # of the first
     tokens: int  # of its cells
@@ -32,7 +32,7 @@ class Kind:
 @dataclass(frozen=True)
 class Census:
     kinds: list[Kind]
-    stride: int  # each kind stands for this many. They are picked by hash, so they are a fair sample
+    stride: int  # the sampling factor. Kinds are picked by hash, so the sample is unbiased
 
 
 async def take_census(job: Job, sampled: list[Numbered], ctx: StepContext) -> Census:
@@ -65,7 +65,7 @@ def _kinds(job: Job) -> tuple[dict[str, Kind], int]:
 
 
 def _needs_model(job: Job, sent: list[str]) -> bool:
-    """Code settles a row whose only columns are lookups, if each finds its exact match or has nothing to look up."""
+    """A row needs no request if all its columns are lookups, and each has an exact match or an empty cell."""
     if job.of_documents or job.step.web_search or len(job.lookups) < len(job.step.columns):
         return True
     return any(sent[each.cell].strip() and not each.master.exact(sent[each.cell]) for each in job.lookups)

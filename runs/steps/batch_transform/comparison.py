@@ -1,4 +1,4 @@
-"""Asking a rehearsal's sample both one row and many rows a request, to see how often the answers agree."""
+"""Runs a rehearsal's sample with one row per request and with many, and reports how often the answers agree."""
 
 from dataclasses import replace
 
@@ -15,7 +15,7 @@ _SMALL_MODEL_ROWS, _MOST_DIFFERENCES = 5, 50
 
 
 class _Side:
-    """Stands in for the ledger: these answers reach neither the grid nor a file."""
+    """Replaces the ledger, so that these answers reach neither the grid nor a file."""
 
     def __init__(self) -> None:
         self.outcomes: dict[int, Outcome] = {}
@@ -63,7 +63,7 @@ async def _ask(job: Job, rows: list[Numbered], size: int, ctx: StepContext) -> _
     name = "The sample, one row a request" if size == 1 else f"The sample, {size} rows a request"
     with ctx.stage(name, comparing=True) as stage:
         feeder = Feeder(replace(job, key=key, rows_per_request=size), stage, side)
-        feeder.asker.doubts.clear()  # a side that fails is a finding, not a reason to stop
+        feeder.asker.doubts.clear()  # a failure is part of the comparison's result, so it doesn't stop the step
         await feeder.feed(iter(rows))
     side.tokens = feeder.asker.usage.prompt_tokens + feeder.asker.usage.reply_tokens
     return side

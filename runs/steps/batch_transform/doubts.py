@@ -1,4 +1,4 @@
-"""Noticing that a job is hopeless, before it has paid several times over for each of a million rows."""
+"""A circuit breaker: stops a batch whose rows keep failing, before it pays for retries of every row."""
 
 import asyncio
 from collections.abc import AsyncIterator
@@ -6,15 +6,15 @@ from contextlib import asynccontextmanager
 
 from designer.errors import UserError
 
-# How many failed rows end the step: before any row has been answered, and one after another later on.
+# How many failed rows end the step: in total before any row has succeeded, and in a row after that.
 _AT_FIRST, _LATER = 12, 1_000
-_UNPAID = 1 / 16  # a row that the endpoint turned away cost nothing, and says little about the next
+_UNPAID = 1 / 16  # a row that the endpoint rejected cost nothing, and says little about the next
 _UNAVAILABLE = 4  # a request that the client gave up on has been tried many times already
 
 
 class Doubts:
     def __init__(self) -> None:
-        self.proven = False  # some row has a good answer, so the job as such can be done
+        self.proven = False  # at least one row has a valid answer, so the job is feasible
         self.more_to_read = True
         self._weight, self._failed_rows, self._reason = 0.0, 0, ""
         self._in_flight = 0
@@ -34,9 +34,9 @@ class Doubts:
 
     @asynccontextmanager
     async def request(self) -> AsyncIterator[None]:
-        """Around each request. Raises UserError in place of one that would be wasted."""
+        """Wraps each request. Raises UserError instead of sending one that would be wasted."""
         while verdict := self._verdict():
-            # Failures come back sooner than answers, so those still on their way get their say.
+            # Failures return faster than answers, so wait for the requests in flight before giving up.
             if not self._in_flight:
                 raise UserError(f"{verdict} {self._reason}")
             self._landed.clear()
@@ -51,7 +51,7 @@ class Doubts:
     def _verdict(self) -> str:
         if not self.proven and self._weight >= _AT_FIRST:
             return "No row could be answered, so the batch stopped early."
-        # Near the end there is little left to save, and a resume asks nothing but rows that failed before.
+        # Near the end, stopping saves little. And a resume asks only rows that failed before, so failures are expected.
         if self._failed_rows >= _LATER and self.more_to_read:
             return f"{self._failed_rows:,} rows failed one after another, so the batch stopped. Finished rows are kept."
         return ""

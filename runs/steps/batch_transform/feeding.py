@@ -1,4 +1,4 @@
-"""Streaming rows to the model. Saved answers and identical rows are settled here, and only a window is in memory."""
+"""Streams rows to the model, with only a window of them in memory. Cached and duplicate rows need no request."""
 
 import asyncio
 import os
@@ -17,7 +17,7 @@ from runs.steps.contract.context import StepContext
 
 _CHUNK_ROWS, _CHUNK_CHARACTERS = 500, 2**20
 _WINDOW_ROWS, _WINDOW_CHARACTERS = 10_000, 2**24
-# The client decides how many are sent at once. These only keep it supplied.
+# The client controls concurrency. These limits only keep its queue full.
 _PACKS_AT_FIRST, _PACKS, _DOCUMENTS = 64, 160, 16
 
 
@@ -36,7 +36,8 @@ class Feeder:
         self._waiting: deque[Item] = deque()
         self._rows = self._characters = self._packs = 0
         self._pack_done = asyncio.Event()
-        # Failures are saved under keys made from this. A resume forgets it, and a rebuild after a correction doesn't.
+        # Failures are cached under keys derived from this. A resume resets it, so failed rows are retried. A rebuild
+        # after a correction doesn't.
         self._round: str | None = None
 
     async def feed(self, rows: Iterator[Numbered]) -> None:
@@ -45,7 +46,8 @@ class Feeder:
         async with asyncio.TaskGroup() as group:
             while chunk := await asyncio.to_thread(_chunk, rows):
                 await self._admit(chunk)
-                # What may be the last rows wait for the next chunk, unless the window is too full to read one.
+                # Hold back what may be the last rows until the next chunk is read, unless the window is too full to
+                # read one.
                 while len(self._waiting) >= packer.most_rows + packer.tail_rows or self._is_full():
                     await self._send_or_wait(group)
                 await self._ctx.rows.catch_up()
@@ -56,7 +58,7 @@ class Feeder:
                     del sizes[:1]
 
     async def _last_sizes(self) -> list[int]:
-        """Decided late, once the earlier packs have left and it is known what held them back."""
+        """Decided once the earlier packs have been sent, when it is known which rate limit delayed them."""
         packer = self.asker.packer
         if not (self._packs and packer.tail_rows):
             return []
@@ -86,7 +88,8 @@ class Feeder:
 
     async def _admit(self, chunk: list[Numbered]) -> None:
         job = self._job
-        # Only now can they be dropped: the look-up below finds them, but would miss one that settles while it runs.
+        # Drop settled items only now: the cache look-up below finds them, but would miss one that settles while it
+        # runs.
         while self._just_settled:
             del self._open[self._just_settled.pop()]
         due = self._kept.due
@@ -120,7 +123,7 @@ class Feeder:
         self._waiting += new
 
     async def _known(self, keys: list[str]) -> dict[str, Outcome]:
-        """What this run holds, be it an answer or a failure, comes before what another run was given."""
+        """This run's own answer or failure takes priority over another run's cached answer."""
         own = self._kept.find(keys)
         keys = [key for key in keys if key not in own]
         failures = {derived_key(self._round, key): key for key in keys} if self._round else {}

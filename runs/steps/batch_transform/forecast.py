@@ -1,4 +1,4 @@
-"""What the whole job has left to pay for a batch, from what the batch made of its sample."""
+"""A batch's remaining cost in the whole job, extrapolated from its sample."""
 
 from designer.definition.references import references_in
 from designer.definition.steps.batch_transform import BatchTransform

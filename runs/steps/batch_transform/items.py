@@ -1,4 +1,4 @@
-"""One question to the model, which identical rows share, and what became of it."""
+"""An item is one question to the model, with its outcome. Identical rows share one item."""
 
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, NamedTuple

@@ -22,7 +22,8 @@ from runs.steps.contract.context import StepContext
 if TYPE_CHECKING:
     from runs.steps.batch_transform.lookups import Lookup
 
-# Enough rows to share out the instructions, and few enough for a model to keep apart. A rehearsal can compare.
+# Enough rows to spread the cost of the instructions, and few enough that a model doesn't mix them up. A rehearsal can
+# compare pack sizes.
 AUTO_ROWS = 25
 
 
@@ -37,7 +38,7 @@ class Job:
     lookups: "list[Lookup]"
     key: str
     rows_per_request: int
-    readings: Sequence[str] = ()  # of each document: which reader, and whether the model sees pictures
+    readings: Sequence[str] = ()  # for each document: its reader, and whether the model sees pictures
 
     @property
     def of_documents(self) -> bool:
@@ -53,7 +54,7 @@ class Job:
     def row_key(self, number: int, sent: list[str]) -> str:
         if self.of_documents:
             return self.document_key(self.source.documents[number - 1], self.readings[number - 1])
-        # A workbook's cells count as it shows them, which is how the first release saved answers.
+        # A workbook's cells are keyed by their displayed text, so that the first release's cached answers still match.
         return derived_key(self.key, repr(list(map(shown, sent))))
 
     def document_key(self, file: FileRef, reading: str) -> str:

@@ -1,4 +1,4 @@
-"""The answers that this run already holds. A batch that runs again takes them before any other run's."""
+"""The answers that this run already holds. A rerun of the batch prefers them to the shared cache."""
 
 import marshal
 import sqlite3
@@ -19,7 +19,7 @@ class Kept:
     def __init__(self, job: Job, ctx: StepContext) -> None:
         self._job, self._ctx = job, ctx
         self._index: sqlite3.Connection | None = None
-        self.again: dict[int, str] = {}  # the rows that a person wants asked again, with the request that each had
+        self.again: dict[int, str] = {}  # the rows to ask again, with each one's previous request
         self.due: dict[str, bool] = {}  # the keys of those still to ask, and whether their rows were filled
         self._unchanged: list[tuple[int, str]] = []
 
@@ -35,7 +35,7 @@ class Kept:
         for place, version in enumerate(versions):
             async for rows in own.chunks(version):
                 if own.is_this(version):
-                    # Keyed afresh, since the default model may have changed, and is part of a key.
+                    # The keys are recomputed, since they include the model, and the default model may have changed.
                     rows = list(map(self._keyed_afresh, rows))
                     chosen += [row.record for row in rows if wanted.get(row.record.number) == row.record.request]
                 borrowed = str(version.run) != self._ctx.run_id
@@ -55,7 +55,7 @@ class Kept:
         if warning is None and self._job.of_documents:  # stored before rows kept their warnings
             warning = await self._unread_pages(record.cells[0])
         outcome = Outcome(row.given or [], None, record.key, record.request, record.reused or borrowed, warning or "")  # type: ignore[arg-type]
-        # Requests' ids are led by their time, so among identical rows the newest answer wins.
+        # Request ids start with their time, so among identical rows the newest answer wins.
         return f"{place:09} {record.request:32} {not row.corrected}", outcome
 
     async def _unread_pages(self, name: str) -> str:
@@ -83,7 +83,7 @@ class Kept:
         return {key: Outcome(*marshal.loads(outcome)) for key, outcome in found}
 
     def in_place_of(self, item: Item, outcome: Outcome) -> Outcome | None:
-        """Call it as a question settles. If it was asked again in vain, this gives the answer that it had."""
+        """Call it when an item settles. If asking again failed, this returns the previous answer."""
         if item.key not in self.due:
             return None
         if self.due.pop(item.key) and outcome.error:

@@ -11,7 +11,7 @@ def new_columns(step: BatchTransform, header: Sequence[str], *, documents: bool)
     """In output order, each named as it is written."""
     companions = [companion(column, documents) for column in step.columns]
     last = [SOURCES] if step.web_search else []
-    # The designer's own columns have the first pick of names.
+    # The designer's columns are named first, so a name clash renames a column that code adds.
     added = [column for column in companions if column] + last
     names = iter(new_column_names(header, [column.name for column in (*step.columns, *added)]))
     asked = [_named(column, next(names)) for column in step.columns]

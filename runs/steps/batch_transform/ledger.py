@@ -1,4 +1,4 @@
-"""Each row as it settles: into the live grid, the progress count, and a spool from which the files are written."""
+"""Records each finished row in the live grid, the progress count, and the spool file that outputs are written from."""
 
 from array import array
 from typing import TypeAlias
@@ -20,14 +20,14 @@ class Ledger:
     def __init__(
         self, job: Job, total: int, corrections: Corrections, again: dict[int, str], spool: Spool, ctx: StepContext
     ) -> None:
-        """`again` holds the rows that are asked again, with the request that each had."""
+        """`again` holds the rows that are asked again, with each one's previous request."""
         self._again = again
         self._job, self._total, self._corrections, self._spool, self._ctx = job, total, corrections, spool, ctx
         self._places = array("q", [0]) * (job.source.info.rows + 1)
         self.done = self.failed = self.reused = 0
 
     def filled_by_hand(self, number: int) -> bool:
-        """Whether people have given the row all that it needs, so that there is nothing to ask the model."""
+        """Whether corrections fill all of the row's required cells, so that it needs no request."""
         if number not in self._corrections:
             return False
         step = self._job.step
@@ -59,7 +59,7 @@ class Ledger:
         return result
 
     def _drop_corrections(self, number: int, outcome: Outcome) -> None:
-        """A row that was asked again loses them only if it has a new answer."""
+        """A row that was asked again loses its corrections only if it got a new answer."""
         if not (outcome.error or (outcome.request and outcome.request == self._again[number])):
             self._corrections.pop(number, None)
             self._ctx.rows.drop_corrections(number)

@@ -45,7 +45,7 @@ class Output:
         wanted = file_name(ctx, job.step.file_name).strip()
         name = safe_name(wanted or f"{_clipped(PurePosixPath(job.source.name).stem, 80)}-{job.step.id}.csv")
         suffix = PurePosixPath(name).suffix
-        # Short enough that no ending added to it is cut off.
+        # Short enough that a suffix can be added without being truncated.
         self._stem = _clipped(name.removesuffix(suffix) if suffix.lower() in (".csv", ".xlsx") else name, 110)
         self._excel = suffix.lower() == ".xlsx"
 
@@ -107,7 +107,7 @@ class Output:
                 parts.setdefault(value, array("q")).append(place)
 
     async def _write_parts(self, parts: dict[str, "array[int]"], spool: Spool) -> list[FileRef]:
-        """One at a time, so that no number of values runs out of file handles."""
+        """Written one at a time, so that many split values can't exhaust the file handles."""
         if len(parts) > self._most_parts:
             self._ctx.warn(f"The table was not split. {PARTS.exceeded(f'Splitting by {self._job.step.split_by}')}")
             return []

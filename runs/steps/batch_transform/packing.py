@@ -1,4 +1,4 @@
-"""How many rows go in a request, and how much room its reply gets. Both start as guesses, and follow the replies."""
+"""Chooses the rows per request and the reply's token cap. Both start as guesses, and adapt to the replies."""
 
 import math
 from collections import deque
@@ -15,10 +15,10 @@ from runs.steps.batch_transform.usage import Usage
 
 _PESSIMISM = 1.15  # our token counts are estimates
 _SMALLEST_CAP = 256
-_MOST_PACK_TOKENS = 12_000  # a model attends less to each row of a longer prompt, and the saving is already had
+_MOST_PACK_TOKENS = 12_000  # a model attends less to each row of a longer prompt, and larger packs save little more
 _LONGEST_GUESS = 400
 _MISSES_BEFORE_SHRINKING = 6
-_EXTRA_PACKS = 2  # that smaller last packs may add: each repeats the instructions
+_EXTRA_PACKS = 2  # the most requests that smaller last packs may add, since each repeats the instructions
 _FREE_TEXT = ("text", "quote")
 
 
@@ -35,16 +35,17 @@ class Packer:
         self._base = 3 + sum(map(_value_tokens, job.step.columns))
         self._echoes = any(column.type in _FREE_TEXT for column in job.step.columns)
         self.most_rows = job.rows_per_request
-        self.scale = 1.0  # real reply tokens for each guessed one
+        self.scale = 1.0  # actual reply tokens per estimated token
         self._longest_reply = self._misses = 0
         self._reply_room = self._model.max_output_tokens
         self._room = int(self._model.context_tokens / _PESSIMISM) - self._fixed
         self._most_tokens = _MOST_PACK_TOKENS if self._auto else self._room
         if budget and self._auto:
-            # A request starts only if its worst case fits, so a small budget needs small packs to buy any rows.
+            # A request starts only if its worst case fits the budget, so a small budget needs small packs to get any
+            # rows done.
             self._most_tokens = min(self._most_tokens, budget // 8)
         self.row_room = self._room - min(self._reply_room, max(_SMALLEST_CAP // 2, self._base * self._lines))
-        # A document can be made to fit, so it leaves room for a reply with long quotes or a summary.
+        # A long document can be condensed to fit, so leave room for a reply with long quotes or a summary.
         self.prepared_room = self._room - min(self._reply_room, self._room // 3)
         if self.row_room < 20:
             raise UserError(
@@ -67,9 +68,10 @@ class Packer:
         return 4 * self.most_rows if self._auto and self.most_rows > 4 else 0
 
     def taper(self, rows: int, usage: Usage, tokens_a_second: float) -> list[int]:
-        """The sizes of the last packs, when a token limit makes them leave one after another.
+        """The sizes of the last packs, when a token rate limit sends them one after another.
 
-        Each is so much smaller than the one before that their replies end together, and not a full reply's time later.
+        Each is smaller than the one before, so that all their replies finish together. A full last pack would finish a
+        whole reply's time later.
         """
         if not (usage.seconds and usage.rows):
             return []

@@ -15,7 +15,7 @@ from runs.steps.typed_values import describe, object_schema, strict_object
 
 _LIKE_A_KEY = re.compile(r"r(?:(?<!\wr)|(?<=\\[nt]r))([0-9])(?=\d*\b)")
 _ENTRY = re.compile(r'^(r\d+|Columns:) ([\[{].*|(?P<cells>(?:"(?:[^"\\\n]|\\.)*+",?)++).*)', re.MULTILINE)
-# Up to here a model can count along a row, so the names need not be repeated in each.
+# Up to this many columns a model can match cells by position, so rows need not repeat the names.
 _MOST_UNLABELLED = 4
 
 
@@ -38,7 +38,7 @@ def write_instructions(step: BatchTransform, task: str, context: str, *, documen
 
 
 def as_data(value: Any) -> str:
-    """One line of JSON in which nothing reads as a key: a cell's "r2" has its digit escaped."""
+    """One line of JSON in which no cell can be mistaken for a row's key: in "r2", the digit is escaped."""
     return _LIKE_A_KEY.sub(r"r\\u003\1", compact_json(value))
 
 
@@ -90,7 +90,7 @@ class Prompts:
 
     def _schema(self, pack: Sequence[Item]) -> Json:
         if len(pack) == 1 and pack[0].shortlists:
-            # Rows share one definition, so only a row that goes alone can have its candidates enforced.
+            # A pack's rows share one schema, so candidates can be enforced only for a request with one row.
             return self._keyed(1, [_enforced(column, pack[0]) for column in self._step.columns])
         if len(pack) not in self._schemas:
             self._schemas[len(pack)] = self._keyed(len(pack), self._step.columns)

@@ -1,6 +1,7 @@
-"""Which reading of each document a row's saved answer belongs to.
+"""Ties a document's cached answer to the reading (the extracted text) that it was based on.
 
-An answer to a worse reading, by an older reader or without the pictures, is not reused. One to the same text is.
+An answer based on a worse reading, by an older reader or without the pictures, is not reused. An answer based on the
+same text is.
 """
 
 from collections.abc import Callable
@@ -15,7 +16,7 @@ _LAST_UNNAMED_READER = 4
 
 
 async def readings(files: list[FileRef], key_of: Callable[[FileRef, str], str], ctx: StepContext) -> list[str]:
-    """One for each file. A run keeps those that it began with, so after an upgrade it finds what it paid for."""
+    """One reading per file. A run keeps those that it began with, so it still finds its answers after an upgrade."""
     if (kept := await ctx.recall("readings")) is not None:
         return list(kept)
     sees = (await ctx.model()).sees
@@ -56,5 +57,5 @@ async def _is_unchanged(file: FileRef, reader: str, ctx: StepContext, *, unseen:
 
 
 def _gist(document: Document, name: str) -> tuple[list[list[str]], str]:
-    """An answer is saved with its warning, so that has to be the same too."""
+    """An answer is cached with its warning, so the warning must match too."""
     return [page.text.split() for page in document.pages], document.unread_warning(name)

@@ -21,11 +21,11 @@ from runs.steps.contract.samples import Sample, unseen_kinds
 
 SAMPLE_ROWS = 100
 _MANY_RETRIES = 1.25
-_READING = 1.1  # tokens for each one of a document that is read in parts, each with its instructions and its notes
+_READING = 1.1  # tokens used per token of a document that is read in parts, counting each part's instructions and notes
 
 
 def sample(source: Source) -> list[Numbered]:
-    """One row from each hundredth of the file: by chance, so as not to fall in with a pattern, but always the same."""
+    """One row from each hundredth of the file. The pick is random, to avoid periodic patterns, but seeded."""
     count = min(SAMPLE_ROWS, source.info.rows)
     dice = random.Random(0)
     edges = [source.info.rows * part // count for part in range(count + 1)] if count else []
@@ -40,14 +40,14 @@ class _Work:
     rows: int
     distinct: float
     unsaved: float  # of those that are distinct
-    asked: float  # of those that are unsaved: the ones that code can't settle
+    asked: float  # the uncached rows that need a model
     rough: bool = False
 
 
 async def estimate_whole(
     job: Job, rows: list[Numbered], asker: Asker, reused: int, ctx: StepContext
 ) -> tuple[BatchEstimate, Sample]:
-    """The estimate, and what later steps need to know of the sample that this batch hands them."""
+    """The estimate, and what later steps need to know about this batch's sample."""
     paid, usage, packer = asker.usage, await _best_known(job, asker.usage, ctx), asker.packer
     census, samples = await take_census(job, rows, ctx), await ctx.samples()
     files = [job.source.file] if job.source.file else job.source.documents
@@ -109,7 +109,7 @@ def _mean(values: Iterable[float]) -> float:
 
 
 async def _best_known(job: Job, usage: Usage, ctx: StepContext) -> Usage:
-    """A second rehearsal reuses its sample, and so has only the first one's measurements to go by."""
+    """A second rehearsal finds its sample cached, so it uses the first rehearsal's measurements."""
     key = derived_key(job.key, f"usage {job.rows_per_request}")
     if (saved := (await ctx.saved_answers([key])).get(key)) and saved.value["rows"] > usage.rows:
         return Usage(**{name: saved.value[name] for name in asdict(usage)})
@@ -125,17 +125,17 @@ def _count(job: Job, census: Census) -> _Work:
 
 
 def _lengthen_parts(census: Census, files: list[FileRef], samples: dict[str, Sample]) -> None:
-    """The files of a split sample will be the same files, each longer, and so each a new question."""
+    """In the whole job a split gives the same files with more rows, so none of their answers is cached."""
     for kind in census.kinds:
         if (part := samples.get(files[kind.number - 1].id)) and part.will_change:
             kind.saved, kind.text = False, kind.text * part.growth
 
 
 def _scale_up(work: _Work, census: Census, fed: Sample, reused: float, step: BatchTransform, earlier: object) -> None:
-    """From a table that is made of an earlier batch's sample to the one that the whole job will make."""
+    """Scale up from a table derived from an earlier batch's sample to that table in the whole job."""
     counts = [kind.count for kind in census.kinds]
     single = counts.count(1) * census.stride
-    # Rows seen once tell how often a new one turns up (Good and Turing), which is the most that can be expected.
+    # The share of rows seen once estimates how often a new one appears (Good-Turing). It is used as an upper bound.
     unseen = single * (fed.growth - 1)
     if step.use_columns:
         unseen = unseen_kinds(counts, fed.growth) * census.stride
@@ -153,7 +153,7 @@ def _scale_up(work: _Work, census: Census, fed: Sample, reused: float, step: Bat
 
 
 def _sees_no_more(step: BatchTransform, other: BatchTransform) -> bool:
-    """Then rows that are identical to the other batch are identical to this one."""
+    """If so, rows that are duplicates for the other batch are duplicates for this one too."""
     seen = {*other.use_columns, *(column.name for column in other.columns)}
     return not other.use_columns or (bool(step.use_columns) and set(step.use_columns) <= seen)
 

@@ -29,7 +29,7 @@ def read_pack(step: BatchTransform, pack: Sequence[Item], reply: Reply) -> list[
     keys = [key_of(index) for index in range(len(pack))]
     members, absent = _members(reply)
     if len(pack) > 1 and members:
-        # A key too many, or one used twice, means that the model lost count: any answer may be a neighbour's.
+        # An unknown or repeated key means that the model lost count, so any answer may belong to another row.
         written = _KEY.findall(reply.text)
         if len(set(written)) < len(written) or not set(written) <= set(keys):
             return [Miss("The reply's keys were not those of the rows.")] * len(pack)
@@ -43,7 +43,7 @@ def read_pack(step: BatchTransform, pack: Sequence[Item], reply: Reply) -> list[
 
 
 def _members(reply: Reply) -> tuple[dict[str, Any], Miss]:
-    """The complete answers, and what to say of a row that has none."""
+    """The complete answers, and the error message for a row that has none."""
     try:
         if isinstance(value := read_json(reply.text), dict):
             said = "." if _KEY.search(reply.text) else f": {shown(reply.text)}"  # never other rows' answers
@@ -92,7 +92,7 @@ def as_document(cells: list[str]) -> "Document":
     """A row, as a text to look for quotes in."""
     from designer.formats.documents.document import paged
 
-    # The separator survives folding, so no quote can run from one cell into the next.
+    # The separator survives text normalisation, so no quote can span two cells.
     return paged("txt", [" ¦ ".join(cells)])
 
 

@@ -1,4 +1,4 @@
-"""What a batch's requests really took, beside what we had counted on. A rehearsal's estimate rests on it."""
+"""A batch's actual token usage, beside the predicted usage. A rehearsal's estimate is based on it."""
 
 from dataclasses import dataclass
 

@@ -1,4 +1,4 @@
-"""`ctx.calls`: how a step has other agents run."""
+"""`ctx.calls`: how a step runs other agents."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -15,7 +15,7 @@ from runs.steps.contract.results import StepResult
 class Wanted:
     inputs: dict[str, Value]
     label: str = ""  # such as "Row 3"
-    subject: str = ""  # by which the call is known again if its inputs change, so that its run sends nothing twice
+    subject: str = ""  # identifies the call even if its inputs change, so that its run sends nothing twice
 
 
 @dataclass(frozen=True)
@@ -25,9 +25,9 @@ class Returned:
     delivered: list[str] = field(default_factory=list)  # the names of outputs
     warnings: list[str] = field(default_factory=list)
     notices: list[str] = field(default_factory=list)
-    unfinished: bool = False  # a resume would try something in it again
+    unfinished: bool = False  # a resume would retry something in it
     estimate: Estimate | None = None  # in a rehearsal
-    reusable: Spend = field(default_factory=Spend)  # what it paid for that the whole job will find saved
+    reusable: Spend = field(default_factory=Spend)  # its usage that the whole job won't pay again, because it is cached
 
 
 class Calling(Exception):
@@ -36,7 +36,7 @@ class Calling(Exception):
 
 class Calls(Protocol):
     async def agent(self, name: str) -> AgentDefinition:
-        """In the revision that it had when the run started, and checked, so that it knows the agents that it calls."""
+        """The called agent at its pinned revision, checked and linked to the agents that it calls."""
 
     async def make(self, name: str, wanted: Sequence[Wanted]) -> list[Returned]:
-        """Ends the step until all have returned. It also passes their Questions on, and the answers back."""
+        """Suspends the step until all calls have returned. Forwards their Questions, and passes the answers back."""

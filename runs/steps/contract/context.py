@@ -37,8 +37,8 @@ class StepContext(Protocol):
     agent: AgentDefinition
     options: RunOptions
     run_id: str
-    key: str  # stands for the step's settings and resolved inputs
-    span: str  # the place in the trace under which events go
+    key: str  # the cache key: a hash of the step's settings and resolved inputs
+    span: str  # the parent in the trace of the events that it emits
     feedback: list[Feedback]  # this step's drafts that were sent back, or for a Question those that it sent back
     rows: RowBook
     row: Row | None  # see `for_row`
@@ -52,15 +52,15 @@ class StepContext(Protocol):
         """The template's plain text and the values of its references, in order."""
 
     async def text(self, template: str) -> str:
-        """With each file and table as its whole text."""
+        """The resolved text, with each file and table included in full."""
 
     async def prompt(self, template: str, tokens: int, readable: Container[str] = ()) -> str:
-        """For a model, within `tokens`. Only files whose ids are `readable` by a tool may shrink to their start."""
+        """The text for a prompt of at most `tokens`. Only files that a tool can read (`readable`) may be truncated."""
 
     def look_up(self, reference: Reference) -> Value: ...
 
     def for_row(self, row: Row) -> "StepContext":
-        """One in which `{{row.COLUMN}}` is that row's cell. Runners get it from `for_each_row`."""
+        """A context in which `{{row.COLUMN}}` is that row's cell. Runners get it from `for_each_row`."""
 
     def result_of(self, step_id: str) -> StepResult | None: ...
 
@@ -80,7 +80,7 @@ class StepContext(Protocol):
     def note(self, message: str, **data: Any) -> None: ...
 
     def notice(self, message: str) -> None:
-        """Say it on the run's page and in its report, though it is no fault."""
+        """Show a notice on the run's page and in its report. It does not count as a warning."""
 
     def warn(self, message: str) -> None:
         """Add to the warnings of the step's result, so that the run ends with warnings."""
@@ -89,7 +89,7 @@ class StepContext(Protocol):
         """Call it as often as is convenient: only a few calls a second, and the last, become events."""
 
     def stage(self, name: str, **data: Any) -> AbstractContextManager["StepContext"]:
-        """A named part of the step, such as a turn. What the context that it yields does is nested under it."""
+        """A named part of the step, such as a turn. Events of the yielded context are nested under it in the trace."""
 
     # The model
 
@@ -97,7 +97,7 @@ class StepContext(Protocol):
 
     @property
     def date_words(self) -> str:
-        """The words, if any, for which this step's answers are reused only on the same day."""
+        """The date-dependent words in the step's settings. If there are any, its answers are reused only that day."""
 
     async def ask(self, request: Request) -> Reply: ...
 
@@ -107,10 +107,10 @@ class StepContext(Protocol):
     async def search(self, text: str) -> list[SearchHit]: ...
 
     async def seconds_for(self, requests: int, tokens: int, seconds_each: float) -> float:
-        """How long so many requests would take, at the model's limits as far as they are known."""
+        """How long this many requests would take, at the model's known rate limits."""
 
     async def token_rate(self) -> float | None:
-        """Wait until the queued requests have left. Gives the tokens allowed a second, if that limit held them back."""
+        """Wait until the queued requests are sent. Returns the tokens-per-second limit, if that limit delayed them."""
 
     # Saved work
 
@@ -118,10 +118,13 @@ class StepContext(Protocol):
         """What `remember` kept under this name, for this step of this run, or None."""
 
     def remember(self, value: Any, *name: Any, unfinished: bool = False) -> None:
-        """Keep plain JSON across restarts. A resume forgets what is `unfinished`, so that it is tried again."""
+        """Store plain JSON across restarts. A resume discards `unfinished` values, so that the work is retried."""
 
     async def answer_key(self, *parts: Any, reusable: bool = True) -> str:
-        """A key for the model's answer to `parts`. Unless it is `reusable`, only this run and its whole job find it."""
+        """The cache key for the model's answer to `parts`.
+
+        Unless `reusable`, it is private to this run and its whole job.
+        """
 
     async def saved_answers(self, keys: list[str]) -> dict[str, Saved]: ...
 
@@ -130,30 +133,30 @@ class StepContext(Protocol):
     # Files
 
     async def files(self, value: Value) -> list[FileRef]:
-        """The files that a value stands for. Text is taken as a file's id."""
+        """The files that a value refers to. Text is taken as a file's id."""
 
     async def keep_privately(self, file_ids: list[str]) -> None:
         """Keep files with the run, without opening them to the other people who see it."""
 
     async def unzipped_files(self, value: Value) -> list[FileRef]:
-        """Like `files`, where a list of them is taken: a zip stands for the files in it."""
+        """Like `files`, for settings that take a list of files: a zip is replaced by the files in it."""
 
     async def kept_documents(self, *, made_by_agents: bool = True) -> list[FileRef]: ...
 
     async def open_table(self, file: FileRef) -> "Table":
-        """What its reader had to guess becomes the step's warnings, and a guessed encoding the run's notice."""
+        """The reader's guesses become warnings of the step. A guessed encoding becomes a notice on the run."""
 
     async def read_document(self, file: FileRef) -> "Document": ...
 
     async def earlier_readers(self, files: list[FileRef]) -> list[list[str]]:
-        """For each file, the readers of other versions or settings whose text is still kept."""
+        """For each file, the other reader versions or settings for which extracted text is still cached."""
 
     async def earlier_document(self, file: FileRef, reader: str) -> "Document": ...
 
     async def page_picture(self, file: FileRef, page: "Page") -> bytes: ...
 
     async def read_bytes(self, file: FileRef) -> bytes:
-        """All of it at once, so check its size first."""
+        """Loads the whole file into memory, so check its size first."""
 
     def scratch_path(self, suffix: str = "") -> Path:
         """A new path in a folder that is removed when the run settles."""
@@ -171,7 +174,7 @@ class StepContext(Protocol):
         """The run's one connection to this MCP server. Raises UserError."""
 
     async def credential(self, name: str) -> "Secret":
-        """One that the run's owner may use. Raises UserError."""
+        """A credential that the run's owner may use. Raises UserError."""
 
     @property
     def mailer(self) -> "Mailer": ...
@@ -179,13 +182,14 @@ class StepContext(Protocol):
     # Tools and people
 
     async def run_tool(self, tool: Step, arguments: dict[str, Any]) -> StepResult:
-        """Run a tool node with the settings that it left open, or give its saved result. Raises UserError.
+        """Run a tool node with arguments for its open settings, or return its cached result. Raises UserError.
 
-        One whose result may not be reused runs for every call. A resumed step gets the results of the calls it made.
+        A tool whose result may not be reused runs on every call. A resumed step still gets the results of the calls
+        that it had made.
         """
 
     async def tool_has_run(self, tool: Step, arguments: dict[str, Any]) -> bool:
-        """If so, `run_tool` gives its saved result and adds nothing to the trace."""
+        """Whether the call's result is cached. If so, `run_tool` returns it and adds nothing to the trace."""
 
     @property
     def calls(self) -> Calls: ...

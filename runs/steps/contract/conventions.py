@@ -1,4 +1,4 @@
-"""The settings of a run's files that reach beyond them: into the tables and the values that steps make of them."""
+"""Reading settings of a run's input files that also apply to the tables and values that steps derive from them."""
 
 from collections.abc import Callable
 
@@ -10,7 +10,7 @@ _REACHING = ("date_order", "total_row")
 
 
 def conventions_of(agent: AgentDefinition, look_up: Callable[[Reference], Value]) -> dict[str, str]:
-    """Those on which all the input files that have them agree."""
+    """The settings on which no two input files disagree."""
     files = files_in([look_up(Reference(item.name)) for item in agent.inputs])
     made = {name: {file.reading[name] for file in files if name in file.reading} for name in _REACHING}
     return {name: values.pop() for name, values in made.items() if len(values) == 1}

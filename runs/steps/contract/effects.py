@@ -19,18 +19,18 @@ from typing import Literal, Protocol
 from designer.definition.values import Value
 
 Status = Literal[
-    "sent",  # it was answered, even if with an error. It is never sent again
-    "unsent",  # it is known to have had no effect. Another `send` of it tries again
-    "unknown",  # it was cut off. The engine lists it in a warning, and only a person has it sent again
+    "sent",  # it got a reply, even an error, and is never sent again
+    "unsent",  # it certainly had no effect, so another `send` retries it
+    "unknown",  # it was cut off. The engine warns of it, and only a person can have it sent again
     "held",  # the run is a trial
     "rejected",  # by the person who was asked
-    "changed",  # an earlier pass sent this row in other words, so it was not sent. `value` is of that send
+    "changed",  # not sent, because an earlier pass sent this row with other content. `value` is from that send
 ]
 
 
 @dataclass(frozen=True)
 class Effect:
-    """People see both texts, so neither may hold a secret. Together with `files`, they tell sends apart."""
+    """People see both texts, so neither may hold a secret. Together with `files`, they identify the send."""
 
     what: str  # one line
     content: str  # all that is sent
@@ -42,7 +42,7 @@ class Receipt:
     status: Status
     message: str = ""
     value: Value = None  # what the runner needs to give the same result again
-    refused: bool = False  # it was answered with a plain no, so its row may be sent in other words
+    refused: bool = False  # it was clearly rejected, so its row may be sent again with other content
 
 
 Deliver = Callable[[str], Awaitable[Receipt]]
@@ -50,7 +50,7 @@ Turn = Callable[[], Awaitable[None]]
 
 
 class Deferred(Exception):
-    """Whether this row was sent before can be told only after all the others. `for_each_row` sees to it."""
+    """Defers a row: only after all other rows is it known whether it was sent before. `for_each_row` handles this."""
 
 
 class Effects(Protocol):
@@ -59,13 +59,13 @@ class Effects(Protocol):
         """Whether the run is a trial, which sends nothing."""
 
     async def send(self, effect: Effect, deliver: Deliver, turn: Turn | None = None) -> Receipt:
-        """Once for each row, or call, or step. Only the same effect may follow, to try an `unsent` one again.
+        """Call it once per row, tool call or step. Call it again only to retry the same effect after `unsent`.
 
-        `turn` is awaited only if it is really to be sent, and before it is recorded: pace the calls there.
+        `turn` is awaited only if the effect will really be sent, and before it is recorded, so do rate limiting there.
         """
 
     def reading(self) -> AbstractAsyncContextManager[None]:
-        """Around a call that changes nothing, so that none starts after Stop."""
+        """Wrap a read-only call in this, so that none starts after Stop."""
 
     def end_deferring(self) -> None:
-        """Every row that was not deferred has been through `send`."""
+        """Signals that every row that was not deferred has been through `send`."""

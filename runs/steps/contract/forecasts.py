@@ -1,4 +1,4 @@
-"""What a runner's `estimate` is given and gives: a step's part in a rehearsal, and what is left of it to pay."""
+"""The argument and result of a runner's `estimate`: a step's usage in a rehearsal, and its remaining cost."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -31,14 +31,14 @@ class Spend:
 class Rehearsed:
     agent: AgentDefinition
     model: Model | None  # None if it has none, or its connection was removed while the run went on
-    changing: set[str]  # the steps whose result will be another in the whole job
-    runs_again: bool  # it finished, and the whole job won't take its result over
+    changing: set[str]  # the steps whose result will differ in the whole job
+    runs_again: bool  # it finished, but the whole job can't reuse its result
     last_time: Spend
-    estimates: Mapping[str, BatchEstimate]  # what a step with rows made of its sample, by the span of each call
-    searches: Mapping[str, Spend]  # its requests that held no rows, likewise
+    estimates: Mapping[str, BatchEstimate]  # a row-by-row step's own estimates, keyed by each call's span
+    searches: Mapping[str, Spend]  # the usage of its requests that held no rows, by span
     tokens_read: float  # in the files that it refers to
     tokens_to_come: float  # how many more those will hold in the whole job
-    rough: bool  # the sample shows too little to judge that by
+    rough: bool  # the sample is too small for that figure to be reliable
 
     @property
     def reads_more(self) -> bool:
@@ -52,7 +52,8 @@ class Rehearsed:
 class Forecast:
     left: Spend = Spend()
     caveats: Sequence[str] = ()
-    seconds: float | None = None  # in the whole job. None is the longer of its last time and of what is left
+    # In the whole job. None means the longer of its last duration and the time for its remaining requests.
+    seconds: float | None = None
 
 
 def same_again(step: Step, rehearsed: Rehearsed) -> Forecast:
@@ -65,7 +66,7 @@ def scaled_up(step: Step) -> str:
 
 
 def with_longer_prompts(step: Step, rehearsed: Rehearsed) -> Forecast:
-    """For a step whose every request carries the files that it refers to. It is the default."""
+    """The default estimate, for a step that includes the files that it refers to in every request."""
     if not rehearsed.reads_more:
         return same_again(step, rehearsed)
     before, model, caveat = rehearsed.last_time, rehearsed.model, scaled_up(step)

@@ -5,7 +5,7 @@ from runs.steps.contract.results import StepResult
 
 
 def mismatch(output: Output, result: StepResult, siblings: list[Output]) -> str | None:
-    """What is wrong, in words for the model and the user alike. `siblings` are all the outputs of the same step."""
+    """The mismatch, worded for both the model and the user. `siblings` are all the outputs of the same step."""
     if output.format == "file":
         if not result.files:
             return f"The output “{output.name}” must be a file, but no file was saved."

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 
 class Files(Protocol):
-    """Those that the run's owner may read."""
+    """The files that the run's owner may read."""
 
     def find(self, value: Value) -> list[FileRef]: ...
 
@@ -49,7 +49,7 @@ class Ahead(Protocol):
     def credential(self, name: str) -> "Secret": ...
 
     def mcp_tools(self, server: str, *, fresh: bool = False) -> "dict[str, McpTool] | None":
-        """None if the server is set up, but this is no time to wait for it."""
+        """None if the server is configured but can't be waited for now, as inside a transaction."""
 
     def knows(self, template: str) -> bool:
         """Whether the setting depends on no step, so that its value is known already."""
@@ -58,7 +58,7 @@ class Ahead(Protocol):
         """As StepContext.value, but None for what depends on a step."""
 
     def table(self, template: str) -> "Table | None":
-        """The one table that a setting is known to stand for."""
+        """The table that a setting refers to, if it is exactly one and is known before the run."""
 
     def target(self, step: Step) -> Target:
         """The model that the step will use."""

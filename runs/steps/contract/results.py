@@ -21,15 +21,15 @@ class RunOptions:
     max_cost: float | None = None
     model: str | None = None  # in place of every step's own
     send: bool = False  # a Debug run carries out its effects
-    called: dict[str, int] | None = None  # the id of the revision that each `agent` setting stands for, at any depth
+    called: dict[str, int] | None = None  # the pinned revision id for each `agent` setting, at any depth
     today: str = ""  # set as the run starts, in its starter's time zone
 
     def for_another_run(self) -> "RunOptions":
-        """Only a whole job shares its rehearsal's answers, or a fresh run would find all its answers saved."""
+        """Only a whole job shares its rehearsal's answers. Otherwise a fresh run would find all its answers cached."""
         return replace(self, rehearsal=None, send=False)
 
     def with_budget(self, max_tokens: float | None, max_cost: float | None) -> "RunOptions":
-        """None leaves a budget as it is, and NO_LIMIT takes it away."""
+        """None leaves a budget unchanged, and NO_LIMIT removes it."""
         given = {"max_tokens": max_tokens, "max_cost": max_cost}
         changes: dict[str, Any] = {
             name: None if most == NO_LIMIT else most for name, most in given.items() if most is not None

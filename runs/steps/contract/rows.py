@@ -23,7 +23,7 @@ def with_corrections(
     given: Sequence[Sequence[str]], corrections: Mapping[tuple[int, int], str], columns: Sequence[Column]
 ) -> list[list[str]]:
     lines = [list(line) for line in given] or [[""] * len(columns)]
-    # NAME_match describes the model's answer, and doesn't hold for what a person put in its place.
+    # NAME_match describes the model's answer, so it is out of date once a person corrects the value.
     matches = {
         (line, column + 1): "exact" if value else "none"
         for (line, column), value in corrections.items()
@@ -36,7 +36,7 @@ def with_corrections(
 
 
 class Version(NamedTuple):
-    """A step's rows for one set of inputs, in a run or in the rehearsal whose whole job that is."""
+    """One version of a step's rows: those for one set of inputs, in this run or in its rehearsal."""
 
     run: UUID
     span: str
@@ -50,22 +50,22 @@ class OwnRow(NamedTuple):
 
 
 class RowBook(Protocol):
-    """`ctx.rows`. What it records is the run's own, whatever becomes of the saved answers."""
+    """`ctx.rows`. The rows that it records belong to the run, and survive changes to the shared answer cache."""
 
     def record(self, row: AnsweredRow) -> None: ...
 
     async def catch_up(self) -> None:
-        """Call it between rows, so that those waiting to be written never pile up in memory."""
+        """Backpressure: call it between rows, so that unwritten rows never pile up in memory."""
 
     async def versions(self) -> list[Version]:
-        """Where two of them hold an answer to the same question, the later one's counts."""
+        """If two versions hold an answer to the same question, the later version wins."""
 
     def is_this(self, version: Version) -> bool: ...
 
     def chunks(self, version: Version) -> AsyncIterator[list[OwnRow]]: ...
 
     async def asked_again(self) -> dict[int, str]:
-        """The rows that a person wants asked again: by each one's number, the request that it had."""
+        """The rows that a person wants asked again, as row number to previous request id."""
 
     def end_asking_again(self) -> None: ...
 
@@ -76,7 +76,7 @@ class RowBook(Protocol):
         """Rows that people changed when this step ran on other inputs."""
 
     async def supersede_earlier(self, places: Mapping[CorrectedRow, int]) -> None:
-        """Take over those rows' corrections, under their new numbers."""
+        """Move those rows' corrections to this version, under their new row numbers."""
 
     def drop_corrections(self, number: int) -> None:
-        """In the commit that saves the row's new answer."""
+        """Takes effect in the same commit that saves the row's new answer."""

@@ -46,12 +46,12 @@ class Runner(Generic[S]):
 
     settings: type[S]
     run: Runs[S]
-    preflight: Preflights[S] | None = None  # refuses, before the run starts, what could only fail
-    estimate: Estimates[S] | None = None  # what the whole job has left to pay for it
+    preflight: Preflights[S] | None = None  # rejects, before the run starts, what is certain to fail
+    estimate: Estimates[S] | None = None  # the step's remaining cost in the whole job
     tools: OffersTools[S] | None = None  # what it offers as a tool node, if not one tool made from its open settings
-    dry_run: Runs[S] | None = None  # in place of `run` where effects are held back: shows what it would have done
-    tells_if_held: bool = False  # its `dry_run` learns whether there is an effect, and gives the notice itself
-    doubts: Doubts[S] | None = None  # about an input's table that reaches it, for the run form
+    dry_run: Runs[S] | None = None  # replaces `run` in a trial, and shows what would have been sent
+    tells_if_held: bool = False  # its `dry_run` finds out whether there is a side effect, and adds the notice itself
+    doubts: Doubts[S] | None = None  # ambiguities in an input table, for the run form
 
 
 def runner_of(step: Step) -> Runner[Any]:

@@ -7,10 +7,10 @@ from dataclasses import dataclass
 @dataclass(frozen=True)
 class Sample:
     batch: str  # the last batch that its rows came through
-    growth: float  # rows in the whole job for each one here
-    kept: float  # the share of these rows that the whole job will have too, as they are
-    rough: bool  # the sample shows too little to judge `growth` by
-    distinct_growth: float  # like `growth`, for the rows that the batch told apart
+    growth: float  # rows in the whole job per row here
+    kept: float  # the share of these rows that the whole job will have unchanged
+    rough: bool  # the sample is too small for `growth` to be reliable
+    distinct_growth: float  # like `growth`, but for the batch's distinct rows
     answered: float  # the share of the batch's other rows that an earlier run has paid for
 
     @property
@@ -19,9 +19,10 @@ class Sample:
 
 
 def unseen_kinds(counts: Iterable[int], growth: float) -> float:
-    """How many different values a sample has missed, from how often it saw each of the others.
+    """Estimate how many distinct values the sample missed, from the frequencies of those that it saw.
 
-    Many seen once and none twice means that all are different. This is Chao and Lin's estimate for a finite whole.
+    If many were seen once and none twice, all values are taken to be distinct. This is Chao and Lin's estimator for a
+    finite population.
     """
     rare = [count for count in counts if count <= 2]
     once, twice = rare.count(1), rare.count(2)

@@ -11,11 +11,11 @@ from runs.steps.contract.results import StepResult
 
 @dataclass(frozen=True)
 class Row:
-    """The one that a `for_each` step is at."""
+    """The current row of a `for_each` step."""
 
     number: int
     cells: Mapping[str, str]  # those that the settings refer to, under the names that they use
-    subject: str  # stands for the cells that no step wrote, by which the row is known again after a correction
+    subject: str  # derived from the cells that no step wrote, so it still identifies the row after a correction
 
 
 @dataclass
@@ -39,7 +39,7 @@ class Scope:
         return _pick(value, reference.part)
 
     def everything(self, steps: set[str]) -> list[object]:
-        """All that a reference could stand for, after these steps."""
+        """Everything that references can resolve to once these steps have run."""
         results = ((step, self.results[step]) for step in sorted(steps) if step in self.results)
         given = [(step, each.text, each.answer, each.files, each.table, each.data) for step, each in results]
         return [sorted(self.inputs.items()), self.today, given]

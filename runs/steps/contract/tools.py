@@ -21,7 +21,7 @@ class Offer:
 
 
 def filled_in(tool: Step, arguments: dict[str, Any]) -> tuple[Step, dict[str, Any]]:
-    """The tool node as it is called, and the arguments that count: what the designer filled in is fixed."""
+    """The tool node with the model's arguments applied, and the arguments used. The designer's settings always win."""
     allowed = {name: value for name, value in arguments.items() if name in tool.missing() + tool.optional_arguments()}
     settings = tool.settings() | {"name": tool.name} | allowed
     try:

@@ -66,7 +66,7 @@ def test_a_rehearsal_holds_an_effect_back_and_its_whole_job_carries_it_out_once(
     assert (rehearsal.outputs[0]["text"], CALLS) == ("Would raise cats", [])
     assert "“count” was not carried out" in rehearsal.notices[0]
     assert rehearsal.estimate["remaining_tokens"] == 7
-    assert "“Count” may count otherwise." in rehearsal.estimate["caveats"]
+    assert "“count” may count otherwise." in rehearsal.estimate["caveats"]
     assert (whole_job(rehearsal).outputs[0]["text"], len(CALLS)) == ("Call 1", 1)
 
 
