@@ -22,7 +22,10 @@ Place = tuple[str | int, ...]
 
 @dataclass(frozen=True)
 class Problem:
-    """`place` leads into the document: ("steps", "triage", "columns", 0, "name"). Steps go by id, the rest by index."""
+    """`place` is a path into the document, such as ("steps", "triage", "columns", 0, "name").
+
+    Steps are addressed by id, and other list items by index.
+    """
 
     place: Place
     message: str
@@ -38,7 +41,7 @@ class Problem:
 
 @dataclass(frozen=True)
 class Caution(Problem):
-    """Something that can run, and is almost surely wrong. With `path`, it matters only if its step takes that one."""
+    """A setting that is valid but almost certainly a mistake. With `path`, it applies only if that path is taken."""
 
     path: str = ""
 
@@ -87,7 +90,7 @@ class Part(BaseModel):
         return iter(())
 
     def cautions(self) -> Iterator[Problem]:
-        """Like `problems`, for what can run and is almost surely wrong."""
+        """Like `problems`, for settings that are valid but almost certainly a mistake."""
         return iter(())
 
     def parts(self, place: Place = ()) -> Iterator[tuple[Place, "Part"]]:
@@ -115,7 +118,7 @@ class Part(BaseModel):
 
 
 def _items(value: Any, place: Place) -> Iterator[tuple[Place, Any]]:
-    """The value, or all that its lists and dicts hold."""
+    """The value itself, or every value nested in its lists and dicts."""
     if isinstance(value, list | dict):
         for key, item in value.items() if isinstance(value, dict) else enumerate(value):
             yield from _items(item, (*place, key))
@@ -149,7 +152,8 @@ class Step(Part):
     reads_values: ClassVar[bool] = False  # whether the input files' date order and total rows change its result
     has_exits: ClassVar[bool] = False  # whether each edge from it names one of its `exits`
     formats: ClassVar[frozenset[Format]] = frozenset()  # the outputs that may come from it
-    starts_with: ClassVar[dict[str, Any]] = {}  # settings for a new step, where the default has to stay as released
+    # Initial settings for a new step, where the default can't change without breaking saved agents.
+    starts_with: ClassVar[dict[str, Any]] = {}
 
     id: Identifier
     type: str
@@ -159,7 +163,7 @@ class Step(Part):
 
     @property
     def label(self) -> str:
-        """What people are told that it is called. A heading gives it a capital."""
+        """The name that people see for the step. Headings capitalise it."""
         return self.name or name_from_id(self.id)
 
     @property
@@ -167,7 +171,7 @@ class Step(Part):
         return False
 
     def asks(self) -> list[str]:
-        """If later runs reuse its answers: the settings that say what is wanted, without the material to read."""
+        """If later runs reuse its answers: the settings that hold its instructions, without the material to read."""
         return []
 
     @property
@@ -182,12 +186,15 @@ class Step(Part):
 
     @property
     def has_effects(self) -> bool:
-        """Whether it changes the world with these settings. If so, a rehearsal, evaluation or Debug run holds it."""
+        """Whether it has side effects with these settings.
+
+        If so, a rehearsal, evaluation or Debug run holds it back.
+        """
         return False
 
     @property
     def reuse(self) -> Reuse:
-        """A step that reads the outside world says NEVER. Callers ask `may_reuse`, which allows for effects."""
+        """A step that reads outside data returns NEVER. Callers use `may_reuse`, which also allows for side effects."""
         return Reuse.BY_LATER_RUNS if self.uses_model else Reuse.AS_TOOL
 
     @final
@@ -233,7 +240,7 @@ class Step(Part):
 
     @property
     def knows_its_parts(self) -> bool:
-        """If not, `gives` lacks some, and no reference to it is flagged."""
+        """If False, `gives` is incomplete, and no reference to this step is flagged."""
         return True
 
     @property
@@ -242,7 +249,7 @@ class Step(Part):
 
     @property
     def assignment(self) -> str:
-        """What the designer set it to do, by which a model tells two tool nodes of one type apart."""
+        """Its task as the designer set it, which lets a model tell two tool nodes of one type apart."""
         return ""
 
     @property
@@ -290,11 +297,11 @@ class Step(Part):
         return False
 
     def survey(self, survey: "Survey") -> Gives:
-        """Tells the account which columns and values it uses, and returns what is known of those that it gives."""
+        """Records the columns and values that it uses, and returns what is known of those that it produces."""
         return Gives()
 
     def exits(self) -> dict[str, Place]:
-        """If it takes one of several ways out: the name of each and where it is set, with the fallback last."""
+        """For a step that picks a path: each path's name and place in the settings, with the fallback last."""
         return {}
 
     def deciding(self, exit: str) -> Any:
@@ -302,7 +309,7 @@ class Step(Part):
         return self.settings()
 
     def settings(self) -> dict[str, Any]:
-        """All that can change the step's result: its name and its place on the canvas can't."""
+        """Everything that can change the step's result. Its name and its position on the canvas are left out."""
         return self.model_dump(mode="json", by_alias=True, exclude={"name", "position"}, exclude_defaults=True)
 
 

@@ -34,7 +34,7 @@ class Callees:
 
 @dataclass(frozen=True)
 class Called:
-    """What became of looking for a called agent. With neither field set, nobody has looked."""
+    """The result of looking up a called agent. If neither field is set, it has not been looked up."""
 
     agent: "AgentDefinition | None" = None
     problem: str = ""
@@ -57,7 +57,7 @@ def all_called(agent: "AgentDefinition") -> Iterator["AgentDefinition"]:
 
 
 def with_calls_renamed(document: dict[str, Any], rename: Callable[[str], str]) -> dict[str, Any]:
-    """A copy of a document of the right shape, in which each step calls `rename` of what it called."""
+    """A copy of a well-formed document, with `rename` applied to the agent that each step calls."""
     from designer.definition.parsing import parse
 
     steps = [

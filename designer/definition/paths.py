@@ -1,4 +1,4 @@
-"""What branches do to outputs, worked out step by step and never path by path."""
+"""Works out which outputs each branch can reach, without enumerating the combinations of paths."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -11,18 +11,20 @@ Choice: TypeAlias = tuple[Step, int]  # a step with exits, and the index of the 
 
 
 def dead_ends(agent: AgentDefinition) -> Iterator[list[Choice]]:
-    """Choices under which no output's step runs. Each list ends with a last chance that was missed.
+    """Choices of paths under which no output's step runs.
 
-    One taken edge is enough to run a step, so a run delivers nothing exactly when each step that it reaches leads to
-    nothing. Whether a step can lead to nothing depends only on the steps after it, and a branch that can may make
-    the same choice however it was reached. So one pass backwards decides it. The edges must be sound, with no cycle.
+    Each list ends with a choice that missed the last chance of an output. The edges must be valid, with no cycle.
+
+    One taken edge is enough to run a step, so a run delivers nothing exactly when every step that it reaches can end
+    without an output. Whether a step can depends only on the steps after it, and a branch can make the same choice
+    however it was reached. So one backward pass decides it.
     """
     branches = {step.id: step for step in agent.flow if step.exits()}
     targets: defaultdict[tuple[str, str | None], list[str]] = defaultdict(list)
     for edge in agent.edges:
         targets[edge.source, edge.path if edge.source in branches else None].append(edge.to)
 
-    # For each step, the ways out of it that can deliver nothing: a path's index, or 0 for a step's only way.
+    # For each step, the exits that can lead to no output: a path's index, or 0 for a step's only exit.
     barren: dict[str, dict[int, list[str]]] = {}
     branches_again: dict[str, bool] = {}
     delivering = {output.source for output in agent.outputs}
@@ -35,7 +37,8 @@ def dead_ends(agent: AgentDefinition) -> Iterator[list[Choice]]:
     starts = [step.id for step in agent.flow if not agent.edges_into[step.id]]
     if not all(barren[step] for step in starts):
         return
-    trails: dict[str, dict[str, int]] = {step: {} for step in starts}  # one way to reach each step in vain
+    # For each step, one route to it that delivers nothing.
+    trails: dict[str, dict[str, int]] = {step: {} for step in starts}
     for step in agent.graph.order:
         for way, steps in barren[step].items() if step in trails else ():
             trail = trails[step] | {step: way} if step in branches else trails[step]
@@ -49,7 +52,7 @@ def dead_ends(agent: AgentDefinition) -> Iterator[list[Choice]]:
 def _all_choices(
     order: list[str], starts: list[str], barren: dict[str, dict[int, list[str]]], fixed: dict[str, int]
 ) -> Iterator[tuple[str, int]]:
-    """The way out of each step that runs, counting those that run side by side with the `fixed` ones."""
+    """The exit taken by each step that runs, including those that run in parallel with the `fixed` ones."""
     reached = set(starts)
     for step in order:
         if step in reached:

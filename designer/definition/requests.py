@@ -1,7 +1,7 @@
-"""Putting values into the parts of a web request, each encoded for its place.
+"""Puts values into the parts of a web request, each escaped for its position.
 
-A setting arrives as its pieces: the designer's own text, and a Filled for each reference. Only the designer's text can
-give the request its structure.
+A setting arrives as a list of pieces: the designer's own text, and a Filled for each reference. Only the designer's
+text can give the request its structure.
 """
 
 import html
@@ -106,7 +106,7 @@ def _joined(pieces: Pieces, encode: Callable[[str], str]) -> str:
 
 
 def _body(body: Any, declared: str, fill: Fill) -> tuple[str, str]:
-    """Its text, and the type to give it if the headers name none."""
+    """The body's text, and the content type to use if the headers name none."""
     if isinstance(body, dict) and FORM_TYPE in declared:
         return urlencode(_data(body, fill), doseq=True, errors="replace"), FORM_TYPE
     if not isinstance(body, str):

@@ -12,12 +12,12 @@ from designer.wording import listed
 
 @dataclass(frozen=True)
 class Known:
-    """A column or a named value. Its `origin` says which one it is, whatever it is called further on."""
+    """A column or a named value. Its `origin` identifies it, even after it is renamed."""
 
     name: str
     origin: tuple[str | int, ...] = ()  # the part of a step that makes it, or a file and its column
     type: str = ""  # a ColumnType, or empty if it may hold anything
-    choices: tuple[str, ...] = ()  # all that it can hold, if that is known
+    choices: tuple[str, ...] = ()  # all its possible values, if they are known
     description: str = ""
     wanted_name: str = ""  # if an older column had that name already
     first_cells: Callable[[], list[str]] = field(default=list, compare=False)  # if it is a file's, and that is at hand
@@ -28,7 +28,7 @@ class Known:
 
     @property
     def words_held(self) -> str:
-        """If it is sure to hold no number: what it holds instead."""
+        """If it certainly holds no number, a description of what it holds instead."""
         if self.choices and not any(character.isdigit() for character in "".join(self.choices)):
             return f"one of {listed(self.choices)}"
         return "true or false" if self.type == "boolean" else ""
@@ -54,7 +54,7 @@ class Shape:
             return None
 
     def plus(self, columns: Iterable[Known], *, complete: bool = True) -> "Shape":
-        """With more columns, under NAME_2 where a name is in use. `complete` says that no others come with them."""
+        """The shape with more columns, named NAME_2 on a clash. `complete` says that no unknown ones come with them."""
         added = [column for column in columns if column.name.strip()]
         if len(self.columns) + len(added) > limits.COLUMNS.value:
             return Shape()

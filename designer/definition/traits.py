@@ -21,9 +21,9 @@ HEADINGS: dict[Group, str] = {
 
 
 class Reuse(IntEnum):
-    """Who may be given a step's saved work. Each level includes those before it. A resumed run always may."""
+    """Who may reuse a step's cached work. Each level includes those before it. A resumed run always may."""
 
-    NEVER = 0  # the result may be another a moment later
+    NEVER = 0  # the result may differ a moment later
     AS_TOOL = 1  # an agent step that makes the same call again, in the same run
     BY_WHOLE_JOB = 2  # the whole job of a rehearsal
     BY_LATER_RUNS = 3  # Run again and any other run, which find its saved answers

@@ -16,7 +16,7 @@ class FileRef:
     mime_type: str
     size: int
     sha256: str
-    # How a table is to be read: all the settings that are made, and those of them that a person chose for this run.
+    # How a table is read: all its reading settings, and the subset that a person chose for this run.
     reading: dict[str, Any] = field(default_factory=dict, compare=False)
     chosen: dict[str, Any] = field(default_factory=dict, compare=False)
 
@@ -37,7 +37,7 @@ class TableRef:
 
 
 class Figure(float):
-    """A number that is shown as it was written: 515.50 stays 515.50. To all else it is a float."""
+    """A float that remembers how it was written, so 515.50 is shown as 515.50."""
 
     written: str
 
@@ -51,7 +51,7 @@ class Figure(float):
 
 
 def figure_or_float(written: str) -> float:
-    """A Figure only where a float would drop zeros that were meant. Programs write 12.0 for any 12."""
+    """A Figure only if a float would drop meaningful zeros. 12.0 doesn't count, since programs write 12 that way."""
     return Figure(written) if re.fullmatch(r"-?(0|[1-9]\d*)\.\d+0", written, re.ASCII) else float(written)
 
 
@@ -124,5 +124,5 @@ def _content_of(handle: FileRef | TableRef) -> list[Any]:
 
 
 def fingerprint(*parts: Any) -> str:
-    """A key for saved work. A file counts by its name and content, so the same upload twice gives the same key."""
+    """A cache key. A file counts by its name and content, so the same upload twice gives the same key."""
     return hashlib.sha256(json.dumps(parts, default=_content_of, separators=(",", ":")).encode()).hexdigest()[:32]

@@ -1,4 +1,4 @@
-"""The columns that an agent keeps from models. Whatever else sends its rows to one, such as the chat, keeps to it."""
+"""The columns that an agent hides from models. Other features that send rows to a model, such as chat, obey this."""
 
 from dataclasses import dataclass
 from typing import Any, Self
@@ -11,7 +11,7 @@ class Withheld:
 
     @classmethod
     def by(cls, *documents: Any) -> Self:
-        """Read from the JSON, so that a draft with a misshapen step still withholds."""
+        """Read from the raw JSON, so that it also works for a draft with a malformed step."""
         steps = [step for document in documents for step in _listed(document, "steps")]
         sent = (name for step in steps for name in _listed(step, "use_columns"))
         columns = (column for step in steps for column in _listed(step, "columns") if isinstance(column, dict))

@@ -1,4 +1,4 @@
-"""Ask a model: paced, tried again on passing faults, and reported to an observer attempt by attempt."""
+"""Sends requests to a model, with rate limiting and retries, and reports each attempt to an observer."""
 
 import asyncio
 import importlib
@@ -35,7 +35,7 @@ _SILENT = Observer()
 async def connect(target: Target, observer: Observer | None = None) -> AsyncIterator["Client"]:
     """A client for one run. The local model is downloaded and started first."""
     async with AsyncExitStack() as stack:
-        # The openai library takes a second or two to import, which the event loop should not wait through.
+        # Importing the openai library takes a second or two, which must not block the event loop.
         await asyncio.to_thread(importlib.import_module, "designer.llm.transport")
         local = None
         if target.is_local:
@@ -62,7 +62,7 @@ class Client:
             stack.push_async_callback(self._searxng.close)
 
     async def ask(self, request: Request, observer: Observer | None = None) -> Reply:
-        """Start as many as you like at once. A cut-off, refused or empty reply is returned for you to judge."""
+        """Safe to call concurrently. A truncated, refused or empty reply is returned for the caller to judge."""
         observer = observer or _SILENT
         cap = Cap(request, self.model, estimate_request(request))
         return await self._persist(partial(self._complete, request, cap, observer), observer, self._health)
@@ -75,20 +75,20 @@ class Client:
         return await self._persist(partial(self._search_by_model, query, observer), observer, self._health)
 
     async def list_models(self) -> list[str]:
-        """The names that the endpoint offers. It is asked once, and raises a Fault."""
+        """The model names that the endpoint offers. There is no retry: a failure raises a Fault."""
         return await self._transport.list_models()
 
     @property
     def dialect(self) -> Dialect:
-        """What the endpoint has taught us so far."""
+        """The request format, as learnt from the endpoint so far."""
         return self._habits.dialect
 
     def seconds_for(self, requests: int, tokens: int, seconds_each: float) -> float:
-        """How long so many requests, with so many tokens in all, would take at the limits known so far."""
+        """How long this many requests, with this many tokens in all, would take at the rate limits known so far."""
         return self._pacer.seconds_for(requests, tokens, seconds_each)
 
     async def token_rate(self) -> float | None:
-        """Wait until the queued requests have left. Gives the tokens allowed a second, if that limit held them back."""
+        """Wait until the queued requests are sent. Returns the tokens-per-second limit, if that limit delayed them."""
         async with self._queue:
             return self._pacer.token_rate()
 
@@ -107,7 +107,7 @@ class Client:
             try:
                 wait = retries.wait_after(fault)
             except ModelError as error:
-                self._failure = str(error)  # spares the requests that are still queued
+                self._failure = str(error)  # the queued requests then fail without being sent
                 raise
             observer.on_wait(wait, str(fault))
             await asyncio.sleep(wait)
@@ -161,7 +161,7 @@ class Client:
             raise Fault("no_route", f"{self.model.endpoint} does not answer as the Responses API does.") from None
 
     def _adapt_to(self, fault: Fault, exchange: Exchange, body: Json, cap: Cap) -> None:
-        """Raises if there is something better to do than to treat the fault as it stands."""
+        """Raises if the fault needs special handling instead of the usual retry."""
         request, dialect, size = exchange.request, exchange.dialect, exchange.request.max_tokens
         if _refuses_pictures(request, fault):
             raise PicturesRefused(f"{self.model.name} did not take the pictures. {fault}") from None
@@ -179,7 +179,7 @@ class Client:
             raise _Adapted(f"{fault} Asking through chat completions.") from None
 
     def _make_room(self, cap: Cap, size: int, reply: Reply, *, thought: bool) -> None:
-        """After a reply that the cap cut. Returns only if the caller has to make do with it."""
+        """Handle a reply that the cap truncated. Returns only if it can't be retried, so the caller must accept it."""
         if cap.grow(size, for_thinking=thought):
             cause = "The model spent its reply on thinking" if thought else "The reply was cut off"
             raise _Adapted(f"{cause}. Asking again with more room.")
@@ -218,7 +218,7 @@ class Client:
     async def _attempt(
         self, sized: Callable[[], Request], estimate: int, observer: Observer, retries: Retries
     ) -> AsyncIterator[Exchange]:
-        """Keeps the observer's contract and frees the slot, however the attempt ends."""
+        """Notifies the observer and frees the concurrency slot, however the attempt ends."""
         ticket, request, dialect = await self._wait_for_turn(sized, estimate, observer)
         try:
             patience = self._patience(request, retries.stalls)
@@ -242,8 +242,8 @@ class Client:
     async def _wait_for_turn(
         self, sized: Callable[[], Request], estimate: int, observer: Observer
     ) -> tuple[Ticket, Request, Dialect]:
-        """The request is sized again after the wait, in which the others may have taught us something."""
-        # One at a time, so that a run whose observer holds requests back takes only one slot from the other runs.
+        """The request is sized again after the wait, since other requests may have revealed new limits meanwhile."""
+        # One at a time, so that a run whose observer blocks its requests takes only one slot from the other runs.
         async with self._queue:
             self._raise_failure()
             request = sized()
@@ -294,4 +294,4 @@ def _refuses_pictures(request: Request, fault: Fault) -> bool:
 
 
 class _Adapted(Exception):
-    """The attempt came to nothing, and a better form of the request is ready."""
+    """The attempt failed, and an adapted request is ready to be tried."""

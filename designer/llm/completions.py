@@ -1,4 +1,4 @@
-"""Read a chat completion, whole or streamed, with allowance for each server's habits."""
+"""Parses a chat completion, whole or streamed, allowing for each server's quirks."""
 
 import json
 import re
@@ -20,7 +20,7 @@ def read_reply(completion: Json, estimated_prompt: int, seconds: float) -> Reply
     calls = tuple(_read_call(call) for call in message.get("tool_calls") or ())
     text = without_thinking(message_text(message))
     if not calls:
-        # Sent back, an empty list of calls or a turn with no content at all would be refused.
+        # Servers reject a history that has an empty list of tool calls, or a turn with no content.
         message.pop("tool_calls", None)
         message["content"] = message.get("content") or ""
     reason = str(choice.get("finish_reason"))
@@ -43,7 +43,8 @@ def has_thought(completion: Json, reply: Reply) -> bool:
     shown = reply.message.get("reasoning_content") or reply.message.get("reasoning")
     if count(details, "reasoning_tokens") or shown or message_text(reply.message).startswith("<think>"):
         return True
-    # Anthropic's endpoint neither shows thinking nor counts it apart: far more was paid for than was written.
+    # Anthropic's endpoint neither returns thinking nor counts it separately. Infer it when far more tokens were billed
+    # than written.
     return reply.finish == "length" and reply.completion_tokens > 3 * estimate_message(reply.message) + 20
 
 
@@ -53,11 +54,11 @@ def count(usage: Any, name: str) -> int:
 
 
 def tokens_kept(completion: Json, messages: list[Json]) -> int | None:
-    """How much of the prompt the server read, if that is too little to have been all of it."""
+    """The prompt tokens that the server counted, if they are so few that it must have truncated the prompt."""
     read = count(completion.get("usage"), "prompt_tokens")
     if read < 256:
-        return None  # no server has so small a context: this is no count at all
-    # English has four or five characters a token. A count that sits on a usual context size needs less proof.
+        return None  # no server has so small a context, so the count is bogus
+    # English has four or five characters per token. A count at a common context size needs less evidence.
     on_the_limit = any(abs(read - 2**power) <= 8 for power in range(10, 18))
     most_characters = read * (5 if on_the_limit else 8)
     texts = [message_text(message) for message in messages if message["role"] != "assistant"]
@@ -68,7 +69,7 @@ def tokens_kept(completion: Json, messages: list[Json]) -> int | None:
 
 
 def _read_call(call: Json) -> ToolCall:
-    """Also mends the call in place, since it goes back to the server with the next turn."""
+    """Also repairs the call in place, since it is sent back to the server with the next turn."""
     function = call["function"] = call.get("function") or {}
     arguments = function.get("arguments") or "{}"
     function["arguments"] = arguments if isinstance(arguments, str) else json.dumps(arguments)
@@ -79,7 +80,7 @@ def _read_call(call: Json) -> ToolCall:
 
 
 class StreamedCompletion:
-    """Adds a stream's chunks up to the completion that would have come whole."""
+    """Assembles a stream's chunks into the equivalent non-streamed completion."""
 
     def __init__(self, on_text: Callable[[str], None]) -> None:
         self._finish_reason: str | None = None
@@ -121,7 +122,7 @@ class StreamedCompletion:
         _merge(call, piece)
 
     def _add_reasoning(self, piece: Json) -> None:
-        """OpenRouter streams a block in pieces, and its signature holds only for the whole text."""
+        """OpenRouter streams a reasoning block in pieces, and its signature is valid only for the joined text."""
         blocks = self._message.setdefault("reasoning_details", [])
         place = piece.get("index"), piece.get("type")
         block = next((block for block in blocks if (block.get("index"), block.get("type")) == place), None)

@@ -1,4 +1,4 @@
-"""Write a request the way one endpoint accepts it, and find another way when it refuses."""
+"""A dialect is the request format that one endpoint accepts. If it rejects a request, another dialect is tried."""
 
 import re
 from dataclasses import dataclass, replace
@@ -32,7 +32,7 @@ class Dialect:
     thinks: Thinks = "no"
     steering: thinking.Steering = "effort"
     refused_thinking: frozenset[str] = frozenset()
-    # Where a request goes that has tools and may think.
+    # The API to use for a request that has both tools and thinking.
     thinking_tools: Literal["chat", "responses", "nowhere"] = "chat"
     temperature: bool = True
     system_role: bool = True
@@ -67,7 +67,7 @@ class Dialect:
         return thinking.ROOM[None] if self.thinks in ("by_default", "always") else 0
 
     def _level(self, request: Request) -> Thinking | None:
-        # Real tool calls matter more than thinking that nobody asked for.
+        # Prefer native tool calls to thinking that the step didn't ask for.
         return request.thinking or ("off" if request.tools and self.thinking_tools == "nowhere" else None)
 
     def _turns_off(self, request: Request) -> bool:
@@ -106,7 +106,7 @@ def write_body(request: Request, model: Model, dialect: Dialect, cap: int | None
 
 
 def adapt(dialect: Dialect, body: Json, said: str) -> Dialect | None:
-    """A dialect that avoids what the endpoint complained of in `body`, if there is one."""
+    """A dialect that avoids what the endpoint rejected in `body`, if there is one."""
     if "temperature" in body and "temperature" in said.lower():
         return replace(dialect, temperature=False)
     if "tools" in body and "reasoning_effort" in said and responses.PATH in said:
@@ -117,7 +117,7 @@ def adapt(dialect: Dialect, body: Json, said: str) -> Dialect | None:
     if steering and _blames_thinking(steering, said):
         return _without_thinking(dialect, steering, said)
     if "max_tokens" in body and "max_completion_tokens" in said:
-        # Only a reasoning model refuses the older name.
+        # Only reasoning models reject the older parameter name.
         return replace(_thinking(dialect), cap="max_completion_tokens", renamed_cap=True)
     if "max_completion_tokens" in body and "max_completion_tokens" in said and not dialect.renamed_cap:
         return replace(dialect, cap="max_tokens", renamed_cap=True)
@@ -151,7 +151,8 @@ def _thinking(dialect: Dialect) -> Dialect:
 
 
 def _blames_thinking(steering: Json, said: str) -> bool:
-    if said.endswith("invalid argument."):  # all that Gemini may say of a level that is too low for the model
+    # Gemini's only error message for a thinking level that is too low for the model.
+    if said.endswith("invalid argument."):
         return steering.get("reasoning_effort") in ("none", "minimal")
     # A schema's own fields, such as a column named "effort", may be quoted in an error about it.
     return bool(_ABOUT_THINKING.search(said)) and not re.search("tool_choice|schema", said, re.I)

@@ -1,4 +1,4 @@
-"""One attempt as it unfolds, with a watch for a server that has forgotten it."""
+"""One attempt at a request, with a watchdog that detects a stall."""
 
 import asyncio
 from collections.abc import Mapping
@@ -27,7 +27,7 @@ class Exchange:
         observer: Observer,
         patience: tuple[float, float],
     ) -> None:
-        """`patience` is the least and the most silence to bear: the least, once like requests have all been quick."""
+        """`patience` is the shortest and longest timeout. The shortest applies once similar requests were all quick."""
         self.request, self.dialect = request, dialect
         self.sent: list[Json] = []
         self.reply: Reply | None = None

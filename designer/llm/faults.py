@@ -1,4 +1,4 @@
-"""Sort what went wrong in one exchange by what can be done about it."""
+"""Classifies the failure of one attempt by what can be done about it."""
 
 import json
 import re
@@ -12,7 +12,7 @@ from designer.llm.target import Target
 
 Kind = Literal[
     "fatal",  # nothing will work until a setting changes
-    "refused",  # the request's form: another dialect may do
+    "refused",  # the request's format was rejected: another dialect may work
     "cap_too_small",  # thinking used it up
     "cap_too_large",  # for the model, or for what the prompt leaves of its context
     "no_route",  # nothing is served at this path
@@ -74,8 +74,8 @@ class Fault(Exception):
         self.kind = kind
         self.said = said  # the endpoint's own words
         self.wait = wait
-        self.lost = lost  # the request left, and no whole answer came back
-        self.excess = excess  # the request would have been taken with so many tokens fewer
+        self.lost = lost  # the request was sent, but no complete reply arrived
+        self.excess = excess  # the request would have been accepted with this many fewer tokens
 
 
 def from_response(target: Target, status: int, headers: Mapping[str, str], body: str) -> Fault:
@@ -94,11 +94,11 @@ def from_response(target: Target, status: int, headers: Mapping[str, str], body:
 
     if status in (502, 503, 504, 529) or 520 <= status <= 524:
         return fault("outage", f"{place} is unavailable (HTTP {status}).")
-    # Gemini uses OpenAI's words for an empty account when it means a limit per minute, but then names a wait.
+    # Gemini reports a per-minute limit in OpenAI's words for an empty account, but then also gives a retry delay.
     unpaid = wait is None and (status == 402 or "exceeded your current quota" in body)
     if unpaid or (status in (400, 403, 429) and _NO_QUOTA.search(body)):
         return fault("fatal", f"The account at {place} has no quota left. Add credit, or choose another model.")
-    # A day's allowance that refills steadily names a short wait. Gemini names one too, but resets only at midnight.
+    # A daily quota that refills steadily gives a short retry delay. Gemini gives one too, but resets only at midnight.
     if status == 429 and _DAILY.search(body) and (wait is None or "PerDay" in body):
         return fault("fatal", f"The account at {place} has no quota left for today. Resume tomorrow, or raise it.")
     if status == 413 or (status == 429 and "request too large" in body.lower()):

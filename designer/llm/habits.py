@@ -1,4 +1,4 @@
-"""What each model has taught this process about how it wants to be asked."""
+"""What this process has learnt about the request format that each model accepts."""
 
 import re
 import threading
@@ -20,13 +20,14 @@ class Habits:
         self._lock = threading.Lock()
 
     def learn_from_fault(self, used: Dialect, body: Json, fault: Fault) -> bool:
-        """True if the request can be put another way."""
+        """True if the request can be retried in another dialect."""
         # Some servers give status 500 for a parameter that they don't support.
         if fault.kind != "refused" and not (fault.kind == "error" and _UNSUPPORTED.search(fault.said)):
             return False
         better = adapt(used, body, fault.said)
         with self._lock:
-            if better and self.dialect == used:  # else another request has changed it already, which is tried first
+            # Otherwise another request has already changed it, and that is tried first.
+            if better and self.dialect == used:
                 self.dialect = better
         return better is not None
 
@@ -35,13 +36,13 @@ class Habits:
             self.dialect = replace(self.dialect, thinking_tools="nowhere")
 
     def learn_thinking(self, used: Dialect, request: Request) -> None:
-        """From a reply in which the model thought, which is news if the request left no room for that."""
+        """Learn from a reply in which the model thought, although the request may have left no room for thinking."""
         with self._lock:
             if not used.thinking_room(request) and self.dialect.thinks != "always":
                 self.dialect = replace(self.dialect, thinks="always" if used.thinking_fields(request) else "by_default")
 
     def learn_from_reply(self, body: Json, reply: Reply) -> None:
-        """Only an answer shows that a schema was accepted and then ignored."""
+        """Only a reply can show that a schema was accepted and then ignored."""
         with self._lock:
             if not self._follows_schema and "response_format" in body and reply.text and reply.finish == "stop":
                 self._follows_schema = not self.dialect.show_schema and reply.text.lstrip().startswith("{")

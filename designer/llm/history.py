@@ -1,4 +1,4 @@
-"""Making a model's reply fit to be sent back to it as part of a conversation."""
+"""Repairs a model's reply so that it can be sent back as part of a conversation."""
 
 import json
 from collections.abc import Callable
@@ -8,7 +8,7 @@ from designer.llm.types import Json, Reply
 
 
 def sendable(reply: Reply, if_empty: str) -> Json:
-    """The message as received, less what servers refuse in a history: no content, or arguments that aren't JSON."""
+    """The message as received, repaired where servers would reject it: no content, or arguments that aren't JSON."""
     if reply.tool_calls:
         return with_arguments(reply.message, lambda written: written if _is_json(written) else "{}")
     return reply.message if message_text(reply.message).strip() else reply.message | {"content": if_empty}

@@ -1,9 +1,9 @@
-"""What a hosted model's name tells of it. docs/providers.md gives the sources."""
+"""What can be inferred from a hosted model's name. docs/providers.md gives the sources."""
 
 import re
 from typing import Literal, NamedTuple
 
-# Whether a model thinks when it isn't told how much to. One that "perhaps" does can safely be told not to.
+# Whether a model thinks by default. One marked "perhaps" can safely be told not to.
 Thinks = Literal["no", "perhaps", "by_default", "always"]
 
 

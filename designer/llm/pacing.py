@@ -1,4 +1,4 @@
-"""Decide when each request may leave. One pacer serves every run in the process that uses the same model."""
+"""Rate limiting: decides when each request may be sent. All of a process's runs on one model share a pacer."""
 
 import asyncio
 import hashlib
@@ -14,13 +14,13 @@ from designer.llm.semaphore import SharedSemaphore
 from designer.llm.target import Limits, Target
 
 FIRST_WINDOW, SMALLEST_WINDOW, LARGEST_WINDOW = 64, 4, 128
-HEAD_START = 0.25  # refusals come back quickly, so the first request finds them for all the others
+HEAD_START = 0.25  # rejections return quickly, so the first request discovers them for all the others
 QUEUED_SECONDS = 5  # a reply quicker than this is never taken as a sign of a queue
 
 
 @dataclass
 class Bucket:
-    """An allowance per minute that refills steadily."""
+    """A token bucket: a per-minute allowance that refills steadily."""
 
     per_minute: float
     capacity: float
@@ -39,7 +39,7 @@ class Bucket:
 class Demand(NamedTuple):
     prompt_tokens: int
     reserved_tokens: int = 0  # counted against the limit, however short the exchange turns out
-    form: Hashable = None  # requests of one form are accepted or refused alike
+    form: Hashable = None  # requests of the same form are all accepted or all rejected
 
     @property
     def kind(self) -> Hashable:
@@ -55,12 +55,12 @@ class Ticket:
     spent: dict[str, int]  # by this and every earlier request
     sent_at: float
     over_known_limit: bool = False
-    on_our_count: bool = False  # taken from a learnt allowance at our estimate, which its reply puts right
+    on_our_count: bool = False  # deducted from a learnt limit at our estimate, and corrected when the reply arrives
 
 
 class Pacer:
     def __init__(self, name: str) -> None:
-        self.last_answer = (0.0, 0.0)  # when the latest answer was asked for, and when it came
+        self.last_answer = (0.0, 0.0)  # when the latest answered request was sent, and when its reply arrived
         self._lock = threading.Lock()
         self._turn, self._slots = SharedSemaphore(1), SharedSemaphore(FIRST_WINDOW)
         self._limits, self._most_at_once = Limits(), LARGEST_WINDOW
@@ -69,8 +69,8 @@ class Pacer:
         self._learnt: dict[str, Bucket] = {}
         self._spent = {"requests": 0, "tokens": 0}
         self._reply_tokens: float | None = None
-        self._prompt_scale = 1.0  # the endpoint's count of a prompt's tokens for each one that we estimate
-        self._short_of_tokens = (0.0, 0.0)  # until when a request last had to wait for them, and their rate a second
+        self._prompt_scale = 1.0  # the endpoint's count of prompt tokens, per token that we estimate
+        self._short_of_tokens = (0.0, 0.0)  # when the last wait for tokens ended, and the tokens allowed per second
         self._best_pace = math.inf
         self._slowest: dict[Hashable, tuple[int, float]] = {}
         self._scouts: dict[Hashable, Ticket] = {}
@@ -89,7 +89,7 @@ class Pacer:
             self._resize(self._window)
 
     async def admit(self, demand: Demand) -> Ticket:
-        """Wait for leave to send. Each client queues one request at a time, so clients take turns."""
+        """Wait for permission to send. Each client queues one request at a time, so clients take turns."""
         await self._turn.enter()
         try:
             await self._slots.enter()
@@ -176,7 +176,7 @@ class Pacer:
             now = monotonic()
             self._heard = True
             self._paused_until = max(self._paused_until, now + wait)
-            # Where headers don't explain it, space requests out: once for all that were refused together.
+            # If no header explains the 429, space requests further apart: once for all that were rejected together.
             if not ticket.over_known_limit and ticket.sent_at > self._slowed_at:
                 self._gap, self._slowed_at = min(30, max(self._gap * 1.5, wait / 20, 0.005)), now
 
@@ -215,7 +215,7 @@ class Pacer:
     def _spacing(self) -> float:
         if self._heard:
             return self._gap
-        # Nothing is known yet. Past a modest burst, leave time for a first 429 to come back and name the limits.
+        # The limits are still unknown. After a modest burst, leave time for a first 429 to come back and state them.
         return 0.04 if self._spent["tokens"] > 24_000 else 0.005 if self._spent["requests"] > 16 else 0
 
     def _learn(self, ticket: Ticket, unit: str, limit: int, remaining: int | None) -> None:
@@ -245,7 +245,7 @@ class Pacer:
             self._next_check_in = monotonic() + (CHECK_EVERY if news else 10)
             if news:
                 self._share = 1 / news[0]
-                if news[1] > CHECK_EVERY:  # a shorter one would only echo between processes
+                if news[1] > CHECK_EVERY:  # a shorter pause would only bounce between processes
                     self._paused_until = max(self._paused_until, monotonic() + news[1])
                 self._resize(self._window)
 

@@ -1,4 +1,4 @@
-"""Share a connection's allowance between processes: each says through Redis that it wants some, and takes its part."""
+"""Shares a connection's rate limit between processes: each active one registers in Redis, and takes an equal part."""
 
 import logging
 import os
@@ -32,7 +32,7 @@ class Peers:
         self._name = uuid.uuid4().hex
 
     def check_in(self, pause: float) -> tuple[int, float] | None:
-        """Tell the others of our pause. Returns how many processes are asking and the longest pause; blocks."""
+        """Publish this process's pause. Returns the number of active processes and the longest pause. It blocks."""
         import redis
 
         arguments = (self._name, str(_COUNTS_FOR_MS), str(int(pause * 1000)))

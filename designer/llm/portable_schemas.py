@@ -7,9 +7,9 @@ _MOST_NESTED = 2  # a rule inside a rule is shown; deeper ones are accepted all 
 
 
 def portable_schema(schema: Json, definitions: Json, *, describe_fields: bool = False) -> Json:
-    """Each reference is replaced by its definition, and a part that would nest without end is left out.
+    """Inline each `$ref`, and leave out any part that would recurse for ever.
 
-    Such a part is described as its class is, or with `describe_fields` as the field that refers to it is.
+    An inlined part takes its class's description, or with `describe_fields` that of the field that refers to it.
     """
 
     def trim(part: Json, inside: tuple[str, ...]) -> Json | None:

@@ -20,9 +20,9 @@ class Preset:
     has_responses: bool = False  # the Responses API, with its web search
     priced_as: str = ""  # the provider in the price list
     reserves_reply: bool = False  # counts a request's `max_tokens` against the token limit
-    patience: int | None = None  # seconds of silence to bear from a server that may be slow
+    patience: int | None = None  # the stall timeout in seconds, for a server that may be slow
     slots: int | None = None
-    context_tokens: int | None = None  # where the server decides it, whatever the model could take
+    context_tokens: int | None = None  # set where the server fixes the context size, whatever the model supports
     dialect: Dialect = field(default_factory=Dialect)
 
 

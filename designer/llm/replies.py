@@ -18,7 +18,7 @@ _AFTER_VALUE = re.compile(r"\s*[,}]")
 
 
 def without_thinking(text: str) -> str:
-    """Only a leading block goes: the same tag further on may be the user's own data."""
+    """Only a leading block is removed: the same tag further on may be the user's own data."""
     if found := _THINKING.match(text):
         return text[found.end() :]
     # Some chat templates write the opening tag themselves, so the reply holds only the closing one.
@@ -29,7 +29,7 @@ def without_thinking(text: str) -> str:
 
 
 def read_json(text: str) -> Any:
-    """The reply's JSON value, whatever stands around it. A part of a broken value is never taken for the whole."""
+    """The reply's JSON value, ignoring text around it. A fragment of malformed JSON is never taken for the whole."""
     text = without_thinking(text)
     try:
         return _DECODER.decode(text)

@@ -99,7 +99,7 @@ def _items(message: Json) -> list[Json]:
         return [{"role": message["role"], "content": content if isinstance(content, str) else [*map(_part, content)]}]
     text, calls = message_text(message), message.get("tool_calls") or []
     if received := message.get(_ITEMS):
-        # Reasoning is refused without the items that followed it, so it goes back only if those are unchanged.
+        # The API rejects reasoning without the items that followed it, so it is sent back only if those are unchanged.
         original = _message(received)
         if (text or calls) and (original["content"], original["tool_calls"]) == (text, calls):
             return list(received)

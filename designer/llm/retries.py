@@ -9,14 +9,14 @@ from designer.llm.types import ModelError, RequestFailed
 
 TRIES = 8
 FIRST_WAIT, LONGEST_BACKOFF = 0.2, 15.0
-OUTAGE_SECONDS = 120  # how long an endpoint that has been answering may be away
+OUTAGE_SECONDS = 120  # how long to keep retrying an endpoint that was answering before
 RATE_LIMIT_SECONDS = 600
 LOST_IN_A_ROW = 10
 
 
 @dataclass
 class Health:
-    """How the endpoint has treated one client."""
+    """One client's record of the endpoint's successes and failures."""
 
     answered_at: float | None = None
     lost_in_a_row: int = 0
@@ -36,7 +36,7 @@ class Retries:
     first_failure: float | None = None
 
     def wait_after(self, fault: Fault) -> float:
-        """The seconds until the next try. Raises if there is to be none."""
+        """The seconds until the next retry. Raises if there will be none."""
         if fault.kind in ("fatal", "no_route"):
             raise ModelError(str(fault))
         if fault.kind == "too_long" or fault.kind == "filtered":
@@ -70,7 +70,7 @@ class Retries:
         return min(fault.wait, OUTAGE_SECONDS) if fault.wait else _backoff(self.failures)
 
     def _lost(self, fault: Fault, message: str) -> ModelError | RequestFailed:
-        """One request's failure is its own; when every request fails, the run should end."""
+        """A single failure affects only its request. When every request fails, the run should end."""
         self.health.lost_in_a_row += 1
         if self.health.lost_in_a_row >= LOST_IN_A_ROW:
             return ModelError(f"{fault} The same happened to {LOST_IN_A_ROW} requests in a row.")

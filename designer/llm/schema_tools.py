@@ -1,4 +1,4 @@
-"""Tool calls for a model that has none of its own: it picks a tool, or answers, through the reply schema."""
+"""Emulates tool calls for a model that lacks them: it picks a tool, or answers, through the reply schema."""
 
 import json
 import uuid

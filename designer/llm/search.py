@@ -36,7 +36,7 @@ def require_search(target: Target) -> None:
 class SearXNG:
     def __init__(self, url: str) -> None:
         self._url = url.partition("?")[0].rstrip("/").removesuffix("/search") + "/search"
-        self._at_once = asyncio.Semaphore(4)  # the engines behind it block an instance that asks too fast
+        self._at_once = asyncio.Semaphore(4)  # the engines behind it block an instance that sends queries too fast
         self._session: aiohttp.ClientSession | None = None
 
     async def close(self) -> None:

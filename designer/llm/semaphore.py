@@ -26,7 +26,7 @@ class SharedSemaphore:
             with self._lock:
                 if turn in self._waiting:
                     self._waiting.remove(turn)
-                else:  # let in and cancelled at the same moment
+                else:  # acquired and cancelled at the same moment
                     self.inside -= 1
                     self._let_in()
             raise

@@ -50,7 +50,7 @@ class Target:
             return "." not in host or host.endswith((".local", ".internal", ".localhost"))
 
     def where(self, variable: str) -> str:
-        """Where the user changes one of this connection's settings, to end a sentence with."""
+        """Where the user can change one of this connection's settings, as the end of an error message."""
         if self.model.connection in (ENVIRONMENT, LOCAL):
             return f"in {variable}"
         return f"under “{self.model.connection}” on the Settings page"

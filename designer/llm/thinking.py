@@ -31,7 +31,7 @@ def _template(enabled: bool) -> tuple[Json, ...]:
     return ({"chat_template_kwargs": {"enable_thinking": enabled}},)
 
 
-# The fields to add to a request, best first. Where one is refused the next is tried, and at last none.
+# The fields to add to a request, best first. If one is rejected the next is tried, and finally none.
 # Only the first way of saying "off" really turns thinking off.
 WAYS: dict[Steering, dict[Thinking, tuple[Json, ...]]] = {
     "effort": {"off": _effort("none", "minimal", "low"), "low": _effort("low"), "high": _effort("high")},

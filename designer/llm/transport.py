@@ -37,7 +37,8 @@ class Transport:
             default_query=dict(parse_qsl(query)),
             default_headers=omitted,
             max_retries=0,
-            timeout=httpx2.Timeout(None, connect=10),  # the client watches for stalls: it knows the server's queue
+            # The client detects stalls itself, since it knows about the server's queue.
+            timeout=httpx2.Timeout(None, connect=10),
             http_client=openai.DefaultAioHttpClient(
                 limits=httpx2.Limits(max_connections=1024, keepalive_expiry=4),
                 follow_redirects=False,
@@ -77,7 +78,7 @@ class Transport:
         # llama.cpp's server drops a connection after a stream, which would cost the next request a try.
         options: Any = {"headers": {"Connection": "close"}} if stream and self.target.is_nearby else {}
         try:
-            # Bytes in and the bare response out spare the library's own conversions, which cost more than the call.
+            # Raw bytes and the raw response skip the library's conversions, which cost more CPU than the call itself.
             response = await self._api.post(
                 path, cast_to=httpx2.Response, content=_encode(body), stream=stream, options=options
             )

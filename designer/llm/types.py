@@ -16,7 +16,7 @@ class Model:
     """All that code outside this package may know about a model. It holds no key."""
 
     connection: str
-    endpoint: str  # stable across restarts, so it can be part of a saved answer's key
+    endpoint: str  # stable across restarts, so it can be part of a cache key
     name: str
     context_tokens: int = 16_000
     max_output_tokens: int = 4_096
@@ -39,7 +39,7 @@ class Model:
         return (prompt_tokens * self.prices[0] + completion_tokens * self.prices[1]) / 1_000_000
 
     def cost_of(self, reply: "Reply | None") -> float | None:
-        """Of one request, with the rates for cached tokens and long prompts."""
+        """The cost of one request, with the rates for cached tokens and long prompts."""
         if reply is None:
             return self.cost(0, 0)
         tokens = reply.prompt_tokens, reply.completion_tokens
@@ -48,7 +48,7 @@ class Model:
         return self.cost(*tokens)
 
     def highest_cost(self, prompt_tokens: int, completion_tokens: int) -> float | None:
-        """Of one request: writing a prompt to the provider's cache can cost more than the plain rate."""
+        """The most that one request can cost. Writing a prompt to the provider's cache can exceed the plain rate."""
         if self.listing:
             return self.listing.cost(prompt_tokens, completion_tokens, 0, prompt_tokens)
         return self.cost(prompt_tokens, completion_tokens)
@@ -70,7 +70,7 @@ class Request:
     stream: bool = False
     must_call: bool = False  # the reply has to be a tool call, where the endpoint can enforce that
     unseen_tokens: int = 0  # what the endpoint may add to the prompt and charge for, such as the pages that it searches
-    grow_to: int | None = None  # a reply that `max_tokens` cuts is asked for again with a larger cap, up to this
+    grow_to: int | None = None  # a reply truncated by `max_tokens` is retried with a larger cap, up to this
     thinking: Thinking | None = None  # None leaves it to the model
 
 

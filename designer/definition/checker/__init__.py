@@ -1,4 +1,4 @@
-"""What stands between an agent and a run, and what would spoil one. Each finding names its place and its fix."""
+"""The checker: finds problems, which block a run, and cautions, which don't. Each names its place and its fix."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -33,7 +33,7 @@ def check(document: dict[str, Any]) -> list[Problem]:
 
 
 def examine(document: dict[str, Any], file_of: FileOf | None = None, callees: Callees | None = None) -> Findings:
-    """Problems and cautions. What is wrong only with the files that `file_of` shows is a caution."""
+    """Problems and cautions. A fault that depends on the files from `file_of` is only a caution."""
     draft, misshapen = _read(document, callees)
     if not draft:
         return Findings(misshapen, [])
@@ -51,7 +51,7 @@ def runnable(document: dict[str, Any], callees: Callees | None = None) -> AgentD
 
 
 def problems_with_files(agent: AgentDefinition, file_of: FileOf) -> list[Problem]:
-    """What would fail a run on these files, perhaps only after its first steps were paid for."""
+    """The problems that would fail a run on these files, perhaps only after its first steps were paid for."""
     draft = Draft(agent)
     return _kept(draft, (each for each in _of_account(draft, file_of) if not isinstance(each, Caution)))
 
@@ -63,7 +63,7 @@ def cautions_with_files(agent: AgentDefinition, file_of: FileOf) -> list[Caution
 
 
 def linked(agent: AgentDefinition, callees: Callees | None) -> AgentDefinition:
-    """Its steps then know the agents that they call."""
+    """The same agent, with each calling step linked to the agent that it calls."""
     if callees:
         calls.link(agent, callees, runnable)
     return agent

@@ -1,4 +1,4 @@
-"""Telling each step that calls an agent which one that is, or why it can't."""
+"""Resolves the agent that each step calls, or reports why it can't be called."""
 
 from collections.abc import Callable
 from dataclasses import replace

@@ -1,4 +1,4 @@
-"""What can run and is almost surely wrong, as far as the settings alone tell."""
+"""Cautions that follow from the settings alone: they are valid, but almost certainly a mistake."""
 
 from collections.abc import Iterator
 
@@ -16,7 +16,7 @@ def findings(draft: Draft) -> Iterator[Caution]:
         for place, part in step.parts(at):
             yield from (Caution((*place, *each.place), each.message) for each in part.cautions())
         yield from _not_looked_up(step, at, names)
-        # The last is taken otherwise, and doing nothing otherwise is a common design.
+        # The last path is the fallback, and a fallback that does nothing is a common design.
         for name, place in list(step.exits().items())[:-1]:
             if (step.id, name) not in taken:
                 message = f"The path “{name}” leads nowhere, so nothing is done when it is taken. Connect it to a step."

@@ -31,7 +31,7 @@ def folded(value: Operand) -> str:
 
 
 def _has_digit(value: Operand) -> bool:
-    """What has none is no number and no date, however numbers and dates are written."""
+    """A value with no digit can't be a number or a date, in any format."""
     return bool(re.search(r"\d", str(value)))
 
 

@@ -16,14 +16,16 @@ _ADAPTERS: dict[str, TypeAdapter[Any]] = {
     "steps": TypeAdapter(AnyStep),
     "outputs": TypeAdapter(Output),
 }
-# A type that may have tools and be reviewed, so that the steps around an unreadable one are not blamed for it.
+# A placeholder type that may have tools and be reviewed, so that an unreadable step causes no false problems in its
+# neighbours.
 _STAND_IN = next(name for name, kind in STEP_TYPES.items() if kind.calls_tools and kind.redoes_drafts)
 
 
 @dataclass(frozen=True)
 class Draft:
     agent: AgentDefinition
-    unreadable: set[Place] = field(default_factory=set)  # parts that only have a stand-in, of which nothing is said
+    # Parts replaced by a placeholder, for which no further problems are reported.
+    unreadable: set[Place] = field(default_factory=set)
 
     def step(self, step_id: str | None) -> Step | None:
         """The step, if there is one and its settings are known."""
@@ -35,7 +37,7 @@ class Draft:
 
 
 def salvage(document: Any) -> Draft | None:
-    """With a stand-in for each input, step and output of the wrong shape. None if the graph itself is unclear."""
+    """The agent, with a placeholder for each malformed input, step and output. None if the graph is unreadable."""
     if not isinstance(document, dict) or not all(isinstance(document.get(kind, []), list) for kind in _ADAPTERS):
         return None
     unreadable: set[Place] = set()
@@ -55,7 +57,7 @@ def salvage(document: Any) -> Draft | None:
                 kept[kind].append(stand_ins[kind])
                 unreadable.add((kind, str(given.get("id")) if kind == "steps" else index))
     if ("outputs" not in document or "steps" not in document) and document.keys() - AgentDefinition.model_fields.keys():
-        return None  # probably misspelt, so its absence would only mislead
+        return None  # probably misspelt, so reporting it as missing would mislead
     try:
         return Draft(AgentDefinition.model_validate(kept), unreadable)
     except ValidationError:

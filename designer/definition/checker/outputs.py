@@ -1,4 +1,4 @@
-"""Whether every way through the agent delivers something that its step can give."""
+"""Checks that every route through the agent reaches an output, and that each output's step can produce it."""
 
 from collections.abc import Iterator
 from itertools import islice
@@ -25,7 +25,7 @@ def problems(draft: Draft) -> Iterator[Problem]:
         if output.source:
             yield from (Problem(("outputs", index, place), message) for place, message in _source(draft, output))
 
-    # With a doubt about the graph, a dead end might be only that doubt again.
+    # If the graph already has a problem, a dead end might only be a symptom of it.
     flow = {step.id for step in agent.flow}
     is_whole = all(output.source in flow for output in agent.outputs) and not any(wiring.problems(draft))
     if agent.outputs and is_whole and not draft.unreadable:
@@ -50,7 +50,7 @@ def _source(draft: Draft, output: Output) -> Iterator[tuple[str, str]]:
         owner = draft.label(step.tool_of)
         yield "from", f"{named} comes from a tool node. Take it from “{owner}”, which delivers its tools' work."
     elif output.format not in (formats := step.possible_formats()):
-        # A step's sentence about its file is a written answer only beside that file.
+        # A step's sentence about its file counts as a Text output only if the file is delivered too.
         beside_file = any(other.format == "file" for other in agent.outputs_from(step.id)) and "file" in formats
         if not (output.format == "text" and beside_file):
             gives = " or ".join(sorted(format.capitalize() for format in formats))

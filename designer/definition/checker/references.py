@@ -16,7 +16,7 @@ def problems(draft: Draft) -> Iterator[Problem]:
         for place, template in step.templates():
             for reference in dict.fromkeys(references_in(template)):
                 if step.is_cell(reference):
-                    continue  # the account of columns checks it
+                    continue  # checked with the columns, in account.py
                 if reference.name in inputs:
                     message = _to_input(draft, reference, inputs[reference.name])
                 else:

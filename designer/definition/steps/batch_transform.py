@@ -108,7 +108,7 @@ class BatchTransform(ModelStep):
         return len(self.source) > 1 or any(map(references_in, self.source))
 
     def _with_new_columns(self, source: Shape, asked: list[Known], survey: Survey, *, documents: bool) -> Shape:
-        """The designer's own columns have the first pick of names, before those that code adds beside them."""
+        """The designer's columns are named first, so a name clash renames a column that code adds."""
         added = [
             extra.survey(survey.at("columns", index, "beside"))
             for index, column in enumerate(self.columns)

@@ -29,7 +29,7 @@ class RagSearch(ModelStep):
         return self.query
 
     def searches_all_documents(self, never_empty: Container[str]) -> bool:
-        """A search with nothing chosen takes them all, and a reference may turn out empty."""
+        """With no documents chosen it searches them all, and a reference may turn out to be empty."""
         return all(not each.strip() or ("{{" in each and each not in never_empty) for each in self.document_ids)
 
     def optional_arguments(self) -> list[str]:

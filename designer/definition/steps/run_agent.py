@@ -16,12 +16,12 @@ from designer.wording import listed
 if TYPE_CHECKING:
     from designer.definition.document import AgentDefinition, Input
 
-DOCUMENT = "document"  # the one column of the rows that a list of documents makes
+DOCUMENT = "document"  # the only column when `for_each` is a list of documents
 _OWN_PARTS = ("text", "file", "table")
 
 
 def given_by(agent: "AgentDefinition") -> dict[str, tuple[str, str]]:
-    """What a call gives by name: each output, and each field of an output's step. With that step and that field."""
+    """A call's named results: each output, and each field of an output's step. Each comes with its step and field."""
     given = {output.name: (output.source, "") for output in agent.outputs}
     for output in agent.outputs:
         for name in agent.steps_by_id[output.source].field_names:

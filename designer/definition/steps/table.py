@@ -22,7 +22,7 @@ _LOOSE = "Loose ignores case, accents, punctuation and spacing."
 
 class TableOperation(Part):
     def survey(self, table: Shape, survey: Survey) -> Shape:
-        """Tells the account which columns of `table` it uses, and returns the columns that it leaves."""
+        """Records the columns of `table` that it uses, and returns the columns of its result."""
         return Shape()
 
     @property
@@ -253,7 +253,7 @@ class Append(TableOperation):
 
 
 def _appended(column: Known, other: Shape) -> Known:
-    """The column, once it also holds the cells of its namesake in the other table."""
+    """The column after the other table's column of the same name has been appended to it."""
     namesake = other.find(column.name)
     if not namesake and other.complete:
         return column

@@ -1,4 +1,4 @@
-"""Fetch a model into the hub's usual cache. It runs in the model's own process, so that stopping it is a kill."""
+"""Downloads a model into the hub's usual cache. It runs in the model's process, so a kill cancels it."""
 
 import logging
 from collections.abc import Callable

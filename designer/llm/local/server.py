@@ -27,7 +27,7 @@ MOST_STARTS = 4
 
 
 class LocalServer:
-    """One run's hold on the process, which stays as long as any hold does."""
+    """One run's reference to the process, which keeps running while any reference exists."""
 
     def __init__(self, target: Target) -> None:
         self._source = find_source(target.model.name)
@@ -51,7 +51,8 @@ class LocalServer:
             while True:
                 ended = child is None or child.poll() is not None
                 running, state = is_held(self._folder.server_lock), self._folder.read_state()
-                if running and psutil.pid_exists(state.get("pid", -1)):  # else it is what an earlier process left
+                # Otherwise it is stale, from an earlier process.
+                if running and psutil.pid_exists(state.get("pid", -1)):
                     if "url" in state:
                         return self._target(state)
                     if "message" in state and state != shown:
@@ -83,7 +84,7 @@ class LocalServer:
                 stdin=subprocess.DEVNULL,
                 stdout=log,
                 stderr=log,
-                start_new_session=True,  # Ctrl-C in one terminal must not end it under another's run
+                start_new_session=True,  # Ctrl-C in one terminal must not kill it while another terminal's run uses it
                 creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
             )
         threading.Thread(target=child.wait, daemon=True).start()  # leaves no zombie
