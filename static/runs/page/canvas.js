@@ -1,7 +1,10 @@
-// The run on the canvas of its revision, in step with the trace below it. The graph's code loads only if it is shown.
-async function withGraph(use) {
+// The run on the canvas of its revision, in step with the trace below it.
+// The graph's code loads with the page: a browser never retries a lazy import that failed during a server restart.
+import { graphOf } from "../../designer/graph/graph.js";
+
+function withGraph(use) {
   const root = document.getElementById("graph");
-  if (root) use((await import("../../designer/graph/graph.js")).graphOf(root));
+  if (root) use(graphOf(root));
 }
 
 document.addEventListener("trace-events", ({ detail }) =>

@@ -53,6 +53,17 @@ def test_a_view_of_a_finished_run_arrives_after_an_outage(page, server, console_
     console_errors.clear()
 
 
+def test_the_canvas_needs_no_script_that_an_outage_could_keep_from_it(page, server):
+    run = server.start_run(server.create_agent(agent(writer())))
+    server.wait_for_run(run)
+    page.goto(f"/runs/{run}?tab=trace")
+    failed = fail_twice(page, r"/static/.*\.js")
+    page.locator("#view-canvas").click()
+
+    expect(page.locator("#graph").get_by_text("Write", exact=True).first).to_be_visible()
+    assert failed == []
+
+
 def test_a_steps_settings_arrive_after_an_outage(page, server, console_errors):
     page.goto(f"/agents/{server.create_agent(agent(writer()))}/edit")
     failed = fail_twice(page, r"/panel$")
