@@ -53,7 +53,20 @@ class Parameter:
     @property
     def _options(self) -> list[Json]:
         options = self.schema.get("anyOf") or self.schema.get("oneOf")
-        return [each for each in options if isinstance(each, dict)] if isinstance(options, list) else [self.schema]
+        if not isinstance(options, list):
+            return [self.schema]
+        return [_followed(each, self.schema) for each in options if isinstance(each, dict)]
+
+    @property
+    def shape(self) -> Json:
+        """Its schema, or for one that is "this or null", the schema of this."""
+        options = [each for each in self._options if each.get("type") != "null"]
+        return options[0] if len(options) == 1 else self.schema
+
+    @property
+    def item(self) -> "Parameter":
+        """Of a list."""
+        return Parameter("", _followed(self.shape.get("items"), self.schema), False)
 
     @property
     def types(self) -> set[str]:
@@ -91,7 +104,8 @@ def _followed(part: Any, schema: Json) -> Json:
         return {}
     definitions = schema.get("$defs")
     found = isinstance(definitions, dict) and definitions.get(str(part.get("$ref")).removeprefix("#/$defs/"))
-    return found | part if isinstance(found, dict) else part
+    followed = found | part if isinstance(found, dict) else part
+    return followed | {"$defs": definitions} if definitions else followed  # for the references further in
 
 
 @dataclass(frozen=True)

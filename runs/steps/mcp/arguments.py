@@ -61,9 +61,9 @@ async def _members(written: Json, schema: Json, ctx: StepContext) -> Json:
 async def _resolved(written: Any, parameter: Parameter, ctx: StepContext) -> Any:
     """Only what the designer wrote comes here, so every reference in it is looked up."""
     if isinstance(written, dict):
-        return await _members(written, parameter.schema, ctx)
+        return await _members(written, parameter.shape, ctx)
     if isinstance(written, list):
-        return [await _resolved(each, _item_of(parameter), ctx) for each in written]
+        return [await _resolved(each, parameter.item, ctx) for each in written]
     if not isinstance(written, str):
         return await _fitted(written, parameter, ctx)
     if reference := sole_reference(written):
@@ -88,11 +88,6 @@ async def _filled_json(written: str, parameter: Parameter, ctx: StepContext) -> 
     return await _resolved(shape, parameter, ctx)
 
 
-def _item_of(parameter: Parameter) -> Parameter:
-    items = parameter.schema.get("items")
-    return Parameter("", items if isinstance(items, dict) else {}, False)
-
-
 async def _fitted(value: Value, parameter: Parameter, ctx: StepContext) -> Any:
     types = parameter.types
     if isinstance(value, TableRef) and "array" in types:
@@ -102,7 +97,7 @@ async def _fitted(value: Value, parameter: Parameter, ctx: StepContext) -> Any:
     if isinstance(value, FileRef | TableRef) or ("string" in types and len(types) == 1):
         return value if isinstance(value, str) else await whole_text(ctx, [value])
     if isinstance(value, list):
-        return [await _fitted(each, _item_of(parameter), ctx) for each in value]
+        return [await _fitted(each, parameter.item, ctx) for each in value]
     if not isinstance(value, str) or not types or "string" in types:
         return public(value)
     if not value.strip():
