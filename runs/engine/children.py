@@ -45,18 +45,18 @@ def go_on(run: Run, *, on_worker: bool = True) -> None:
     if parent_id := run.parent_id:
         Call.objects.filter(child=run, state=_RESTING).update(state=_DUE)
         run.save(update_fields=["questions"])
-        transaction.on_commit(lambda: _rouse(parent_id))
+        transaction.on_commit(lambda: _rouse(parent_id, on_worker=on_worker))
     else:
         run.attempt += 1
         enqueue(run, on_worker=on_worker)
 
 
-def _rouse(run_id: UUID) -> None:
+def _rouse(run_id: UUID, *, on_worker: bool = True) -> None:
     with transaction.atomic():
         run = Run.objects.select_for_update().filter(pk=run_id, status=Run.Status.WAITING).first()
         if run and run.calls.filter(state=_DUE).exists():
             run.questions = own_questions(run)
-            go_on(run)
+            go_on(run, on_worker=on_worker)
     if run is None:
         _advance_on_worker(run_id)
 

@@ -87,8 +87,9 @@ class AnswerQuestion(RunCall):
             files = FileAccess(caller.user).find(uploads.take(self.value)) if wants_file else []
             value = files[0] if files else self.value
             answer_question(run, caller.user, self.step, value, key=self.key, on_worker=caller.on_worker)
-        caller.set_going(run)
-        return run
+        root = Run.objects.get(pk=run.root.pk)  # a child goes on as part of the run that called it
+        caller.set_going(root)
+        return Run.objects.visible_to(caller.user).filter(pk=root.pk).first() or run
 
 
 class StopRun(RunCall):

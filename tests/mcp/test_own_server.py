@@ -146,10 +146,13 @@ def test_rows_are_reviewed_with_an_edited_table(user):
 
 
 @in_process
-def test_an_agent_that_calls_another_runs_without_a_worker(user):
+@pytest.mark.parametrize("answered", ["parent", "child"])
+def test_an_agent_that_calls_another_runs_without_a_worker(user, no_worker, answered):
     child = Agent.objects.create_from(agent(question()), user)
     parent = agent({"id": "child", "type": "run_agent", "agent": str(child.pk)})
     waiting = call(user, saved(user, parent), {}).structured_content
+    if answered == "child":
+        waiting = call(user, "get_run", {"run": str(Run.objects.get(agent=child).pk)}).structured_content
     [asked] = waiting["questions"]
     answer = {"run": waiting["run"], "step": asked["step"], "key": asked["key"], "value": "Fine"}
     assert call(user, "answer_question", answer).structured_content["outputs"][0]["text"] == "Fine"
