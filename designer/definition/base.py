@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, final
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints
 from pydantic.fields import FieldInfo
 
-from designer.definition.calling import Called
+from designer.definition.calling import Called, all_called
 from designer.definition.references import ROW, Reference
 from designer.definition.shapes import Gives
 from designer.definition.traits import Asks, Calls, Fills, Group, Reuse
@@ -191,6 +191,12 @@ class Step(Part):
         If so, a rehearsal, evaluation or Debug run holds it back.
         """
         return False
+
+    @property
+    def may_send(self) -> bool:
+        """Whether it has effects, or calls an agent that has."""
+        called = (self.called.agent, *all_called(self.called.agent)) if self.called.agent else ()
+        return self.has_effects or any(step.has_effects for agent in called for step in agent.steps)
 
     @property
     def reuse(self) -> Reuse:

@@ -1,8 +1,9 @@
 """One step's calls to other agents: saves the `Call` records and reads their results. children.py starts the runs."""
 
-from collections import Counter
-from collections.abc import Sequence
+from collections import defaultdict, deque
+from collections.abc import Iterator, Sequence
 from functools import cached_property
+from itertools import count
 
 from django.db import transaction
 from django.db.models import Count, Sum
@@ -23,6 +24,7 @@ from runs.engine.permission import check_may_spend
 from runs.engine.preflight import Preflight
 from runs.engine.privacy import check_defaults
 from runs.engine.state import RunState
+from runs.engine.unknown_sends import count_unknown
 from runs.journal.commits import Replaced
 from runs.journal.database import in_background, query
 from runs.journal.events import StepFinished
@@ -57,8 +59,9 @@ class RunCalls(Calls):
 
     def _make(self, callee: "_Callee", wanted: Sequence[Wanted]) -> list[Returned]:
         run = self._state.run
-        known = {call.key: call for call in run.calls.filter(step=self._step.id).select_related("child")}
-        calls = [self._call_for(each, key, known.get(key), callee) for each, key in self._keyed(wanted)]
+        known = {call.key: call for call in run.calls.filter(step=self._step.id).select_related("child").order_by("pk")}
+        keyed = zip(wanted, self._keys(wanted, known), strict=True)
+        calls = [self._call_for(each, key, known.get(key), callee) for each, key in keyed]
         made = [call for call in calls if isinstance(call, Call)]
         asking = self._pass_answers_on([call for call in made if call.state == Call.State.RESTING])
         if unsettled := [call for call in made if call.state != Call.State.RESTING]:
@@ -69,13 +72,27 @@ class RunCalls(Calls):
             raise Waiting(asking)
         return [self._returned(call, callee) if isinstance(call, Call) else call for call in calls]
 
-    def _keyed(self, wanted: Sequence[Wanted]) -> list[tuple[Wanted, str]]:
-        alike: Counter[str] = Counter()
-        keyed = []
-        for each in wanted:
-            alike[each.subject] += 1
-            keyed.append((each, fingerprint(self._step.id, each.subject, self._repeat, alike[each.subject])))
-        return keyed
+    def _keys(self, wanted: Sequence[Wanted], known: dict[str, Call]) -> list[str]:
+        """Each gets the child that has its inputs, or else a spare one of its subject, so that none sends twice."""
+        if self._step.tool_of:
+            return [self._tool_key(each, known) for each in wanted]
+        by_inputs: defaultdict[str, deque[str]] = defaultdict(deque)
+        for key, call in known.items():
+            by_inputs[call.given].append(key)
+        same = [keys.popleft() if (keys := by_inputs[fingerprint(each.inputs)]) else "" for each in wanted]
+        taken, places = set(same), defaultdict[str, Iterator[int]](count)
+
+        def spare(subject: str) -> str:
+            keys = (fingerprint(self._step.id, subject, place) for place in places[subject])
+            return next(key for key in keys if key not in taken)
+
+        return [key or spare(each.subject) for each, key in zip(wanted, same, strict=True)]
+
+    def _tool_key(self, wanted: Wanted, known: dict[str, Call]) -> str:
+        """A model that calls again because it was told "unknown" must not send again."""
+        *earlier, own = (fingerprint(self._step.id, wanted.subject, repeat) for repeat in range(self._repeat + 1))
+        unsure = (key for key in earlier if key in known and (child := known[key].child) and count_unknown(child))
+        return next(unsure, own)
 
     def _call_for(self, wanted: Wanted, key: str, call: Call | None, callee: "_Callee") -> Call | Returned:
         """The updated call, not yet saved. A call that can't be made is marked as returned."""

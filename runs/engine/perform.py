@@ -199,7 +199,8 @@ async def _held_back(step: Step, ctx: StepContext) -> StepResult:
 
 async def _run_and_check(state: RunState, step: Step, ctx: RunContext) -> StepResult:
     runner = runner_of(step)
-    if step.has_effects and (no := unheeded_rejection(state.agent, state.scope.results, step.tool_of or step.id)):
+    may_send = step.has_effects or state.agent.steps_by_id[step.id].may_send  # only that one knows whom it calls
+    if may_send and (no := unheeded_rejection(state.agent, state.scope.results, step.tool_of or step.id)):
         # Checked before the step runs, because a send can't be withheld afterwards as an output can.
         ctx.warn(f"“{step.label}” sent nothing, because the answer to “{no.label}” was to reject.")
         result = await _held_back(step, ctx)

@@ -45,7 +45,7 @@ def agent_tools(caller: Caller) -> list[Tool]:
             },
             output_schema=result,
             annotations=ToolAnnotations(
-                read_only_hint=False, destructive_hint=any(step.has_effects for step in definition.steps)
+                read_only_hint=False, destructive_hint=any(step.has_effects or step.callee for step in definition.steps)
             ),
         )
         for agent, definition in _runnable(caller)

@@ -163,7 +163,7 @@ class RunForm(BudgetForm):
 
     @property
     def senders(self) -> list[str]:
-        return [step.label for step in self.agent.steps if step.has_effects]
+        return [step.label for step in self.agent.steps if step.may_send]
 
     @property
     def may_only_read(self) -> bool:

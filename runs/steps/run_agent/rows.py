@@ -8,7 +8,7 @@ from designer import limits
 from designer.definition.account import take_account
 from designer.definition.document import AgentDefinition
 from designer.definition.steps.run_agent import DOCUMENT, RunAgent, given_by
-from designer.definition.values import FileRef, Value, files_in, fingerprint
+from designer.definition.values import FileRef, Value, files_in
 from designer.errors import UserError
 from designer.formats.tables import TableWriter, WrittenTable
 from designer.wording import counted
@@ -42,7 +42,7 @@ async def for_each(step: RunAgent, ctx: StepContext, agent: AgentDefinition) -> 
             except UserError as error:
                 returned[row.number] = Returned(error=str(error))
             else:
-                wanted[row.number] = Wanted(inputs, labels[row.number], _subject(row, inputs))
+                wanted[row.number] = Wanted(inputs, labels[row.number], row.subject)
         returned.update(zip(wanted, await ctx.calls.make(step.callee, list(wanted.values())), strict=True))
 
     async def outcome(row: StepContext) -> RowOutcome:
@@ -61,11 +61,6 @@ async def for_each(step: RunAgent, ctx: StepContext, agent: AgentDefinition) -> 
         unfinished=result.unfinished or any(child.unfinished for child in returned.values()),
     )
     return with_estimate(result, list(returned.values()), ctx) if ctx.options.rehearse else result
-
-
-def _subject(row: Row, inputs: dict[str, Value]) -> str:
-    """Where steps wrote every cell, a row has nothing to be known by but what it hands over."""
-    return fingerprint(inputs) if row.subject == fingerprint([]) else row.subject
 
 
 async def _documents(step: RunAgent, ctx: StepContext) -> list[FileRef] | None:

@@ -1,0 +1,84 @@
+"""What holds for a step that sends holds for a step whose called agent sends."""
+
+import pytest
+from django.urls import reverse
+
+from runs.engine.control import resume_run, stop_run
+from tests.support.agents import agent, calls, question, says, writer
+from tests.support.calling import call, saved, start_on_worker, work
+from tests.support.engine import run_agent, tickets_csv, upload
+from tests.support.outside import http, table_of
+
+pytestmark = [pytest.mark.django_db(transaction=True), pytest.mark.usefixtures("no_worker")]
+
+
+def poster(user, server):
+    return saved(user, agent(http(server.url, method="POST", body={"note": "{{note}}"}), inputs={"note": "text"}))
+
+
+def posted(server):
+    return sorted(seen.json["note"] for seen in server.seen if seen.method == "POST")
+
+
+def going_through(user, server, *before, cell="id"):
+    table, note = f"{{{{{before[-1]['id']}}}}}", f"{{{{row.{cell}}}}}"
+    step = call(poster(user, server), for_each=table, inputs={"note": note})
+    return agent(*before, step, inputs={"rows": "file"}, outputs=[("call", "table")])
+
+
+def rows(user, count):
+    return {"rows": upload(user, "tickets.csv", tickets_csv(count))}
+
+
+def fetch(server):
+    return http(server.url + "?id={{row.id}}", "fetch", for_each="{{rows}}", pick={"word": "/word"})
+
+
+@pytest.mark.parametrize(("verdict", "sent"), [("approve", ["Hello"]), ("reject", [])])
+def test_a_rejection_holds_back_an_agent_that_sends(user, desk, verdict, sent):
+    server = desk(lambda seen: {})
+    document = agent(question(answer="approval"), call(poster(user, server), inputs={"note": "Hello"}))
+    run = run_agent(user, document, answers={"ask": verdict})
+    assert (posted(server), run.status) == (sent, "completed" if sent else "completed_with_warnings")
+
+
+def test_the_run_form_says_that_a_called_agent_sends(user, desk, signed_in):
+    caller = saved(user, agent(call(poster(user, desk(lambda seen: {})), inputs={"note": "Hello"})), "Caller")
+    assert "A run really sends" in signed_in.get(reverse("run-form", args=[caller.pk])).text
+
+
+def test_a_row_that_is_dropped_before_its_turn_is_not_sent(user, desk):
+    words = {"T-0": "yes", "T-1": "yes", "T-2": "yes"}
+    server = desk(lambda seen: {"word": words.get(seen.path.rpartition("=")[2])})
+    only = {"op": "filter", "column": "word", "test": "==", "value": "yes"}
+    keep = {"id": "keep", "type": "table", "source": "{{fetch}}", "operations": [only]}
+    run = work(start_on_worker(user, going_through(user, server, fetch(server), keep), rows(user, 3)), most=1)
+    stop_run(run)
+    assert work(run).status == "stopped"
+
+    words["T-1"] = "no"
+    run.results.filter(step="fetch").delete()
+    resume_run(run, user, redo=["fetch"])
+    assert (work(run).status, posted(server)) == ("completed", ["T-0", "T-2"])
+
+
+@pytest.mark.parametrize(("later", "sent"), [("cab", "abc"), ("aB", "ab")])
+def test_rows_that_steps_wrote_keep_their_children_when_they_move_or_change(user, desk, later, sent):
+    words = dict(zip(("T-0", "T-1", "T-2"), "ab", strict=False))
+    server = desk(lambda seen: {"word": words.get(seen.path.rpartition("=")[2], "-")})
+    operations = [{"op": "filter", "column": "word", "test": "!=", "value": "-"}, {"op": "select", "columns": ["word"]}]
+    keep = {"id": "keep", "type": "table", "source": "{{fetch}}", "operations": operations}
+    run = work(start_on_worker(user, going_through(user, server, fetch(server), keep, cell="word"), rows(user, 3)))
+
+    words.update(zip(("T-0", "T-1", "T-2"), later, strict=False))
+    run.results.filter(step="fetch").delete()
+    resume_run(run, user, redo=["fetch"])
+    assert [row["word"] for row in table_of(work(run))] == list(later)
+    assert (posted(server), bool(run.warnings)) == (list(sent), later == "aB")
+
+
+def test_a_model_that_calls_again_after_an_unknown_send_sends_nothing(user, desk, simulator):
+    server = desk(lambda seen: None)
+    simulator(script=[calls("helper", note="Hello"), calls("helper", note="Hello"), says("Done.")])
+    run = run_agent(user, agent(writer(), call(poster(user, server), "helper", tool_of="write", approve=False)))
+    assert posted(server) == ["Hello"] and "It is unknown" in " ".join(run.warnings)
