@@ -32,6 +32,8 @@ _TEXT_TYPES = {"text", "choice", "multi_choice", "quote", "lookup"}
 _ISO_DATE = re.compile(r"(19|[2-9]\d)\d\d-\d\d-\d\d", re.ASCII)
 _PLAIN_NUMBER = re.compile(r"-?(?:0|[1-9]\d*|[1-9]\d{0,2}(?P<grouped>,\d{3})+)(?P<fraction>\.\d+)?", re.ASCII)
 _VERSION = re.compile(r"\d{1,2}\.(?:0|[1-9]\d?)", re.ASCII)
+_VERSION_HEADER = re.compile(r"version|release|firmware|section|clause|(?<![a-z])(?:v|ver|rev)(?![a-z])", re.IGNORECASE)
+_AMOUNT_HEADER = re.compile(r"amount|price|total|cost|balance|[$€£]", re.IGNORECASE)
 _SWAP_MARKS = str.maketrans(",.", ".,")
 
 
@@ -136,7 +138,7 @@ def measure(sheet: Sheet) -> Measured:
     typed, widths = [], []
     for column, name in enumerate(sheet.header):
         cells = [row[column] for row in sample if column < len(row) and row[column]]
-        typed.append(_holds_values(cells, sheet.types.get(name), sheet.decimal_comma))
+        typed.append(_holds_values(name, cells, sheet.types.get(name), sheet.decimal_comma))
         # The header leaves room for its filter button.
         widths.append(min(_WIDEST, max(8, _width(name) + 5, *(_width(shown(cell)) + 3 for cell in cells))))
     return Measured(sheet, sample, rows, typed, widths)
@@ -231,27 +233,28 @@ def _lines(cell: str) -> int:
     return sum(1 + len(line) // _WIDEST for line in cell.split("\n"))
 
 
-def _holds_values(cells: list[str], declared: str | None, decimal_comma: bool) -> bool:
+def _holds_values(name: str, cells: list[str], declared: str | None, decimal_comma: bool) -> bool:
     """Codes such as `05` and `12` stay text together, and so does the odd number in a column of prose."""
     if sum(isinstance(cell, StoredCell) and cell.kind != "text" for cell in cells) > len(cells) / 2:
         return True
     if declared:
         return declared not in _TEXT_TYPES
-    if _are_versions([cell.translate(_SWAP_MARKS) for cell in cells] if decimal_comma else cells):
+    if _are_versions(name, [cell.translate(_SWAP_MARKS) for cell in cells] if decimal_comma else cells):
         return False
     others = [cell for cell in cells if not _typed(cell, decimal_comma)]
     return len(others) <= len(cells) / 2 and not any(cell.isdecimal() for cell in others)
 
 
-def _are_versions(cells: list[str]) -> bool:
-    """3.9 beside 3.10, or 3.10 alone. But 3.90 beside 3.10, 1,200.50 and 7.00 are amounts."""
-    dotted = [match for cell in cells if (match := _PLAIN_NUMBER.fullmatch(cell)) and match["fraction"]]
-    lengths = {len(match["fraction"]) for match in dotted}
-    return (
-        all(_VERSION.fullmatch(match[0]) for match in dotted)
-        and any(match[0].endswith("0") for match in dotted)
-        and (len(dotted) == 1 or len(lengths) > 1)
-    )
+def _are_versions(name: str, cells: list[str]) -> bool:
+    """3.9 beside 3.10, or 3.10 alone. Unless the header says so, 10.50, 4.0 and 3.10 beside 7 or 3.90 are amounts."""
+    numbers = [cell for cell in cells if _PLAIN_NUMBER.fullmatch(cell)]
+    dotted = [cell for cell in numbers if "." in cell]
+    if not all(map(_VERSION.fullmatch, dotted)) or _AMOUNT_HEADER.search(name):
+        return False
+    if _VERSION_HEADER.search(name):
+        return any(cell.endswith("0") for cell in dotted)
+    lengths = {len(cell.partition(".")[2]) for cell in dotted}
+    return dotted == numbers and any(cell.endswith(".10") for cell in dotted) and (len(dotted) == 1 or len(lengths) > 1)
 
 
 def _typed(cell: str, decimal_comma: bool) -> tuple[float | date | bool, str] | None:

@@ -61,6 +61,11 @@ def test_cells_are_typed_only_where_nothing_is_lost(tmp_path):
         (["1200.50", "3.5"], 1200.5),
         (["7.00"], 7),
         (["-3.10"], -3.1),
+        (["10.50", "7", "12"], 10.5),
+        (["10.50"], 10.5),
+        (["3.10", "7"], 3.1),
+        (["10.50", "3.5"], 10.5),
+        (["4.0", "3.5", "4.25"], 4),
         (["3.10"], "3.10"),
         (["3.10", "3.9", "4.0"], "3.10"),
     ],
@@ -68,6 +73,11 @@ def test_cells_are_typed_only_where_nothing_is_lost(tmp_path):
 def test_amounts_are_told_from_versions(tmp_path, cells, first):
     write_xlsx(tmp_path / "a.xlsx", ["n"], [[cell] for cell in cells])
     assert openpyxl.load_workbook(tmp_path / "a.xlsx").active["A2"].value == first
+
+
+def test_a_header_settles_whether_numbers_are_versions(tmp_path):
+    write_xlsx(tmp_path / "a.xlsx", ["App version", "Total"], [["2.20", "3.10"], ["3", "3.9"]])
+    assert list(openpyxl.load_workbook(tmp_path / "a.xlsx").active.values)[1] == ("2.20", 3.1)
 
 
 @pytest.mark.parametrize(("columns", "landscape", "shrunk"), [(1, False, True), (4, True, True), (9, True, False)])
