@@ -4,12 +4,12 @@ import asyncio
 from contextlib import closing
 
 from designer.definition.columns import ChoicesFrom
-from designer.definition.references import sole_reference
 from designer.definition.values import FileRef
 from designer.errors import UserError
 from designer.formats.tables import Table, find_column
 from designer.formats.tables.columns import folded
 from runs.steps.contract.context import StepContext
+from runs.steps.rejected_rows import overlooked_decision
 
 MOST_CHOICES = 2_000
 
@@ -20,20 +20,18 @@ class TooManyChoices(UserError):
 
 async def listed_choices(origin: ChoicesFrom, file: FileRef, ctx: StepContext) -> dict[str, str]:
     """Each value once, in the table's order, with its description. Rows that a reviewer rejected are left out."""
-    reference = sole_reference(origin.table)
-    maker = ctx.agent.steps_by_id.get(reference.name) if reference else None
-    is_reviewed = bool(maker and maker.question and maker.question.answer == "rows")
-    return await asyncio.to_thread(_read, await ctx.open_table(file), origin, is_reviewed)
+    table = await ctx.open_table(file)
+    return await asyncio.to_thread(_read, table, origin, overlooked_decision(ctx.agent, origin.table, table))
 
 
-def _read(table: Table, origin: ChoicesFrom, is_reviewed: bool) -> dict[str, str]:
+def _read(table: Table, origin: ChoicesFrom, decision: int | None) -> dict[str, str]:
     values = find_column(table.info.header, origin.column, table.name)
     described = find_column(table.info.header, origin.description, table.name) if origin.description.strip() else None
     spellings: dict[str, str] = {}
     meanings: dict[str, dict[str, None]] = {}
     with closing(table.rows()) as rows:
         for row in rows:
-            if not (value := row[values].strip()) or (is_reviewed and row[-1] == "reject"):
+            if not (value := row[values].strip()) or (decision is not None and row[decision] == "reject"):
                 continue
             # Two rows that were given one name are one choice, which means what either did.
             meaning = meanings.setdefault(spellings.setdefault(folded(value), value), {})

@@ -28,6 +28,7 @@ from runs.steps.contract.scope import Row
 from runs.steps.file_content import designed_content, model_content
 from runs.steps.file_settings import file_name, file_value
 from runs.steps.for_each import RowOutcome, estimate_rows, for_each_row
+from runs.steps.rejected_rows import overlooked_decision
 
 if TYPE_CHECKING:
     from runs.steps.write_file.template import Filler
@@ -63,25 +64,39 @@ async def _write_each(step: WriteFile, ctx: StepContext, table: Table | None, fi
 
     async def write(at: StepContext) -> RowOutcome:
         assert at.row
-        row, name = rows[at.row.number - 1]
+        if not (named := rows[at.row.number - 1]):
+            return RowOutcome([""])
+        row, name = named
         file = await save(row, name, await _content(step, row), step.sheets, filler)
         return RowOutcome([file.name], files=[file])
 
     result = await for_each_row(step, ctx, {"file": "text"}, write, at_once=1)
-    if not (parts := files_in(result.data.get("parts"))):
+    if rejected := rows.count(None):
+        ctx.notice(f"“{step.label}” wrote no file for the {counted(rejected, 'row')} rejected in the review.")
+    if not (parts := files_in(result.data.get("parts"))) and not rows:
         ctx.notice(f"“{step.label}” wrote no files, because its table has no rows.")
         return replace(result, text="Wrote no files, because the table has no rows.")
     return replace(result, text=f"Wrote {counted(len(parts), 'file')}.", files=[*parts, *result.failure_files])
 
 
-def _named_rows(step: WriteFile, ctx: StepContext, table: Table, columns: list[str]) -> list[tuple[StepContext, str]]:
-    """Each row, with the cells that the template names too, and its file's name. A resume gives the same names."""
+def _named_rows(
+    step: WriteFile, ctx: StepContext, table: Table, columns: list[str]
+) -> list[tuple[StepContext, str] | None]:
+    """Each row, with the cells that the template names too, and its file's name. A resume gives the same names.
+
+    None is a row that a reviewer rejected, which gets no file unless the file tells of the decision.
+    """
     limits.PARTS.check(table.info.rows, f"A file for each row of {table.name}")
     wanted = [*columns, *(cell.part for cell in step.cells())]
     places = {name: find_column(table.info.header, name, table.name) for name in wanted}
-    rows, taken = [], set[str]()
+    decision = overlooked_decision(ctx.agent, step.for_each, table)
+    rows: list[tuple[StepContext, str] | None] = []
+    taken = set[str]()
     counts: Counter[str] = Counter()
     for number, cells in enumerate(table.rows(), 1):
+        if decision is not None and cells[decision] == "reject" and decision not in places.values():
+            rows.append(None)
+            continue
         row = ctx.for_row(Row(number, {name: str(cells[at]) for name, at in places.items()}, ""))
         written = file_name(row, step.file_name).strip()
         # An empty cell would leave only the ending.

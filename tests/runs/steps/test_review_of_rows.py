@@ -128,3 +128,42 @@ def test_rejected_rows_are_no_choices_and_a_later_review_offers_the_rest(user, s
     edited = upload(user, "edited.csv", "name,decision\nLate,approve\nOdd,reject\n")
     [asked] = run_agent(user, document, inputs, {"ask": edited}).questions
     assert (asked["step"], asked["columns"][1]["choices"]) == ("check", ["Late", "other"])
+
+
+def after_a_review(user, operations, last, output):
+    steps = [question(answer="rows", source="{{themes}}")]
+    if operations:
+        steps.append({"id": "tidy", "type": "table", "source": "{{ask}}", "operations": operations})
+    document = agent(*steps, *last("{{%s}}" % steps[-1]["id"]), inputs={"themes": "file"}, outputs=[output])  # noqa: UP031
+    edited = upload(user, "edited.csv", "name,decision\nLate,approve\nOdd,reject\n")
+    return run_agent(user, document, {"themes": upload(user, "t.csv", "name\nLate\nOdd\n")}, {"ask": edited})
+
+
+SORTED = [{"op": "sort", "by": ["name"]}, {"op": "compute", "name": "n", "formula": "1"}]
+
+
+def test_rejected_rows_are_no_choices_after_a_table_step_either(user, simulator):
+    simulator(script=[says({"r1": {"theme": "Late"}, "r2": {"theme": "Late"}})])
+
+    def labelling(source):
+        column = {"name": "theme", "type": "choice", "choices_from": {"table": source, "column": "name"}}
+        label = {"id": "label", "type": "batch_transform", "source": "{{themes}}", "task": "Do.", "columns": [column]}
+        return label, question("check", answer="rows", source="{{label}}")
+
+    [asked] = after_a_review(user, SORTED, labelling, ("check", "table")).questions
+    assert asked["columns"][1]["choices"] == ["Late"]
+
+
+@pytest.mark.parametrize(
+    ("operations", "content", "names"),
+    [
+        ([], "Approved", ["Late.txt"]),
+        (SORTED, "Approved", ["Late.txt"]),
+        ([], "We {{row.decision}} it", ["Late.txt", "Odd.txt"]),
+        ([{"op": "filter", "formula": "decision <> 'approve'"}], "Sorry", ["Odd.txt"]),
+    ],
+)
+def test_a_rejected_row_gets_a_file_only_if_the_decision_is_looked_at(user, operations, content, names):
+    step = {"id": "file", "type": "write_file", "file_name": "{{row.name}}.txt", "content": content}
+    run = after_a_review(user, operations, lambda source: [step | {"for_each": source}], ("file", "file"))
+    assert (run.status, [file["name"] for file in run.outputs[0]["files"]]) == ("completed", names)
