@@ -36,6 +36,7 @@ class Use:
     column: Known | None
     is_key: bool = False
     is_cell: bool = False  # the name is in a `{{row.NAME}}` of the text at `place`
+    chart: int | None = None  # the name is in that one of the charts in the text at `place`
 
 
 @dataclass(frozen=True)
@@ -136,6 +137,12 @@ class Survey:
         found = table.find(name)
         column = found if found or table.complete else _of_a_file(name)
         self.account.uses.append(Use((*self.place, *place), name, table, column, is_cell=True))
+
+    def charted(self, table: Shape, name: str, chart: int, *place: str | int) -> None:
+        """Says that this one of the charts in the text at `place` draws the column."""
+        found = table.find(name)
+        column = found if found or table.complete else _of_a_file(name)
+        self.account.uses.append(Use((*self.place, *place), name, table, column, chart=chart))
 
     def columns(self, table: Shape, names: str | list[str], setting: str) -> list[Known]:
         if isinstance(names, str):

@@ -11,6 +11,7 @@ from designer.definition.base import Place
 from designer.definition.checker.comparisons import folded
 from designer.definition.references import ROW, Reference, split
 from designer.editor.drafts import account_of, objects, steps_of
+from designer.formats.charts.block import with_column_renamed
 from designer.formats.sql.reading import read_formula
 from designer.models.agents import AgentJson
 
@@ -53,9 +54,9 @@ def _spelt_out(document: AgentJson) -> tuple[AgentJson, dict[Place, str]]:
 
 
 def _edits(earlier: Account, now: Account) -> Iterator[tuple[Use | Test, str]]:
-    uses = {(use.place, use.name): use for use in earlier.uses if use.column}
+    uses = {(use.place, use.chart, use.name): use for use in earlier.uses if use.column}
     for use in now.uses:
-        if (was := uses.get((use.place, use.name))) and (name := _new_name(was, use)):
+        if (was := uses.get((use.place, use.chart, use.name))) and (name := _new_name(was, use)):
             yield use, name
     tests = {(test.place, test.value): test for test in earlier.tests}
     for test in now.tests:
@@ -120,6 +121,8 @@ def _write(document: AgentJson, setting: Use | Test, new: str) -> None:
     elif isinstance(setting, Use) and setting.is_cell:
         pieces, old = split(holder[last]), Reference(ROW, setting.name)
         holder[last] = "".join(str(Reference(ROW, new) if piece == old else piece) for piece in pieces)
+    elif isinstance(setting, Use) and setting.chart is not None:
+        holder[last] = with_column_renamed(holder[last], setting.chart, setting.name, new)
     elif last == "formula" and isinstance(setting, Use):
         holder[last] = read_formula(holder[last]).with_column_renamed(setting.name, new)
     elif last == "formula" and isinstance(setting, Test):

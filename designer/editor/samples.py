@@ -12,6 +12,7 @@ from designer.definition.document import Input
 from designer.definition.references import Reference, sole_reference
 from designer.editor.callees import callees_of
 from designer.editor.drafts import objects, strings, text
+from designer.editor.template_checks import template_cautions
 from designer.errors import UserError
 from designer.files.describe import describe, is_table
 from designer.files.store import visible_files
@@ -55,4 +56,6 @@ def reading_of(item: AgentJson) -> Reading | None:
 
 
 def examine_with_samples(document: AgentJson, user: User, agent_id: UUID | None = None) -> Findings:
-    return examine(document, sample_files(document, user), callees_of(agent_id, user))
+    file_of = sample_files(document, user)
+    found = examine(document, file_of, callees_of(agent_id, user))
+    return Findings(found.problems, [*found.cautions, *template_cautions(document, lambda: user, file_of)])

@@ -34,6 +34,8 @@ def _part_of(use: Use) -> Place:
 
 def _absent(use: Use) -> str:
     table = use.table
+    if use.chart is not None:
+        return f"A chart names “{use.name}”, but the columns of its table are {listed(table.names)}."
     fix = suggestion(use.name, table.names, f"Its columns are {listed(table.names)}." if table.names else "")
     subject = f"The table made from {table.file_name}" if table.file_name else "The table"
     if table.file_name and not any(column.is_made_by_a_step for column in table.columns):

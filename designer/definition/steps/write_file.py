@@ -1,3 +1,4 @@
+import re
 from collections.abc import Iterator
 from typing import Any, Literal, TypeAlias
 
@@ -10,7 +11,6 @@ from designer.definition.references import sole_reference, split
 from designer.definition.shapes import Gives, Known
 from designer.errors import UserError
 from designer.formats.charts.block import EXAMPLE, NO_CHARTS_IN_CSV, ChartBlock, split_charts, with_references
-from designer.wording import listed
 
 SUFFIXES = (".docx", ".xlsx", ".csv", ".md", ".txt")
 Sheets: TypeAlias = Literal["by_table", "by_heading"]
@@ -18,6 +18,7 @@ SHEET_RULES = {
     "by_table": "each table becomes a sheet, named by the heading above it",
     "by_heading": "each # heading starts a sheet, and all below it goes there",
 }
+_SHEET_HEADING = re.compile(r"^# (?P<name>.+)\s*+(?P<table>\{\{|\||```)?", re.MULTILINE)
 
 
 def sheets_setting() -> Any:
@@ -91,9 +92,22 @@ class WriteFile(ForEachStep):
             charts = []
         if charts and self.file_name.strip().lower().endswith(".csv"):
             survey.problem(NO_CHARTS_IN_CSV, "content")
-        for message in (message for chart in charts for message in _chart_problems(chart, survey)):
-            survey.problem(message, "content")
+        for number, chart in enumerate(charts):
+            for message in _chart_problems(chart, number, survey):
+                survey.problem(message, "content")
         return self.survey_rows(survey, [Known("file")]) if self.goes_through else Gives()
+
+    def cautions(self) -> Iterator[Problem]:
+        yield from super().cautions()
+        is_unset = self.file_name.strip().lower().endswith(".xlsx") and "sheets" not in self.model_fields_set
+        headings = list(_SHEET_HEADING.finditer(self.content)) if is_unset else []
+        lost = next((each["name"] for each in headings if not each["table"]), None)
+        if lost and len(headings) > 1:
+            yield Problem(
+                ("sheets",),
+                f"There will be no sheet “{lost.strip()}”, because each table gets a sheet of its own. For a sheet at "
+                "each # heading, set “Sheets of a workbook” to by_heading.",
+            )
 
     def problems(self) -> Iterator[Problem]:
         ending = split(self.file_name.strip())[-1:]
@@ -102,7 +116,7 @@ class WriteFile(ForEachStep):
             yield Problem(("file_name",), message)
 
 
-def _chart_problems(chart: ChartBlock, survey: Survey) -> Iterator[str]:
+def _chart_problems(chart: ChartBlock, number: int, survey: Survey) -> Iterator[str]:
     reference = sole_reference(chart.table)
     step = survey.account.agent.steps_by_id.get(reference.name) if reference else None
     if not reference or survey.value(chart.table) or (step and not step.possible_formats() & {"table", "file"}):
@@ -110,7 +124,6 @@ def _chart_problems(chart: ChartBlock, survey: Survey) -> Iterator[str]:
         return
     table = survey.table(chart.table)
     for name in (chart.x, *chart.y):
-        if not (column := table.find(name)) and table.complete:
-            yield f"A chart names “{name}”, but the columns of {chart.table} are {listed(table.names)}."
-        elif column and name in chart.y and column.words_held:
+        survey.charted(table, name, number, "content")
+        if (column := table.find(name)) and name in chart.y and column.words_held:
             yield f"A chart needs numbers, but “{name}” is {column.words_held}. Count the rows in a Table step first."

@@ -9,9 +9,9 @@ from designer.definition.template_places import Names
 from designer.editor.drafts import typed
 from designer.editor.panel.controls import Control, Option, choosing
 from designer.editor.panel.surroundings import Surroundings
+from designer.editor.template_checks import tags_of
 from designer.errors import UserError
 from designer.files.library import kept_files
-from designer.files.store import local_path
 from designer.models import StoredFile
 
 
@@ -37,11 +37,8 @@ def template_control(control: Control, around: Surroundings) -> Control:
 
 
 def _places(file: StoredFile, around: Surroundings) -> dict[str, Any]:
-    from designer.formats.writers.template import check_size, read_template
-
     try:
-        check_size(file.size, file.name)
-        tags = read_template(local_path(file.sha256).read_bytes(), file.name).tags
+        tags = tags_of(file)
     except UserError as error:
         return {"file": file, "unfilled": [str(error)]}
     step = typed(around.step)

@@ -18,6 +18,8 @@ _FENCE = re.compile(
     re.MULTILINE | re.DOTALL,
 )
 _TABLE = re.compile(r'("table"\s*:\s*)(?:"([\w-]+(?:\.[\w.-]+)?)"|\{\{([^{}"\n]+)\}\})')
+_STRING = r'"(?:[^"\\]|\\.)*+"'
+_COLUMNS = re.compile(rf'("[xy]"\s*:\s*)({_STRING}|\[(?:{_STRING}|[\s,])*+\])')
 _KEYS = ("type", "table", "x", "y", "title")
 
 
@@ -43,6 +45,17 @@ def split_charts(text: str) -> list[str | ChartBlock]:
 def with_references(text: str) -> str:
     """Each chart's table written as `"{{name}}"`, so that it is checked and renamed like any other reference."""
     return _FENCE.sub(lambda hit: _table_in_braces(hit[0]) if _is_chart(hit) else hit[0], text)
+
+
+def with_column_renamed(text: str, number: int, old: str, new: str) -> str:
+    """In that one of the text's charts, counted from 0. All else stays as it was written."""
+    hit = list(filter(_is_chart, _FENCE.finditer(text)))[number]
+
+    def name(quoted: re.Match[str]) -> str:
+        return json.dumps(new, ensure_ascii=False) if json.loads(quoted[0]) == old else quoted[0]
+
+    body = _COLUMNS.sub(lambda columns: columns[1] + re.sub(_STRING, name, columns[2]), hit["body"])
+    return text[: hit.start("body")] + body + text[hit.end("body") :]
 
 
 def _is_chart(hit: re.Match[str]) -> bool:

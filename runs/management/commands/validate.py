@@ -7,6 +7,7 @@ from django.contrib.auth.models import User
 
 from designer.definition.checker import Findings, examine
 from designer.definition.parsing import Invalid
+from designer.editor.template_checks import template_cautions
 from designer.wording import counted
 from runs.terminal.agent_files import callees_beside, read_agent_file
 from runs.terminal.arguments import names_saved_agent, saved_revision
@@ -40,8 +41,9 @@ class Command(TerminalCommand):
 
 def _examined(agent: str) -> tuple[dict[str, Any], Findings]:
     if not names_saved_agent(agent):
-        document = read_agent_file(Path(agent))
-        return document, examine(document, callees=callees_beside(Path(agent), cache(_first_user)))
+        document, first_user = read_agent_file(Path(agent)), cache(_first_user)
+        found = examine(document, callees=callees_beside(Path(agent), first_user))
+        return document, Findings(found.problems, [*found.cautions, *template_cautions(document, first_user)])
     from designer.editor.samples import examine_with_samples
 
     revision = saved_revision(agent, user := _first_user())

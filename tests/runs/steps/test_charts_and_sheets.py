@@ -7,7 +7,8 @@ import openpyxl
 import pytest
 
 from designer.chat.edits import apply_edit
-from designer.definition.checker import check
+from designer.definition.checker import check, examine
+from designer.editor.following import follow
 from designer.editor.renaming import rename
 from designer.models import StoredFile
 from tests.support.agents import agent, last_told, saves, says, writer
@@ -151,7 +152,7 @@ def test_a_table_with_no_rows_gives_a_sentence_in_place_of_its_chart(user):
         ("a.docx", chart(type="radar"), "bar, line or pie"),
         ("a.docx", chart(colour="red"), "no setting “colour”"),
         ("a.docx", chart(type="pie", y=["total", "team"]), "one column"),
-        ("a.docx", chart(y=["sum"]), "names “sum”, but the columns of {{by_team}} are “team”, “total”"),
+        ("a.docx", chart(y=["sum"]), "names “sum”, but the columns of its table are “team”, “total”"),
         ("a.docx", chart(table="by_teem"), "Did you mean {{by_team}}?"),
         ("a.docx", chart(table="{{by_team.rows}}"), "is not one"),
         ("a.csv", chart(), "can't hold a chart"),
@@ -198,3 +199,22 @@ def test_an_agent_step_draws_a_table_that_it_was_given(user, simulator):
     assert drawn(book_of(run), "S") == [[12.5, 4]] and "Saved" in last_told(model)
     assert "{{guess}} is not the id of a table" in json.dumps(model.requests()[1])
     assert StoredFile.objects.get(name="a.xlsx").metadata["charts"][0]["labels"] == ["North", "South"]
+
+
+def test_a_chart_follows_a_renamed_column_of_its_own_table():
+    def report(name, drawn):
+        step = json.loads(json.dumps(BY_TEAM).replace('"total"', json.dumps(name)))
+        others = chart(table="{{sales}}") + chart(x=drawn, y=drawn)
+        return writing("a.xlsx", "total" + chart(y=[drawn], title="total") + others, step)
+
+    assert follow(report("total", "total"), report('sum "net"', "total")).document == report('sum "net"', 'sum "net"')
+
+
+@pytest.mark.parametrize(
+    ("first", "settings", "count"),
+    [("Words\n\n## Teams\n\n", {}, 1), ("", {}, 0), ("Words\n\n", {"sheets": "by_heading"}, 0)],
+)
+def test_a_heading_that_gets_no_sheet_is_a_caution(first, settings, count):
+    content = "# Summary\n\n" + first + "{{by_team}}\n\n# All\n\n{{sales}}"
+    cautions = examine(writing("a.xlsx", content, BY_TEAM, **settings)).cautions
+    assert [each.message.startswith("There will be no sheet “Summary”") for each in cautions] == [True] * count

@@ -1,13 +1,16 @@
 import io
+import json
 import uuid
 import zipfile
 from pathlib import Path
 
 import docx
 import pytest
+from django.core.management import call_command
 
 from designer.definition.checker import check
 from designer.definition.parsing import Invalid
+from designer.editor.samples import examine_with_samples
 from designer.formats.citations import Citation
 from designer.formats.writers.word import write_word
 from tests.support.agents import agent, calls, question, says, writer
@@ -203,3 +206,15 @@ def test_loops_that_would_make_a_huge_file_are_stopped(user):
     form = template("{% for a in ids %}{% for b in ids %}{{b.id}}{% endfor %}{% endfor %}")
     run = fill(user, form, {"ids": "id\n" + "1\n" * 400})
     assert run.status == "failed" and "too long a Word file" in run.error
+
+
+def test_the_editor_and_validate_tell_of_a_place_with_no_value(user, tmp_path, capsys, monkeypatch):
+    monkeypatch.setattr("designer.operations.setup.prepare", lambda: user)
+    step = {"id": "file", "type": "write_file", "file_name": "a.docx", "template": "{{form}}"}
+    document = agent(step, inputs={"form": "file", "supplier": "text"}, outputs=[("file", "file")])
+    document["inputs"][0]["sample"] = [upload(user, "form.docx", template("{{supplier}} {{due}}")).id]
+    [caution] = examine_with_samples(document, user).cautions
+    assert caution.message.startswith("The template form.docx can't be filled. {{due}} has no value.")
+    (path := tmp_path / "agent.json").write_text(json.dumps(document))
+    call_command("validate", str(path), "--json")
+    assert json.loads(capsys.readouterr().out)["cautions"] == [caution.to_json()]
