@@ -11,6 +11,7 @@ from designer.definition.calling import Callees
 from designer.definition.checker import calls, cautions, columns, comparisons, declarations, outputs, references, wiring
 from designer.definition.checker.draft import Draft, salvage
 from designer.definition.document import AgentDefinition
+from designer.definition.hints import Hint
 from designer.definition.parsing import Invalid, parse
 
 P = TypeVar("P", bound=Problem)
@@ -59,7 +60,7 @@ def problems_with_files(agent: AgentDefinition, file_of: FileOf) -> list[Problem
 def cautions_with_files(agent: AgentDefinition, file_of: FileOf) -> list[Caution]:
     draft = Draft(agent)
     found = chain(_of_account(draft, file_of), cautions.findings(draft))
-    return _kept(draft, (each for each in found if isinstance(each, Caution)))
+    return _kept(draft, (each for each in found if isinstance(each, Caution) and not isinstance(each, Hint)))
 
 
 def linked(agent: AgentDefinition, callees: Callees | None) -> AgentDefinition:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from designer.definition.base import Caution, Part, Place
 from designer.definition.checker.draft import Draft
+from designer.definition.hints import Hint
 from designer.definition.references import references_in
 
 
@@ -14,7 +15,8 @@ def findings(draft: Draft) -> Iterator[Caution]:
     for step in agent.steps:
         at = ("steps", step.id)
         for place, part in step.parts(at):
-            yield from (Caution((*place, *each.place), each.message) for each in part.cautions())
+            for each in part.cautions():
+                yield (Hint if isinstance(each, Hint) else Caution)((*place, *each.place), each.message)
         yield from _not_looked_up(step, at, names)
         # The last path is the fallback, and a fallback that does nothing is a common design.
         for name, place in list(step.exits().items())[:-1]:

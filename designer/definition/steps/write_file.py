@@ -7,6 +7,7 @@ from pydantic import field_validator
 from designer.definition.account import Survey
 from designer.definition.base import Problem, setting
 from designer.definition.for_each import ROW_PARTS, ForEachStep
+from designer.definition.hints import Hint
 from designer.definition.references import sole_reference, split
 from designer.definition.shapes import Gives, Known
 from designer.errors import UserError
@@ -103,7 +104,7 @@ class WriteFile(ForEachStep):
         headings = list(_SHEET_HEADING.finditer(self.content)) if is_unset else []
         lost = next((each["name"] for each in headings if not each["table"]), None)
         if lost and len(headings) > 1:
-            yield Problem(
+            yield Hint(
                 ("sheets",),
                 f"There will be no sheet “{lost.strip()}”, because each table gets a sheet of its own. For a sheet at "
                 "each # heading, set “Sheets of a workbook” to by_heading.",

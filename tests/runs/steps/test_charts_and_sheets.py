@@ -214,7 +214,8 @@ def test_a_chart_follows_a_renamed_column_of_its_own_table():
     ("first", "settings", "count"),
     [("Words\n\n## Teams\n\n", {}, 1), ("", {}, 0), ("Words\n\n", {"sheets": "by_heading"}, 0)],
 )
-def test_a_heading_that_gets_no_sheet_is_a_caution(first, settings, count):
+def test_a_heading_that_gets_no_sheet_is_a_caution_but_no_warning(user, first, settings, count):
     content = "# Summary\n\n" + first + "{{by_team}}\n\n# All\n\n{{sales}}"
     cautions = examine(writing("a.xlsx", content, BY_TEAM, **settings)).cautions
     assert [each.message.startswith("There will be no sheet “Summary”") for each in cautions] == [True] * count
+    assert run_on(user, writing("a.xlsx", content, BY_TEAM, **settings)).status == "completed"

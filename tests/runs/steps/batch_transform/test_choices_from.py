@@ -26,7 +26,7 @@ def test_a_tables_values_come_first_and_the_model_is_told_what_they_mean(user, s
 
     assert (run.status, rows_of(run.outputs[0]["files"][0])[1]) == ("completed", ["Slow", "Late"])
     [request] = model.requests()
-    row = request["response_format"]["json_schema"]["schema"]["$defs"]["row"]
+    row = request["response_format"]["json_schema"]["schema"]["$defs"]["r"]
     assert row["properties"]["theme"]["enum"] == ["Late", "Price", "other"]
     assert '  - "Late": Came after the day promised / Never came' in request["messages"][0]["content"]
     assert events(run, "batch.started")[0]["data"]["columns"][0]["choices"] == ["Late", "Price", "other"]
