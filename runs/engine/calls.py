@@ -165,6 +165,7 @@ class RunCalls(Calls):
         return Returned(
             results=results,
             delivered=[output["name"] for output in delivered],
+            rejected=any(output.get("draft") == "rejected" for output in child.outputs),
             warnings=child.warnings,
             notices=child.notices,
             unfinished=child.status != Run.Status.COMPLETED and child.results.filter(unfinished=True).exists(),

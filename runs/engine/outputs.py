@@ -67,7 +67,12 @@ def unheeded_rejection(agent: AgentDefinition, results: Mapping[str, StepResult]
     for step in (step for step in agent.flow if step.id in before - heeded and step.id in results):
         if step.question and step.question.answer == "approval" and results[step.id].answer == "reject":
             return step
-    return None
+    # A called agent gives no verdict to refer to, only an empty output, which a branch can test.
+    branches = (each for each in before if each in results and "path" in results[each].data)
+    untested = before - {name for each in branches for name in _used_by(agent, each)}
+    return next(
+        (step for step in agent.flow if step.id in untested and step.id in results and results[step.id].rejected), None
+    )
 
 
 def _used_by(agent: AgentDefinition, step_id: str) -> set[str]:

@@ -23,6 +23,7 @@ class Returned:
     error: str = ""
     results: dict[str, StepResult] = field(default_factory=dict)  # of the steps that delivered, by id
     delivered: list[str] = field(default_factory=list)  # the names of outputs
+    rejected: bool = False  # a person rejected the draft of an output
     warnings: list[str] = field(default_factory=list)
     notices: list[str] = field(default_factory=list)
     unfinished: bool = False  # a resume would retry something in it

@@ -52,6 +52,7 @@ class StepResult:
     failure_files: list[FileRef] = field(default_factory=list)  # delivered with a Table output too
     unfinished: bool = False  # a resume should run the step again, to retry what failed
     excused: bool = False  # the step said what it could not deliver, so its outputs are not checked
+    rejected: bool = False  # a person rejected a draft in the agent that it called
     estimate: BatchEstimate | None = None  # a rehearsal's rows, tokens, cost and seconds for the whole job
     sample: dict[str, Any] | None = None  # the fields of a Sample, if its table and files are of a rehearsal's rows
 

@@ -70,5 +70,6 @@ def result_of(returned: Returned, agent: AgentDefinition) -> StepResult:
         failure_files=list(dict.fromkeys(file for _, result in delivered for file in result.failure_files)),
         unfinished=returned.unfinished,
         excused=bool(returned.warnings) and len(delivered) < len(agent.outputs),
+        rejected=returned.rejected,
         sample=next((result.sample for result in tabled[:1]), None),
     )

@@ -42,6 +42,16 @@ def test_a_rejection_holds_back_an_agent_that_sends(user, desk, verdict, sent):
     assert (posted(server), run.status) == (sent, "completed" if sent else "completed_with_warnings")
 
 
+@pytest.mark.parametrize(("verdict", "sent"), [("approve", ["Hello"]), ("reject", [])])
+def test_a_draft_that_was_rejected_in_a_child_holds_back_the_callers_send(user, desk, simulator, verdict, sent):
+    server = desk(lambda seen: {})
+    simulator(script=[says("Hello")])
+    child = saved(user, agent(writer(), question(answer="approval", review="write"), outputs=[("write", "text")]))
+    send = http(server.url, "send", method="POST", body={"note": "{{call}}"})
+    run = run_agent(user, agent(call(child), send), answers={"call": verdict})
+    assert (posted(server), run.status) == (sent, "completed" if sent else "completed_with_warnings")
+
+
 def test_the_run_form_says_that_a_called_agent_sends(user, desk, signed_in):
     caller = saved(user, agent(call(poster(user, desk(lambda seen: {})), inputs={"note": "Hello"})), "Caller")
     assert "A run really sends" in signed_in.get(reverse("run-form", args=[caller.pk])).text
