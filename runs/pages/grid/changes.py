@@ -21,7 +21,7 @@ from runs.journal.events import RowsCorrected, RowsRetried
 from runs.models import Correction, RowRecord
 from runs.pages.grid.batches import Batch, batches_of
 from runs.pages.grid.table import latest_corrections
-from runs.steps.batch_transform.replies import as_document, page_of
+from runs.steps.quotes import as_document, page_of
 from runs.steps.typed_values import Rejected, cell_text, read_cell
 
 if TYPE_CHECKING:

@@ -2,17 +2,15 @@
 
 import re
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 from designer.definition.steps.batch_transform import BatchTransform
 from designer.llm.replies import read_json, read_partial_object
 from designer.llm.types import Reply
 from runs.steps.batch_transform.items import Item
 from runs.steps.batch_transform.prompts import key_of
+from runs.steps.quotes import as_document, page_of
 from runs.steps.typed_values import Rejected, Typed, read_object, shown
-
-if TYPE_CHECKING:
-    from designer.formats.documents import Document
 
 _KEY = re.compile(r'"(r\d+)"\s*:\s*[{\[]')
 
@@ -86,18 +84,3 @@ def line_of(step: BatchTransform, item: Item, given: Any) -> list[Typed]:
         elif column.type == "quote" and item.document:
             line.append(page_of(item.document, str(value)) if value else None)
     return [*line, "; ".join(item.addresses)] if step.web_search else line
-
-
-def as_document(cells: list[str]) -> "Document":
-    """A row, as a text to look for quotes in."""
-    from designer.formats.documents.document import paged
-
-    # The separator survives text normalisation, so no quote can span two cells.
-    return paged("txt", [" ¦ ".join(cells)])
-
-
-def page_of(document: "Document", quote: str) -> int | None:
-    from designer.formats.documents import find_quote
-
-    found = find_quote(document, quote)
-    return found.page if found else None
