@@ -1,7 +1,7 @@
-"""The one account of an agent's columns, types and choices.
+"""Tracks an agent's columns, types and choices through its steps. The result is called the account.
 
-Each step says, through a Survey, which it uses and which it gives. Problems, cautions, renames and the panel's pickers
-all read the result, so none of them knows any step type or table operation.
+Each step declares, through a Survey, which ones it uses and which it produces. Problems, cautions, renames and the
+panel's pickers all read the account, so none of them knows any step type or table operation.
 """
 
 from collections.abc import Callable, Sequence
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from designer.definition.document import AgentDefinition
 
 Operand = bool | int | float | str | None
-# The file that a setting stands for, where there is one to look at: a sample, or a run's own.
+# Finds the file that a setting refers to, if one is available: a sample, or a run's input.
 FileOf = Callable[[str], Table | None]
 
 _ROWS_LOOKED_AT = 5_000
@@ -56,7 +56,7 @@ class Account:
     file_of: FileOf | None = None
     gives: dict[str, Gives] = field(default_factory=dict)
     offers: dict[Place, Shape] = field(default_factory=dict)  # the table that each setting picks its columns from
-    implied: dict[Place, str] = field(default_factory=dict)  # empty settings, each with the one that it then repeats
+    implied: dict[Place, str] = field(default_factory=dict)  # empty settings, each with the setting that it defaults to
     uses: list[Use] = field(default_factory=list)
     tests: list[Test] = field(default_factory=list)
     problems: list[Problem] = field(default_factory=list)
@@ -73,7 +73,7 @@ class Account:
         return self._files[template]
 
     def value(self, template: Operand) -> Known | None:
-        """What a setting stands for, if it is one reference to something that has a type."""
+        """What a setting refers to, if it is a single reference to a typed value."""
         if not (isinstance(template, str) and (reference := sole_reference(template))):
             return None
         if item := self.agent.inputs_by_name.get(reference.name):
@@ -119,12 +119,12 @@ class Survey:
         return bool(item and item.type == "files")
 
     def makes(self, name: str, type: str = "", choices: Sequence[str] = (), description: str = "") -> Known:
-        """A column or a value that this part brings about. Choices that hold a reference are not known yet."""
+        """A column or a value that this part creates. Choices that hold a reference are not known yet."""
         fixed = () if any(map(references_in, choices)) else tuple(choices)
         return Known(name, self.place, type, fixed, description)
 
     def column(self, table: Shape, name: str, *place: str | int, is_key: bool = False) -> Known:
-        """Says that the setting at `place` names a column of `table`, and gives what is known of that column."""
+        """Record that the setting at `place` names a column of `table`, and return what is known of that column."""
         found = table.find(name)
         self.account.offers[(*self.place, *place)] = table
         if name.strip():
@@ -133,7 +133,7 @@ class Survey:
         return found or _of_a_file(name)
 
     def cell(self, table: Shape, name: str, *place: str | int) -> None:
-        """Says that the text at `place` refers to this column of the row."""
+        """Record that the text at `place` refers to this column of the row."""
         found = table.find(name)
         column = found if found or table.complete else _of_a_file(name)
         self.account.uses.append(Use((*self.place, *place), name, table, column, is_cell=True))
@@ -151,12 +151,12 @@ class Survey:
         return [self.column(table, name, setting, index) for index, name in enumerate(names)]
 
     def compares(self, subject: Known, comparison: str, value: Operand, setting: str, of: Shape | None = None) -> None:
-        """Says that `subject` is compared with the `value` of `setting`."""
+        """Record that `subject` is compared with the `value` of `setting`."""
         if not (isinstance(value, str) and references_in(value)):
             self.account.tests.append(Test((*self.place, setting), subject, comparison, value, of))
 
     def implies(self, setting: str, source: str) -> None:
-        """Says that `setting` is empty, and so names the same columns as `source`."""
+        """Record that `setting` is empty, and so names the same columns as `source`."""
         self.account.implied[(*self.place, setting)] = source
 
     def problem(self, message: str, *place: str | int) -> None:
@@ -166,7 +166,7 @@ class Survey:
 def take_account(
     agent: "AgentDefinition", file_of: FileOf | None = None, given: dict[str, Shape] | None = None
 ) -> Account:
-    """`given` holds what is known of the inputs' tables, by reference, where another agent hands them over."""
+    """`given` holds what is known of the input tables, by reference, when another agent passes them in."""
     account = Account(agent, file_of, _files=dict(given or {}))
     rank = {step_id: index for index, step_id in enumerate(agent.graph.order)}
     # A tool node has no edges, and may refer to whatever its agent step can.

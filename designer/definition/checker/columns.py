@@ -28,7 +28,7 @@ def findings(account: Account) -> Iterator[Problem]:
 
 
 def _part_of(use: Use) -> Place:
-    """The row of a list, such as one operation, that the setting is in. Otherwise its step."""
+    """The list item, such as one operation, that contains the setting. Otherwise its step."""
     return use.place[:4] if len(use.place) > 4 else use.place[:2]
 
 
