@@ -64,8 +64,8 @@ def measure(folder, job):
     seconds, megabytes = time.process_time() - started, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss >> 10
     result = outcome.error or f"{outcome.reports[-1].rows_out:,} rows out"
     print(
-        f"{job:<18} {seconds - checking:5.1f} s, {(seconds - checking) / bare:4.1f} times csv's {bare:.2f} s; "
-        f"with checking the files {seconds:.1f} s, {seconds / bare:.1f} times; {megabytes} MB; {result}"
+        f"{job:<18} {seconds:5.1f} s, {seconds / bare:4.1f} times csv's {bare:.2f} s; "
+        f"checking the files took {checking:.1f} s of that; {megabytes} MB; {result}"
     )
 
 

@@ -9,6 +9,7 @@ from designer.formats.tables.columns import column_labels
 from designer.formats.tables.delimited import RepairedCells
 from designer.formats.tables.info import Record, TableInfo
 from designer.formats.tables.layout import extent, margin
+from designer.formats.tables.skimming import Skimmed
 from designer.formats.tables.totals import Candidates
 from designer.wording import counted
 
@@ -49,15 +50,18 @@ class _Places:
         return [sentence.format(where)] if self.count else []
 
 
-def check_rows(records: Iterable[Record], info: TableInfo, name: str) -> tuple[TableInfo, Candidates]:
+def check_rows(
+    records: Iterable[Record], info: TableInfo, name: str, before: Skimmed | None = None
+) -> tuple[TableInfo, Candidates]:
+    before = before or Skimmed()
     unit = "row" if info.kind == "xlsx" else "line"
     header, most_rows = info.header, limits.ROWS.value
     width = len(header)
     named = used = extent(header) if info.header_row and info.kind != "jsonl" else width
     empty, short, quotes, headers = _Places(), _Places(), _Places(), _Places()
-    rows, overhang, totals = 0, False, Candidates()
+    rows, overhang, totals = before.rows, False, before.totals
     left = margin(header) if info.kind == "xlsx" else 0
-    last: Record = (0, [""])
+    last = before.last
     for record in records:
         number, cells = record
         if not any(map(str.strip, cells)):

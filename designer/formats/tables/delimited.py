@@ -8,7 +8,7 @@ from pathlib import Path
 
 from designer import limits
 from designer.errors import UserError
-from designer.formats.tables.encodings import open_text, read_lines
+from designer.formats.tables.encodings import Place, open_text, read_lines
 from designer.formats.tables.info import Record, TableInfo
 
 # The csv module's limit is global and can't name a line, so `split_records` does the checking.
@@ -27,14 +27,14 @@ def regular_rows(path: Path, info: TableInfo) -> Iterator[list[str]]:
         yield from islice(csv.reader(stream, delimiter=info.delimiter), info.skip, None)
 
 
-def records(path: Path, name: str, info: TableInfo) -> Generator[Record, None, None]:
-    yield from split_records(read_lines(path, name, info), name, info)
+def records(path: Path, name: str, info: TableInfo, start: Place | None = None) -> Generator[Record, None, None]:
+    yield from split_records(read_lines(path, name, info, start), name, info, start.line if start else 1)
 
 
-def split_records(lines: Iterable[str], name: str, info: TableInfo) -> Iterator[Record]:
+def split_records(lines: Iterable[str], name: str, info: TableInfo, first_line: int = 1) -> Iterator[Record]:
     delimiter = _NO_DELIMITER if info.whole_lines else info.delimiter
     longest_cell, longest_row = limits.CELL_CHARACTERS.value, limits.ROW_CHARACTERS.value
-    start, size, line = 1, 0, ""
+    start, size, line = first_line, 0, ""
 
     def measured() -> Iterator[str]:
         nonlocal size, line
@@ -51,7 +51,7 @@ def split_records(lines: Iterable[str], name: str, info: TableInfo) -> Iterator[
         except StopIteration:
             return
         except csv.Error:
-            cells = _with_stray_quotes(line, delimiter) if reader.line_num == start else None
+            cells = _with_stray_quotes(line, delimiter) if first_line + reader.line_num == start + 1 else None
         if cells is None:
             raise UserError(
                 f'{name}, line {start:,}: a quote (") opens a cell and is never closed where the cell ends. '
@@ -60,7 +60,7 @@ def split_records(lines: Iterable[str], name: str, info: TableInfo) -> Iterator[
         if size > longest_cell:
             limits.CELL_CHARACTERS.check(max(map(len, cells), default=0), f"A cell of {name}, line {start:,},")
         yield start, cells
-        start, size = reader.line_num + 1, 0
+        start, size = first_line + reader.line_num, 0
 
 
 def _with_stray_quotes(line: str, delimiter: str) -> RepairedCells | None:

@@ -3,7 +3,7 @@
 import codecs
 from collections.abc import Generator, Iterator
 from pathlib import Path
-from typing import IO
+from typing import IO, NamedTuple
 
 from designer import limits
 from designer.errors import UserError
@@ -18,6 +18,13 @@ _BOMS = {
     "utf-16-be": codecs.BOM_UTF16_BE,
     "utf-8": codecs.BOM_UTF8,
 }
+
+
+class Place(NamedTuple):
+    """The start of a line."""
+
+    position: int  # as the text stream tells it
+    line: int
 
 
 def find_encoding(path: Path, chosen: str = "") -> TableInfo:
@@ -48,11 +55,13 @@ def open_text(path: Path, info: TableInfo) -> IO[str]:
     return stream
 
 
-def read_lines(path: Path, name: str, info: TableInfo) -> Generator[str, None, None]:
+def read_lines(path: Path, name: str, info: TableInfo, start: Place | None = None) -> Generator[str, None, None]:
     """Lines with their endings, which may be CR, LF or CRLF."""
-    longest, number = limits.ROW_CHARACTERS.value, 1
+    longest, number = limits.ROW_CHARACTERS.value, start.line if start else 1
     with open_text(path, info) as stream:
         try:
+            if start:
+                stream.seek(start.position)
             while line := stream.readline(longest + 1):
                 if len(line) > longest:
                     raise _too_long(line, f"{name}, line {number:,},")

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from designer import limits
 from designer.errors import UserError
-from designer.formats.tables import json_lines
+from designer.formats.tables import delimited, json_lines
 from designer.formats.tables.books import is_workbook
 from designer.formats.tables.checking import check_rows, take_sample
 from designer.formats.tables.columns import column_labels, renamed
@@ -21,6 +21,7 @@ from designer.formats.tables.info import Record, TableInfo
 from designer.formats.tables.reading import Doubt, Option, Reading
 from designer.formats.tables.sheet_scan import scan_workbook
 from designer.formats.tables.signatures import refuse_binary, refuse_other_formats
+from designer.formats.tables.skimming import skim
 from designer.formats.tables.table import read_records
 from designer.formats.tables.totals import with_totals
 from designer.formats.values.numbers import uses_decimal_comma
@@ -64,7 +65,13 @@ def _scan_text(path: Path, name: str, start: bytes, reading: Reading) -> TableIn
         sample = take_sample(records, name, reading.header_row)
         if info.kind == "csv":
             info = with_header(info, [cells for _, cells in sample], name, reading.header_row)
-        info, candidates = check_rows(chain(sample[info.skip :], records), info, name)
+        first = sample[info.skip :]
+        skimmed = skim(path, info, first[0][0]) if info.kind == "csv" and first else None
+        if skimmed and skimmed.rest:
+            with closing(delimited.records(path, name, info, skimmed.rest)) as rest:
+                info, candidates = check_rows(rest, info, name, skimmed)
+        else:
+            info, candidates = check_rows(chain(first, records), info, name)
     if info.kind != "csv":
         return info
     if any(isinstance(cells, RepairedCells) for _, cells in sample):

@@ -22,8 +22,8 @@ _WITH_THE_WORD = re.compile(rf"\b(?:{TOTAL_WORDS}|result|all|overall)\b", re.IGN
 # Every row is tried against this, which is many times quicker than the words themselves.
 TOTAL_STEM = re.compile("tota|sum|som[ma]|gesamt|ergebnis|razem|итого|всего|计|計")
 _ANY_STEM = re.compile(f"{TOTAL_STEM.pattern}|result|all")
-_LABEL_COLUMNS, _LONGEST_LABEL = 3, 50
-_LABELS_LENGTH = _LABEL_COLUMNS * _LONGEST_LABEL
+LABEL_COLUMNS, _LONGEST_LABEL = 3, 50
+_LABELS_LENGTH = LABEL_COLUMNS * _LONGEST_LABEL
 _NOT_A_DIGIT = re.compile(r"^[^\d(-]{1,4}|[^\d)-]{1,4}$")
 
 
@@ -36,9 +36,9 @@ class Candidates:
     possible: dict[int, int] = field(default_factory=dict)
 
     def consider(self, number: int, cells: Sequence[str], left: int) -> None:
-        if not _ANY_STEM.search("".join(cells[left : left + _LABEL_COLUMNS])[:_LABELS_LENGTH].lower()):
+        if not _ANY_STEM.search("".join(cells[left : left + LABEL_COLUMNS])[:_LABELS_LENGTH].lower()):
             return
-        for column in range(left, min(left + _LABEL_COLUMNS, len(cells) - 1)):
+        for column in range(left, min(left + LABEL_COLUMNS, len(cells) - 1)):
             label = cells[column]
             if len(label) > _LONGEST_LABEL or not _WITH_THE_WORD.search(label):
                 continue
@@ -53,6 +53,10 @@ class Candidates:
         """A sum is often put under its column with no label at all."""
         if margin(cells) > left:
             self.possible.setdefault(number, margin(cells))
+
+
+def may_hold_a_label(text: str) -> bool:
+    return _ANY_STEM.search(text.lower()) is not None
 
 
 def with_totals(
