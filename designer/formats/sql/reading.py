@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from decimal import Decimal
 from difflib import get_close_matches
 from functools import lru_cache
 
@@ -26,6 +27,8 @@ from designer.formats.tables.columns import find_column, folded, listed
 _SELECT = "SELECT "
 _REFERENCE = re.compile(r"\{\{[^{}\n]+\}\}")
 _QUOTED = re.compile(r"""'[^']*'|"[^"]*"|--.*""")
+# SQL would take `10% + 1` for the remainder of 10 divided by +1.
+_PERCENT = re.compile(r"(?<![\w.])(\d+(?:\.\d+)?) ?%(?=\s*(?:$|[-+*/,)<>=]|(?:and|or|then|else|end)\b))", re.I)
 _LONGEST, _LONGEST_MODEST = 20_000, 2_000
 _READING_NODES = ("SELECT_NODE", "SET_OPERATION_NODE", "RECURSIVE_CTE_NODE", "CTE_NODE")
 
@@ -174,6 +177,8 @@ def read_query(text: str, tables: tuple[str, ...]) -> Parsed:
 def _read(text: str, *, is_formula: bool) -> Parsed:
     if len(text) > _LONGEST or "\0" in text:
         raise Mistake(f"It must be plain text of at most {_LONGEST:,} characters.")
+    if percent := _PERCENT.search(_QUOTED.sub(lambda quoted: "_" * len(quoted[0]), text)):
+        raise Mistake(f"Write {Decimal(percent[1]) / 100:f} for {percent[1]}%.", *percent.span())
     references: dict[str, str] = {}
 
     def stand_in(found: re.Match[str]) -> str:

@@ -56,8 +56,15 @@ class Rewriting:
         if node["type"] in ("OPERATOR_IS_NULL", "OPERATOR_IS_NOT_NULL"):
             return node | {"children": [expression("_filled(x)", x=node["children"][0])]}
         if node["type"] == "OPERATOR_COALESCE":
-            *firsts, last = node["children"]
+            *firsts, last = self._alternatives(node["children"])
             return node | {"children": [*(expression("_filled(x)", x=each) for each in firsts), last]}
+        if node["class"] == "CASE":
+            checks = node["case_checks"]
+            *thens, last = self._alternatives([*(each["then_expr"] for each in checks), node["else_expr"]])
+            checks = [each | {"then_expr": then} for each, then in zip(checks, thens, strict=True)]
+            return node | {"case_checks": checks, "else_expr": last}
+        if node["class"] == "WINDOW" and self.parsed.is_formula:
+            node = self._with_keys(node)
         if function_name(node) in functions.BETWEEN_TWO_VALUES:
             within_group = (node.get("order_bys") or {}).get("orders")
             for each in within_group or node["arguments"][:1]:
@@ -69,6 +76,31 @@ class Rewriting:
             }
         return node
 
+    def _with_keys(self, window: Node) -> Node:
+        """As in `group`, outer spaces make no other key. As in `sort`, case doesn't count and empty cells come last."""
+
+        def key(node: Node, sql: str) -> Node:
+            return expression(sql, x=node) if self.kind_of(node) == "text" else node
+
+        same = "nfc_normalize(trim(x))"
+        return window | {
+            "partitions": [key(each, same) for each in window["partitions"]],
+            "orders": [
+                each | {"expression": key(each["expression"], f"nullif(lower({same}), '')")}
+                for each in window["orders"]
+            ],
+        }
+
+    def _alternatives(self, values: list[Node]) -> list[Node]:
+        """SQL would round '1.25' to the decimals of the numbers that it is an alternative to."""
+        if not any(self.kind_of(each) in NUMERIC or literal(each, *_NUMBERS) for each in values):
+            return values
+        texts = (literal(each, "STRING") or "" for each in values)
+        return [
+            expression(text) if re.fullmatch(r"-?\d+\.\d+", text, re.ASCII) else each
+            for each, text in zip(values, texts, strict=True)
+        ]
+
     def _arguments(self, name: str, values: list[Node]) -> list[Node]:
         kinds = list(map(self.kind_of, values))
         if name in functions.OF_NUMBERS and "text" in kinds and self.parsed.is_formula:
@@ -78,6 +110,10 @@ class Rewriting:
                 expression("x::INTEGER", x=each) if kind == "integer" else each
                 for each, kind in zip(values, kinds, strict=True)
             ]
+        if name == "if":
+            return values[:1] + self._alternatives(values[1:])
+        if name in ("greatest", "least", "ifnull"):
+            return self._alternatives(values)
         if name in functions.ROUNDING and values:
             return [_exact(values[0]), *values[1:]]
         if name in ("count", "min", "max", "string_agg") and values:
@@ -88,6 +124,7 @@ class Rewriting:
         """SQL would find the code 00123 equal to 123, and round '5.555' to the decimals of the column beside it."""
         kinds = list(map(self.kind_of, sides))
         is_order = node["type"].startswith(_ORDERS)
+        is_among_texts = all(kind == "text" or literal(side, "STRING") for side, kind in zip(sides, kinds, strict=True))
         has_number = any(kind in NUMERIC for kind in kinds)
         if (
             "text" in kinds
@@ -105,10 +142,11 @@ class Rewriting:
                 return expression("x::DATE", x=side)
             if not self.parsed.is_formula:
                 return expression(quoted(digits)) if digits and "text" in kinds and not is_order else _exact(side)
-            if digits and "percent" in kinds and is_order and abs(Decimal(digits)) > 1 and "." not in digits:
+            if digits and "percent" in kinds and abs(Decimal(digits)) > 1 and "." not in digits:
                 fix = f"Write {Decimal(digits) / 100} for {digits}%, or {digits}.0 for {digits}00%."
                 raise self.parsed.mistake(f"Percentages count as shares here. {fix}", side)
-            if "text" in kinds and not is_order:  # as a filter compares text
+            if "text" in kinds and (not is_order or is_among_texts):  # as a filter compares text
+                side = self._unless_empty(side) if is_order else side
                 return expression("lower(nfc_normalize(trim(x::VARCHAR)))", x=side)
             return self._unless_empty(side) if kind == "text" else _exact(side)
 

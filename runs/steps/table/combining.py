@@ -14,6 +14,7 @@ from runs.steps.table.frame import Column, Frame, Remarks, fields_of, new_frame
 from runs.steps.table.values import ColumnValues, filled
 
 _ROWS_IN_THE_WORKER = 100_000
+_BETWEEN_KEYS = "\x1f"  # which no key holds
 
 
 def append(frame: Frame, other: Frame, remarks: Remarks) -> Frame:
@@ -88,9 +89,10 @@ def join(operation: Join, frame: Frame, other: Frame, remarks: Remarks) -> Frame
     ]
     keys, other_keys = zip(*(_keys(first, second, operation.match) for first, second in pairs), strict=True)
     left, right = _keyed(frame, keys, "a"), _keyed(other, other_keys, "b")
-    if not _count_matches(left, right, frame, other, remarks.notes) and frame.size and other.size:
+    matches, alone = _count_matches(left, right, frame, other, remarks.notes)
+    if not matches and frame.size and other.size:
         remarks.warnings.append(_no_match(frame, on, other, other_on))
-    elif len(on) == 1 and (pair := _near_miss(*pairs[0], left, right)):
+    elif alone and len(on) == 1 and (pair := _near_miss(*pairs[0], left, right)):
         remarks.warnings.append(
             f"“{pair[0][:80]}” has no match in {other.name}, which has “{pair[1][:80]}”. Only their case or "
             "punctuation differs. If they are one thing, write them one way, or set “Match” to loose."
@@ -141,12 +143,12 @@ def _loose_keys(reading: ColumnReading) -> dict[str, str]:
 
 def _keyed(frame: Frame, keys: tuple[str, ...], name: str) -> str:
     """A subquery of the frame's rows with their key as `name`. An empty key is NULL, and so matches nothing."""
-    key = f"nullif(concat_ws('|', {', '.join(keys)}), '{'|' * (len(keys) - 1)}')"
+    key = f"nullif(concat_ws('{_BETWEEN_KEYS}', {', '.join(keys)}), '{_BETWEEN_KEYS * (len(keys) - 1)}')"
     return f"(SELECT rowid AS {name}_row, {key} AS {name}, {frame.fields} FROM {frame.table})"
 
 
-def _count_matches(left: str, right: str, frame: Frame, other: Frame, notes: list[str]) -> int:
-    """Counted by key, so that a join which is too big is refused before it makes a row."""
+def _count_matches(left: str, right: str, frame: Frame, other: Frame, notes: list[str]) -> tuple[int, int]:
+    """The pairs, and the rows with no match. Counted by key, so that too big a join is refused before it is made."""
     [(matches, alone, repeated)] = frame.db.execute(
         "SELECT coalesce(sum(ours * theirs), 0), sum(ours) FILTER (theirs IS NULL), sum(ours) FILTER (theirs > 1) "
         f"FROM (SELECT a, count(*) AS ours FROM {left} GROUP BY a) "
@@ -159,7 +161,7 @@ def _count_matches(left: str, right: str, frame: Frame, other: Frame, notes: lis
         notes.append(f"{alone:,} had no match in {other.name}.")
     if repeated:
         notes.append(f"{repeated:,} matched several rows of {other.name}, and came out once for each.")
-    return int(matches)
+    return int(matches), int(alone or 0)
 
 
 def _near_miss(first: ColumnValues, second: ColumnValues, left: str, right: str) -> tuple[str, str] | None:

@@ -121,11 +121,11 @@ def _uses_unnamed(parsed: Parsed) -> bool:
     found = list(nodes(parsed.select))
     by_number = any(literal(order["expression"], "INTEGER") for node in found for order in node.get("orders", ()))
     renames = any(node.get("column_name_alias") or node.get("aliases") for node in found)
-    return any(
+    return renames or any(
         node.get("show_type")
         or node.get("ref_type") == "NATURAL"
         or node.get("class") == "POSITIONAL_REFERENCE"
-        or (node.get("class") == "STAR" and (node["columns"] or by_number or renames))
+        or (node.get("class") == "STAR" and (node["columns"] or by_number))
         for node in found
     )
 

@@ -12,6 +12,7 @@ from designer.formats.values import Conventions, Key, Kind, is_placeholder
 from designer.formats.values.amounts import is_worded
 from designer.formats.values.columns import looks_like
 from runs.steps.table.frame import Column
+from runs.steps.table.plain import Plain
 from runs.steps.table.values import ColumnValues
 
 _CODE = re.compile(r"0\d+|\+\d[\d ]{6,}|\d{19,}")  # an article, a phone number, a long id
@@ -29,12 +30,7 @@ class Typed:
 def typed(values: ColumnValues) -> Typed:
     """A column is of the kind that most of its cells are. Raises where they can be read in two ways."""
     if values.plain:
-        kind, value = values.plain
-        if kind in ("code", "words"):
-            return Typed("text", values.cell)
-        if kind == "number":
-            return Typed("number", f"{value}::DECIMAL(38, 2)")
-        return Typed("integer" if kind == "integer" else "date", value)
+        return _plainly_typed(values, values.plain)
     meanings = values.reading.meanings
     cells = [cell for cell in meanings if not is_placeholder(cell)]
     if not any(cell.strip() for cell in meanings):
@@ -53,6 +49,19 @@ def typed(values: ColumnValues) -> Typed:
     unread = next((cell for cell, key in keys.items() if key.kind not in (most, Kind.EMPTY)), "")
     found, sql_type, texts = _as_sql(most, {cell: key for cell, key in keys.items() if key.kind == most}, values)
     return Typed(found, f"{values.lookup(texts)}::{sql_type}", unread, most.noun)
+
+
+def _plainly_typed(values: ColumnValues, plain: Plain) -> Typed:
+    """The same type as the cells would get one by one, so that a result doesn't depend on the table's size."""
+    (kind, value), db, table = plain, values.frame.db, values.frame.table
+    if kind in ("code", "words"):
+        return Typed("text", values.cell)
+    if kind == "number":
+        has_two = db.value(f"SELECT true FROM {table} WHERE {values.cell} LIKE '%.__' LIMIT 1")
+        return Typed("number", f"{value}::DECIMAL(38, {2 if has_two else 1})")
+    if kind == "moment" and not db.value(f"SELECT true FROM {table} WHERE {value} <> {value}::DATE LIMIT 1"):
+        return Typed("date", f"{value}::DATE")
+    return Typed("integer" if kind == "integer" else "date", value)
 
 
 def _vote(cell: str, kind: Kind) -> Kind:

@@ -56,5 +56,5 @@ def test_precision_and_recall_on_names_from_elsewhere():
     right = pairs(zip(truth, found, strict=True))
     precision, recall = right / pairs(found), right / pairs(truth)
     print(f"{len(rows)} names: precision {precision:.3f}, recall {recall:.3f}")
-    assert precision > 0.9
+    assert precision > 0.94
     assert recall > 0.75

@@ -48,6 +48,10 @@ def computed(operate, formula, text=ORDERS, **options):
         ("concat(code, ': ', \"unit price\")", ["00123: $1,200.50", "123: $2.01", "7: $0.10"]),
         ("median(qty * 0.5) over ()", ["1.25"] * 3),
         ("coalesce(nullif(note, 'n/a'), 'none')", ["none", "late", "none"]),
+        ("if(paid, '1.25', qty)", ["1.25", "2.00", "1.25"]),
+        ("coalesce(qty, '0.5')", ["3.0", "2.0", "0.5"]),
+        ("team > 'BO'", ["false", "true", ""]),
+        ("qty % 2 || '10% + 1'", ["110% + 1", "010% + 1", ""]),
         ("not paid", ["false", "true", "false"]),
         ("coalesce(blank, 0) + 1", ["1", "1", "1"]),
         ("year(blank)", ["", "", ""]),
@@ -56,6 +60,27 @@ def computed(operate, formula, text=ORDERS, **options):
 )
 def test_a_formula_gives_what_a_spreadsheet_user_expects(operate, formula, cells):
     assert computed(operate, formula) == cells
+
+
+def test_a_window_groups_and_sorts_text_as_the_operations_do(operate):
+    text = "k,v\nb,1\nb ,2\nC,4\n,8\na,16\n"
+    assert computed(operate, "sum(v) over (partition by k)", text) == ["3", "3", "4", "8", "16"]
+    assert computed(operate, "rank() over (order by k)", text) == ["2", "2", "4", "5", "1"]
+
+
+def test_a_column_that_a_query_renames_by_its_place_keeps_its_type(operate):
+    query = {"op": "sql", "query": "select max(x) as most from source s(k, x)"}
+    assert operate("k,v\na,9\nb,100\n", query) == ["most", "100"]
+
+
+@pytest.mark.parametrize("many", [0, 2000])
+def test_results_do_not_depend_on_the_size_of_the_table(operate, monkeypatch, many):
+    monkeypatch.setattr("runs.steps.table.plain.MANY_CELLS", many)
+    text = "a,start,finish\n1.5,2024-01-01 00:00,2024-01-03 00:00\n"
+    assert computed(operate, "a * 2", text) == ["3.0"]
+    assert computed(operate, "finish - start", text) == ["2"]
+    join = {"op": "join", "table": "{{b}}", "on": ["a", "b"], "how": "inner"}
+    assert operate("a,b\np|q,r\n", join, other="a,b,c\np,q|r,3\n") == ["a|b|c"]
 
 
 def test_other_cells_are_untouched_and_a_decimal_comma_stays(operate):
@@ -81,6 +106,8 @@ def test_a_reference_is_a_value_and_never_part_of_the_formula(operate):
         ("a,b\n1,$5\n1,€5\n", "b * 2", "another unit"),
         ("a,b\n1,x\n", "b > 5", "“b” holds text or codes, and is used as a number"),
         ("a,b\n1,5%\n", "b > 20", "Write 0.2 for 20%"),
+        ("a,b\n1,5%\n", "b = 5", "Write 0.05 for 5%"),
+        ("a,b\n1,x\n", "a * 10% + 1", "Write 0.1 for 10%"),
         ("a,b\n1,x\n", "year(a)", "“year” doesn't work on a number"),
         ("amount,b\n1,x\n", "amont", "no column “amont”. Did you mean amount"),
     ],
