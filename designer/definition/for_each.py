@@ -8,8 +8,9 @@ is set, its `gives` includes ROW_PARTS, and its runner calls `runs.steps.for_eac
 from collections.abc import Iterable, Iterator
 
 from designer.definition.account import Survey
-from designer.definition.base import Problem, Step, setting
+from designer.definition.base import Caution, Problem, Step, setting
 from designer.definition.references import ROW, Reference, references_in
+from designer.definition.reviews import unheeded_reviews
 from designer.definition.shapes import Gives, Known, count
 from designer.definition.traits import Asks
 
@@ -44,6 +45,12 @@ class ForEachStep(Step):
                     survey.problem(f"{reference} needs a column, as in {Reference(ROW, 'COLUMN')}.", *place)
                 else:
                     survey.cell(table, reference.part, *place)
+        for review in unheeded_reviews(survey.account, self, self.for_each) if self.has_effects else ():
+            message = (
+                f"This also sends the rows that were rejected in “{review.label}”, since its table lacks that "
+                "review’s decision. Go through the reviewed table, and keep that column or filter on it."
+            )
+            survey.account.problems.append(Caution((*survey.place, "for_each"), message))
         return Gives(table.plus(new_columns), values={"rows": count("rows"), "failed": count("failed")})
 
 

@@ -23,11 +23,12 @@ from time import monotonic
 from designer.definition.account import take_account
 from designer.definition.base import Step
 from designer.definition.for_each import ForEachStep
-from designer.definition.references import sole_reference
+from designer.definition.reviews import reviews_behind
 from designer.definition.values import FileRef, decode, encode, fingerprint
 from designer.errors import UserError
 from designer.formats.names import safe_name
 from designer.formats.tables import Table, TableWriter, WrittenTable, find_column, new_column_names
+from designer.formats.tables.columns import folded
 from designer.wording import counted
 from runs.shapes import BatchEstimate
 from runs.steps.contract.context import StepContext
@@ -37,6 +38,7 @@ from runs.steps.contract.results import StepResult
 from runs.steps.contract.samples import Sample
 from runs.steps.contract.scope import Row
 from runs.steps.file_settings import file_value
+from runs.steps.rejected_rows import decisions_to_heed
 from runs.steps.spool import Spool
 
 SAMPLE_ROWS = 20
@@ -148,7 +150,7 @@ class _Job:
         self._remembers = not (step.has_effects or step.callee)
         self._lasting = [] if self._remembers else self._lasting_columns()
         self._places: dict[int, int] = {}  # of each finished row's outcome, in the spool
-        self._skips_rejected = step.has_effects and self._overlooks_a_review()
+        self._decisions = self._decision_columns() if step.has_effects else []
         self._failed = 0
         self._may_retry = False
         self._receipts: Counter[str] = Counter()
@@ -156,17 +158,16 @@ class _Job:
         self._stopped_by: Exception | None = None
 
     def _lasting_columns(self) -> list[int]:
-        """Those that no step wrote. A correction or a second try leaves them as they are."""
-        shape = take_account(self._ctx.agent).table(self._step.for_each)
-        written = {column.name for column in shape.columns if column.is_made_by_a_step}
-        return [at for at, label in enumerate(self._table.labels) if label not in written]
+        """Those that no step wrote and no review names to edit. A correction or a second try leaves them alone."""
+        account = take_account(self._ctx.agent)
+        reviews = {review.step.id for review in reviews_behind(account, self._step.for_each)}
+        columns = [column for column in account.table(self._step.for_each).columns if column.is_made_by_a_step]
+        edited = [use for use in account.uses if use.place[1] in reviews]
+        written = {folded(each.name) for each in columns} | {folded(use.name) for use in edited}
+        return [at for at, label in enumerate(self._table.labels) if folded(label) not in written]
 
-    def _overlooks_a_review(self) -> bool:
-        """Whether it goes straight through a reviewed table, without a look at the last column, the decision."""
-        reference = sole_reference(self._step.for_each)
-        source = self._ctx.agent.steps_by_id.get(reference.name) if reference else None
-        is_reviewed = bool(source and source.question and source.question.answer == "rows")
-        return is_reviewed and len(self._table.labels) - 1 not in self._named.values()
+    def _decision_columns(self) -> list[int]:
+        return decisions_to_heed(take_account(self._ctx.agent), self._step.for_each, self._table, self._named.values())
 
     def _rows(self) -> Iterator[tuple[int, list[str]]]:
         with closing(self._table.rows()) as rows:
@@ -211,7 +212,7 @@ class _Job:
             await asyncio.sleep(0)
 
     async def _outcome(self, number: int, cells: list[str]) -> RowOutcome:
-        if self._skips_rejected and cells[-1] == "reject":
+        if any(cells[at] == "reject" for at in self._decisions):
             return RowOutcome(receipt="rejected")
         ctx, remembers = self._ctx, self._remembers
         if remembers and (saved := await ctx.recall("row", number)):
@@ -242,7 +243,7 @@ class _Job:
         text = f"Wrote {table.file.name}: {counted(total, 'row')}."
         if held := self._receipts["held"]:
             text += f" Nothing was sent. The trace shows the {counted(held, 'send')} that a real run would make."
-        if self._skips_rejected and (rejected := self._receipts["rejected"]):
+        if self._decisions and (rejected := self._receipts["rejected"]):
             ctx.notice(f"“{self._step.label}” sent nothing for the {counted(rejected, 'row')} rejected in the review.")
         if failed:
             text += f" {counted(failed, 'row')} failed: see {listed[0].name}."
