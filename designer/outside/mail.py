@@ -73,6 +73,12 @@ class Mailer:
             self._expect(server.data(message), "the message")
         except smtplib.SMTPAuthenticationError:
             raise MailFailed("The mail server refused the password in BRANCHLINE_EMAIL_URL.", general=True) from None
+        except ssl.SSLCertVerificationError:
+            reason = f"The certificate of {self.host} is not trusted. For a company’s own, set SSL_CERT_FILE."
+            raise MailFailed(reason, general=True) from None
+        except UnicodeError:
+            reason = "The mail server’s user, password and sender address must be plain ASCII. Tell an admin."
+            raise MailFailed(reason, general=True) from None
         except smtplib.SMTPDataError as error:
             self._expect((error.smtp_code, b""), "the message")
         except OSError as error:
@@ -99,7 +105,7 @@ class Mailer:
             server.ehlo_or_helo_if_needed()
             if self.user:
                 server.login(self.user, self.password)
-        except OSError:
+        except (OSError, UnicodeError):
             server.close()
             raise
         return server

@@ -4,9 +4,9 @@ import asyncio
 import re
 from dataclasses import replace
 
-from designer.definition.references import Reference, references_in, split
+from designer.definition.references import Reference, references_in, sole_reference, split
 from designer.definition.steps.send_email import SendEmail
-from designer.definition.values import FileRef
+from designer.definition.values import FileRef, Value, files_in
 from designer.errors import UserError
 from designer.limits import SENT_MAIL_BYTES
 from designer.outside.mail import Attachment, MailFailed
@@ -23,19 +23,21 @@ from runs.steps.sending import Caller, Try, result_unless_answered
 MOST_RECIPIENTS = 50
 _ONE_OF_A_LIST = re.compile(r'(?:"[^"]*"|[^,;\n])+')
 
+Named = dict[str, set[FileRef]]
+
 
 async def run(step: SendEmail, ctx: StepContext) -> StepResult:
-    caller, sent = Caller(step), 0
+    caller, sent, named = Caller(step), 0, _files_by_name(step, ctx)
     if not ctx.effects.held:
         ctx.mailer.check()
     if not step.goes_through:
-        effect, receipt = await _send(step, ctx, caller)
+        effect, receipt = await _send(step, ctx, caller, named)
         unanswered = result_unless_answered(step, ctx, effect, receipt, {"sent": 0})
         return unanswered or StepResult(str(receipt.value), data={"sent": 1})
 
     async def work(row: StepContext) -> RowOutcome:
         nonlocal sent
-        _, receipt = await _send(step, row, caller)
+        _, receipt = await _send(step, row, caller, named)
         went = receipt.status in ("sent", "changed")
         sent += went
         return outcome_of(receipt, ["true" if went else "false" if receipt.status == "held" else ""])
@@ -44,7 +46,7 @@ async def run(step: SendEmail, ctx: StepContext) -> StepResult:
     return replace(result, data=result.data | {"sent": sent})
 
 
-async def _send(step: SendEmail, ctx: StepContext, caller: Caller) -> tuple[Effect, Receipt]:
+async def _send(step: SendEmail, ctx: StepContext, caller: Caller, named: Named) -> tuple[Effect, Receipt]:
     mailer = ctx.mailer
     to = list(dict.fromkeys(mailer.recipient(each) for each in _recipients(step, ctx)))
     if not to:
@@ -53,7 +55,7 @@ async def _send(step: SendEmail, ctx: StepContext, caller: Caller) -> tuple[Effe
         raise UserError(f"A message goes to at most {MOST_RECIPIENTS} people. Send one for each row instead.")
     subject = " ".join(_clean(plain_text(ctx.value(step.subject))).split())
     body = _clean(await ctx.text(step.body))
-    files = await ctx.files(file_value(ctx, step.attachments))
+    files = await ctx.files([_attached(each, step, ctx, named) for each in step.attached])
     SENT_MAIL_BYTES.check(len(body) + sum(file.size for file in files), "The message with its attachments")
     attachments = [] if ctx.effects.held else [await _attachment(file, ctx) for file in files]
     attached = f"\nAttached: {', '.join(file.name for file in files)}" if files else ""
@@ -68,6 +70,29 @@ async def _send(step: SendEmail, ctx: StepContext, caller: Caller) -> tuple[Effe
         return Try(Receipt("sent", "The mail server took the message.", f"Sent “{subject}” to {', '.join(to)}."))
 
     return effect, await caller.call(ctx, effect, attempt)
+
+
+def _files_by_name(step: SendEmail, ctx: StepContext) -> Named:
+    """Those that a cell may name: the run's inputs, and the files that earlier steps made."""
+    values = [ctx.look_up(Reference(item.name)) for item in ctx.agent.inputs if item.holds_files]
+    for other in ctx.agent.steps_by_id:
+        if ctx.agent.graph.leads_to(other, step.id) and (result := ctx.result_of(other)):
+            values += result.files
+    named: Named = {}
+    for file in files_in(values):
+        named.setdefault(file.name, set()).add(file)
+    return named
+
+
+def _attached(template: str, step: SendEmail, ctx: StepContext, named: Named) -> Value:
+    if not ((reference := sole_reference(template)) and step.is_cell(reference)):
+        return file_value(ctx, template)
+    if not (name := plain_text(ctx.value(template)).strip()):
+        raise UserError(f"{reference} is empty, so there is no file to attach.")
+    if len(files := named.get(name, set())) != 1:
+        how_many = "Several files of this run are" if files else "No file of this run is"
+        raise UserError(f"{how_many} named “{name[:100]}”. {reference} must name one input or one earlier step’s file.")
+    return next(iter(files))
 
 
 def _recipients(step: SendEmail, ctx: StepContext) -> list[str]:

@@ -11,8 +11,9 @@ class SendEmail(SendingStep):
     purpose = "Send a message, with any files, to people in the allowed domains."
     advice = (
         "The body is plain text: attach a table instead of putting it there. With `for_each` it sends one message a "
-        "row, and {{row.COLUMN}} is a cell. Use only recipients that the user gave. Each message is sent at most "
-        "once, and not at all in a rehearsal."
+        "row, and {{row.COLUMN}} is a cell. To give each row its own file, go through the table of a `write_file` step "
+        "with `for_each`, and attach {{row.file}}. Use only recipients that the user gave. Each message is sent at "
+        "most once, and not at all in a rehearsal."
     )
     icon = "send"
     formats = frozenset({"text", "file", "table"})
@@ -32,6 +33,10 @@ class SendEmail(SendingStep):
     @property
     def recipients(self) -> list[str]:
         return [self.to] if isinstance(self.to, str) else self.to
+
+    @property
+    def attached(self) -> list[str]:
+        return [self.attachments] if isinstance(self.attachments, str) else self.attachments
 
     @property
     def assignment(self) -> str:

@@ -15,8 +15,10 @@ pytestmark = pytest.mark.django_db(transaction=True)
 class Smtp(socketserver.StreamRequestHandler):
     """Refuses the server's `unknown` recipients, and hangs up after a message to one that it `drops`."""
 
+    greeting = b"220 here\r\n"
+
     def handle(self):
-        self.wfile.write(b"220 here\r\n")
+        self.wfile.write(self.greeting)
         to = []
         for line in self.rfile:
             verb, reply = line[:4].upper(), b"250 ok"
@@ -106,3 +108,15 @@ def test_as_a_tool_it_shows_the_whole_message_for_approval(user, smtp, simulator
         [],
     )
     assert (resume(run, answers={"mail": "approve"}).status, len(smtp.taken)) == ("completed", 1)
+
+
+def test_each_row_gets_its_own_file_or_no_message(user, smtp):
+    letters = {"id": "letters", "type": "write_file", "for_each": "{{rows}}", "file_name": "{{row.id}}.txt"}
+    send = mail(for_each="{{letters}}", subject="{{row.id}}", attachments=["{{row.file}}"])
+    document = agent(letters | {"content": "{{row.text}}"}, send, inputs={"rows": "file"}, outputs=[("mail", "table")])
+    run = run_agent(user, document, {"rows": upload(user, "rows.csv", "id,text\n1,One\n2,\n3,Three\n")})
+    attached = {
+        mail["Subject"]: [each.get_content().strip() for each in mail.iter_attachments()] for _, mail in smtp.taken
+    }
+    assert attached == {"1": ["One"], "3": ["Three"]}
+    assert "no file to attach" in table_of(run, 1)[0]["reason"]

@@ -1,13 +1,18 @@
 """Killed at seeded moments of 500 sends: none arrives twice, and each arrives or is listed as unknown."""
 
 import csv
+import itertools
 import json
 import random
 import re
 import subprocess
 import threading
+import time
 from collections import Counter
+from contextlib import suppress
 from pathlib import Path
+
+import psutil
 
 from tests.support.outside import for_each, http
 from tests.support.server import BRANCHLINE, environment
@@ -69,3 +74,28 @@ def test_no_send_arrives_twice_and_none_goes_missing(desk, tmp_path):
     assert processes[-1].returncode == 0
     assert {seen.json["id"] for seen in server.seen[arrived.total() :]} == unknown
     assert len({seen.headers["Idempotency-Key"] for seen in server.seen}) == SENDS
+
+
+def test_a_killed_worker_is_replaced_and_repeats_no_send(desk, serve):
+    dice = random.Random(5)
+    moments = {at: dice.uniform(0, 0.02) for at in dice.sample(range(1, SENDS - 40), 3)}
+    arrivals = itertools.count(1)
+
+    def reply(seen):
+        if delay := moments.get(next(arrivals)):
+            time.sleep(delay)
+            for worker in server.children():
+                with suppress(psutil.NoSuchProcess):
+                    worker.kill()
+        return 201, {}
+
+    tickets = desk(reply)
+    server = serve()
+    agent_id = server.create_agent(for_each(http(tickets.url, method="POST", body={"id": "{{row.id}}"})))
+    rows = "id,note\n" + "".join(f"{n},x\n" for n in range(1, SENDS + 1))
+    run = server.wait_for_run(server.start_run(agent_id, rows=("rows.csv", rows.encode())), timeout=240)
+
+    assert run["status"] == "completed_with_warnings", run
+    arrived, unknown = Counter(seen.json["id"] for seen in tickets.seen), re.findall(r"row (\d+)", run["warnings"][0])
+    assert set(arrived.values()) == {1} and 0 < len(unknown) <= 4 * len(moments)
+    assert arrived.keys() | set(unknown) == {str(n) for n in range(1, SENDS + 1)}
