@@ -27,6 +27,7 @@ from designer.outside import guard
 CONNECT_SECONDS = 10
 MOST_REDIRECTS = 5
 READING_METHODS = ("GET", "HEAD")
+_A_YEAR = 365 * 86_400
 
 # They log addresses and headers, which may be secret.
 for _library in (httpx2, httpcore2):
@@ -57,9 +58,9 @@ class Answer:
         written = self.headers.get("Retry-After", "").strip()
         try:
             seconds = float(written) if written[:1].isdigit() else _seconds_until(written)
-        except ValueError:
+        except (ValueError, OverflowError):
             return None
-        return max(seconds, 0)
+        return min(max(seconds, 0), _A_YEAR)
 
 
 class CallFailed(UserError):

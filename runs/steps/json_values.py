@@ -4,9 +4,11 @@ import asyncio
 import json
 from typing import Any
 
+from designer.definition.account import take_account
 from designer.definition.base import Step
 from designer.definition.values import Figure, TableRef
 from designer.formats.tables import TableWriter, WrittenTable
+from designer.formats.tables.columns import folded
 from designer.limits import COLUMNS, NESTING, ROWS
 from runs.steps.contract.context import StepContext
 
@@ -14,7 +16,7 @@ from runs.steps.contract.context import StepContext
 async def table_of(rows: list[dict[str, Any]] | None, step: Step, ctx: StepContext) -> TableRef | None:
     if rows is None:
         return None
-    header = list(dict.fromkeys(key for row in rows for key in row)) or ["value"]
+    header = list(dict.fromkeys(key for row in rows for key in row)) or _columns_wanted(step, ctx) or ["value"]
     COLUMNS.check(len(header), "The reply’s table")
     ROWS.check(len(rows), "The reply’s table")
 
@@ -25,6 +27,13 @@ async def table_of(rows: list[dict[str, Any]] | None, step: Step, ctx: StepConte
             return writer.finish()
 
     return await ctx.save_table(await asyncio.to_thread(write), f"{step.id}.csv")
+
+
+def _columns_wanted(step: Step, ctx: StepContext) -> list[str]:
+    """An empty list names no columns. It gets those that later steps ask of a file, so they find no rows and go on."""
+    later = (use for use in take_account(ctx.agent).uses if ctx.agent.graph.leads_to(step.id, str(use.place[1])))
+    wanted = (use.name for use in later if use.column and not use.column.is_made_by_a_step)
+    return list({folded(name): name for name in wanted}.values())
 
 
 def depth(value: Any) -> int:

@@ -48,19 +48,21 @@ class HttpCaller:
             except CallFailed as failure:
                 tried = self._without_answer(failure)
             else:
-                tried = await self._with_answer(self._without_secret(answer), request, ctx)
+                tried = await self._with_answer(self._without_secret(answer, ctx), request, ctx)
             return replace(tried, general=tried.general and self._one_host)
 
         if not (self._step.has_effects or self._step.goes_through):
             ctx.note(request.line, headers=request.content())
         return effect, await self._caller.call(ctx, effect, attempt)
 
-    def _without_secret(self, answer: Answer) -> Answer:
+    def _without_secret(self, answer: Answer, ctx: StepContext) -> Answer:
         if not (secret := self._secret):
             return answer
         headers = httpx2.Headers([(name, secret.hidden_in(value)) for name, value in answer.headers.raw])
         reason = secret.hidden_in(answer.reason.encode()).decode()
-        return replace(answer, body=secret.hidden_in(answer.body), headers=headers, reason=reason)
+        if (body := secret.hidden_in(answer.body)) != answer.body and answer.status // 100 == 2:
+            ctx.notice(f"A reply to “{self._step.label}” held the credential’s secret, which now reads [secret].")
+        return replace(answer, body=body, headers=headers, reason=reason)
 
     def _without_answer(self, failure: CallFailed) -> Try:
         message = str(failure)
@@ -79,14 +81,14 @@ class HttpCaller:
         message = f"{web_address(request.url).host} answered {status} {answer.reason}".rstrip() + "."
         if status // 100 == 2 or (changes and status == 303):
             return Try(Receipt("sent", message, await keep(answer, request.url, self._step, ctx)))
+        busy = status == 429 or (status in (403, 503) and answer.retry_after is not None)
         said = clipped(" ".join((text_of(answer) or "")[:1_000].split()), 300)
         if status // 100 == 3:
             message += f" It redirects to {clipped(answer.headers.get('Location', 'nowhere'), 200)}: use that address."
-        elif status in _NOT_LET_IN:
+        elif status in _NOT_LET_IN and not busy:
             message += " Check the credential."
         message += f" It said: {said}" if said else ""
         value: Value = {"status": status, "text": said, "problem": message}
-        busy = status == 429 or (status == 503 and answer.retry_after is not None)
         if busy or status in _NOT_LET_IN or not changes:
             again = busy or status == 408 or status in (500, 503, *_GATEWAY)
             general = busy or status in (401, 407, 503, *_GATEWAY)

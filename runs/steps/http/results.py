@@ -8,6 +8,7 @@ import codecs
 import json
 import math
 import mimetypes
+import re
 from dataclasses import replace
 from email.message import Message
 from pathlib import PurePosixPath
@@ -28,6 +29,7 @@ from runs.steps.for_each import RowOutcome, outcome_of
 from runs.steps.json_values import cell, depth, table_of
 
 _ABSENT = object()
+_NEXT_PAGE = re.compile(r';\s*rel="?next\b', re.IGNORECASE)
 
 
 def _headers(answer: Answer) -> Message:
@@ -57,7 +59,12 @@ async def keep(answer: Answer, url: str, step: Http, ctx: StepContext) -> Value:
         kept["text"] = text
     # A row's or a tool's short text needs no file beside it.
     if answer.body and ("text" not in kept or not (step.goes_through or step.tool_of)):
-        kept["file"] = await ctx.save_file(answer.body, _file_name(answer, url, step))
+        name = PurePosixPath(_file_name(answer, url, step))
+        # Rows often fetch files of one name, and a row's cell must say which is its own.
+        own = f"{name.stem} (row {ctx.row.number}){name.suffix}" if ctx.row else name.name
+        kept["file"] = await ctx.save_file(answer.body, own)
+    if _NEXT_PAGE.search(answer.headers.get("Link", "")):
+        ctx.notice(f"“{step.label}” fetched one page, and the server says that there are more.")
     return kept
 
 

@@ -204,3 +204,40 @@ def test_a_credential_serves_only_those_with_whom_it_is_shared(user, stranger, d
         run_agent(user, agent(http(other.url, credential="desk")))
     assert not Run.objects.exists()
     assert run_agent(user, agent(http(server.url, credential="desk"))).status == "completed"
+
+
+def test_a_secret_address_takes_the_steps_query_and_refuses_its_path(user, desk):
+    server = desk(lambda seen: {"asked": parse_qs(urlsplit(seen.path).query)})
+    save_credential(user, server.host, f"{server.url}/geo?key=s3cret-0123456789", "address")
+    run = run_agent(user, for_each(http(server.url + "?q={{row.id}}", credential="desk")), numbered(user, 2))
+    assert [json.loads(row["response"])["asked"] for row in table_of(run)] == [
+        {"key": ["[secret]"], "q": [n]} for n in "12"
+    ]
+    assert "now reads [secret]" in run.notices[0]
+    with pytest.raises(Invalid, match="is the whole address"):
+        run_agent(user, agent(http(server.url + "/other", credential="desk")))
+
+
+def test_an_empty_list_has_the_columns_that_later_steps_ask_for(user, desk):
+    server = desk(lambda seen: [])
+    sort = {"id": "sort", "type": "table", "source": "{{call}}", "operations": [{"op": "sort", "by": ["id"]}]}
+    send = http(server.url, "send", method="POST", for_each="{{sort}}", body="{{row.ID}} {{row.title}}")
+    run = run_agent(user, agent(http(server.url), sort, send, outputs=[("send", "table")]))
+    assert (run.status, table_of(run), len(server.seen)) == ("completed", [], 1)
+
+
+def test_one_page_of_several_is_said_to_be_one(user, desk):
+    server = desk(lambda seen: (200, [{"id": 1}], {"Link": '</?page=2>; rel="next"'}))
+    assert "there are more" in run_agent(user, agent(http(server.url))).notices[0]
+
+
+def test_each_row_names_its_own_file(user, desk):
+    server = desk(lambda seen: b"%PDF" + seen.path.encode())
+    run = run_agent(user, for_each(http(server.url + "/{{row.id}}/invoice.pdf")), numbered(user, 2))
+    assert [row["response"] for row in table_of(run)] == ["invoice (row 1).pdf", "invoice (row 2).pdf"]
+
+
+def test_a_403_can_ask_for_a_pause_and_an_endless_one_fails_the_step(user, desk):
+    replies = [(403, {}, {"Retry-After": "0"}), (429, {}, {"Retry-After": "1e999"})]
+    run = run_agent(user, agent(http(desk(lambda seen: replies.pop(0)).url)))
+    assert ("asks for a pause" in run.error, replies) == (True, [])
