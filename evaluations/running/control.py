@@ -5,15 +5,17 @@ from django.utils.timezone import now
 
 from designer.errors import Conflict
 from designer.models import StoredFile
-from evaluations.models import EvaluationRun, EvaluationSet
+from evaluations.models import EvaluationRun, EvaluationSet, ScoredRow
 from evaluations.running.leases import wake
 from evaluations.sets.files import discard_inputs
 from runs.engine.control import delete_run, stop_run
 from runs.engine.leases import has_lapsed, lease_end, this_process
+from runs.engine.purging import delete_gradually
 from runs.engine.sweeper import reason_to_give_up, recover
 from runs.models import Run, Schedule
 
 STOPPED = "The evaluation was stopped. Finished work is kept: resume it to go on."
+HALF_DELETED = "This evaluation run is partly deleted. Delete it again, or resume it to score its rows again."
 
 
 @transaction.atomic
@@ -72,6 +74,9 @@ def delete_evaluation(evaluation: EvaluationRun) -> None:
     runs, files = list(evaluation.agent_runs()), list(evaluation.files.filter(kind=StoredFile.Kind.INPUT))
     if evaluation.is_active or any(run.is_active for run in runs):
         raise Conflict("An evaluation run is still going. Stop it first.")
+    # The rows go in many transactions. If that is cut off, what is left must not pass for a whole score.
+    EvaluationRun.objects.filter(pk=evaluation.pk).update(status=Run.Status.FAILED, error=HALF_DELETED)
+    delete_gradually(ScoredRow.objects.filter(result__evaluation=evaluation))
     evaluation.delete()
     for run in runs:
         delete_run(run)

@@ -4,6 +4,7 @@ import math
 import time
 from collections.abc import Iterator
 from itertools import chain
+from typing import Any
 from uuid import UUID
 
 from django.db import models, transaction
@@ -34,14 +35,22 @@ def finish_purging() -> None:
         time.sleep(_PAUSE_SECONDS)
 
 
+def delete_gradually(rows: models.QuerySet[Any]) -> None:
+    for _ in _deleting(rows):
+        time.sleep(_PAUSE_SECONDS)
+
+
+def _deleting(rows: models.QuerySet[Any]) -> Iterator[None]:
+    some = rows.values("pk")[:_ROWS_A_TRANSACTION]
+    while rows.model._base_manager.filter(pk__in=some).delete()[0]:
+        yield
+
+
 def _removing(run_id: UUID) -> Iterator[None]:
     """Yields after each transaction."""
     for relation in Run._meta.related_objects:
         if isinstance(relation, models.ManyToOneRel) and relation.on_delete is models.CASCADE:
-            table = relation.field.model._base_manager
-            some = table.filter(**{relation.field.name: run_id}).values("pk")[:_ROWS_A_TRANSACTION]
-            while table.filter(pk__in=some).delete()[0]:
-                yield
+            yield from _deleting(relation.field.model._base_manager.filter(**{relation.field.name: run_id}))
     links = Run.files.through.objects.filter(run=run_id)
     for file_id in list(links.values_list("storedfile", flat=True)):
         with transaction.atomic():
