@@ -53,7 +53,7 @@ class Client:
         self._local, self._stack = local, stack
         self._open(target)
         self._pacer, self._habits = pacer_for(target), habits_of(target)
-        self._queue = asyncio.Lock()
+        self._queue, self._sent = asyncio.Lock(), 0
         self._health, self._search_health = Health(), Health()
         self._failure: str | None = None
         self._timeout = number_from_environment("BRANCHLINE_REQUEST_TIMEOUT")
@@ -249,7 +249,8 @@ class Client:
             request = sized()
             reserved = (request.max_tokens or 0) if self._target.preset.reserves_reply else 0
             form = (request.schema is not None, bool(request.tools), bool(request.max_tokens), request.stream)
-            ticket = await self._pacer.admit(Demand(estimate, reserved, (*form, request.thinking)))
+            ticket = await self._pacer.admit(Demand(estimate, reserved, (*form, request.thinking), self._sent))
+            self._sent += 1
             try:
                 self._raise_failure()
                 request, dialect = sized(), self._habits.dialect

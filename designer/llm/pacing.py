@@ -14,6 +14,7 @@ from designer.llm.semaphore import SharedSemaphore
 from designer.llm.target import Limits, Target
 
 FIRST_WINDOW, SMALLEST_WINDOW, LARGEST_WINDOW = 64, 4, 128
+FIRST_FEW = 3  # of a client's requests, which go ahead of other clients' later ones
 HEAD_START = 0.25  # rejections return quickly, so the first request discovers them for all the others
 QUEUED_SECONDS = 5  # a reply quicker than this is never taken as a sign of a queue
 
@@ -40,6 +41,7 @@ class Demand(NamedTuple):
     prompt_tokens: int
     reserved_tokens: int = 0  # counted against the limit, however short the exchange turns out
     form: Hashable = None  # requests of the same form are all accepted or all rejected
+    sent_before: int = 0  # by the same client
 
     @property
     def kind(self) -> Hashable:
@@ -63,6 +65,7 @@ class Pacer:
         self.last_answer = (0.0, 0.0)  # when the latest answered request was sent, and when its reply arrived
         self._lock = threading.Lock()
         self._turn, self._slots = SharedSemaphore(1), SharedSemaphore(FIRST_WINDOW)
+        self._long_line = SharedSemaphore(1)
         self._limits, self._most_at_once = Limits(), LARGEST_WINDOW
         self._window = FIRST_WINDOW
         self._set: dict[str, Bucket] = {}
@@ -89,7 +92,19 @@ class Pacer:
             self._resize(self._window)
 
     async def admit(self, demand: Demand) -> Ticket:
-        """Wait for permission to send. Each client queues one request at a time, so clients take turns."""
+        """Wait for permission to send. Each client queues one request at a time, so clients take turns.
+
+        Those that have sent many line up for one shared place, so a small run doesn't wait for each of the big ones.
+        """
+        if demand.sent_before < FIRST_FEW:
+            return await self._admit_in_turn(demand)
+        await self._long_line.enter()
+        try:
+            return await self._admit_in_turn(demand)
+        finally:
+            self._long_line.leave()
+
+    async def _admit_in_turn(self, demand: Demand) -> Ticket:
         await self._turn.enter()
         try:
             await self._slots.enter()

@@ -119,6 +119,26 @@ def test_runs_on_other_threads_share_the_slots_and_take_turns(simulator):
     assert server.stats()["peak_concurrency"] == 2
 
 
+def test_a_new_client_waits_for_one_of_the_busy_clients_and_not_for_all():
+    pacer, order = Pacer("crowded"), []
+    pacer.configure(Limits(), 1)
+
+    async def send(name, sent_before):
+        ticket = await pacer.admit(Demand(100, sent_before=sent_before))
+        order.append(name)
+        pacer.release(ticket)
+
+    async def crowd():
+        on_its_way = await pacer.admit(Demand(100))
+        waiting = asyncio.gather(*(send(number, 50) for number in range(10)), send("new", 0))
+        await asyncio.sleep(0)
+        pacer.release(on_its_way)
+        await waiting
+
+    asyncio.run(crowd())
+    assert order == [0, "new", *range(1, 10)]
+
+
 def test_a_refusal_by_the_observer_sends_nothing(simulator):
     class OverBudget(Recorder):
         async def before_send(self, request):
