@@ -6,6 +6,7 @@ uv run python -m tests.benchmarks.busy_server [CASE]... [--checkout FOLDER]
 import argparse
 import asyncio
 import sqlite3
+import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
@@ -50,11 +51,13 @@ def outage(start):
 
 def crowd(start):
     """On SQLite, 100 runs on 200 sockets beside a 300,000-row batch and a million-row sort"""
+    all_started = threading.Event()
 
     async def follow_a_hundred(server, agent_id):
         unlimited, headers = aiohttp.TCPConnector(limit=0), {"Authorization": f"Bearer {server.token}"}
         async with aiohttp.ClientSession(server.url, connector=unlimited, headers=headers) as http:
             runs = await asyncio.gather(*(load.start(http, agent_id, 1_000 + n, 500) for n in range(100)))
+            all_started.set()
             return runs, await asyncio.gather(*(load.follow(http, run_id) for run_id in runs * 2))
 
     with start(False, latency=0.1, at_once=128) as rig, ThreadPoolExecutor() as pool:
@@ -67,10 +70,13 @@ def crowd(start):
             server.start_run(agent_id, tickets=("t.csv", tickets_csv(300_000, 1_000_000))),
             server.start_run(sorter, file=("t.csv", tickets_csv(1_000_000))),
         ]
-        crowded, seconds = pool.submit(asyncio.run, follow_a_hundred(server, agent_id)), []
+        crowded = pool.submit(asyncio.run, follow_a_hundred(server, agent_id))
+        starting, going = [], []
         while not (time.sleep(2) or crowded.done()):
+            seconds = going if all_started.is_set() else starting
             seconds.append(timed(server, agent_id, tickets=next(small)))
-        yield f"beside them: {', '.join(seconds)}"
+        yield f"among the hundred uploads, which all come at once: {', '.join(starting)}"
+        yield f"beside the runs, after that: {', '.join(going)}"
         runs, followed = crowded.result()
         ended = [server.wait_for_run(run_id, timeout=900)["status"] for run_id in runs + big]
         with closing(sqlite3.connect(server.home / "branchline.sqlite3")) as database:
