@@ -96,7 +96,9 @@ def take_files(run: Run, value: Value, *, unzip: bool = False) -> list[FileRef]:
         )
     if unzip:
         found, private = files.find_unzipped(list(found)), files.find_unzipped(list(private))
-    run.files.add(*StoredFile.objects.filter(pk__in=[file.id for file in set(found) - set(private)]))
+    shown = StoredFile.objects.filter(pk__in=[file.id for file in set(found) - set(private)])
+    if new := shown.exclude(runs=run):  # adding nothing would still wait for SQLite's write lock
+        run.files.add(*new)
     keep_privately(run, [file.id for file in private])
     return found
 

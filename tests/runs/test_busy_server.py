@@ -16,6 +16,7 @@ from designer.models import StoredFile
 from designer.operations.databases import allow_shrinking
 from runs.engine import purging, sweeper
 from runs.engine.control import delete_run, stop_run
+from runs.engine.privacy import take_files
 from runs.journal import writer
 from runs.models import RowRecord, Run
 from tests.support.engine import events, finish, queue_agent, resume, run_agent, tickets_csv, triage, upload
@@ -103,6 +104,15 @@ def test_a_lease_that_ran_out_unseen_has_a_grace_in_which_to_be_renewed(
             Run.objects.update(**{"lease_until": now() + timedelta(minutes=1)} if renewed else {})
     sweeper._watch.reset(token)
     assert Run.objects.get().attempt == (1 if renewed else 2)
+
+
+def test_reading_its_own_input_makes_a_run_wait_for_no_write_lock(user, simulator):
+    simulator()
+    run = run_tickets(user, 2)
+    given = run.files.get(kind=StoredFile.Kind.INPUT).ref
+    with CaptureQueriesContext(connection) as queries:
+        assert take_files(run, given) == [given]
+    assert {each["sql"].split()[0] for each in queries} == {"SELECT"}
 
 
 def test_a_deleted_run_is_gone_at_once_and_its_rows_follow_in_short_transactions(
