@@ -217,3 +217,13 @@ def test_an_exported_set_gates_a_change_to_the_agent(page, server, tmp_path):
     failing = server.command("eval", tmp_path / "set.json", "--min-pass", 0.9)
     assert failing.returncode == 1
     assert "16 of 20 rows passed" in failing.stdout and "(key T-4): Expected “account”, got “other”." in failing.stdout
+
+
+def test_weekly_triage_charts_its_topics_and_delivers_the_workbook(page):
+    open_agent(page, "Weekly triage workbook")
+    use_sample(page, "tickets")
+    run(page)
+
+    expect(page.get_by_role("figure", name="Tickets by topic")).to_contain_text("refund")
+    summary = {row[0]: row[1:3] for row in excel_rows(download(page, "Download weekly-triage.xlsx").read_bytes())}
+    assert (summary["refund"], summary["P1"]) == ([6, 2125.79], [6, 5304.97])

@@ -96,7 +96,7 @@ def _with_extra(row):
 
 
 def _supplier(row, candidates):
-    cells = json.loads(row)
+    cells = json.loads(f"[{row}]")
 
     def stems(name):
         return {word[:4] for word in re.findall(r"\w{4,}", name.lower())}
