@@ -1,6 +1,7 @@
 """What a reviewer may put into each column of a table."""
 
 import asyncio
+import re
 
 from designer.definition.account import take_account
 from designer.definition.columns import ChoicesFrom, Column
@@ -28,10 +29,12 @@ async def review_columns(step: QuestionStep, table: Table, ctx: StepContext) -> 
     for at, label in enumerate(table.labels):
         known = shape.find(label) or Known(label)
         kind = table.info.types.get(label) or known.type or table.info.stored_types.get(label, "")
+        cells = [row[at] for row in rows]
+        kind = kind or ("number" if _are_amounts(cells, table) else "")
         choices = list(known.choices) or await _choices_found_in_the_run(known, ctx)
         if choices:
             kind = "multi_choice" if kind == "multi_choice" else "choice"
-        elif kind not in _CHECKED or not _are_plain(kind, [row[at] for row in rows], table):
+        elif kind not in _CHECKED or not _are_plain(kind, cells, table):
             kind = "text"
         if known.origin == ("documents",) or (label == DOCUMENT_COLUMN and not known.is_made_by_a_step):
             kind = "document"
@@ -40,6 +43,13 @@ async def review_columns(step: QuestionStep, table: Table, ctx: StepContext) -> 
         editable = at in named if named else not is_evidence
         columns.append({"name": label, "type": kind, "choices": choices, "editable": editable})
     return columns
+
+
+def _are_amounts(cells: list[str], table: Table) -> bool:
+    """Whole numbers alone may be codes, among which 12A would be a fair correction."""
+    mark = "," if table.info.decimal_comma else r"\."
+    filled = [re.fullmatch(rf"-?(?:0|[1-9]\d*)({mark}\d+)?", cell) for cell in cells if cell]
+    return all(filled) and any(each and each[1] for each in filled)
 
 
 def _are_plain(kind: str, cells: list[str], table: Table) -> bool:

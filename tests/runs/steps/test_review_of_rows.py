@@ -167,3 +167,15 @@ def test_a_rejected_row_gets_a_file_only_if_the_decision_is_looked_at(user, oper
     step = {"id": "file", "type": "write_file", "file_name": "{{row.name}}.txt", "content": content}
     run = after_a_review(user, operations, lambda source: [step | {"for_each": source}], ("file", "file"))
     assert (run.status, [file["name"] for file in run.outputs[0]["files"]]) == ("completed", names)
+
+
+def test_amounts_in_a_csv_file_are_checked_as_numbers(user):
+    document = agent(
+        question(answer="rows", source="{{claims}}"), inputs={"claims": "file"}, outputs=[("ask", "table")]
+    )
+    claims = upload(user, "c.csv", "id,amount,version\n1,10.50,1.2\n2,7,1.2.1\n3,,2\n")
+    run = run_agent(user, document, {"claims": claims})
+    assert [column["type"] for column in run.questions[0]["columns"]] == ["text", "number", "text"]
+    edited = upload(user, "e.csv", "id,amount,version\n1,1O.50,1.2\n2,7,1.2.1\n3,,2\n")
+    with pytest.raises(UserError, match="amount"):
+        answer_question(run, user, "ask", edited)
