@@ -45,7 +45,7 @@ class ForEachStep(Step):
                     survey.problem(f"{reference} needs a column, as in {Reference(ROW, 'COLUMN')}.", *place)
                 else:
                     survey.cell(table, reference.part, *place)
-        for review in unheeded_reviews(survey.account, self, self.for_each) if self.has_effects else ():
+        for review in unheeded_reviews(survey.account, self, self.for_each) if self.may_send else ():
             message = (
                 f"This also sends the rows that were rejected in “{review.label}”, since its table lacks that "
                 "review’s decision. Go through the reviewed table, and keep that column or filter on it."

@@ -16,7 +16,7 @@ from collections import Counter
 from collections.abc import Awaitable, Callable, Iterable, Iterator, Mapping
 from contextlib import closing
 from dataclasses import asdict, dataclass, field, replace
-from itertools import pairwise, starmap
+from itertools import pairwise
 from pathlib import PurePosixPath
 from time import monotonic
 
@@ -150,7 +150,7 @@ class _Job:
         self._remembers = not (step.has_effects or step.callee)
         self._lasting = [] if self._remembers else self._lasting_columns()
         self._places: dict[int, int] = {}  # of each finished row's outcome, in the spool
-        self._decisions = self._decision_columns() if step.has_effects else []
+        self._decisions = self._decision_columns() if step.may_send else []
         self._failed = 0
         self._may_retry = False
         self._receipts: Counter[str] = Counter()
@@ -178,7 +178,11 @@ class _Job:
         return Row(number, named, fingerprint([cells[at] for at in self._lasting]))
 
     def rows(self) -> Iterator[Row]:
-        return starmap(self._row, self._rows())
+        """Without those that a reviewer rejected."""
+        return (self._row(number, cells) for number, cells in self._rows() if not self._is_rejected(cells))
+
+    def _is_rejected(self, cells: list[str]) -> bool:
+        return any(cells[at] == "reject" for at in self._decisions)
 
     async def do_all(self, at_once: int) -> None:
         self._ctx.progress(0, len(self._numbers), failed=0)
@@ -212,7 +216,7 @@ class _Job:
             await asyncio.sleep(0)
 
     async def _outcome(self, number: int, cells: list[str]) -> RowOutcome:
-        if any(cells[at] == "reject" for at in self._decisions):
+        if self._is_rejected(cells):
             return RowOutcome(receipt="rejected")
         ctx, remembers = self._ctx, self._remembers
         if remembers and (saved := await ctx.recall("row", number)):

@@ -4,11 +4,12 @@ from typing import TYPE_CHECKING, Literal
 
 from pydantic import PrivateAttr
 
-from designer.definition.account import Survey, take_account
-from designer.definition.base import Format, Problem, setting
+from designer.definition.account import Account, Survey, take_account
+from designer.definition.base import Caution, Format, Problem, setting
 from designer.definition.calling import Called
 from designer.definition.for_each import ROW_PARTS, ForEachStep
 from designer.definition.references import ROW, Reference, references_in, sole_reference
+from designer.definition.reviews import reviews_behind
 from designer.definition.shapes import Gives, Known, Shape
 from designer.definition.traits import Reuse
 from designer.wording import listed
@@ -119,6 +120,8 @@ class RunAgent(ForEachStep):
             if lacking := [use.name for use in inner.uses if use.table is given and given.complete and not use.column]:
                 message = f"“{agent.name}” needs the column “{lacking[0]}”, but this has only {listed(given.names)}."
                 survey.problem(message, "inputs", template.strip("{}"))
+        if self.may_send:
+            self._caution_of_rejected_rows(survey, inner)
 
         def own(known: Known) -> Known:
             return replace(known, origin=(*survey.place, "agent", known.name)) if known.is_made_by_a_step else known
@@ -137,6 +140,20 @@ class RunAgent(ForEachStep):
             replace(tables[0], columns=tuple(map(own, tables[0].columns))) if len(sources) == len(tables) == 1 else None
         )
         return Gives(shape, values=values)
+
+    def _caution_of_rejected_rows(self, survey: Survey, inner: Account) -> None:
+        """The called agent can't tell that a table was reviewed, so its steps send every row."""
+        used = {use.column.origin for use in inner.uses if use.column}
+        for name, value in self.inputs.items():
+            if not (isinstance(value, str) and sole_reference(value) and survey.table(value).columns):
+                continue
+            for review in reviews_behind(survey.account, value):
+                if not (review.is_used or (review.decision and review.decision.origin in used)):
+                    message = (
+                        f"This also hands the rows that were rejected in “{review.step.label}” to an agent that "
+                        "sends. Filter on that review’s decision first."
+                    )
+                    survey.account.problems.append(Caution((*survey.place, "inputs", name), message))
 
     def problems(self) -> Iterator[Problem]:
         if self.tool_of and not self.callee:

@@ -52,6 +52,27 @@ def test_a_draft_that_was_rejected_in_a_child_holds_back_the_callers_send(user, 
     assert (posted(server), run.status) == (sent, "completed" if sent else "completed_with_warnings")
 
 
+@pytest.mark.parametrize(("verdict", "sent"), [("approve", ["T-0", "T-1"]), ("reject", [])])
+def test_rejected_rows_reach_no_agent_that_sends(user, desk, verdict, sent):
+    server = desk(lambda seen: {})
+    document = going_through(user, server, question(answer="rows", source="{{rows}}"))
+    run = run_agent(user, document, rows(user, 2), answers={"ask": verdict})
+    assert (posted(server), run.status, len(table_of(run)), bool(run.notices)) == (sent, "completed", 2, not sent)
+
+
+@pytest.mark.parametrize("filtered", [False, True])
+def test_a_reviewed_table_that_goes_whole_to_an_agent_that_sends_gets_a_caution(user, desk, filtered):
+    send = http(desk(lambda seen: {}).url, method="POST", for_each="{{rows}}", body={"note": "{{row.id}}"})
+    child = saved(user, agent(send, inputs={"rows": "file"}, outputs=[("call", "table")]))
+    only = {"op": "filter", "column": "decision", "test": "==", "value": "approve"}
+    keep = {"id": "keep", "type": "table", "source": "{{ask}}", "operations": [only if filtered else {"op": "dedupe"}]}
+    steps = [question(answer="rows", source="{{rows}}"), keep, call(child, inputs={"rows": "{{keep}}"})]
+    document = agent(*steps, inputs={"rows": "file"}, outputs=[("call", "table")])
+    run = run_agent(user, document, rows(user, 2), answers={"ask": "approve"})
+    assert run.status == ("completed" if filtered else "completed_with_warnings")
+    assert filtered or "rows that were rejected" in run.warnings[0]
+
+
 def test_the_run_form_says_that_a_called_agent_sends(user, desk, signed_in):
     caller = saved(user, agent(call(poster(user, desk(lambda seen: {})), inputs={"note": "Hello"})), "Caller")
     assert "A run really sends" in signed_in.get(reverse("run-form", args=[caller.pk])).text
