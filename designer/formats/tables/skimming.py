@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from io import StringIO
-from operator import itemgetter
+from itertools import chain
 from pathlib import Path
 from typing import IO
 
@@ -38,21 +38,40 @@ def skim(path: Path, info: TableInfo, line: int) -> Skimmed:
         for _ in range(line - 1):
             stream.readline()
         for block in _blocks(stream):
-            reader = csv.reader(StringIO(block, newline=""), delimiter=info.delimiter, strict=True)
-            rows = list(reader)
-            labels = list(map("".join, map(itemgetter(slice(LABEL_COLUMNS)), rows)))
-            is_filled = all(map(str.strip, labels)) or all("".join(cells).strip() for cells in rows)
-            is_even = set(map(len, rows)) == {width}
-            if not is_filled or not is_even or info.header in rows or found.rows + len(rows) > limits.ROWS.value:
+            cells, lines = _cells(block, info.delimiter, width)
+            count, firsts = len(cells) // width, cells[::width]
+            if not count or found.rows + count > limits.ROWS.value:
                 break
-            end = Place(stream.tell(), line + reader.line_num)
-            if may_hold_a_label("\n".join(labels)):
-                for cells in rows:
-                    found.totals.consider(line, cells, 0)
-                    line += 1 if reader.line_num == len(rows) else _lines_of(cells)
-            found.rows += len(rows)
-            found.last, found.rest, line = (end.line - _lines_of(rows[-1]), rows[-1]), end, end.line
+            look_closer = info.header[0] in firsts or not all(map(str.strip, firsts))
+            if look_closer and any(row == info.header or not "".join(row).strip() for row in _rows(cells, width)):
+                break
+            end = Place(stream.tell(), line + lines)
+            if may_hold_a_label("\n".join("\n".join(cells[at::width]) for at in range(min(width, LABEL_COLUMNS)))):
+                for row in _rows(cells, width):
+                    found.totals.consider(line, row, 0)
+                    line += 1 if lines == count else _lines_of(row)
+            found.rows += count
+            found.last, found.rest, line = (end.line - _lines_of(cells[-width:]), cells[-width:]), end, end.line
     return found
+
+
+def _cells(block: str, delimiter: str, width: int) -> tuple[list[str], int]:
+    """All the block's cells, or none if a row has another width. And the number of its lines."""
+    text = block.replace("\r\n", "\n") if "\r" in block else block
+    if '"' in text or "\r" in text or not text.endswith("\n"):
+        reader = csv.reader(StringIO(block, newline=""), delimiter=delimiter, strict=True)
+        rows = list(reader)
+        return list(chain.from_iterable(rows)) if set(map(len, rows)) == {width} else [], reader.line_num
+    # With no quotes, one split does it. Each line's end becomes a cell, which shows how wide its row is.
+    cells, lines = text.replace("\n", f"{delimiter}\n{delimiter}").split(delimiter)[:-1], text.count("\n")
+    if cells[width :: width + 1] != ["\n"] * lines:
+        return [], lines
+    del cells[width :: width + 1]
+    return cells, lines
+
+
+def _rows(cells: list[str], width: int) -> Iterator[list[str]]:
+    return (cells[at : at + width] for at in range(0, len(cells), width))
 
 
 def _blocks(stream: IO[str]) -> Iterator[str]:

@@ -83,14 +83,22 @@ def find_totals(frame: Frame, measured: list[int], ignored: set[int]) -> dict[in
 
 def _labels(frame: Frame) -> dict[int, Label]:
     found: dict[int, Label] = {}
+    searched = {column.cell for column in frame.columns[:_LABEL_COLUMNS]} - frame.db.without_totals
+    if not searched:
+        return found
+    # One search of each row is quicker than one of each cell.
+    stem, short = f"'(?i){TOTAL_STEM.pattern}'", (f"if(length({cell}) < 60, {cell}, '') AS {cell}" for cell in searched)
+    hits = frame.db.create(
+        f"SELECT {', '.join(short)} FROM {frame.table} WHERE regexp_matches(concat({', '.join(searched)}), {stem})"
+    )
     for at, column in enumerate(frame.columns[:_LABEL_COLUMNS]):
         if column.cell in frame.db.without_totals:
             continue
         values = ColumnValues(frame, column)
-        likely = values.distinct(
-            f"regexp_matches({column.cell}, '(?i){TOTAL_STEM.pattern}') AND length({column.cell}) < 60"
+        likely = frame.db.stream(
+            f"SELECT DISTINCT {column.cell} FROM {hits} WHERE regexp_matches({column.cell}, {stem})"
         )
-        if not (named := [cell for cell in likely if _AT_AN_END.fullmatch(cell.strip())]):
+        if not (named := [cell for (cell,) in likely if _AT_AN_END.fullmatch(cell.strip())]):
             frame.db.without_totals.add(column.cell)
             continue
         before = filled(f"concat({', '.join([each.cell for each in frame.columns[:at]] or ['NULL'])})")
