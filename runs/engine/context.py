@@ -44,7 +44,7 @@ from runs.steps.contract.effects import Effects
 from runs.steps.contract.questions import Question, Waiting
 from runs.steps.contract.results import Exchange, Feedback, StepResult
 from runs.steps.contract.samples import Sample
-from runs.steps.contract.scope import Row
+from runs.steps.contract.scope import CurrentRow
 
 if TYPE_CHECKING:
     from designer.formats.documents import Document, Page
@@ -75,7 +75,7 @@ class RunContext(StepContext):
         self._thinking = step.wanted_thinking
         self._tools = tools
         self._sends = Pass(repeat)
-        self.row: Row | None = None
+        self.row: CurrentRow | None = None
         self.agent, self.options = state.agent, state.options
         self.run_id = str(state.run.pk)
         self.key = key
@@ -112,7 +112,7 @@ class RunContext(StepContext):
             return self.row.cells[reference.part] if self.row else None
         return self._state.scope.look_up(reference)
 
-    def for_row(self, row: Row) -> StepContext:
+    def for_row(self, row: CurrentRow) -> StepContext:
         inner = copy.copy(self)
         inner.row = row
         return inner

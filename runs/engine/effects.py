@@ -18,7 +18,7 @@ from runs.journal.records import SendRecord
 from runs.steps.contract.context import StepContext
 from runs.steps.contract.effects import Deferred, Deliver, Effect, Effects, Receipt, Status, Turn
 from runs.steps.contract.questions import Question
-from runs.steps.contract.scope import Row
+from runs.steps.contract.scope import CurrentRow
 
 _LEAVING = Receipt("unknown")
 _CUT_OFF = Receipt("unknown", "The run was cut off while this was on its way.")
@@ -44,7 +44,7 @@ class Pass:
 class RunEffects(Effects):
     """A send is identified by its content. The step's cache key won't do: it changes whenever any row does."""
 
-    def __init__(self, state: RunState, step: Step, ctx: StepContext, known: Pass, row: Row | None) -> None:
+    def __init__(self, state: RunState, step: Step, ctx: StepContext, known: Pass, row: CurrentRow | None) -> None:
         self._state, self._step, self._ctx, self._known, self._row = state, step, ctx, known, row
         self._number = row.number if row else None
         self._subject = row.subject if row else ""

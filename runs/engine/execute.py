@@ -28,7 +28,8 @@ def execute(run_id: UUID, attempt: int, listener: Callable[[NewEvent], None] | N
     while patiently(partial(claim, run_id, attempt)):
         _execute_claimed(run_id, attempt, listener)
         attempt += 1
-        if not patiently(woken.filter(attempt=attempt).exists):
+        run = patiently(woken.filter(attempt=attempt).first)
+        if not (run and run.options.get("called")):
             break
 
 

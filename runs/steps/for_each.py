@@ -36,7 +36,7 @@ from runs.steps.contract.effects import Deferred, Receipt
 from runs.steps.contract.forecasts import Forecast, Rehearsed
 from runs.steps.contract.results import StepResult
 from runs.steps.contract.samples import Sample
-from runs.steps.contract.scope import Row
+from runs.steps.contract.scope import CurrentRow
 from runs.steps.file_settings import file_value
 from runs.steps.rejected_rows import decisions_to_heed
 from runs.steps.spool import Spool
@@ -57,7 +57,7 @@ class RowOutcome:
     receipt: str = ""  # the status of its send, if it made one
 
 
-Ahead = Callable[[Iterable[Row]], Awaitable[None]]
+Ahead = Callable[[Iterable[CurrentRow]], Awaitable[None]]
 Work = Callable[[StepContext], Awaitable[RowOutcome]]
 
 
@@ -173,11 +173,11 @@ class _Job:
         with closing(self._table.rows()) as rows:
             yield from (row for row in enumerate(rows, 1) if row[0] in self._numbers)
 
-    def _row(self, number: int, cells: list[str]) -> Row:
+    def _row(self, number: int, cells: list[str]) -> CurrentRow:
         named = {name: str(cells[at]) for name, at in self._named.items()}
-        return Row(number, named, fingerprint([cells[at] for at in self._lasting]))
+        return CurrentRow(number, named, fingerprint([cells[at] for at in self._lasting]))
 
-    def rows(self) -> Iterator[Row]:
+    def rows(self) -> Iterator[CurrentRow]:
         """Without those that a reviewer rejected."""
         return (self._row(number, cells) for number, cells in self._rows() if not self._is_rejected(cells))
 

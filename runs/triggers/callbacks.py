@@ -17,6 +17,7 @@ from django.utils.timezone import now
 from designer.encryption import decrypt, encrypt
 from designer.errors import UserError
 from designer.fields import dump_json
+from runs.journal.events import RunFinished, RunWaiting
 from runs.models import Delivery, Firing, Run, Trigger
 from runs.report import run_json
 from runs.triggers.history import add_line, set_outcome
@@ -25,7 +26,7 @@ from runs.upkeep.mail import queue_trigger_failure
 if TYPE_CHECKING:
     from designer.outside.http import Answer, Call, CallFailed
 
-EVENTS = {"run.finished": "A run ends", "run.waiting": "A run waits for an answer"}
+EVENTS = {RunFinished.type: "A run ends", RunWaiting.type: "A run waits for an answer"}
 WAITS = [timedelta(seconds=each) for each in (5, 30, 120, 600, 1_800, 3_600, 7_200, 18_000, 36_000)]
 OLD_SECRET_SIGNS_FOR = timedelta(hours=24)
 REPLY_SECONDS = 15
@@ -53,7 +54,7 @@ def give_new_secret(trigger: Trigger) -> str:
 def queue_callbacks(run: Run) -> None:
     if run.origin in _TRIALS or run.parent_id or run.options.get("rehearse"):
         return
-    event = "run.waiting" if run.status == Run.Status.WAITING else "run.finished"
+    event = RunWaiting.type if run.status == Run.Status.WAITING else RunFinished.type
     for trigger in Trigger.objects.filter(agent=run.agent_id, kind=Trigger.Kind.CALLBACK, paused=False):
         if event in trigger.events and _may_hear_of(trigger, run):
             link = {"url": f"{settings.PUBLIC_URL}{run.get_absolute_url()}"} if settings.PUBLIC_URL else {}

@@ -30,6 +30,8 @@ def names_spelt_in(source):
 def test_no_other_python_module_spells_the_name_of_an_event():
     paths = [path for path in files("*.py", "designer", "runs", "evaluations") if "migrations" not in path.parts]
     found = {path: names for path in paths if (names := names_spelt_in(path.read_text()))}
+    # The schema of a callback is a Literal, which can't be made from the classes.
+    assert found.pop(ROOT / "runs/triggers/api.py") == {events.RunFinished.type, events.RunWaiting.type}
     assert found == {Path(events.__file__): set(EVENT_TYPES)}
 
 

@@ -85,6 +85,7 @@ def _read(content: bytes, name: str) -> WordTemplate:
     reader = DocxTemplate(io.BytesIO(template.content))
     try:
         reader.init_docx()
+        _refuse_places_in_endnotes(reader)
         for xml in dict.fromkeys(_parts(reader)):
             joined = reader.patch_xml(xml)
             template.code[xml] = template.tags.translated(joined)
@@ -100,6 +101,14 @@ def _read(content: bytes, name: str) -> WordTemplate:
     except (KeyError, ValueError, OpcError, etree.XMLSyntaxError, zipfile.BadZipFile, zlib.error):
         raise _no_word_file(name) from None
     return template
+
+
+def _refuse_places_in_endnotes(reader: Any) -> None:
+    for part in reader.docx.part.package.parts:
+        if part.content_type == CONTENT_TYPE.WML_ENDNOTES and re.search(
+            r"\{[{%]", reader.patch_xml(part.blob.decode())
+        ):
+            raise UserError("An endnote has a place, and endnotes can't be filled. Make it a footnote.")
 
 
 def _parts(reader: Any) -> Iterable[str]:

@@ -23,7 +23,7 @@ from runs.steps.question.rows import write_reviewed
 
 
 @dataclass(frozen=True)
-class Row:
+class RowUnderReview:
     number: int
     before: list[str] | None  # None for a row that the reviewer added
     cells: list[str]
@@ -46,7 +46,7 @@ class Progress:
     def _originals(self) -> list[list[str]]:
         return list(self.table.rows())
 
-    def rows(self) -> list[Row]:
+    def rows(self) -> list[RowUnderReview]:
         decisions = dict(self._marks.values_list("number", "decision"))
         edits = dict(self._marks.exclude(edits={}).values_list("number", "edits"))
         return [self._row(number, decisions.get(number, ""), edits.get(number, {})) for number in self._numbers()]
@@ -54,12 +54,12 @@ class Progress:
     def _numbers(self) -> range:
         return range(1, max(self.table.info.rows, self._marks.aggregate(last=Max("number"))["last"] or 0) + 1)
 
-    def _row(self, number: int, decision: str, edits: dict[str, str]) -> Row:
+    def _row(self, number: int, decision: str, edits: dict[str, str]) -> RowUnderReview:
         before = self._originals[number - 1] if number <= len(self._originals) else None
         cells = before or [""] * len(self.columns)
         if edits:
             cells = [edits.get(column["name"], cell) for column, cell in zip(self.columns, cells, strict=True)]
-        return Row(number, before, cells, decision)
+        return RowUnderReview(number, before, cells, decision)
 
     def decide(self, decisions: Mapping[int, str]) -> None:
         present = self._numbers()
@@ -110,5 +110,5 @@ class Progress:
             return store_table(written, name, owner=user, kind=StoredFile.Kind.WORKING)
 
 
-def version_of(rows: list[Row]) -> str:
+def version_of(rows: list[RowUnderReview]) -> str:
     return fingerprint([(row.number, row.decision, row.is_edited and row.cells) for row in rows])

@@ -7,11 +7,11 @@ from django.core.paginator import Paginator
 from django.urls import reverse
 
 from designer.models import StoredFile
-from runs.pages.review.progress import Progress, Row, version_of
+from runs.pages.review.progress import Progress, RowUnderReview, version_of
 from runs.steps.question.reviewed import may_add_rows
 
 _ROWS_A_PAGE = 50
-_FILTERS: dict[str, Callable[[Row], bool]] = {
+_FILTERS: dict[str, Callable[[RowUnderReview], bool]] = {
     "all": lambda row: True,
     "open": lambda row: not row.decision,
     "approve": lambda row: row.decision == "approve",

@@ -22,7 +22,7 @@ from runs.steps.contract.questions import Question
 from runs.steps.contract.results import Exchange, Feedback, RunOptions, StepResult
 from runs.steps.contract.rows import RowBook
 from runs.steps.contract.samples import Sample
-from runs.steps.contract.scope import Row
+from runs.steps.contract.scope import CurrentRow
 
 if TYPE_CHECKING:
     from designer.formats.documents import Document, Page
@@ -41,7 +41,7 @@ class StepContext(Protocol):
     span: str  # the parent in the trace of the events that it emits
     feedback: list[Feedback]  # this step's drafts that were sent back, or for a Question those that it sent back
     rows: RowBook
-    row: Row | None  # see `for_row`
+    row: CurrentRow | None  # see `for_row`
 
     # References
 
@@ -59,7 +59,7 @@ class StepContext(Protocol):
 
     def look_up(self, reference: Reference) -> Value: ...
 
-    def for_row(self, row: Row) -> "StepContext":
+    def for_row(self, row: CurrentRow) -> "StepContext":
         """A context in which `{{row.COLUMN}}` is that row's cell. Runners get it from `for_each_row`."""
 
     def result_of(self, step_id: str) -> StepResult | None: ...

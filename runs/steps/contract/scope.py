@@ -10,7 +10,7 @@ from runs.steps.contract.results import StepResult
 
 
 @dataclass(frozen=True)
-class Row:
+class CurrentRow:
     """The current row of a `for_each` step."""
 
     number: int

@@ -15,7 +15,7 @@ from designer.wording import counted
 from runs.steps.contract.calls import Returned, Wanted
 from runs.steps.contract.context import StepContext
 from runs.steps.contract.results import StepResult
-from runs.steps.contract.scope import Row
+from runs.steps.contract.scope import CurrentRow
 from runs.steps.contract.texts import plain_text
 from runs.steps.file_settings import file_value
 from runs.steps.for_each import RowOutcome, for_each_row
@@ -31,7 +31,7 @@ async def for_each(step: RunAgent, ctx: StepContext, agent: AgentDefinition) -> 
     returned: dict[int, Returned] = {}
     labels: dict[int, str] = {}
 
-    async def call_all(rows: Iterable[Row]) -> None:
+    async def call_all(rows: Iterable[CurrentRow]) -> None:
         wanted: dict[int, Wanted] = {}
         for row in rows:
             limits.CALLS.check(len(labels) + 1, f"“{step.label}”")

@@ -24,7 +24,7 @@ from runs.steps.contract.context import StepContext
 from runs.steps.contract.preflight import Ahead
 from runs.steps.contract.results import StepResult
 from runs.steps.contract.runner import Runner
-from runs.steps.contract.scope import Row
+from runs.steps.contract.scope import CurrentRow
 from runs.steps.file_content import designed_content, model_content
 from runs.steps.file_settings import file_name, file_value
 from runs.steps.for_each import RowOutcome, estimate_rows, for_each_row
@@ -97,7 +97,7 @@ def _named_rows(
         if decision is not None and cells[decision] == "reject" and decision not in places.values():
             rows.append(None)
             continue
-        row = ctx.for_row(Row(number, {name: str(cells[at]) for name, at in places.items()}, ""))
+        row = ctx.for_row(CurrentRow(number, {name: str(cells[at]) for name, at in places.items()}, ""))
         written = file_name(row, step.file_name).strip()
         # An empty cell would leave only the ending.
         path = PurePosixPath(safe_name(f"row {number}{written}" if written.rfind(".") == 0 else written))

@@ -99,10 +99,12 @@ def test_a_bad_import_is_refused_with_its_place_and_reason(signed_in, content, s
 
 @pytest.mark.parametrize("kind", STEP_TYPES)
 def test_the_panel_has_a_control_for_every_setting(signed_in, agent, kind):
-    step = {"id": "it", "type": kind} | ({"answer": "approval", "choices": ["a"]} if kind == "question" else {})
-    step |= {"http": {"method": "POST"}}.get(kind, {}) | ({"tool_of": "boss"} if STEP_TYPES[kind].is_tool else {})
-    html = panel(signed_in, agent, {"steps": [step]}, "it")
+    step = {"id": "it", "type": kind} | ({"tool_of": "boss"} if STEP_TYPES[kind].is_tool else {})
+    modes = {"question": [{"answer": "approval", "choices": ["a"]}, {"answer": "rows"}], "http": [{"method": "POST"}]}
+    html = "".join(panel(signed_in, agent, {"steps": [step | mode]}, "it") for mode in modes.get(kind, [{}]))
+    from_a_server = ("tool", "arguments", "tools", "values") if kind == "mcp" else ()  # tests/mcp has one
     settings = [name for name, field in STEP_TYPES[kind].model_fields.items() if field.title]
+    settings = [name for name in settings if name not in from_a_server]
     assert settings
     assert [name for name in settings if f'data-setting="{name}"' not in html] == []
 

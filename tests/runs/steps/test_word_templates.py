@@ -7,10 +7,14 @@ from pathlib import Path
 import docx
 import pytest
 from django.core.management import call_command
+from docx.opc.constants import CONTENT_TYPE, RELATIONSHIP_TYPE
+from docx.opc.packuri import PackURI
+from docx.opc.part import Part
 
 from designer.definition.checker import check
 from designer.definition.parsing import Invalid
 from designer.editor.samples import examine_with_samples
+from designer.errors import UserError
 from designer.formats.citations import Citation
 from designer.formats.writers.word import write_word
 from tests.support.agents import agent, calls, question, says, writer
@@ -193,6 +197,16 @@ def test_a_file_saved_by_libreoffice_is_filled_to_its_footnotes(user, tmp_path):
     with zipfile.ZipFile(io.BytesIO(files(fill(user, form, {"who": "R&D"}))["a.docx"])) as written:
         assert b"From R&amp;D" in written.read("word/footnotes.xml")
         assert b"To R&amp;D" in written.read("word/document.xml")
+
+
+def test_a_place_in_an_endnote_is_refused(user):
+    document, form = docx.Document(io.BytesIO(template("To {{who}}"))), io.BytesIO()
+    notes = b"<w:endnotes><w:t>From {{</w:t><w:t>who}}</w:t></w:endnotes>"
+    part = Part(PackURI("/word/endnotes.xml"), CONTENT_TYPE.WML_ENDNOTES, notes, document.part.package)
+    document.part.relate_to(part, RELATIONSHIP_TYPE.ENDNOTES)
+    document.save(form)
+    with pytest.raises(UserError, match="Make it a footnote"):
+        fill(user, form.getvalue(), {"who": "R&D"})
 
 
 def test_a_value_that_only_the_template_names_is_part_of_the_steps_key(user):
