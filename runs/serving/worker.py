@@ -1,13 +1,12 @@
 """A worker process: Celery's thread pool, a heartbeat for /healthz, and an end that keeps paid replies."""
 
-import concurrent.futures.thread
 import logging
 import os
 import signal
 import socket
 import sys
 import threading
-from contextlib import nullcontext, suppress
+from contextlib import suppress
 from typing import Any
 
 from celery import bootsteps
@@ -69,7 +68,6 @@ def work(threads: int, *, supervised: bool) -> None:
     if supervised:
         threading.Thread(target=_follow_parent, args=[_take_stdin(), signals], name="lifeline", daemon=True).start()
     warm_up("designer.llm.transport")
-    _let_pools_grow_side_by_side()
     app.steps["consumer"].add(Heartbeat)
     try:
         app.WorkController(
@@ -83,14 +81,6 @@ def work(threads: int, *, supervised: bool) -> None:
     except Exception:
         logger.exception("The worker failed.")
     _leave(status=1)
-
-
-def _let_pools_grow_side_by_side() -> None:
-    """Python's thread pools all share a lock, held while any starts a thread. Many runs starting then stall the rest.
-
-    The lock only guards the interpreter's orderly exit, which a worker never reaches: see `_leave`.
-    """
-    vars(concurrent.futures.thread)["_global_shutdown_lock"] = nullcontext()
 
 
 def _take_stdin() -> int:
