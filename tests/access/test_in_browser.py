@@ -44,8 +44,8 @@ def test_an_invited_colleague_runs_a_shared_agent(serve, shared_simulator, open_
     colleague.wait_for_load_state("networkidle")
     colleague.get_by_role("button", name="Sign out").click()
 
-    admin.goto("/agents?q=ticket")
-    admin.locator("a.row-link").first.click()
+    admin.goto("/examples")
+    admin.get_by_role("region", name="Ticket triage").locator(".button").first.click()
     expect(admin.locator("#run-form")).to_be_visible()  # htmx has started
     admin.get_by_role("button", name="Share").click()
     admin.get_by_label("Person", exact=True).select_option(label="analyst")

@@ -134,6 +134,7 @@ def test_the_database_file_shrinks_when_a_run_is_deleted(user, simulator):
     simulator()
     connection.ensure_connection()
     allow_shrinking()
+    connection.cursor().execute("VACUUM")  # earlier tests left free pages, which the run would fill
     file = connection.settings_dict["NAME"]
     connection.cursor().execute("PRAGMA wal_checkpoint(PASSIVE)").fetchall()
     empty, run = file.stat().st_size, run_tickets(user, 4_000)

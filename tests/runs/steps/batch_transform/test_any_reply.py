@@ -39,7 +39,7 @@ def right(number):
 
 def reply_to(request, damage):
     kind, at, extra = damage
-    numbers = [int(n) for n in re.findall(r'^r\d+ \["(\d+)"\]$', request.messages[-1]["content"], re.MULTILINE)]
+    numbers = [int(n) for n in re.findall(r'^r\d+ "(\d+)"$', request.messages[-1]["content"], re.MULTILINE)]
     pairs = [[f"r{key}", dict(zip(("n", "kind"), right(n), strict=True))] for key, n in enumerate(numbers, 1)]
     one = at % len(pairs)
     match kind:
