@@ -186,7 +186,7 @@ def test_a_memo_is_sent_back_once_and_then_approved_from_the_inbox(page):
 def test_the_documented_script_calls_a_saved_agent(page, server, tmp_path):
     open_agent(page, "Ticket triage")
     agent = re.search(r"/agents/(\S+)/runs", page.get_by_text("curl -X POST").inner_text())[1]
-    page.get_by_role("main").get_by_role("link", name="API tokens").click()
+    page.get_by_role("main").get_by_role("link", name="API tokens").first.click()
     page.get_by_label("Name of the new token").fill("Nightly triage")
     page.get_by_role("button", name="Make a token").click()
     token = page.get_by_label("Your new token").input_value()

@@ -5,6 +5,7 @@ import sqlite3
 import threading
 from contextlib import closing
 from datetime import timedelta
+from pathlib import Path
 
 import psutil
 import pytest
@@ -135,7 +136,7 @@ def test_the_database_file_shrinks_when_a_run_is_deleted(user, simulator):
     connection.ensure_connection()
     allow_shrinking()
     connection.cursor().execute("VACUUM")  # earlier tests left free pages, which the run would fill
-    file = connection.settings_dict["NAME"]
+    file = Path(connection.settings_dict["NAME"])
     connection.cursor().execute("PRAGMA wal_checkpoint(PASSIVE)").fetchall()
     empty, run = file.stat().st_size, run_tickets(user, 4_000)
     connection.cursor().execute("PRAGMA wal_checkpoint(PASSIVE)").fetchall()
