@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import re
 import shutil
 import stat
 import sys
@@ -80,9 +81,19 @@ def folders_on_offer() -> list[str]:
     return []
 
 
+def patterns_in(pattern: str) -> list[str]:
+    return [each.strip().lower() for each in re.split("[,;]", pattern) if each.strip()] or ["*"]
+
+
+def patterns_overlap(one: str, other: str) -> bool:
+    """Whether a part of one covers a part of the other, as *.csv covers sales-*.csv."""
+    ours, theirs = patterns_in(one), patterns_in(other)
+    return any(a == b or fnmatchcase(a, b) or fnmatchcase(b, a) for a in ours for b in theirs)
+
+
 def files_in_folder(path: str, pattern: str) -> dict[str, Found]:
     """By key, oldest first. Links and subfolders are left out."""
-    wanted = [each.strip().lower() for each in pattern.split(",") if each.strip()] or ["*"]
+    wanted = patterns_in(pattern)
     found = []
     try:
         with os.scandir(locate(path)) as entries:

@@ -146,14 +146,16 @@ def _conclude(
         record(trigger, file.name, watched=known, **line)
 
 
-def begin_watching(trigger: Trigger, *, existing: bool) -> None:
-    """Settles what becomes of the files that are there already."""
+def begin_watching(trigger: Trigger, *, existing: bool, before: tuple[str, str]) -> None:
+    """Settles what becomes of the files that are there already. `before` is the path and pattern that it had."""
     present = files_in_folder(trigger.path, trigger.pattern)
     if existing:
         take_again(trigger.watched.filter(state=State.PASSED, turn=0))
         return
     known_files = _known_files(trigger, list(present))
-    old = [file for key, file in present.items() if key not in known_files]
+    # What arrived while it was paused, or no worker ran, is still to be taken.
+    watched = files_in_folder(*before) if before[0] == trigger.path else {}
+    old = [file for key, file in present.items() if key not in known_files and key not in watched]
     passed = [
         WatchedFile(trigger=trigger, key=file.key, stamp=file.stamp, settled_stamp=file.stamp, state=State.PASSED)
         for file in old

@@ -1,5 +1,6 @@
 """Making, changing and deleting a trigger, for its page and for the API."""
 
+import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field
@@ -70,7 +71,7 @@ def save_trigger(trigger: Trigger, chosen: Chosen) -> str:
         trigger.files.set([file.id for file in files_in(saved_inputs(trigger))])  # type: ignore[misc]
         if trigger.kind == Kind.FOLDER and (chosen.existing or watched_before != (trigger.path, trigger.pattern)):
             with _about("path"):
-                folders.begin_watching(trigger, existing=chosen.existing)
+                folders.begin_watching(trigger, existing=chosen.existing, before=watched_before)
     return secret
 
 
@@ -90,14 +91,19 @@ def _choose_inputs(trigger: Trigger, chosen: Chosen) -> None:
 def _choose_folder(trigger: Trigger, chosen: Chosen) -> None:
     with _about("pattern"):
         trigger.pattern = storable(chosen.pattern).strip()
-        if bare := [each.strip() for each in trigger.pattern.split(",") if each.strip().startswith(".")]:
-            raise UserError(f"“{bare[0]}” would match no file. Write *{bare[0]} for names that end that way.")
+        for part in disk.patterns_in(trigger.pattern):
+            if "/" in part:
+                raise UserError(f"“{part}” would match no file. Give only names here, and the subfolder as the folder.")
+            if part.startswith("."):
+                raise UserError(f"“{part}” would match no file. Write *{part} for names that end that way.")
+            if re.search(r"\*\.\w+\s+\*\.", part):
+                raise UserError(f"“{part}” would be read as one name. Put a comma between the patterns.")
     with _about("path"):
         if not chosen.path.strip():
             raise UserError("Name the folder to watch.")
         trigger.path = disk.relative_path(chosen.path.strip())
         others = trigger.agent.triggers.filter(kind=Kind.FOLDER, path=trigger.path).exclude(pk=trigger.pk)
-        if any(not (other.pattern and trigger.pattern) or other.pattern == trigger.pattern for other in others):
+        if any(disk.patterns_overlap(other.pattern, trigger.pattern) for other in others):
             raise UserError("This agent watches that folder already, and a second trigger would run its files twice.")
 
 

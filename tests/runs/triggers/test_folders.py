@@ -13,6 +13,7 @@ from runs.engine.start import inputs_of
 from runs.models import Firing, Run, Trigger, WatchedFile
 from runs.triggers import folders
 from runs.triggers.folders import look_at_folders
+from runs.triggers.saving import Chosen, save_trigger
 from runs.upkeep.mail import send_due_mail
 from tests.support.engine import content_of
 from tests.support.triggers import add_trigger, ask_for, publish
@@ -166,6 +167,22 @@ def test_what_is_there_already_is_taken_only_if_asked_for(root, signed_in, saved
     assert sorted(taken()) == expected
 
 
+def test_a_new_pattern_keeps_the_files_that_arrived_unseen_under_the_old_one(root, signed_in, saved):
+    add_trigger(signed_in, saved, "folder", **SETTINGS, pattern="*.csv")
+    for name in ("arrived.csv", "old.txt"):
+        (root / "inbox" / name).write_text(f"a\n{name}\n")
+    save_trigger(Trigger.objects.get(), Chosen(**SETTINGS, pattern="*.csv; *.txt"))
+    (root / "inbox" / "new.txt").write_text(ROWS)
+    assert sorted(taken()) == ["arrived.csv", "new.txt"]
+
+
+def test_a_second_trigger_for_the_same_files_is_refused(root, signed_in, saved):
+    add_trigger(signed_in, saved, "folder", **SETTINGS, pattern="*.csv")
+    for pattern in ("*.CSV", "*.xlsx, *.csv", "sales-*.csv", "*", ""):
+        assert "run its files twice" in ask_for(signed_in, saved, "folder", **SETTINGS, pattern=pattern).text
+    add_trigger(signed_in, saved, "folder", **SETTINGS, pattern="*.xlsx")
+
+
 @pytest.mark.parametrize("change", ["archived", "paused", "another input"])
 def test_files_wait_while_no_run_can_start(inbox, saved, user, change):
     before = saved.revision.definition
@@ -203,6 +220,8 @@ def test_a_refused_file_holds_up_no_other_and_can_be_tried_again(inbox, signed_i
         ({"path": ""}, "Name the folder"),
         ({"path": "./inbox/"}, "watches that folder already"),
         ({"pattern": ".csv"}, "Write *.csv"),
+        ({"pattern": "*.csv *.xlsx"}, "Put a comma"),
+        ({"pattern": "sub/*.csv"}, "the subfolder as the folder"),
         ({"input": "region"}, "no input “region” that takes a file"),
         ({"inputs": {}}, "“region” is missing"),
         ({"inputs": {"region": "North", "regoin": "South"}}, "no input “regoin”"),
