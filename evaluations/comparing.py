@@ -4,6 +4,8 @@ from collections import Counter
 from dataclasses import dataclass, field
 from functools import cached_property
 
+from django.db.models import Exists, OuterRef, Q, QuerySet
+
 from designer.definition.values import fingerprint
 from evaluations.models import Result, ScoredRow
 from evaluations.statistics import SIGNIFICANCE, mcnemar_p
@@ -53,26 +55,31 @@ class Comparison:
     def _is_keyed(self) -> bool:
         return self.after.unit == "row" and bool(self.after.evaluator.key)
 
-    def _rows(self, result: Result) -> dict[int, tuple[int, str]]:
+    def _with_partner(self, result: Result, own: Q, partner: Q) -> QuerySet[ScoredRow]:
+        """Rows of one side, by what they and their partners are. The database walks two indexes in step."""
+        other = self.after if result is self.before else self.before
+        rows = result.rows.filter(own, Exists(other.rows.filter(partner, identity=OuterRef("identity"))))
+        return rows.order_by("identity")
+
+    def _counted(self, result: Result, own: Q, partner: Q) -> list[int]:
+        """The ids of such rows, in the cases that both sides count. Ids alone are read from the index."""
+        rows = self._with_partner(result, own, partner)
+        if len(self._cases) == len(result.cases):
+            return list(rows.values_list("pk", flat=True))
         wanted = {seq for identity, seqs in result.scored_cases() if identity in self._cases for seq in seqs}
-        rows = result.rows.values_list("identity", "seq", "pk", "status").iterator()
-        return {identity: (pk, status) for identity, seq, pk, status in rows if seq in wanted}
+        return [pk for pk, seq in rows.values_list("pk", "seq") if seq in wanted]
 
     @cached_property
     def pairs(self) -> Pairs:
-        pairs, earlier = Pairs(), self._rows(self.before)
-        for identity, (pk, status) in self._rows(self.after).items():
-            if identity not in earlier:
-                continue
-            earlier_pk, was = earlier[identity]
-            if "error" in (was, status):
-                pairs.unscored[was == "passed", status == "passed"] += 1
-                continue
-            pairs.scored += 1
-            if status == "passed" != was:
-                pairs.fixed.append(earlier_pk)
-            elif was == "passed" != status:
-                pairs.broken.append(pk)
+        pairs, passed, error = Pairs(), Q(rank=ScoredRow.Rank.PASSED), Q(status="error")
+        for result, changed in ((self.before, pairs.fixed), (self.after, pairs.broken)):
+            errors = set(self._counted(result, error, passed)) if result.counts.get("error") else set()
+            changed += [pk for pk in self._counted(result, ~passed, passed) if pk not in errors]
+            pairs.unscored[result is self.after, result is self.before] += len(errors)
+        for result, partner in ((self.before, ~passed), (self.after, ~passed & ~error)):
+            if result.counts.get("error"):
+                pairs.unscored[False, False] += len(self._counted(result, error, partner))
+        pairs.scored = len(self._counted(self.after, Q(), Q())) - pairs.unscored.total()
         return pairs
 
     def changed(self, change: str) -> list[int]:
