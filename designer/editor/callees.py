@@ -50,7 +50,9 @@ def callees_of(agent_id: UUID | None, user: User, pinned: dict[str, int] | None 
     return Callees(find, (str(agent_id),))
 
 
-def with_called(definition: AgentDefinition, agent_id: UUID, user: User) -> list[AgentDefinition]:
+def with_called(
+    definition: AgentDefinition, agent_id: UUID, user: User, pinned: dict[str, int] | None = None
+) -> list[AgentDefinition]:
     """The definition, and those of the agents that it calls at any depth."""
-    checked = linked(definition, callees_of(agent_id, user))
+    checked = linked(definition, callees_of(agent_id, user, pinned))
     return [checked, *all_called(checked)]

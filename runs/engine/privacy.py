@@ -7,12 +7,10 @@ from typing import Any
 from django.contrib.auth.models import User
 
 from designer.definition.base import Problem
-from designer.definition.calling import all_called
-from designer.definition.checker import linked
 from designer.definition.document import AgentDefinition
 from designer.definition.parsing import Invalid, parse
 from designer.definition.values import FileRef, Value, files_in
-from designer.editor.callees import callees_of
+from designer.editor.callees import with_called
 from designer.errors import UserError
 from designer.fields import dump_json
 from designer.models import Agent, Revision, Share, StoredFile
@@ -40,7 +38,7 @@ class Audience:
 def audience_of(agent: Agent, definition: AgentDefinition, starter: User, *, trial: bool = False) -> Audience:
     """Whatever a run passes to a called agent is also visible to those who see that agent's runs."""
     called: dict[str, int] = {}
-    definitions = [definition, *all_called(linked(definition, callees_of(agent.pk, starter, called)))]
+    definitions = with_called(definition, agent.pk, starter, called)
     others = list(Agent.objects.filter(revisions__in=called.values())) if called else []
     editing = Share.objects.filter(agent__in=[agent, *others], role=Share.Role.EDIT)
     shares = list(editing.select_related("user").order_by("user__username"))
@@ -62,8 +60,8 @@ def is_seen_by_others(run: Run) -> bool:
 
 def shows_documents_to_others(revision: Revision, starter: User, *, trial: bool = False) -> bool:
     """Whether the run may search all its starter's documents while other people can see the results."""
-    definition = linked(parse(revision.definition), callees_of(revision.agent_id, starter))
-    searches = any(each.searches_all_documents for each in (definition, *all_called(definition)))
+    definition = parse(revision.definition)
+    searches = any(each.searches_all_documents for each in with_called(definition, revision.agent_id, starter))
     return searches and bool(audience_of(revision.agent, definition, starter, trial=trial))
 
 
