@@ -10,7 +10,7 @@ from typing import cast
 from lxml import etree
 
 from designer import limits
-from designer.formats.documents.embedded import Crop
+from designer.formats.documents.embedded import Crop, Size
 
 Element = etree._Element
 UNITS_IN_A_POINT = 12_700
@@ -113,6 +113,12 @@ class Package:
 
 def _nodes(block: bytes) -> int:
     return block.count(b"<") + block.count(b'="')
+
+
+def size_of(extent: Element | None) -> Size | None:
+    """A picture's size in points, or None if either side is not stated."""
+    size = number(extent, "cx") / UNITS_IN_A_POINT, number(extent, "cy") / UNITS_IN_A_POINT
+    return size if all(size) else None
 
 
 def crop_of(picture_fill: Element | None) -> Crop | None:

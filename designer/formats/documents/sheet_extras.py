@@ -8,14 +8,13 @@ from pathlib import Path
 from designer.formats.documents.document import Omission
 from designer.formats.documents.embedded import Embedded
 from designer.formats.documents.office import (
-    UNITS_IN_A_POINT,
     Element,
     Package,
     attribute,
     chart_text,
     crop_of,
     drawing_text,
-    number,
+    size_of,
 )
 from designer.formats.tables.books import explaining_damage, format_of
 
@@ -70,7 +69,4 @@ def _drawn(package: Package, drawing: str, anchor: Element, embedded: Embedded) 
         yield drawing_text(package.parse(target, kept=False)) if target else embedded.omit("diagram", name=name)
     for fill in anchor.iter("{*}blipFill"):
         target, extent = related.get(attribute(fill.find("{*}blip"), "embed")), anchor.find(".//{*}ext[@cx]")
-        size = number(extent, "cx") / UNITS_IN_A_POINT, number(extent, "cy") / UNITS_IN_A_POINT
-        yield embedded.picture(
-            package.picture(target) if target else None, name, size if all(size) else None, crop_of(fill)
-        )
+        yield embedded.picture(package.picture(target) if target else None, name, size_of(extent), crop_of(fill))

@@ -18,7 +18,6 @@ from designer.formats.documents.embedded import Embedded
 from designer.formats.documents.equations import equation_text
 from designer.formats.documents.grids import Cell, grid_lines
 from designer.formats.documents.office import (
-    UNITS_IN_A_POINT,
     Element,
     Package,
     attribute,
@@ -26,6 +25,7 @@ from designer.formats.documents.office import (
     crop_of,
     drawing_text,
     number,
+    size_of,
     tag,
 )
 from designer.formats.documents.word_numbering import formatted
@@ -106,8 +106,7 @@ class _Slide:
     def picture(self, fill: Element, name: str, extent: Element | None) -> str:
         reference = attribute(fill.find("{*}blip"), "embed")
         content = self.slide.part.related_part(reference).blob if reference else None
-        size = number(extent, "cx") / UNITS_IN_A_POINT, number(extent, "cy") / UNITS_IN_A_POINT
-        return self.embedded.picture(content, name, size if all(size) else None, crop_of(fill))
+        return self.embedded.picture(content, name, size_of(extent), crop_of(fill))
 
     def xml(self, reference: str) -> Element:
         return etree.fromstring(self.slide.part.related_part(reference).blob, etree.XMLParser(resolve_entities=False))

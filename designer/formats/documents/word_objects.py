@@ -5,7 +5,6 @@ import re
 from designer.formats.documents import marks
 from designer.formats.documents.embedded import Embedded, Size
 from designer.formats.documents.office import (
-    UNITS_IN_A_POINT,
     Element,
     Package,
     attribute,
@@ -14,6 +13,7 @@ from designer.formats.documents.office import (
     drawing_text,
     is_on,
     number,
+    size_of,
     tag,
 )
 
@@ -79,6 +79,5 @@ def _frame(element: Element) -> tuple[str, Size | None]:
             name = attribute(frame, "alt") or attribute(element, "title")
             return name, (lengths[0], lengths[1]) if len(lengths) == 2 else None
         about, extent = frame.find("{*}docPr"), frame.find("{*}extent")
-        size = number(extent, "cx") / UNITS_IN_A_POINT, number(extent, "cy") / UNITS_IN_A_POINT
-        return attribute(about, "descr") or attribute(about, "name"), size if all(size) else None
+        return attribute(about, "descr") or attribute(about, "name"), size_of(extent)
     return "", None
