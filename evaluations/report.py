@@ -56,7 +56,7 @@ def _result_json(result: Result, rows: slice) -> dict[str, Any]:
         "name": result.evaluator.label,
         "passed": result.passed,
         "total": result.total,
-        "interval": list(result.interval),
+        "interval": list(result.overall.interval),
         "counts": {status: result.counts.get(status, 0) for status in STATUSES},
         "columns": [{name: column[name] for name in ("name", "passed", "total")} for column in result.columns],
         "agent": _agents_own(result),

@@ -52,7 +52,7 @@ def carry_out(evaluation: EvaluationRun) -> None:
 
 def _is_below(result: Result, least: float | None) -> bool:
     """Finished outputs that score well must not carry a weak agent through a gate."""
-    return least is not None and min(result.share or 0, result.score.share or 0) < least
+    return least is not None and min(result.overall.share or 0, result.score.share or 0) < least
 
 
 def exit_status(evaluation: EvaluationRun, least: float | None) -> int:

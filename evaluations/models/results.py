@@ -74,20 +74,17 @@ class Result(models.Model):
         return load_evaluator(self.settings)
 
     @property
+    def overall(self) -> Score:
+        """Over all cases, whether or not they ran the agent."""
+        return Score.of(self.counts)
+
+    @property
     def passed(self) -> int:
-        return int(self.counts.get("passed", 0))
+        return self.overall.passed
 
     @property
     def total(self) -> int:
-        return int(sum(self.counts.values()))
-
-    @property
-    def share(self) -> float | None:
-        return self.passed / self.total if self.total else None
-
-    @property
-    def interval(self) -> tuple[float, float]:
-        return wilson_interval(self.passed, self.total)
+        return self.overall.total
 
     @property
     def ran_agent(self) -> bool:
@@ -101,7 +98,7 @@ class Result(models.Model):
     @cached_property
     def score(self) -> Score:
         """The agent's own, where it ran. An output that a case brought along was not made by this revision."""
-        return self._score_of(ran=True) if self.brought_score else Score.of(self.counts)
+        return self._score_of(ran=True) if self.brought_score else self.overall
 
     @cached_property
     def brought_score(self) -> Score | None:
