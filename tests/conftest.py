@@ -8,7 +8,12 @@ from hypothesis import settings as hypothesis_settings
 
 from tests.support.simulator import running_simulator
 
-pytest_plugins = ["tests.support.server", "tests.support.browser", "tests.support.local_model"]
+pytest_plugins = [
+    "tests.support.server",
+    "tests.support.browser",
+    "tests.support.local_model",
+    "tests.support.embeddings",
+]
 
 hypothesis_settings.register_profile("quick", max_examples=50, derandomize=True, deadline=None, database=None)
 hypothesis_settings.register_profile("long", max_examples=10_000, deadline=None)

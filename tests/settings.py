@@ -8,6 +8,7 @@ import tempfile
 for name in list(os.environ):
     if name.startswith(("BRANCHLINE_", "OPENAI_")):
         del os.environ[name]
+os.environ["BRANCHLINE_EMBEDDING_MODEL"] = "off"  # no test downloads a model unless it asks for one
 os.environ["BRANCHLINE_HOME"] = tempfile.mkdtemp(prefix="branchline-test-")
 atexit.register(shutil.rmtree, os.environ["BRANCHLINE_HOME"], ignore_errors=True)
 # Set by `python -m tests.support.services COMMAND`, to run the tests on PostgreSQL, Redis and S3.

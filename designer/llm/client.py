@@ -20,10 +20,12 @@ from designer.llm.pacing import Demand, Ticket, pacer_for
 from designer.llm.retries import Health, Retries
 from designer.llm.search import PAGE_TOKENS, SEARCH_REPLY_TOKENS, SearXNG, read_search, require_search, search_body
 from designer.llm.target import Target, number_from_environment, searxng_url
-from designer.llm.tokens import estimate_request
+from designer.llm.tokens import estimate_request, estimate_tokens
 from designer.llm.types import Attempt, Json, ModelError, Observer, PicturesRefused, Reply, Request, SearchHit
+from designer.wording import counted
 
 if TYPE_CHECKING:
+    from designer.llm.embeddings.vectors import Floats
     from designer.llm.local.server import LocalServer
 
 T = TypeVar("T")
@@ -73,6 +75,9 @@ class Client:
         if searxng := self._searxng:
             return await self._persist(lambda _: searxng.search(query), observer, self._search_health)
         return await self._persist(partial(self._search_by_model, query, observer), observer, self._health)
+
+    async def embed(self, texts: list[str], observer: Observer) -> "Floats":
+        return await self._persist(partial(self._embed, texts, observer), observer, self._health)
 
     async def list_models(self) -> list[str]:
         """The model names that the endpoint offers. There is no retry: a failure raises a Fault."""
@@ -213,6 +218,22 @@ class Client:
                 fix = "Choose a model that can search the web, or set BRANCHLINE_SEARCH_URL to a SearXNG instance."
                 raise Fault("fatal", f"{fault} {fix}") from None
             return hits
+
+    async def _embed(self, texts: list[str], observer: Observer, retries: Retries) -> "Floats":
+        from designer.llm.embeddings.replies import read_vectors, tokens_billed
+
+        # The trace gets no texts: it would show whole documents to people who may see only what was found in them.
+        estimate = sum(map(estimate_tokens, texts))
+        summary = [{"role": "user", "content": f"Embed {counted(len(texts), 'text')}."}]
+        request = Request(summary, max_tokens=1, unseen_tokens=estimate)
+        async with self._attempt(lambda: request, estimate, observer, retries) as exchange:
+            body = {"model": self.model.name, "input": texts, "encoding_format": "base64"}
+            response = await exchange.post("/embeddings", body)
+            vectors = read_vectors(response, len(texts), self.model.endpoint)
+            said = f"{counted(len(texts), 'vector')} of {vectors.shape[1]:,} numbers."
+            message, tokens = {"role": "assistant", "content": said}, tokens_billed(response, estimate)
+            exchange.reply = Reply(said, message, prompt_tokens=tokens, seconds=exchange.seconds)
+            return vectors
 
     @asynccontextmanager
     async def _attempt(

@@ -2,7 +2,7 @@
 
 import copy
 import os
-from collections.abc import Awaitable, Callable, Container, Iterator
+from collections.abc import Awaitable, Callable, Container, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import cached_property
@@ -15,11 +15,14 @@ from designer.definition.references import Reference, sole_reference, split
 from designer.definition.traits import Reuse
 from designer.definition.values import FileRef, TableRef, Value, fingerprint
 from designer.files.store import local_path, store
+from designer.llm.embeddings.sources import NoEmbeddings
 from designer.llm.schema_tools import with_instruction
+from designer.llm.target import Target
 from designer.llm.types import Model, ModelError, Reply, Request, RequestFailed, SearchHit
 from designer.models import StoredFile
 from runs.engine.answers import answer_to
 from runs.engine.assignees import assign
+from runs.engine.budget import price_needed
 from runs.engine.calls import RunCalls
 from runs.engine.dating import words_about_the_date
 from runs.engine.effects import Pass, RunEffects
@@ -32,7 +35,7 @@ from runs.engine.recorder import Recorder
 from runs.engine.row_book import RunRows
 from runs.engine.state import RunState
 from runs.journal.database import in_background, query
-from runs.journal.events import E, Ended, FileSaved, Nested, Note, Progress, StageFinished, StageStarted
+from runs.journal.events import E, Ended, FileSaved, ModelStatus, Nested, Note, Progress, StageFinished, StageStarted
 from runs.journal.records import Saved
 from runs.journal.trace import read_all
 from runs.models import Run
@@ -51,6 +54,7 @@ if TYPE_CHECKING:
     from designer.formats.tables import Table, WrittenTable
     from designer.formats.writers.content import Showing
     from designer.llm.client import Client
+    from designer.llm.embeddings.vectors import Vectors
     from designer.outside.mail import Mailer
     from designer.outside.mcp.session import Session
     from designer.outside.secrets import Secret
@@ -208,6 +212,24 @@ class RunContext(StepContext):
         if halt := self._state.gate.halt:
             await self._state.gate.close_and_park(halt)
         return await self._or_halt(client.search(text, self._recorder(client.model)))
+
+    async def embed(self, texts: Iterable[str], *, passages: bool = False) -> "Vectors":
+        from designer.llm.embeddings.embedder import Watchers
+
+        await self._state.gate.wait_if_halted()
+        embedder = await self._state.embedder(self._step.id)
+        model = embedder.source.model if isinstance(embedder.source, Target) else None
+        if model and model.prices is None and self.options.max_cost is not None:
+            raise NoEmbeddings(f"{price_needed(model)}.")
+        watchers = Watchers(
+            status=lambda message, done, total: self.emit(ModelStatus(message=message, done=done, total=total)),
+            progress=lambda done, total: self.progress(done, total, doing="Reading texts for their meaning"),
+            observer=self._recorder,
+        )
+        vectors = await embedder.embed(texts, self.scratch_path(), watchers, passages=passages)
+        if embedder.notice:
+            self.notice(embedder.notice)
+        return vectors
 
     async def seconds_for(self, requests: int, tokens: int, seconds_each: float) -> float:
         return (await self._client()).seconds_for(requests, tokens, seconds_each)

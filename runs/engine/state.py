@@ -19,6 +19,7 @@ from designer.definition.references import TODAY
 from designer.definition.values import decode
 from designer.editor.callees import callees_of
 from designer.llm.types import Model, Observer
+from runs.engine.embedding import embedder_for, source_for
 from runs.engine.files import FileAccess
 from runs.engine.gate import Gate, Usage
 from runs.journal.database import query
@@ -30,6 +31,7 @@ from runs.steps.contract.scope import Scope
 
 if TYPE_CHECKING:
     from designer.llm.client import Client
+    from designer.llm.embeddings.embedder import Embedder, Source
     from designer.outside.mcp.session import Session
 
 
@@ -58,6 +60,7 @@ class RunState:
         self.gate = Gate(usage, self.options)
         self.resources = AsyncExitStack()
         self._clients: dict[str | None, Client] = {}
+        self._embedders: dict[Source, Embedder] = {}
         self._mcp_sessions: dict[str, Session] = {}
         self._connecting = asyncio.Lock()
 
@@ -88,6 +91,12 @@ class RunState:
             self.resources.push_async_callback((session := module.Session(server)).aclose)
             self._mcp_sessions.setdefault(name, session)
         return self._mcp_sessions[name]
+
+    async def embedder(self, step_id: str) -> "Embedder":
+        source = await query(lambda: source_for(self.run, step_id))
+        if source not in self._embedders:
+            self._embedders[source] = embedder_for(self.run, source, self.resources)
+        return self._embedders[source]
 
     async def client(self, wanted: str | None, observer_for: Callable[[Model], Observer]) -> "Client":
         spec = self.options.model or wanted or None

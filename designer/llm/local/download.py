@@ -38,7 +38,7 @@ def obtain(source: Source, progress: Progress) -> Path:
         raise
     except Exception as error:  # the hub's client raises its own errors, its HTTP library's and the disk's
         raise UserError(
-            f"The local model {source.name} could not be downloaded ({_reason(error)}). "
+            f"The local model {source.name} could not be downloaded ({failure_reason(error)}). "
             "Try again, set BRANCHLINE_LOCAL_MODEL to a .gguf file, or connect a model on the Settings page."
         ) from error
     progress(f"Preparing {source.label}", None, None)
@@ -53,6 +53,14 @@ def obtain(source: Source, progress: Progress) -> Path:
 
 
 def _download(source: Source, name: str, progress: Progress) -> Path:
+    def tell(done: int, total: int) -> None:
+        progress(f"Downloading {source.label} ({size_in_words(total)})", done, total)
+
+    return download_file(source.name, name, source.revision, tell)
+
+
+def download_file(repository: str, name: str, revision: str, progress: Callable[[int, int], None]) -> Path:
+    """Only a large file reports its bytes."""
     from huggingface_hub import hf_hub_download
     from huggingface_hub.utils.tqdm import tqdm
 
@@ -62,10 +70,9 @@ def _download(source: Source, name: str, progress: Progress) -> Path:
 
         def display(self, *_: Any, **__: Any) -> None:
             if self.total and self.total > 1e7:
-                message = f"Downloading {source.label} ({size_in_words(int(self.total))})"
-                progress(message, int(self.n), int(self.total))
+                progress(int(self.n), int(self.total))
 
-    return Path(hf_hub_download(source.name, name, revision=source.revision, tqdm_class=Reporter))
+    return Path(hf_hub_download(repository, name, revision=revision, tqdm_class=Reporter))
 
 
 def _is_part(name: str) -> bool:
@@ -73,7 +80,7 @@ def _is_part(name: str) -> bool:
     return "mmproj" in name.lower() or "-of-0" in name
 
 
-def _reason(error: BaseException) -> str:
+def failure_reason(error: BaseException) -> str:
     # The hub's client reports a refusal as a missing cache entry, with the status further down.
     cause: BaseException | None = error
     while cause:

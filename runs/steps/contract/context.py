@@ -4,7 +4,7 @@ A runner needs no code for Stop, budgets, a lost lease or a model that can't be 
 is cancelled once those in flight have come back. It should save each reply before its next `await`.
 """
 
-from collections.abc import Container
+from collections.abc import Container, Iterable
 from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol
@@ -28,6 +28,7 @@ if TYPE_CHECKING:
     from designer.formats.documents import Document, Page
     from designer.formats.tables import Table, WrittenTable
     from designer.formats.writers.content import Showing
+    from designer.llm.embeddings.vectors import Vectors
     from designer.outside.mail import Mailer
     from designer.outside.mcp.session import Session
     from designer.outside.secrets import Secret
@@ -105,6 +106,12 @@ class StepContext(Protocol):
         """Like `ask`, for a caller that links rows or chunks to their request, and expects some to fail."""
 
     async def search(self, text: str) -> list[SearchHit]: ...
+
+    async def embed(self, texts: Iterable[str], *, passages: bool = False) -> "Vectors":
+        """A vector for each text, computed once and kept. Raises NoEmbeddings, which says why there is no model.
+
+        `texts` is read once, in another thread. `passages` are texts to be searched, which some models mark.
+        """
 
     async def seconds_for(self, requests: int, tokens: int, seconds_each: float) -> float:
         """How long this many requests would take, at the model's known rate limits."""

@@ -1,0 +1,32 @@
+"""Reading an endpoint's reply to a request for embeddings."""
+
+import base64
+
+import numpy as np
+
+from designer.llm.embeddings.vectors import Floats
+from designer.llm.faults import Fault
+from designer.llm.types import Json
+
+
+def read_vectors(response: Json, count: int, endpoint: str) -> Floats:
+    try:
+        # Gemini leaves out an index of zero.
+        entries = sorted(response["data"], key=lambda entry: entry.get("index") or 0)
+        vectors = np.array([_numbers(entry["embedding"]) for entry in entries], np.float32)
+        if vectors.ndim == 2 and len(vectors) == count and vectors.size and np.isfinite(vectors).all():
+            return vectors
+    except (KeyError, TypeError, AttributeError, ValueError):
+        pass
+    raise Fault("error", f"The reply from {endpoint} does not hold one embedding for each text.")
+
+
+def tokens_billed(response: Json, estimate: int) -> int:
+    usage = response.get("usage")
+    tokens = usage.get("prompt_tokens") or usage.get("total_tokens") if isinstance(usage, dict) else None
+    return tokens if isinstance(tokens, int) and tokens > 0 else estimate
+
+
+def _numbers(embedding: str | list[float]) -> Floats | list[float]:
+    """Some servers send a list although base64 was asked for."""
+    return np.frombuffer(base64.b64decode(embedding), "<f4") if isinstance(embedding, str) else embedding

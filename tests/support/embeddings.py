@@ -1,0 +1,31 @@
+"""Embeddings are off in tests, unless one of these fixtures is used. Each gives the variables for a child process."""
+
+import os
+import shutil
+
+import pytest
+
+from designer.connections.embedding import vectors_folder
+from designer.llm.embeddings import sources
+
+
+@pytest.fixture
+def simulated_embeddings(monkeypatch):
+    """From the simulator that the test starts. Texts are near if they share words."""
+    return _use("env:sim-embed", monkeypatch)
+
+
+@pytest.fixture
+def embedding_model(monkeypatch):
+    """The smallest real model, fetched once, for tests marked `local_model`."""
+    try:
+        sources.on_disk(sources.ENGLISH) or sources.download(sources.ENGLISH)
+    except sources.NoEmbeddings as error:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(str(error))
+    return _use(sources.ENGLISH, monkeypatch)
+
+
+def _use(name, monkeypatch):
+    shutil.rmtree(vectors_folder(), ignore_errors=True)
+    monkeypatch.setenv(sources.VARIABLE, name)
+    return {sources.VARIABLE: name}
