@@ -1,22 +1,21 @@
-"""First come, first served at SQLite's write lock.
+"""The queue for SQLite's write lock.
 
 Left to itself SQLite asks for the lock ever more seldom, so whoever has waited longest is the least likely to get it.
 Here a process's threads queue, and the one at the front asks every millisecond or two.
 """
 
 import sqlite3
-import threading
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, nullcontext
+from collections.abc import Callable
+from contextlib import nullcontext
 from typing import Any
 
 from django.db import OperationalError
 from django.db.backends.base.base import BaseDatabaseWrapper
 
-_front = threading.Lock()
-_queued: set[int] = set()
-_nobody_waits = threading.Event()
+from designer.operations.right_of_way import Turns
+
+_front = Turns()
 
 
 def queue_writes(connection: BaseDatabaseWrapper, **_: Any) -> None:
@@ -29,8 +28,7 @@ def queue_writes(connection: BaseDatabaseWrapper, **_: Any) -> None:
 
 def let_writers_pass(seconds: float) -> None:
     """For a busy thread. Whoever holds the lock gives up the GIL several times a statement, and the queue waits."""
-    if _queued:
-        _nobody_waits.wait(seconds)
+    _front.free.wait(seconds)
 
 
 def is_locked(error: BaseException) -> bool:
@@ -46,25 +44,12 @@ def _extended_code(error: BaseException) -> int:
     return getattr(error.__cause__ or error, "sqlite_errorcode", 0)
 
 
-@contextmanager
-def _at_the_front() -> Iterator[None]:
-    _nobody_waits.clear()
-    _queued.add(threading.get_ident())
-    try:
-        with _front:
-            yield
-    finally:
-        _queued.discard(threading.get_ident())
-        if not _queued:
-            _nobody_waits.set()
-
-
 def _in_turn(execute: Callable[..., Any], sql: str, params: Any, many: bool, context: dict[str, Any]) -> Any:
     database = context["connection"]
     if database.connection.in_transaction:  # it has had the lock since it began
         return execute(sql, params, many, context)
     deadline = time.monotonic() + database.settings_dict["OPTIONS"]["timeout"]
-    with _at_the_front() if sql.startswith(("BEGIN", "INSERT", "UPDATE", "DELETE")) else nullcontext():
+    with _front.take() if sql.startswith(("BEGIN", "INSERT", "UPDATE", "DELETE")) else nullcontext():
         while True:
             try:
                 return execute(sql, params, many, context)

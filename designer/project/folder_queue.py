@@ -1,12 +1,13 @@
 """Kombu's filesystem transport, without its races between processes."""
 
-import time
 import uuid
 from pathlib import Path
 from typing import Any
 
 from kombu.transport import filesystem, virtual
 from kombu.utils.json import dumps
+
+from designer.operations.right_of_way import place_in_queue
 
 
 class Channel(filesystem.Channel):
@@ -19,8 +20,8 @@ class Channel(filesystem.Channel):
         Path(self.data_folder_out).mkdir(exist_ok=True)
 
     def _put(self, queue: str, message: Any, **kwargs: Any) -> None:  # type: ignore[override]
-        """A worker takes a message as soon as it sees the name, so the name must come last."""
-        draft = Path(self.data_folder_out) / f"{time.time_ns()}_{uuid.uuid4().hex}.part"
+        """A worker takes messages in their names' order, and as soon as it sees one, so the name must come last."""
+        draft = Path(self.data_folder_out) / f"{int(place_in_queue() * 1e9)}_{uuid.uuid4().hex}.part"
         draft.write_text(dumps(message), encoding="utf-8")
         draft.replace(draft.with_suffix(f".{queue}.msg"))
 

@@ -72,6 +72,7 @@ MIDDLEWARE = [
     "designer.web.csp.ContentSecurityPolicyMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "designer.operations.logs.RequestLogMiddleware",
+    "designer.operations.right_of_way.uploads_give_way",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.common.CommonMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",

@@ -1,14 +1,18 @@
 """One attempt at a run, from claiming its lease until it settles. Used by both the worker and the command line."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import partial
 from uuid import UUID
 
 from asgiref.sync import async_to_sync
 from django.db import transaction
+from django.db.models import Sum
 
 from designer import heavy
 from designer.definition.values import public
+from designer.models import StoredFile
+from designer.operations.right_of_way import Turns, job_of
 from runs.engine.children_here import carry_out_children
 from runs.engine.leases import claim, holding, this_process
 from runs.engine.perform import explain
@@ -21,24 +25,44 @@ from runs.journal.events import ChildrenAwaited, ChildrenReturned, NewEvent, Run
 from runs.journal.trace import read_last
 from runs.models import Run
 
+# Runs start one at a time. That takes longer the busier the process is, so a crowd comes in as fast as it is served.
+_starting = Turns()
+
 
 def execute(run_id: UUID, attempt: int, listener: Callable[[NewEvent], None] | None = None) -> None:
     """A run started from the command line continues as a new attempt once its children have settled."""
     woken = Run.objects.filter(pk=run_id, status=Run.Status.QUEUED, on_worker=False, holder=this_process())
-    while patiently(partial(claim, run_id, attempt)):
-        _execute_claimed(run_id, attempt, listener)
-        attempt += 1
-        run = patiently(woken.filter(attempt=attempt).first)
-        if not (run and run.options.get("called")):
-            break
+    with job_of(patiently(partial(_input_bytes, run_id))):
+        while _claim_and_execute(run_id, attempt, listener):
+            attempt += 1
+            run = patiently(woken.filter(attempt=attempt).first)
+            if not (run and run.options.get("called")):
+                break
 
 
-def _execute_claimed(run_id: UUID, attempt: int, listener: Callable[[NewEvent], None] | None) -> None:
-    try:
-        runs = Run.objects.select_related("revision", "owner")
-        state = patiently(lambda: RunState(runs.get(pk=run_id), listener))
+def _input_bytes(run_id: UUID) -> int:
+    return StoredFile.objects.filter(runs=run_id).aggregate(total=Sum("size", default=0))["total"]
+
+
+def _claim_and_execute(run_id: UUID, attempt: int, listener: Callable[[NewEvent], None] | None) -> bool:
+    state = None
+    with _starting.take():
+        if not patiently(partial(claim, run_id, attempt)):
+            return False
+        with _failing_the_run(run_id, attempt):
+            runs = Run.objects.select_related("revision", "owner")
+            state = patiently(lambda: RunState(runs.get(pk=run_id), listener))
+    if state:
         state.run.attempt = attempt
-        async_to_sync(_attempt)(state, listener)
+        with _failing_the_run(run_id, attempt):
+            async_to_sync(_attempt)(state, listener)
+    return True
+
+
+@contextmanager
+def _failing_the_run(run_id: UUID, attempt: int) -> Iterator[None]:
+    try:
+        yield
     except* Replaced:
         pass
     except* Exception as errors:

@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 
 from django.db import connection
 
+from designer.operations.right_of_way import handicap
 from designer.operations.write_queue import let_writers_pass
 from runs.journal.commits import Replaced, commit
 from runs.journal.database import patiently
@@ -69,9 +70,11 @@ class Writer:
         """Block briefly while a commit is under way or other writers are waiting.
 
         SQLite releases the GIL several times per statement. Without this pause, the writer would wait behind every busy
-        run to get it back each time.
+        run to get it back each time. A large run pauses for longer, up to a second a commit.
         """
-        if (left := self._has_way_until - time.monotonic()) > 0:
+        if not self._right_of_way:
+            return
+        if (left := self._has_way_until + handicap() / 10 - time.monotonic()) > 0:
             self._resting.wait(left)
         let_writers_pass(self._right_of_way)
 
