@@ -1,13 +1,16 @@
 from typing import Any
 
 from django import forms
+from django.conf import settings
 from django.contrib.auth import forms as auth_forms
 from django.contrib.auth.models import User
 from django.core.exceptions import ValidationError
 from django.http import HttpRequest, QueryDict
 
+from designer.accounts.identities import check_reservable
 from designer.accounts.throttle import throttled
 from designer.accounts.usernames import person_named
+from designer.errors import UserError
 
 _MAIL_HELP = "Told when a run needs an answer, fails or ends with warnings. Leave it empty for no e-mail."
 
@@ -83,7 +86,39 @@ class SuccessorForm(NewOwnerForm):
     )
 
 
+def _reservable(address: str, person: User | None = None) -> str:
+    try:
+        check_reservable(address, person)
+    except UserError as error:
+        raise ValidationError(str(error)) from None
+    return address
+
+
+class IdentityForm(forms.Form):
+    address = forms.EmailField(
+        required=False,
+        max_length=254,
+        label="Their address at the provider",
+        help_text="Whoever next signs in with it gets this account and its work. Leave it empty for nobody.",
+        widget=forms.EmailInput({"autofocus": True}),
+    )
+
+    def __init__(self, data: QueryDict | None, person: User, address: str) -> None:
+        super().__init__(data, initial={"address": address})
+        self.person = person
+
+    def clean_address(self) -> str:
+        address: str = self.cleaned_data["address"]
+        return address and _reservable(address, self.person)
+
+
 class InvitationForm(forms.ModelForm):  # type: ignore[type-arg]
+    with_password = forms.BooleanField(
+        required=False,
+        label="Give them a password instead",
+        help_text="For someone who has no account at your single sign-on provider. You get a link to send them.",
+    )
+
     class Meta:
         model = User
         fields = ["username", "email", "is_staff"]
@@ -95,6 +130,25 @@ class InvitationForm(forms.ModelForm):  # type: ignore[type-arg]
             "email": _MAIL_HELP,
             "is_staff": "Admins manage people and model connections.",
         }
+
+    def __init__(self, data: QueryDict | None) -> None:
+        super().__init__(data)
+        if not (settings.OIDC and settings.PASSWORDS):
+            del self.fields["with_password"]
+        if settings.OIDC:
+            self.fields["username"].help_text = "Questions are assigned to it. Letters, digits and @ . + - _ only."
+            self.fields["email"].help_text = "With single sign-on, whoever has this address gets the account."
+            self.fields["email"].required = not settings.PASSWORDS
+
+    @property
+    def by_provider(self) -> bool:
+        return bool(settings.OIDC) and not ("with_password" in self.fields and self["with_password"].data)
+
+    def clean_email(self) -> str:
+        address: str = self.cleaned_data["email"]
+        if self.by_provider and not address:
+            raise ValidationError("Single sign-on needs the address that they have at the provider.")
+        return _reservable(address) if self.by_provider else address
 
     def clean_username(self) -> str:
         name: str = self.cleaned_data["username"]

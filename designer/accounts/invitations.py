@@ -12,7 +12,9 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.debug import sensitive_post_parameters
 from django.views.decorators.http import require_http_methods
 
+from designer.accounts.backends import BY_PASSWORD
 from designer.accounts.forms import NewPasswordForm
+from designer.accounts.sign_in import refuse_passwords
 from designer.accounts.throttle import forgive
 
 
@@ -38,6 +40,8 @@ def link_days() -> int:
 @require_http_methods(["GET", "POST"])
 def join(request: HttpRequest, person_id: int, key: str) -> HttpResponse:
     """A GET uses nothing up, because chat programs and mail filters open links too."""
+    if not settings.PASSWORDS:
+        return refuse_passwords(request)
     person = User.objects.filter(pk=person_id, is_active=True).first()
     if not (person and default_token_generator.check_token(person, key)):
         return render(request, "designer/accounts/join.html", {"days": link_days()}, status=403)
@@ -47,6 +51,6 @@ def join(request: HttpRequest, person_id: int, key: str) -> HttpResponse:
         return render(request, "designer/accounts/join.html", context, status=422 if form.errors else 200)
     form.save()
     forgive(person.username)
-    auth.login(request, person)
+    auth.login(request, person, BY_PASSWORD)
     messages.success(request, f"Your password is set. Next time, sign in as {person.username}.")
     return redirect("/")

@@ -5,6 +5,7 @@ from copy import copy
 from django.conf import settings
 from django.contrib import messages
 from django.contrib.auth import update_session_auth_hash
+from django.contrib.auth.models import User
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
@@ -13,7 +14,9 @@ from django.views.decorators.debug import sensitive_post_parameters
 from django.views.decorators.http import require_http_methods
 
 from designer.accounts.forms import ChangePasswordForm, EmailForm
+from designer.accounts.identities import identity_of
 from designer.accounts.tokens import create_token
+from designer.models import Identity
 from designer.web.http import Request, go_back, wants_fragment
 
 
@@ -21,7 +24,9 @@ from designer.web.http import Request, go_back, wants_fragment
 @require_http_methods(["GET", "POST"])
 def account(request: Request) -> HttpResponse:
     email = EmailForm(request.POST if "email" in request.POST else None, instance=copy(request.user))
-    password = ChangePasswordForm(request, request.POST if "new_password1" in request.POST else None)
+    identity = identity_of(request.user)
+    with_password = _may_set_password(request.user, identity)
+    password = ChangePasswordForm(request, request.POST if with_password and "new_password1" in request.POST else None)
     if email.is_valid():
         email.save()
         messages.success(request, "Your address is saved." if email.instance.email else "You will get no e-mail.")
@@ -30,9 +35,17 @@ def account(request: Request) -> HttpResponse:
         messages.success(request, "Your password is set. Any other browser of yours is signed out.")
     else:
         context = {"email_form": email, "password_form": password, "sends_mail": bool(settings.EMAIL_HOST)}
+        context |= {"with_password": with_password, "provider": bool(settings.OIDC), "identity": identity}
         status = 422 if email.errors or password.errors else 200
         return render(request, "designer/accounts/account.html", context, status=status)
     return redirect("account")
+
+
+def _may_set_password(person: User, identity: Identity | None) -> bool:
+    """Someone who came by single sign-on could otherwise still get in after the provider has dropped them."""
+    return settings.PASSWORDS and (
+        not identity or person.has_usable_password() or person == User.objects.earliest("pk")
+    )
 
 
 @require_http_methods(["GET", "POST"])

@@ -1,12 +1,14 @@
-"""The People page, on which admins invite, reset, promote and deactivate."""
+"""The People page, on which admins invite, reset, connect, promote and deactivate."""
 
 import logging
 from urllib.parse import urlsplit
 
+from django.conf import settings
 from django.contrib import messages
 from django.contrib.auth.models import User
 from django.core.paginator import Paginator
 from django.db import transaction
+from django.db.models import Prefetch
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, render
 from django.urls import reverse
@@ -14,7 +16,9 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_GET, require_http_methods, require_POST
 from django_htmx.http import trigger_client_event
 
-from designer.accounts.forms import InvitationForm, SuccessorForm
+from designer.accounts.backends import PASSWORDS_ARE_OFF
+from designer.accounts.forms import IdentityForm, InvitationForm, SuccessorForm
+from designer.accounts.identities import identities, identity_of, reserve
 from designer.accounts.invitations import link_days, new_link, shut_out
 from designer.accounts.sharing import hand_over
 from designer.errors import UserError
@@ -29,9 +33,13 @@ _PEOPLE_A_PAGE = 100
 @require_GET
 @admins_only
 def people(request: Request) -> HttpResponse:
-    page = Paginator(User.objects.order_by("-is_active", "username"), _PEOPLE_A_PAGE).get_page(request.GET.get("page"))
+    everyone = User.objects.prefetch_related(Prefetch("identity", identities())).order_by("-is_active", "username")
+    page = Paginator(everyone, _PEOPLE_A_PAGE).get_page(request.GET.get("page"))
+    context = {"page": page, "first": User.objects.earliest("pk"), "passwords": settings.PASSWORDS}
+    if settings.OIDC:
+        context |= {"provider": True, "domains": sorted(settings.OIDC.domains)}
     template = "_people" if wants_fragment(request) else "people"
-    return render(request, f"designer/accounts/{template}.html", {"page": page, "first": User.objects.earliest("pk")})
+    return render(request, f"designer/accounts/{template}.html", context)
 
 
 @require_http_methods(["GET", "POST"])
@@ -41,7 +49,13 @@ def invite(request: Request) -> HttpResponse:
     form = InvitationForm(request.POST or None)
     if not form.is_valid():
         return render(request, "designer/accounts/_invite.html", {"form": form}, status=422 if form.errors else 200)
-    return _link(request, form.save(commit=False), "invited")
+    person = form.save(commit=False)
+    if not form.by_provider:
+        return _link(request, person, "invited")
+    with transaction.atomic():
+        shut_out(person)
+        reserve(person, person.email)
+    return _changed(request, person, f"added, and can sign in as {person.email}")
 
 
 @require_http_methods(["GET", "POST"])
@@ -50,10 +64,39 @@ def invite(request: Request) -> HttpResponse:
 def reset(request: Request, person_id: int) -> HttpResponse:
     """It also lets a deactivated person back in."""
     person = _someone_else(request, person_id)
+    if person.is_active and not settings.PASSWORDS:
+        raise UserError(PASSWORDS_ARE_OFF)
+    identity = identity_of(person)
+    with_link = settings.PASSWORDS and (person.is_active or not identity)
     if request.method == "GET":
-        return render(request, "designer/accounts/_reset.html", {"person": person})
+        context = {"person": person, "identity": identity, "with_link": with_link}
+        return render(request, "designer/accounts/_reset.html", context)
     person.is_active = True
-    return _link(request, person, "made a new link for")
+    if with_link:
+        return _link(request, person, "made a new link for")
+    person.save(update_fields=["is_active"])
+    return _changed(request, person, "let back in")
+
+
+@require_http_methods(["GET", "POST"])
+@admins_only
+def set_identity(request: Request, person_id: int) -> HttpResponse:
+    person = _someone_else(request, person_id)
+    if not (settings.OIDC and person.is_active):
+        raise UserError("Only an active account can be connected, once single sign-on is set up.")
+    identity = identity_of(person)
+    reserved_for = identity.address if identity and not identity.subject else ""
+    form = IdentityForm(request.POST if request.method == "POST" else None, person, reserved_for)
+    if not form.is_valid():
+        context = {"person": person, "identity": identity, "form": form}
+        return render(request, "designer/accounts/_identity.html", context, status=422 if form.errors else 200)
+    with transaction.atomic():
+        if identity and identity.subject:
+            shut_out(person)
+        identities().filter(user=person).delete()
+        if address := form.cleaned_data["address"]:
+            reserve(person, address)
+    return _changed(request, person, f"reserved for {address}" if address else "disconnected from single sign-on")
 
 
 @require_http_methods(["GET", "POST"])

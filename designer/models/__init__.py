@@ -1,4 +1,4 @@
-from designer.models.accounts import ApiToken, PasswordAttempt
+from designer.models.accounts import ApiToken, Identity, PasswordAttempt
 from designer.models.agents import Agent, Revision, Share, StaleVersion
 from designer.models.chat import ChatTurn
 from designer.models.connections import ConnectedModel, Connection
@@ -16,6 +16,7 @@ __all__ = [
     "Connection",
     "ConnectionName",
     "Credential",
+    "Identity",
     "ModelName",
     "PasswordAttempt",
     "RemoteMcpServer",

@@ -17,6 +17,28 @@ class ApiToken(models.Model):
         return self.name or f"{self.hint}…"
 
 
+class Identity(models.Model):
+    """Who an account's holder is at the single sign-on provider."""
+
+    user = models.OneToOneField(settings.AUTH_USER_MODEL, models.CASCADE, related_name="identity")
+    issuer = models.TextField()
+    subject = models.CharField(max_length=255, blank=True, help_text="Empty while it is only reserved for the address")
+    address = models.EmailField(blank=True, help_text="Verified by the provider, or given by an admin")
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(
+                fields=["issuer", "subject"], condition=~models.Q(subject=""), name="one_account_a_subject"
+            ),
+            models.UniqueConstraint(
+                fields=["issuer", "address"], condition=models.Q(subject=""), name="one_reservation_an_address"
+            ),
+        ]
+
+    def __str__(self) -> str:
+        return self.address or self.subject
+
+
 class PasswordAttempt(models.Model):
     """A password that was wrong, or is still being checked. It is in the database so that all servers count alike."""
 

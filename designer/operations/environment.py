@@ -1,6 +1,8 @@
 """Reading the settings that an operator gives, and refusing a wrong one at the start."""
 
 import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from typing import NamedTuple
 from urllib.parse import unquote, urlsplit
 
@@ -13,6 +15,51 @@ class MailServer(NamedTuple):
     port: int = 25
     user: str = ""
     password: str = ""
+
+
+@dataclass(frozen=True)
+class SingleSignOn:
+    issuer: str
+    client_id: str
+    client_secret: str = field(repr=False)
+    domains: frozenset[str]
+    only: bool
+    session_hours: int
+
+    def allows(self, address: str) -> bool:
+        return not self.domains.isdisjoint({"*", address.rpartition("@")[2].lower()})
+
+    @property
+    def backends(self) -> list[str]:
+        by_password = [] if self.only else ["django.contrib.auth.backends.ModelBackend"]
+        return [*by_password, "designer.accounts.backends.ProviderBackend"]
+
+
+def single_sign_on(environment: Mapping[str, str]) -> SingleSignOn | None:
+    needed = (
+        "BRANCHLINE_OIDC_ISSUER",
+        "BRANCHLINE_OIDC_CLIENT_ID",
+        "BRANCHLINE_OIDC_CLIENT_SECRET",
+        "BRANCHLINE_OIDC_DOMAINS",
+    )
+    issuer, client_id, secret, listed = values = [environment.get(name, "").strip() for name in needed]
+    only = environment.get("BRANCHLINE_OIDC_ONLY", "").strip()
+    hours = environment.get("BRANCHLINE_OIDC_SESSION_HOURS", "").strip() or "12"
+    if only not in ("", "0", "1"):
+        raise SystemExit(f"BRANCHLINE_OIDC_ONLY must be 1 or 0, not “{only}”.")
+    if not any(values) and only != "1":
+        return None
+    if missing := [name for name, value in zip(needed, values, strict=True) if not value]:
+        raise SystemExit(f"Single sign-on is half set up: {' and '.join(missing)} must be set too.")
+    if not re.fullmatch(r"(https://[^/?#@\s]+|http://(localhost|127\.0\.0\.1|\[::1])(:\d+)?)(/[^?#\s]*)?", issuer):
+        raise SystemExit("BRANCHLINE_OIDC_ISSUER must be like https://login.example.com. Only loopback may use http.")
+    domains = frozenset(each.removeprefix("@") for each in listed.lower().replace(",", " ").split())
+    if not domains or not all(re.fullmatch(r"\*|[a-z0-9-]+(\.[a-z0-9-]+)*", each) for each in domains):
+        raise SystemExit(f"BRANCHLINE_OIDC_DOMAINS must be like example.com,example.org or *, not “{listed}”.")
+    if not (hours.isdecimal() and 1 <= int(hours) <= 2_160):
+        raise SystemExit(f"BRANCHLINE_OIDC_SESSION_HOURS must be a number from 1 to 2160, not “{hours}”.")
+    issuer = issuer.removesuffix("/.well-known/openid-configuration").rstrip("/")
+    return SingleSignOn(issuer, client_id, secret, domains, only == "1", int(hours))
 
 
 def mail_server(url: str) -> MailServer:

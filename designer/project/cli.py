@@ -16,6 +16,7 @@ usage: branchline COMMAND [options]
   trace      Print a run's events, one JSON object a line
   eval       Score an agent on an evaluation set, and gate a CI job
   token      Print a new API token
+  admin      Make someone an admin, under single sign-on
   mcp        Offer your agents to an MCP client, on standard input and output
   backup     Write the database, files and secret key to one zip
   restore    Restore a backup into an empty data folder

@@ -8,7 +8,7 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from designer.home import data_folder, secret_key
-from designer.operations.environment import days_to_keep, mail_server, public_address, quiet_seconds
+from designer.operations.environment import days_to_keep, mail_server, public_address, quiet_seconds, single_sign_on
 from designer.operations.logs import logging_config
 from designer.project import services
 
@@ -36,8 +36,13 @@ CSRF_COOKIE_NAME = f"branchline_csrf_{_INSTALLATION}"
 SESSION_COOKIE_AGE = 90 * 86_400
 MESSAGE_STORAGE = "django.contrib.messages.storage.session.SessionStorage"
 LOGIN_URL = "sign-in"
+OIDC = single_sign_on(os.environ)
+PASSWORDS = not (OIDC and OIDC.only)  # and with them, every link that signs someone in
+if OIDC:
+    AUTHENTICATION_BACKENDS = OIDC.backends
 PASSWORD_RESET_TIMEOUT = 7 * 86_400
 AUTH_PASSWORD_VALIDATORS: list[dict[str, Any]] = [
+    {"NAME": "designer.accounts.backends.PasswordsOnValidator"},
     {"NAME": "django.contrib.auth.password_validation.MinimumLengthValidator", "OPTIONS": {"min_length": 10}},
     {"NAME": "django.contrib.auth.password_validation.UserAttributeSimilarityValidator"},
     {"NAME": "django.contrib.auth.password_validation.CommonPasswordValidator"},

@@ -21,6 +21,10 @@ ROUTES = {
     "sign-in": ANYONE,
     "sign-in-link": ANYONE,
     "sign-out": SIGNED_IN,
+    "sso-start": ANYONE,
+    "sso-callback": ANYONE,
+    "sso-first-visit": ANYONE,
+    "sso-connect": SIGNED_IN,
     "join": ANYONE,
     "account": SIGNED_IN,
     "tokens": SIGNED_IN,
@@ -29,6 +33,7 @@ ROUTES = {
     "person-invite": ADMINS,
     "person-reset": ADMINS,
     "person-deactivate": ADMINS,
+    "person-identity": ADMINS,
     "person-role": ADMINS,
     # Connections
     "settings": SIGNED_IN,

@@ -5,7 +5,9 @@ from typing import Any
 
 from django.conf import settings
 from django.core.management.base import BaseCommand, CommandError
+from django.urls import reverse
 
+from designer.accounts.identities import identities
 from designer.accounts.sign_in import link_path
 from designer.errors import UserError
 from designer.operations.setup import install_examples, prepare
@@ -34,12 +36,22 @@ class Command(BaseCommand):
 
         install_examples(prepare())
         start_sweeper()
-        server = Server(lambda: self.announce(address + link_path(), open_browser=not no_browser))
+        link = address + (link_path() if settings.PASSWORDS else "/")
+        advice = self.single_sign_on_advice(address) if settings.OIDC else []
+        server = Server(lambda: self.announce(link, advice, open_browser=not no_browser))
         with supervised_worker(server.signals, on_gone=server.end):
             server.run_until_ended(listener)
 
-    def announce(self, link: str, *, open_browser: bool) -> None:
+    def single_sign_on_advice(self, address: str) -> list[str]:
+        advice = [f"Single sign-on is on. Its redirect address is {address}{reverse('sso-callback')}"]
+        if not (settings.PASSWORDS or identities().filter(user__is_staff=True, user__is_active=True).exists()):
+            advice.append("No admin can sign in yet. Name one with: branchline admin ADDRESS")
+        return advice
+
+    def announce(self, link: str, advice: list[str], *, open_browser: bool) -> None:
         self.stdout.write(f"Branchline is running. Sign in with this link:\n\n  {link}\n\n")
+        for line in advice:
+            self.stdout.write(line)
         self.stdout.write(f"Its data is in {settings.HOME}. Ctrl-C stops it.")
         self.stdout.flush()
         if open_browser:

@@ -6,7 +6,7 @@ import textwrap
 import pytest
 
 from designer.accounts.sign_in import link_path
-from designer.operations.environment import MailServer, days_to_keep, mail_server, public_address
+from designer.operations.environment import MailServer, days_to_keep, mail_server, public_address, single_sign_on
 from designer.operations.logs import JsonLine, logging_config
 from tests.support.agents import agent, question
 from tests.support.engine import run_agent
@@ -53,6 +53,38 @@ def test_a_mail_address_is_read():
 def test_a_wrong_setting_is_named_at_the_start(read, written):
     with pytest.raises(SystemExit, match=r"BRANCHLINE_\w+ must be") as refusal:
         read(written)
+    assert "hunter2" not in str(refusal.value)
+
+
+def sign_on(**changes):
+    given = {"issuer": "https://login.test/a/", "client_id": "us", "client_secret": "hunter2", "domains": "a.test"}
+    return single_sign_on({f"BRANCHLINE_OIDC_{name.upper()}": value for name, value in (given | changes).items()})
+
+
+def test_single_sign_on_is_read_and_keeps_its_secret():
+    assert single_sign_on({}) is None and "hunter2" not in repr(sign_on())
+    assert sign_on(issuer="https://login.test/a/.well-known/openid-configuration") == sign_on()
+
+
+@pytest.mark.parametrize(
+    "wrong",
+    [
+        {"client_secret": " "},
+        {"domains": ""},
+        {"domains": ","},
+        {"domains": "*.a.test"},
+        {"issuer": "login.test"},
+        {"issuer": "http://login.test"},
+        {"issuer": "http://localhost.login.test"},
+        {"issuer": "https://us:hunter2@login.test"},
+        {"only": "yes"},
+        {"session_hours": "0"},
+        {"issuer": "", "client_id": "", "client_secret": "", "domains": "", "only": "1"},
+    ],
+)
+def test_half_set_single_sign_on_is_named_at_the_start(wrong):
+    with pytest.raises(SystemExit, match=f"BRANCHLINE_OIDC_{next(iter(wrong)).upper()}") as refusal:
+        sign_on(**wrong)
     assert "hunter2" not in str(refusal.value)
 
 
