@@ -13,6 +13,7 @@ import openpyxl
 import pytest
 import requests
 
+from tests.support import services
 from tests.support.documents import report
 from tests.support.engine import AGENTS, csv_rows, tickets_csv, triage
 from tests.support.evaluations import CATEGORIES, expected_csv, triage_set
@@ -163,5 +164,18 @@ def test_a_backup_restores(old, tmp_path):
     run = json.loads(
         restored.command("resume", old.stopped["run"], "--max-tokens", 10**6, "--out", tmp_path, "--json").stdout
     )
+    assert (run["status"], run["outputs"][0]["data"]["rows"]) == ("completed", STOPPED_ROWS)
+    assert len(markers_sent(old, since)) == STOPPED_ROWS - old.rows_before_the_stop
+
+
+@pytest.mark.services
+def test_a_backup_moves_to_postgresql(old, tmp_path):
+    with services.postgres() as database:
+        moved = Server(tmp_path / "home", "", {"BRANCHLINE_DATABASE_URL": database.url})
+        done = moved.command("restore", old.folder / "backup.zip")
+        assert done.returncode == 0, done.stderr
+        since = len(old.model.requests())
+        resumed = moved.command("resume", old.stopped["run"], "--max-tokens", 10**6, "--out", tmp_path, "--json")
+    run = json.loads(resumed.stdout)
     assert (run["status"], run["outputs"][0]["data"]["rows"]) == ("completed", STOPPED_ROWS)
     assert len(markers_sent(old, since)) == STOPPED_ROWS - old.rows_before_the_stop

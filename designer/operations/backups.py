@@ -5,15 +5,14 @@ import os
 import shutil
 import tempfile
 import zipfile
-import zlib
-from dataclasses import asdict, dataclass
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
 from django.conf import settings
-from django.core.files import File
 from django.core.files.storage import default_storage
 from django.db import connection
-from django.db.migrations.loader import MigrationLoader
 from django.utils.timezone import now
 
 from designer.errors import UserError
@@ -21,11 +20,8 @@ from designer.files.store import blob_name
 from designer.operations import databases
 from designer.operations.setup import EXAMPLES_MARK
 
-_FORMAT = 1
+FORMAT = 1
 _MOST_SNAPSHOTS = 5
-# What any command leaves in a new data folder just by starting, and what a new disk holds.
-_AS_GOOD_AS_EMPTY = {"secret-key", "secret-key.lock", "setup.lock", "lost+found"}
-_DATABASES = {"sqlite": "SQLite", "postgresql": "PostgreSQL"}
 
 
 @dataclass(frozen=True)
@@ -37,6 +33,13 @@ class Manifest:
     blobs: list[str]
     missing: list[str]  # the database names them, but the store had lost them
     examples_installed: bool
+    # By their names in the store: a workbook's own cell values, and the extracted text that old runs quote.
+    companions: list[str] = field(default_factory=list)
+
+    def entries(self) -> dict[str, str]:
+        """The name in the store of each file in the zip."""
+        blobs = {f"files/{sha256}": blob_name(sha256) for sha256 in self.blobs}
+        return blobs | {f"companions/{name}": name for name in self.companions}
 
 
 def back_up(target: Path) -> Manifest:
@@ -61,17 +64,20 @@ def _fill(archive: zipfile.ZipFile, dump: Path) -> Manifest:
     missing: set[str] = set()
     for _ in range(_MOST_SNAPSHOTS):
         contents, lost_before = databases.dump(dump), missing
-        copied |= {sha256 for sha256 in sorted(contents.blobs - copied) if _copy_blob(archive, sha256)}
+        copied |= {each for each in sorted(contents.blobs - copied) if _copy(archive, blob_name(each), f"files/{each}")}
         if (missing := contents.blobs - copied) <= lost_before:
             break
+    texts = [name for name in stored_names("text/") if name.split("/")[1] in contents.blobs]
+    companions = [*map(blob_name, sorted(contents.originals)), *texts]
     manifest = Manifest(
-        format=_FORMAT,
+        format=FORMAT,
         made_at=now().isoformat(timespec="seconds"),
         database=connection.vendor,
         migrations=contents.migrations,
         blobs=sorted(contents.blobs & copied),
         missing=sorted(missing),
         examples_installed=(settings.HOME / EXAMPLES_MARK).exists(),
+        companions=[name for name in companions if _copy(archive, name, f"companions/{name}")],
     )
     archive.write(dump, "database")
     archive.writestr("secret-key", settings.SECRET_KEY)
@@ -79,60 +85,20 @@ def _fill(archive: zipfile.ZipFile, dump: Path) -> Manifest:
     return manifest
 
 
-def _copy_blob(archive: zipfile.ZipFile, sha256: str) -> bool:
+def stored_names(folder: str = "") -> Iterator[str]:
+    """Every file in the store under a folder, which ends with a slash."""
+    with suppress(FileNotFoundError):
+        folders, files = default_storage.listdir(folder)
+        yield from (folder + name for name in files)
+        for inner in folders:
+            yield from stored_names(f"{folder}{inner}/")
+
+
+def _copy(archive: zipfile.ZipFile, name: str, entry: str) -> bool:
     try:
-        source = default_storage.open(blob_name(sha256))
+        source = default_storage.open(name)
     except FileNotFoundError:
         return False
-    with source, archive.open(f"files/{sha256}", "w", force_zip64=True) as entry:
-        shutil.copyfileobj(source, entry, 2**20)
+    with source, archive.open(entry, "w", force_zip64=True) as target:
+        shutil.copyfileobj(source, target, 2**20)
     return True
-
-
-def restore(source: Path) -> Manifest:
-    """The archive is checked first and the database comes last, so a restore that fails can simply be run again."""
-    if databases.has_tables():
-        raise UserError("There is a database here already. Restore into a new data folder, with an empty database.")
-    if found := sorted({entry.name for entry in settings.HOME.iterdir()} - _AS_GOOD_AS_EMPTY):
-        raise UserError(f"{settings.HOME} is not empty: it holds {found[0]}. Set BRANCHLINE_HOME to a new folder.")
-    try:
-        with zipfile.ZipFile(source) as archive:
-            manifest = _checked(archive)
-            _unpack(archive, manifest)
-    except (zipfile.BadZipFile, zlib.error, EOFError, KeyError, ValueError, TypeError) as error:
-        raise UserError(f"{source} is damaged, or is not from `branchline backup`: {error}") from None
-    return manifest
-
-
-def _checked(archive: zipfile.ZipFile) -> Manifest:
-    written = json.loads(archive.read("manifest.json"))
-    known = {".".join(key) for key in MigrationLoader(None).disk_migrations}
-    if written["format"] != _FORMAT or set(written["migrations"]) - known:
-        raise UserError("This backup is from a newer Branchline. Upgrade this one, then restore it.")
-    manifest = Manifest(**written)
-    if manifest.database != connection.vendor:
-        fix = "Unset BRANCHLINE_DATABASE_URL" if manifest.database == "sqlite" else "Set BRANCHLINE_DATABASE_URL"
-        raise UserError(f"This backup is of {_DATABASES[manifest.database]}, and restores only into that. {fix}.")
-    if os.environ.get("BRANCHLINE_SECRET_KEY") and archive.read("secret-key").decode() != settings.SECRET_KEY:
-        raise UserError("BRANCHLINE_SECRET_KEY is not the backup's, so stored API keys would be unreadable. Unset it.")
-    if damaged := archive.testzip():
-        raise zipfile.BadZipFile(f"{damaged} doesn't match its checksum")
-    return manifest
-
-
-def _unpack(archive: zipfile.ZipFile, manifest: Manifest) -> None:
-    try:
-        for sha256 in manifest.blobs:
-            if not default_storage.exists(blob_name(sha256)):
-                with archive.open(f"files/{sha256}") as entry:
-                    default_storage.save(blob_name(sha256), File(entry))
-        key = settings.HOME / "secret-key"
-        key.touch(mode=0o600)
-        key.write_bytes(archive.read("secret-key"))
-        with tempfile.TemporaryDirectory(dir=settings.HOME) as folder:
-            databases.load(Path(archive.extract("database", folder)))
-    except BaseException:
-        shutil.rmtree(settings.HOME / "files", ignore_errors=True)  # the folder was empty, so these are all ours
-        raise
-    if manifest.examples_installed:
-        (settings.HOME / EXAMPLES_MARK).touch()

@@ -1,5 +1,6 @@
 """Consistent copies of the database, taken while it is in use, and the way back."""
 
+import json
 import logging
 import os
 import shutil
@@ -28,6 +29,7 @@ _PAGES_A_TRANSACTION = 100
 @dataclass(frozen=True)
 class Contents:
     blobs: set[str]
+    originals: set[str]  # the keys under which tables keep their cells as a workbook had them
     migrations: list[str]
 
 
@@ -123,7 +125,10 @@ def _connect() -> Any:
 def _contents(database: Any) -> Contents:
     """In plain SQL, because a backup is often taken just before an upgrade, when the models no longer fit."""
     blobs = {sha256 for (sha256,) in database.execute("SELECT DISTINCT sha256 FROM designer_storedfile")}
-    return Contents(blobs, [".".join(row) for row in database.execute("SELECT app, name FROM django_migrations")])
+    tables = database.execute("SELECT metadata FROM designer_storedfile WHERE metadata LIKE '%originals%'")
+    originals = {key for (metadata,) in tables if (key := json.loads(metadata).get("originals"))}
+    migrations = [".".join(row) for row in database.execute("SELECT app, name FROM django_migrations")]
+    return Contents(blobs, originals, migrations)
 
 
 def _postgres_tool(name: str, *arguments: str) -> None:

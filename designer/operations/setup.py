@@ -16,6 +16,16 @@ EXAMPLES_MARK = "examples-installed"
 _LOCK_NUMBER = 0x6272616E6368
 
 
+def check_reachable() -> None:
+    if connection.vendor == "postgresql":
+        import psycopg
+
+        try:
+            psycopg.connect(**connection.get_connection_params()).close()  # the pool would hide the cause
+        except psycopg.Error as error:
+            raise SystemExit(f"The database can't be reached. Check BRANCHLINE_DATABASE_URL. {error}") from None
+
+
 @contextmanager
 def _alone() -> Iterator[None]:
     """Several processes may start at once, and on PostgreSQL they may be on several machines."""
@@ -23,12 +33,7 @@ def _alone() -> Iterator[None]:
         with FileLock(settings.HOME / "setup.lock"):
             yield
         return
-    import psycopg
-
-    try:
-        psycopg.connect(**connection.get_connection_params()).close()  # the pool would hide the cause
-    except psycopg.Error as error:
-        raise SystemExit(f"The database can't be reached. Check BRANCHLINE_DATABASE_URL. {error}") from None
+    check_reachable()
     with connection.cursor() as cursor:
         cursor.execute("SELECT pg_advisory_lock(%s)", [_LOCK_NUMBER])
         try:

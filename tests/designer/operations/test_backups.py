@@ -12,6 +12,7 @@ from designer.errors import UserError
 from designer.files.library import discard
 from designer.files.store import local_path, store
 from designer.operations import backups, databases
+from designer.operations.restoring import restore
 from tests.support import services
 from tests.support.agents import agent, question
 from tests.support.run_page import new_tickets
@@ -110,7 +111,7 @@ def test_what_cannot_be_restored_is_refused_and_leaves_the_folder_empty(user, tm
 
     def refused(path, reason):
         with pytest.raises(UserError, match=reason):
-            backups.restore(path)
+            restore(path)
         assert not list(home.iterdir())
 
     content = good.read_bytes()
@@ -129,7 +130,7 @@ def test_what_cannot_be_restored_is_refused_and_leaves_the_folder_empty(user, tm
     refused(good, "not the backup's")
     (home / "notes.txt").touch()
     with pytest.raises(UserError, match=r"holds notes\.txt"):
-        backups.restore(good)
+        restore(good)
 
 
 def test_the_database_is_copied_before_it_is_upgraded(tmp_path):
