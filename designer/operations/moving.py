@@ -139,7 +139,7 @@ def _copy(source: sqlite3.Connection, table: str, columns: list[Column], moved: 
         raise OSError(f"{table} reads back differently: {written.count:,} rows were written, {stored.count:,} read.")
     moved.rows[table] = stored.count
     moved.adjustments += [
-        f"{table}.{name} had a NUL character in {counted(count, 'row')}. PostgreSQL can't store it, so it is now “\ufffd”."
+        f"{table}.{name} had a NUL character in {counted(count, 'row')}. PostgreSQL has none, so it is now U+FFFD."
         for name, count in with_nul.items()
     ]
 
