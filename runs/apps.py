@@ -28,6 +28,9 @@ class RunsConfig(AppConfig):
             sweep.connect(Chore("runs.triggers.folders.look_at_folders", every_seconds=1), weak=False)
         sweep.connect(Chore("runs.upkeep.retention.tidy_up", every_seconds=3_600), weak=False)
         sweep.connect(Chore("runs.engine.purging.finish_purging", every_seconds=10), weak=False)
+        run_settling.connect(_queue_trace)
+        if settings.TRACES_URL:
+            sweep.connect(Chore("runs.telemetry.sending.send_traces", every_seconds=2), weak=False)
         if settings.EMAIL_HOST:
             sweep.connect(Chore("runs.upkeep.mail.send_due_mail", every_seconds=2), weak=False)
 
@@ -53,6 +56,13 @@ def _queue_callbacks(run: "Run", **_: Any) -> None:
     from runs.triggers.callbacks import queue_callbacks
 
     queue_callbacks(run)
+
+
+def _queue_trace(run: "Run", **_: Any) -> None:
+    if settings.TRACES_URL:
+        from runs.telemetry.outbox import queue_trace
+
+        queue_trace(run)
 
 
 def _send_due_schedules(**_: Any) -> None:

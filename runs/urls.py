@@ -1,6 +1,7 @@
 from django.urls import include, path
 
 from runs.pages.fixing import fix_with_chat
+from runs.pages.telemetry import telemetry_card
 
 urlpatterns = [
     path("", include("runs.pages.debug.urls")),
@@ -12,4 +13,5 @@ urlpatterns = [
     path("", include("runs.pages.triggers.urls")),
     path("", include("runs.pages.inspecting.urls")),
     path("runs/<uuid:run_id>/fix", fix_with_chat, name="run-fix"),
+    path("settings/telemetry", telemetry_card, name="telemetry"),
 ]

@@ -6,7 +6,7 @@ import shutil
 import tempfile
 
 for name in list(os.environ):
-    if name.startswith(("BRANCHLINE_", "OPENAI_")):
+    if name.startswith(("BRANCHLINE_", "OPENAI_", "OTEL_")):
         del os.environ[name]
 os.environ["BRANCHLINE_EMBEDDING_MODEL"] = "off"  # no test downloads a model unless it asks for one
 os.environ["BRANCHLINE_HOME"] = tempfile.mkdtemp(prefix="branchline-test-")

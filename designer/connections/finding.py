@@ -143,6 +143,7 @@ def describe(entry: ConnectedModel, *, listed_size: bool = True) -> Model:
         listing=None if own_prices else listing,
         sees=bool(family and family.sees) if entry.sees is None else entry.sees,
         knows_output_limit=bool(entry.max_output_tokens or family),
+        provider=connection.provider,
     )
 
 

@@ -27,6 +27,7 @@ class Model:
     listing: Listing | None = None  # where the prices come from, unless the user set them
     sees: bool = False  # takes pictures
     knows_output_limit: bool = False  # else `max_output_tokens` is only a cautious figure to plan with
+    provider: str = "other"  # the name of its preset, or "local"
 
     def longest_reply(self, prompt_tokens: int) -> int:
         left = self.context_tokens - prompt_tokens * 23 // 20  # the prompt's size is an estimate

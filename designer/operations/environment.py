@@ -93,3 +93,16 @@ def days_to_keep(written: str) -> int | None:
     if written and not (written.isdecimal() and 1 <= int(written) <= 36_500):
         raise SystemExit(f"BRANCHLINE_KEEP_RUNS_DAYS must be a number of days from 1 to 36500, not “{written}”.")
     return int(written) if written else None
+
+
+def traces_url(environment: Mapping[str, str]) -> str:
+    """The OpenTelemetry collector, if traces are on. Other programs read these variables too, so none is refused."""
+    is_disabled = environment.get("OTEL_SDK_DISABLED", "").strip().lower() == "true"
+    if is_disabled or "otlp" not in (environment.get("OTEL_TRACES_EXPORTER") or "otlp").lower():
+        return ""
+    return environment.get("OTEL_EXPORTER_OTLP_TRACES_ENDPOINT") or environment.get("OTEL_EXPORTER_OTLP_ENDPOINT", "")
+
+
+def traces_have_content(environment: Mapping[str, str]) -> bool:
+    written = environment.get("OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT", "")
+    return written.strip().lower() in ("true", "span_only", "span_and_event")

@@ -20,6 +20,7 @@ usage: branchline COMMAND [options]
   mcp        Offer your agents to an MCP client, on standard input and output
   backup     Write the database, files and secret key to one zip
   restore    Restore a backup into an empty data folder
+  telemetry  Send the traces that the OpenTelemetry collector lacks
   worker     Start a worker, for more machines
 
 `branchline COMMAND --help` lists a command's options, and `branchline help` Django's own commands."""

@@ -8,7 +8,15 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from designer.home import data_folder, secret_key
-from designer.operations.environment import days_to_keep, mail_server, public_address, quiet_seconds, single_sign_on
+from designer.operations.environment import (
+    days_to_keep,
+    mail_server,
+    public_address,
+    quiet_seconds,
+    single_sign_on,
+    traces_have_content,
+    traces_url,
+)
 from designer.operations.logs import logging_config
 from designer.project import services
 
@@ -160,6 +168,8 @@ DEFAULT_FROM_EMAIL = (
 
 WATCH_ROOT = os.environ.get("BRANCHLINE_WATCH_ROOT", "").strip()
 WATCH_QUIET_SECONDS = quiet_seconds(os.environ.get("BRANCHLINE_WATCH_QUIET_SECONDS", "").strip())
+
+TRACES_URL, TRACES_HAVE_CONTENT = traces_url(os.environ), traces_have_content(os.environ)
 
 KEEP_RUNS_DAYS = days_to_keep(os.environ.get("BRANCHLINE_KEEP_RUNS_DAYS", "").strip())
 LOGGING = logging_config(os.environ.get("BRANCHLINE_LOG_FORMAT", ""), os.environ.get("BRANCHLINE_LOG_LEVEL", ""))

@@ -84,6 +84,8 @@ class Recorder(Observer):
                 error=attempt.error or None,
                 retry_of=self._first_id if self._attempts > 1 else None,
                 possibly_billed=True if cut_off else None,
+                provider=self._model.provider,
+                cached_tokens=(reply.cache_read_tokens or None) if reply else None,
             )
         )
 

@@ -311,6 +311,8 @@ class ModelRequested(Nested):
     error: str | None
     retry_of: str | None = field(default=None, metadata=_OPTIONAL)
     possibly_billed: Literal[True] | None = field(default=None, metadata=_OPTIONAL)
+    provider: str | None = field(default=None, metadata=_OPTIONAL)
+    cached_tokens: int | None = field(default=None, metadata=_OPTIONAL)  # a part of `prompt_tokens`
 
 
 class ModelRejected(Nested):

@@ -8,6 +8,7 @@ from runs.models.run import Answer, Run
 from runs.models.saved import SavedAnswer, SavedResult
 from runs.models.schedules import Schedule
 from runs.models.sends import Send
+from runs.models.telemetry import TraceExport
 from runs.models.triggers import Delivery, Firing, Trigger, WatchedFile
 
 __all__ = [
@@ -28,6 +29,7 @@ __all__ = [
     "SavedResult",
     "Schedule",
     "Send",
+    "TraceExport",
     "Trigger",
     "WatchedFile",
 ]

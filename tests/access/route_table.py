@@ -120,6 +120,7 @@ ROUTES = {
     # Runs
     "runs": SIGNED_IN,
     "runs-progress": SIGNED_IN,
+    "telemetry": ADMINS,
     "inbox": SIGNED_IN,
     "inbox-count": SIGNED_IN,
     "agent-runs": RUNNERS,

@@ -38,6 +38,7 @@ class Source:
         context = min(context, self.context_tokens) if self == DEMO else context
         return Model(
             connection=LOCAL,
+            provider=LOCAL,
             endpoint=f"{LOCAL}:{self.name}",
             name=self.label,
             context_tokens=context,

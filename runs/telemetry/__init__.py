@@ -1,0 +1,1 @@
+"""Sends runs to an OpenTelemetry collector as traces."""
