@@ -65,12 +65,14 @@ def _save_blob(source: IO[bytes], sha256: str) -> None:
 
 
 def visible_files(file_ids: Iterable[str], user: User) -> dict[str, StoredFile]:
-    """Those that the user may see, in order, by their id as it was written. One query, since its rule is costly."""
+    """Those that the user may see, in order, by their id as it was written."""
     keys = {}
     for written in file_ids:
         with suppress(ValueError):
             keys[written] = uuid.UUID(written.strip())
-    found = StoredFile.objects.visible_to(user).in_bulk(set(keys.values())) if keys else {}
+    found = StoredFile.objects.filter(owner=user).in_bulk(set(keys.values())) if keys else {}
+    if others := set(keys.values()) - found.keys():  # the full rule takes far longer to build than to run
+        found |= StoredFile.objects.visible_to(user).in_bulk(others)
     return {written: found[key] for written, key in keys.items() if key in found}
 
 
