@@ -1,5 +1,7 @@
 """The `branchline` entry point. It imports Django late, so that `--help` answers at once."""
 
+import atexit
+import gc
 import os
 import sys
 
@@ -41,6 +43,9 @@ def main() -> None:
         print(HELP)
         return
     _allow_open_files()
+    # Most objects are imported code, which the collector would otherwise search many times, and again at exit.
+    gc.set_threshold(20_000)
+    atexit.register(gc.freeze)
     os.environ.setdefault("DJANGO_SETTINGS_MODULE", "designer.project.settings")
     from django.core.management import execute_from_command_line
 

@@ -12,7 +12,6 @@ def warm_up(module: str) -> None:
     def load() -> None:
         import_module(module)
         gc.freeze()
-        gc.set_threshold(20_000)
 
     # By default a thread with little to do, such as passing events on, waits 5 ms behind every busy one, many times.
     sys.setswitchinterval(0.001)
