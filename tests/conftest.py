@@ -4,11 +4,13 @@ from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
+from django.db.models.signals import post_migrate
 from hypothesis import settings as hypothesis_settings
 
 from tests.support.simulator import running_simulator
 
 pytest_plugins = [
+    "tests.support.scheduling",
     "tests.support.server",
     "tests.support.browser",
     "tests.support.local_model",
@@ -18,6 +20,15 @@ pytest_plugins = [
 hypothesis_settings.register_profile("quick", max_examples=50, derandomize=True, deadline=None, database=None)
 hypothesis_settings.register_profile("long", max_examples=10_000, deadline=None)
 hypothesis_settings.load_profile("quick")
+
+
+@pytest.fixture(scope="session")
+def django_db_setup(django_db_setup):
+    """Django would write its permissions and content types again after each test's flush. Branchline reads neither."""
+    from django.contrib.contenttypes.management import create_contenttypes
+
+    assert post_migrate.disconnect(dispatch_uid="django.contrib.auth.management.create_permissions")
+    assert post_migrate.disconnect(create_contenttypes)
 
 
 @pytest.fixture

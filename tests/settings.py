@@ -3,7 +3,12 @@
 import atexit
 import os
 import shutil
+import sys
 import tempfile
+
+# The tests start hundreds of processes. Without bytecode on disk, each would compile Django and openai for itself.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+sys.dont_write_bytecode = False
 
 for name in list(os.environ):
     if name.startswith(("BRANCHLINE_", "OPENAI_", "OTEL_")):
@@ -23,4 +28,5 @@ for name in addresses:  # the servers that tests start keep to their own data fo
 if not addresses:
     # A file, because the engine reaches the database from several threads.
     DATABASES["default"]["TEST"] = {"NAME": HOME / "test.sqlite3"}
+    DATABASES["default"]["OPTIONS"]["init_command"] += "; PRAGMA synchronous=OFF"  # it needn't outlast a power cut
 PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]

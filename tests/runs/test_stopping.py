@@ -113,13 +113,13 @@ def test_requests_that_serve_cut_off_are_possibly_billed(simulator, serve, endin
 
 
 @with_signals
-def test_a_command_says_what_it_waits_for_and_a_second_interrupt_ends_it(tmp_path, simulator):
+def test_a_command_says_what_it_waits_for_and_a_second_interrupt_ends_it(tmp_path, migrated_home, simulator):
     model = simulator(latency=600)
     (tmp_path / "agent.json").write_text(json.dumps(example("triage")))
     (tmp_path / "t.csv").write_text(tickets_csv(50))
     command, log = [*BRANCHLINE, "run", "agent.json", "--input", "tickets=@t.csv"], tmp_path / "log"
     with log.open("w") as said:
-        process = subprocess.Popen(command, cwd=tmp_path, env=environment(tmp_path / "home"), stdout=said, stderr=said)
+        process = subprocess.Popen(command, cwd=tmp_path, env=environment(migrated_home), stdout=said, stderr=said)
     try:
         wait_until(lambda: model.stats()["requests"] == 2)
         process.send_signal(signal.SIGINT)

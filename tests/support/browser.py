@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+CHROMIUM = next(filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None)
 AXE = Path(__file__).resolve().parents[1] / "vendor" / "axe-core" / "axe.min.js"
 # Chromium and htmx log these replies as errors, though they are how the product refuses bad input.
 REFUSALS = re.compile(r"(status of|Response Status Error Code) (400|409|413|422)\b")
@@ -16,15 +17,19 @@ STICKING_OUT = """[...document.querySelectorAll("body *")]
     .map((each) => each.cloneNode().outerHTML).slice(0, 5)"""
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_runtest_setup(item):
+    """Before any fixture, so that no server is started for a test that can't run."""
+    if "_chromium" in item.fixturenames and not CHROMIUM:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("Chromium is not on PATH.")
+
+
 @pytest.fixture(scope="module")
 def _chromium():
-    path = next(filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None)
-    if not path:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("Chromium is not on PATH.")
     from playwright.sync_api import sync_playwright
 
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=path)
+        browser = playwright.chromium.launch(executable_path=CHROMIUM)
         loop = asyncio.get_running_loop()
         asyncio._set_running_loop(None)
         yield browser, loop

@@ -7,6 +7,7 @@ import pytest
 
 from designer.connections.embedding import vectors_folder
 from designer.llm.embeddings import sources
+from tests.support.local_model import skip_unless_asked_to_download
 
 
 @pytest.fixture
@@ -16,8 +17,10 @@ def simulated_embeddings(monkeypatch):
 
 
 @pytest.fixture
-def embedding_model(monkeypatch):
+def embedding_model(monkeypatch, pytestconfig):
     """The smallest real model, fetched once, for tests marked `local_model`."""
+    if not sources.on_disk(sources.ENGLISH):
+        skip_unless_asked_to_download(pytestconfig, sources.ENGLISH)
     try:
         sources.on_disk(sources.ENGLISH) or sources.download(sources.ENGLISH)
     except sources.NoEmbeddings as error:

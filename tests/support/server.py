@@ -13,6 +13,7 @@ from pathlib import Path
 import psutil
 import pytest
 import requests
+from filelock import FileLock
 
 from tests.support.simulator import running_simulator
 
@@ -133,10 +134,27 @@ def _part(value):
 
 
 @pytest.fixture(scope="session")
-def start_server(tmp_path_factory):
+def _template(tmp_path_factory, worker_id):
+    """A migrated data folder and its API token, made once for all of the workers."""
+    own = tmp_path_factory.getbasetemp()
+    shared = own if worker_id == "master" else own.parent
+    folder, token = shared / "migrated", shared / "token"
+    with FileLock(shared / "migrated.lock"):
+        if not token.exists():
+            token.write_text(prepare_home(folder))
+    return folder, token.read_text()
+
+
+@pytest.fixture
+def migrated_home(_template, tmp_path):
+    """A data folder for a command in another process, which then needn't migrate it."""
+    return shutil.copytree(_template[0], tmp_path / "home")
+
+
+@pytest.fixture(scope="session")
+def start_server(_template, tmp_path_factory):
     """Starts a server on a copy of a migrated folder. The caller stops it: this is for fixtures of a wider scope."""
-    template = tmp_path_factory.mktemp("migrated")
-    token = prepare_home(template)
+    template, token = _template
     started = []
 
     def start(env=None):

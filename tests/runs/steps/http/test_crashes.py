@@ -20,7 +20,7 @@ from tests.support.server import BRANCHLINE, environment
 SENDS, KILLS = 500, 6
 
 
-def test_no_send_arrives_twice_and_none_goes_missing(desk, tmp_path):
+def test_no_send_arrives_twice_and_none_goes_missing(desk, migrated_home, tmp_path):
     dice = random.Random(22)
     # After so many arrivals and so many seconds: before the reply, while it is saved, or as the next send is recorded.
     moments = {at: n % 2 * dice.uniform(0, 0.02) for n, at in enumerate(dice.sample(range(1, SENDS - 40), KILLS))}
@@ -43,7 +43,7 @@ def test_no_send_arrives_twice_and_none_goes_missing(desk, tmp_path):
     (tmp_path / "rows.csv").write_text("id,note\n" + "".join(f"{n},x\n" for n in range(1, SENDS + 1)))
 
     def command(*arguments):
-        options = {"env": environment(tmp_path / "home"), "cwd": tmp_path, "text": True}
+        options = {"env": environment(migrated_home), "cwd": tmp_path, "text": True}
         processes.append(
             subprocess.Popen([*BRANCHLINE, *arguments], stdout=subprocess.PIPE, stderr=subprocess.PIPE, **options)
         )

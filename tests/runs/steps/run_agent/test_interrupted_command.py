@@ -11,12 +11,12 @@ from tests.support.server import BRANCHLINE, environment, wait_until
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="Windows has no such signals.")
-def test_a_commands_children_survive_ctrl_c_and_then_a_kill(tmp_path, simulator):
+def test_a_commands_children_survive_ctrl_c_and_then_a_kill(tmp_path, migrated_home, simulator):
     model = simulator(latency=0.3)
     (tmp_path / "main.json").write_text(json.dumps(for_each("child.json")))
     (tmp_path / "child.json").write_text(json.dumps(labeller()))
     (tmp_path / "rows.csv").write_text(tickets_csv(32))
-    options = {"cwd": tmp_path, "env": environment(tmp_path / "home"), "text": True}
+    options = {"cwd": tmp_path, "env": environment(migrated_home), "text": True}
     options |= {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
 
     def interrupt(arguments, ending):
