@@ -4,6 +4,7 @@ from celery import shared_task
 from django.db import connections
 
 from runs.engine.execute import execute
+from runs.pages.grid.ranking import rank
 from runs.triggers.schedules import fire, start_agent_run
 
 
@@ -19,5 +20,13 @@ def execute_run(run_id: str, attempt: int) -> None:
 def start_scheduled_run(schedule_id: str) -> None:
     try:
         fire(UUID(schedule_id), start_agent_run)
+    finally:
+        connections.close_all()
+
+
+@shared_task(ignore_result=True)
+def rank_rows(ranking_id: str) -> None:
+    try:
+        rank(UUID(ranking_id))
     finally:
         connections.close_all()

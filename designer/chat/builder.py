@@ -21,6 +21,7 @@ from designer.chat.tools import READ_STEP, READ_STEP_TYPE, nested_settings
 from designer.chat.work import Work
 from designer.definition.account import FileOf
 from designer.definition.base import Problem
+from designer.definition.checked_rows import without_taught
 from designer.definition.checker import Findings, examine
 from designer.definition.steps import STEP_TYPES
 from designer.editor.callees import callees_of
@@ -159,7 +160,8 @@ def _carry_out(call: ToolCall, reply: Reply, work: Work) -> Json:
     try:
         arguments = read_arguments(call.arguments)
         if call.name == READ_STEP.name:
-            result = dump_json(steps_of(work.document).get(text(arguments.get("id")), "There is no such step."))
+            step = steps_of(work.document).get(text(arguments.get("id")), "There is no such step.")
+            result = dump_json(without_taught(step))
         elif call.name == READ_STEP_TYPE.name:
             name = text(arguments.get("type"))
             result = f"{step_type(name)}\n{nested_settings(name)}" if name in STEP_TYPES else "There is no such type."

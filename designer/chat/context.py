@@ -9,6 +9,7 @@ from django.utils import timezone
 from designer.chat.instructions import instructions
 from designer.chat.proposals import without_positions
 from designer.chat.tools import READ_STEP, READ_STEP_TYPE, brief_tools, editing_tools
+from designer.definition.checked_rows import without_taught
 from designer.editor.drafts import objects
 from designer.errors import UserError
 from designer.fields import dump_json, storable
@@ -119,6 +120,7 @@ class Context:
 
     def _written(self) -> Request:
         draft, heading = without_positions(self.draft), "The draft"
+        draft["steps"] = list(map(without_taught, draft["steps"]))
         if self._folded:
             heading += ", with the edits that you have made for the last message so far"
         if self._outline:

@@ -7,6 +7,7 @@ from typing import Any
 from pydantic import ValidationError
 
 from designer.definition.base import Part
+from designer.definition.checked_rows import with_taught
 from designer.definition.checker.draft import suggestion
 from designer.definition.document import FORMAT, AgentDefinition, Edge, Input, Output
 from designer.definition.parsing import read_document, shape_problems
@@ -102,6 +103,7 @@ def _set(document: AgentJson, noun: str, kind: type[Part], arguments: AgentJson)
     if noun == "input" and _holds_files(old) != _holds_files(arguments):
         kept = {}
     new = _validated(kind, kept | {setting: value for setting, value in arguments.items() if setting != "position"})
+    new = with_taught(new, old)
     if "position" in old:
         new["position"] = old["position"]
     items = [new if item is old else item for item in _items(document, noun)] + ([] if old else [new])

@@ -150,7 +150,9 @@ class Survey:
         self.account.offers[(*self.place, setting)] = table
         return [self.column(table, name, setting, index) for index, name in enumerate(names)]
 
-    def compares(self, subject: Known, comparison: str, value: Operand, setting: str, of: Shape | None = None) -> None:
+    def compares(
+        self, subject: Known, comparison: str, value: Operand, setting: str | int, of: Shape | None = None
+    ) -> None:
         """Record that `subject` is compared with the `value` of `setting`."""
         if not (isinstance(value, str) and references_in(value)):
             self.account.tests.append(Test((*self.place, setting), subject, comparison, value, of))

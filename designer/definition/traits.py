@@ -5,6 +5,7 @@ from enum import IntEnum
 from typing import TYPE_CHECKING, Any, Literal
 
 if TYPE_CHECKING:
+    from designer.definition.checked_rows import Examples
     from designer.definition.columns import Column
 
 AnswerKind = Literal["text", "number", "boolean", "choice", "file", "approval", "rows"]
@@ -47,6 +48,13 @@ class Fills:
     columns: list["Column"]
     sent: list[str]  # the source's columns that it sees; empty for all
     background: list[str]  # the templates of what goes with every row
+    examples: "Examples | None" = None  # checked rows, of which it is shown the nearest
+
+    @property
+    def seen(self) -> list[str]:
+        """`sent`, with the columns that lookups add to it. Empty for all."""
+        matched = (column.match for column in self.columns if column.type == "lookup" and column.match)
+        return [*self.sent, *matched] if self.sent else []
 
 
 @dataclass(frozen=True)

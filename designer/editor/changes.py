@@ -22,6 +22,7 @@ from designer.editor.words import word_for
 from designer.errors import UserError
 from designer.files.store import visible_files
 from designer.models.agents import AgentJson
+from designer.wording import counted
 
 _SHORT = 40
 _TITLES = {"tool_of": "Tool of", "when": "Rule"}
@@ -186,10 +187,26 @@ def _settings(
         if _exactly(old) == _exactly(new):
             continue
         what = f"{_title(key, field)} of {subject}"
-        if _is_named_list(old) and _is_named_list(new):
+        if field and hint(field, "editor") == "examples" and objects([old, new]):
+            yield from _examples(what, old, new, names)
+        elif _is_named_list(old) and _is_named_list(new):
             yield from _ordered(what, _named(old), _named(new), partial(_row, what, field), names)
         else:
             yield _changed(what, names.of(old, key, field), names.of(new, key, field))
+
+
+def _examples(what: str, old: Any, new: Any, names: _Names) -> Iterator[Change]:
+    was, now = (each if isinstance(each, dict) else {"table": each} for each in (old, new))
+    if text(was.get("table")) != text(now.get("table")):
+        yield _changed(what, *(names.of(each.get("table"), "", None) for each in (was, now)))
+    before, after = ({_exactly(row.get("cells")): row for row in objects(each.get("taught"))} for each in (was, now))
+    if added := [row for key, row in after.items() if key not in before]:
+        yield Change("added", f"Added {counted(len(added), 'taught row')} to {what}.", after=_shown(added))
+    if changed := [key for key, row in after.items() if before.get(key, row) != row]:
+        answers = (_shown([each[key] for key in changed]) for each in (before, after))
+        yield Change("changed", f"Changed the answer of {counted(len(changed), 'taught row')} in {what}.", *answers)
+    if removed := [row for key, row in before.items() if key not in after]:
+        yield Change("removed", f"Removed {counted(len(removed), 'taught row')} from {what}.", _shown(removed))
 
 
 def _changed(what: str, old: Any, new: Any) -> Change:
@@ -229,6 +246,8 @@ def _shown(value: Any) -> str:
             return "(" + (" and " if value.get("all") else " or ").join(map(_shown, rules)) + ")"
         case {"left": left, "op": str(comparison)}:
             return f"{_shown(left)} {word_for(comparison)} {_shown(value.get('right'))}".strip()
+        case {"cells": list(cells), "answer": list(lines)}:
+            return f"{_shown(cells)} → {' | '.join(map(_shown, lines))}"
         case {"op": str(operation), **rest}:
             return f"{word_for(operation)}: {_shown(rest)}"
         case dict():

@@ -33,10 +33,13 @@ def follow(before: AgentJson, after: AgentJson, file_of: FileOf | None = None) -
     changed: dict[str, None] = {}
     # One at a time: an operation hands a column on under its right name only once it has followed itself.
     for _ in range(_MOST_SETTINGS):
-        if not (edit := next(_edits(earlier, account_of(document, file_of)), None)):
+        edits = _edits(earlier, account_of(document, file_of))
+        if not (first := next(edits, None)):
             break
-        _write(document, *edit)
-        changed[str(edit[0].place[1])] = None
+        # Choices come last and depend on none other, and a thousand taught examples may repeat one.
+        for setting, new in [first, *edits] if isinstance(first[0], Test) else [first]:
+            _write(document, setting, new)
+            changed[str(setting.place[1])] = None
     for place, source in implied.items():
         holder = _holder(document, place)
         if holder[place[-1]] == holder[source]:

@@ -11,13 +11,14 @@ from django.db.models import Count, Q, Sum
 from django.utils.timezone import now
 
 from designer.definition.values import files_in
+from designer.editor.callees import with_called
 from designer.errors import UserError
 from designer.fields import storable
 from designer.files.library import discard
 from evaluations.evaluators.judge import Judge
 from evaluations.models import EvaluationRun, Trial
 from evaluations.running.control import stop_evaluation
-from evaluations.running.hiding import columns_to_hide, without_hidden
+from evaluations.running.hiding import columns_to_hide, examples_note, only_examples, without_hidden
 from evaluations.running.judging import start_judging, verdicts_of
 from evaluations.running.leases import LetGo, claim, fence, held, wake
 from evaluations.scoring.score import Scoring
@@ -126,7 +127,9 @@ def _start_case(evaluation: EvaluationRun, trial: Trial) -> None:
         if trial.run is None:
             evaluators = [result.evaluator for result in evaluation.results.all()]
             hidden = columns_to_hide(trial, evaluators, evaluation.definition)
-            inputs, trial.notes = without_hidden(inputs, hidden, owner), [each.note for each in hidden.values()]
+            inputs = without_hidden(inputs, hidden, owner, only_examples(evaluation.definition))
+            agents = with_called(evaluation.definition, evaluation.revision.agent_id, owner)
+            trial.notes = [*(each.note for each in hidden.values()), *examples_note(agents)]
         with fence(evaluation):
             if trial.run is None:
                 trial.run = start_run(

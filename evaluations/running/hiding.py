@@ -1,5 +1,7 @@
 """Keeping the expected answers from the agent, when they are columns of its input file."""
 
+from collections import defaultdict
+from collections.abc import Container
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import takewhile
@@ -22,6 +24,11 @@ from evaluations.sets.files import keep_table
 from runs.engine.files import FileAccess, stored
 from runs.engine.readings import files_as_read
 
+_OWN_ANSWERS = (
+    "No row was shown its own answer: an example with the same words was left out of that row's request. "
+    "So teaching a row raises this score only if it helps other rows."
+)
+
 
 @dataclass(frozen=True)
 class Hidden:
@@ -43,9 +50,9 @@ def columns_to_hide(case: CaseContent, evaluators: list[Evaluator], agent: Agent
     # A master list holds every possible answer, and gives none away.
     background = [text for batch in batches for text in batch.background]
     master_lists = {reference.name for text in background for reference in references_in(text)}
-    found = {}
+    found, examples = {}, only_examples(agent)
     for name, value in files_as_read(agent, case.inputs).items() if answers else ():
-        for file in _unzipped(files_in(value)):
+        for file in () if name in examples else _unzipped(files_in(value)):
             given = case.inputs[name] if file is value else file
             same = file.sha256 in expected
             if (name in master_lists and not same) or not (table := table_in(file)):
@@ -58,6 +65,21 @@ def columns_to_hide(case: CaseContent, evaluators: list[Evaluator], agent: Agent
             if places:
                 found[given] = Hidden(table, places, file.reading)
     return found
+
+
+def only_examples(agent: AgentDefinition) -> set[str]:
+    """The inputs that serve as examples and nothing else. They stay whole, since the step hides a row's own answer."""
+    uses: defaultdict[str, list[bool]] = defaultdict(list)
+    for step in agent.steps:
+        for place, text in step.templates():
+            for reference in references_in(text):
+                uses[reference.name].append(place[0] in step.edited_as("examples"))
+    return {name for name, as_examples in uses.items() if all(as_examples)}
+
+
+def examples_note(agents: list[AgentDefinition]) -> list[str]:
+    examples = (batch.examples for agent in agents for batch in batches_in(agent))
+    return [_OWN_ANSWERS] if any(each and (each.table or each.taught) for each in examples) else []
 
 
 def _unzipped(files: list[FileRef]) -> list[FileRef]:
@@ -81,7 +103,11 @@ def _answer_columns(case: CaseContent, evaluators: list[Evaluator], agent: Agent
     return found
 
 
-def without_hidden(inputs: dict[str, Any], hidden: dict[FileRef, Hidden], owner: User) -> dict[str, Any]:
+def without_hidden(
+    inputs: dict[str, Any], hidden: dict[FileRef, Hidden], owner: User, whole: Container[str] = ()
+) -> dict[str, Any]:
+    """The inputs named in `whole` keep every column, even of a file that another input is given too."""
+
     def shown(value: Any) -> Any:
         if isinstance(value, list):
             return [shown(item) for item in (_unzipped(value) if hidden and files_in(value) == value else value)]
@@ -100,4 +126,6 @@ def without_hidden(inputs: dict[str, Any], hidden: dict[FileRef, Hidden], owner:
         return replace(copy, chosen=reading | laid_out) if reading else copy
 
     copied = {name for name, value in inputs.items() if isinstance(value, FileRef) and value in hidden}
-    return {key: shown(value) for key, value in inputs.items() if key in copied or key.partition(".")[0] not in copied}
+    kept = {key: value for key, value in inputs.items() if key.partition(".")[0] in whole}
+    others = (key for key in inputs if key not in kept and (key in copied or key.partition(".")[0] not in copied))
+    return {key: shown(inputs[key]) for key in others} | kept

@@ -82,6 +82,7 @@ class RunContext(StepContext):
         self.row: CurrentRow | None = None
         self.agent, self.options = state.agent, state.options
         self.run_id = str(state.run.pk)
+        self.is_evaluation = state.run.origin == Run.Origin.EVALUATION
         self.key = key
         self.span = key[:16]
         self.feedback = feedback

@@ -1,6 +1,7 @@
 from runs.models.calls import Call
 from runs.models.mail import Mail
 from runs.models.private_files import PrivateFile
+from runs.models.rankings import Ranking, RowRank
 from runs.models.records import Event, ModelRequest, PromptPart
 from runs.models.reviews import RowMark
 from runs.models.rows import Correction, RowRecord
@@ -22,7 +23,9 @@ __all__ = [
     "ModelRequest",
     "PrivateFile",
     "PromptPart",
+    "Ranking",
     "RowMark",
+    "RowRank",
     "RowRecord",
     "Run",
     "SavedAnswer",

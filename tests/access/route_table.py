@@ -142,6 +142,8 @@ ROUTES = {
     "run-rebuild": RUN_CONTROLLERS,
     "run-discard-corrections": RUN_CONTROLLERS,
     "run-ask-again": RUN_CONTROLLERS,
+    "run-rank": RUN_READERS,
+    "run-teach": EDITORS,
     "run-stop": RUN_CONTROLLERS,
     "run-resume": RUN_CONTROLLERS,
     "run-whole-job": RUN_CONTROLLERS,

@@ -6,10 +6,12 @@ from pydantic import PositiveInt
 
 from designer.definition.account import Survey
 from designer.definition.base import ModelStep, Problem, setting
+from designer.definition.checked_rows import Examples
 from designer.definition.columns import Column, repeated_names
 from designer.definition.references import references_in
 from designer.definition.shapes import Gives, Known, Shape, count
 from designer.definition.traits import Fills
+from designer.wording import listed
 
 _OTHER_FORMATS = (".docx", ".json", ".jsonl", ".md", ".pdf", ".tsv", ".txt", ".xls")
 
@@ -49,6 +51,13 @@ class BatchTransform(ModelStep):
     )
     task: str = setting("", "Task", "What to do with each row.", needed=True, references=True, editor="prompt")
     columns: list[Column] = setting([], "Output columns", "The new columns to fill.", needed=True, editor="columns")
+    examples: str | Examples = setting(
+        "",
+        "Examples",
+        "A table of checked rows, with the columns sent and the new ones. The nearest few go with each row.",
+        references=True,
+        editor="examples",
+    )
     web_search: bool = setting(False, "Web grounding", "Search the web for each row, and list the sources used.")
     use_columns: list[str] = setting(
         [], "Columns to send", "The model sees only these. Empty sends all.", advanced=True, editor="column_names"
@@ -77,10 +86,14 @@ class BatchTransform(ModelStep):
         return True
 
     @property
+    def checked(self) -> Examples:
+        return Examples(table=self.examples) if isinstance(self.examples, str) else self.examples
+
+    @property
     def fills(self) -> Fills:
         background = [self.context, *(column.table for column in self.columns)]
         background += [column.listed_in.table for column in self.columns if column.listed_in]
-        return Fills(self.source, self.columns, self.use_columns, background)
+        return Fills(self.source, self.columns, self.use_columns, background, self.checked)
 
     def gives(self) -> list[str]:
         return ["text", "file", "table", "rows", "failed", "parts"]
@@ -94,6 +107,7 @@ class BatchTransform(ModelStep):
             for index, column in enumerate(self.columns):
                 if column.type == "lookup":
                     survey.column(source, column.match, "columns", index, "match")
+        self._survey_examples(survey, source, asked, documents=documents)
         table = self._with_new_columns(source, asked, survey, documents=documents)
         # Where a new column is named like an old one, `split_by` means the new one.
         own = [column for column in asked if column.name.strip()]
@@ -101,6 +115,24 @@ class BatchTransform(ModelStep):
         others = [column for column in table.columns if column.origin not in hidden]
         survey.column(replace(table, columns=(*others, *own)), self.split_by, "split_by")
         return Gives(table, values={"rows": count("rows"), "failed": count("failed")})
+
+    def _survey_examples(self, survey: Survey, source: Shape, asked: list[Known], *, documents: bool) -> None:
+        checked = self.checked
+        if documents and (checked.table or checked.taught):
+            survey.problem("Examples are for the rows of a table, not for documents. Remove them.", "examples")
+            return
+        checked.survey(survey.at("examples"), source, asked)
+        table = survey.table(checked.table)
+        needed = [*(self.fills.seen or source.names), *(column.name for column in asked)]
+        if table.complete and (missing := [name for name in needed if name.strip() and not table.find(name)]):
+            survey.problem(self.examples_lack(table.file_name or checked.table, missing), "examples")
+
+    @staticmethod
+    def examples_lack(table: str, missing: list[str]) -> str:
+        return (
+            f"The examples in {table} have no column {listed(missing)}. They need each new column, and each that the "
+            "model sees. Add it there, or leave it out with “Columns to send”."
+        )
 
     def _reads_documents(self, survey: Survey) -> bool:
         if isinstance(self.source, str):

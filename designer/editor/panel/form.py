@@ -14,6 +14,7 @@ from designer.editor.drafts import kind_of, objects, strings, text, title_of
 from designer.editor.panel.calling import agent_inputs, agent_picker
 from designer.editor.panel.controls import Control, Option, choosing
 from designer.editor.panel.deliverables import content_control, template_control
+from designer.editor.panel.examples import examples_control
 from designer.editor.panel.mcp import McpControls
 from designer.editor.panel.requests import preview_of
 from designer.editor.panel.surroundings import Surroundings, choices_of
@@ -104,6 +105,8 @@ class Form:
                 return self._source(control)
             case "optional_source":
                 return self._source(control, Option("", "None"))
+            case "examples":
+                return examples_control(control, lambda table: self._source(table, Option("", "None")))
             case "rows":
                 return self._source(control, Option("", "No table: run once"))
             case "documents":

@@ -10,7 +10,7 @@ from django.utils.text import capfirst
 
 from designer.definition.base import Step
 from designer.definition.columns import Column
-from designer.formats.tables import column_labels
+from designer.formats.tables import column_labels, find_column
 from runs.journal.events import BatchStarted
 from runs.journal.trace import read_all
 from runs.models import Correction, RowRecord, Run
@@ -32,6 +32,28 @@ class Batch:
     @cached_property
     def labels(self) -> list[str]:
         return column_labels(self.started.header)
+
+    @cached_property
+    def sent(self) -> list[int]:
+        """The places of the columns that the model saw."""
+        fills, header = self.step.fills, self.started.header
+        named = fills.seen if fills else []
+        return list(dict.fromkeys(find_column(header, name, "") for name in named)) or list(range(len(header)))
+
+    @cached_property
+    def label_columns(self) -> list[int]:
+        """The new columns in which a row can be compared with similar rows."""
+        if self.started.many or self.started.documents:
+            return []
+        # A lookup's NAME_match is a choice too, but code makes it.
+        matches = {at + 1 for at, column in enumerate(self.columns) if column.type == "lookup"}
+        kinds = ("choice", "multi_choice", "boolean")
+        return [at for at, column in enumerate(self.columns) if column.type in kinds and at not in matches]
+
+    @property
+    def can_teach(self) -> bool:
+        fills = self.step.fills
+        return bool(fills and fills.examples and fills.columns) and not (self.started.documents or self.replaced)
 
     @property
     def total(self) -> int:

@@ -3,18 +3,21 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Self
 from urllib.parse import urlencode
 
-from django.db.models import F, Q, QuerySet
+from django.db.models import F, Q, QuerySet, Subquery
 from django.db.models.lookups import IContains
 from django.http import QueryDict
 
 from designer.fields import dump_json
-from runs.models import RowRecord
+from runs.models import Ranking, RowRank, RowRecord
 from runs.pages.grid.batches import Batch
+from runs.pages.grid.ranking import current_ranking
 
 STATUSES = ("done", "failed", "reused", "corrected")
+LEAST_SURE = "least-sure"
 
 # New cells are stored as compact JSON, a list of lists of strings, which these patterns step through.
 _CHARACTERS = r'(?:[^"\\]|\\.)*'
@@ -31,13 +34,15 @@ class RowFilter:
     status: str = ""
     column: str = ""  # a new column, which must hold `value`
     value: str = ""
+    sort: str = ""
 
     @classmethod
     def from_query(cls, batch: Batch, query: QueryDict) -> Self:
         status, column = query.get("status", ""), query.get("column", "")
         known = column in [each.name for each in batch.columns]
         picked = (column, query.get("value", "")) if known else ("", "")
-        return cls(batch, query.get("q", "").strip()[:500], status if status in STATUSES else "", *picked)
+        sort = LEAST_SURE if query.get("sort") == LEAST_SURE and batch.label_columns else ""
+        return cls(batch, query.get("q", "").strip()[:500], status if status in STATUSES else "", *picked, sort)
 
     @property
     def narrows(self) -> bool:
@@ -46,12 +51,32 @@ class RowFilter:
     def query(self, **changes: str) -> str:
         """These filters as a query string, with `changes`."""
         values = {"batch": self.batch.span, "q": self.q, "status": self.status, "column": self.column}
-        values |= {"value": self.value} | changes
+        values |= {"value": self.value, "sort": self.sort} | changes
         return urlencode({name: value for name, value in values.items() if value}, errors="replace")
 
     @property
     def rows(self) -> QuerySet[RowRecord]:
         return self.batch.rows.filter(self._by_status(), self._by_value(), self._by_words()).order_by("number")
+
+    @cached_property
+    def ranking(self) -> Ranking | None:
+        return current_ranking(self.batch) if self.sort else None
+
+    @property
+    def ranks(self) -> QuerySet[RowRank] | None:
+        """None while the rows are in the file's order."""
+        return self.ranking.ranks if self.ranking and self.ranking.is_done else None
+
+    def numbers(self, *, before: int | None = None, after: int | None = None) -> QuerySet[Any, int]:
+        """The rows' numbers in the order shown: all, or those on one side of a row."""
+        rows: QuerySet[Any] = self.rows
+        place: Any = before or after
+        if (ranks := self.ranks) is not None:
+            rows = ranks.filter(number__in=self.rows.values("number")) if self.narrows else ranks
+            rows, place = rows.order_by("rank"), Subquery(ranks.filter(number=place).values("rank"))
+        if before or after:
+            rows = rows.filter(**{f"{'number' if ranks is None else 'rank'}__{'lt' if before else 'gt'}": place})
+        return rows.values_list("number", flat=True)
 
     def each_row(self) -> Iterator[RowRecord]:
         """In bounded memory, and with no cursor held open while a download is sent."""

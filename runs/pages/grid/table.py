@@ -1,6 +1,5 @@
 """One page of a batch's rows, in a fixed number of queries."""
 
-from bisect import bisect_left
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -11,9 +10,9 @@ from django.db.models import QuerySet
 from django.http import QueryDict
 
 from designer.wording import clipped
-from runs.models import Correction, ModelRequest, RowRecord, Run
+from runs.models import Correction, ModelRequest, RowRank, RowRecord, Run
 from runs.pages.grid.batches import Batch
-from runs.pages.grid.filters import STATUSES, RowFilter
+from runs.pages.grid.filters import LEAST_SURE, STATUSES, RowFilter
 
 ROWS_A_PAGE = 50
 _COLUMNS_SHOWN, _LINES_SHOWN, _CHARACTERS_SHOWN = 40, 20, 200
@@ -35,17 +34,18 @@ class GridRow:
     more_lines: int
     request: ModelRequest | None
     corrected: bool
+    rank: RowRank | None
 
 
 def grid_context(batch: Batch, query: QueryDict, user: User) -> dict[str, Any]:
     shown, counts = RowFilter.from_query(batch, query), batch.counts
     opened, newest = row_number(query.get("row", "")), query.get("page") == "newest"
-    numbers = shown.rows.values_list("number", flat=True)
+    numbers = shown.numbers()
     # A filter reads every row, so it does that once, for the count and the page together.
     found = list(numbers) if shown.narrows else None
     pages = Paginator(range(counts["all"] if found is None else len(found)), ROWS_A_PAGE)
     if opened and "page" not in query:
-        position = numbers.filter(number__lt=opened).count() if found is None else bisect_left(found, opened)
+        position = found.index(opened) if found and opened in found else shown.numbers(before=opened).count()
         page = pages.get_page(position // ROWS_A_PAGE + 1)
     else:
         page = pages.get_page(pages.num_pages if newest else query.get("page"))
@@ -66,6 +66,9 @@ def grid_context(batch: Batch, query: QueryDict, user: User) -> dict[str, Any]:
         "rows": rows,
         "any_failed": any(row.record.error for row in rows),
         "without_value": shown.query(column="", value=""),
+        "in_file_order": shown.query(sort=""),
+        "least_sure_first": shown.query(sort=LEAST_SURE),
+        "is_ranked": shown.ranks is not None,
         "chips": [
             (status or "all", counts[status or "all"], shown.query(status=status), status == shown.status)
             for status in ("", *STATUSES)
@@ -90,7 +93,8 @@ def visible_requests(user: User) -> QuerySet[ModelRequest]:
 
 def _rows(shown: RowFilter, numbers: list[int], user: User) -> list[GridRow]:
     batch = shown.batch
-    records = list(batch.rows.filter(number__in=numbers).order_by("number"))
+    records = sorted(batch.rows.filter(number__in=numbers), key=lambda record: numbers.index(record.number))
+    ranks = {} if shown.ranks is None else {each.number: each for each in shown.ranks.filter(number__in=numbers)}
     requests = visible_requests(user).only("seconds", "rows").in_bulk({record.request for record in records})
     corrections = latest_corrections(batch, numbers)
     corrected = {number for number, _, _ in corrections}
@@ -110,7 +114,11 @@ def _rows(shown: RowFilter, numbers: list[int], user: User) -> list[GridRow]:
             new = [new_cell((record.number, at, index), text) for index, text in enumerate(line)]
             lines.append(_arranged(batch, [Cell("")] * len(originals) if lines else originals, new))
         request = requests.get(record.request)
-        rows.append(GridRow(record, lines, len(kept) - len(lines), request, record.number in corrected))
+        rows.append(
+            GridRow(
+                record, lines, len(kept) - len(lines), request, record.number in corrected, ranks.get(record.number)
+            )
+        )
     return rows
 
 

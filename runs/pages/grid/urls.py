@@ -9,4 +9,6 @@ urlpatterns = [
     path("rebuild", views.rebuild, name="run-rebuild"),
     path("discard", views.discard, name="run-discard-corrections"),
     path("ask-again", views.ask_again, name="run-ask-again"),
+    path("rank", views.rank, name="run-rank"),
+    path("teach", views.teach, name="run-teach"),
 ]

@@ -15,12 +15,13 @@ from django_htmx.http import trigger_client_event
 from designer.files.stored_tables import has_originals, open_table
 from designer.formats.tables import TableInfo, csv_chunks, new_column_names
 from designer.models import StoredFile
+from designer.web.access import editable_agent
 from designer.web.http import Request
 from runs.access import controllable_run, may_control, run_changed, visible_run
 from runs.engine.row_book import corrections_of
 from runs.models import RowRecord
 from runs.pages.exchanges import exchange_context
-from runs.pages.grid import changes
+from runs.pages.grid import changes, ranking, teaching
 from runs.pages.grid.batches import Batch, batch_or_404
 from runs.pages.grid.charts import MOST_ROWS, charts_of
 from runs.pages.grid.excerpts import excerpt_of
@@ -60,7 +61,6 @@ def _drawer(
     request: Request, batch: Batch, record: RowRecord, fields: list[changes.Field], status: int = 200
 ) -> HttpResponse:
     shown = RowFilter.from_query(batch, request.GET)
-    numbers = shown.rows.values_list("number", flat=True)
     context: dict[str, Any] = {
         "run": batch.run,
         "batch": batch,
@@ -71,9 +71,11 @@ def _drawer(
         "document": batch.document_of(record),
         "many_lines": len(record.answer) > 1,
         "editable": not batch.replaced and may_control(request, batch.run),
-        "previous": numbers.filter(number__lt=record.number).last(),
-        "next": numbers.filter(number__gt=record.number).first(),
+        "previous": shown.numbers(before=record.number).last(),
+        "next": shown.numbers(after=record.number).first(),
     }
+    if shown.ranks is not None and (rank := shown.ranks.filter(number=record.number).first()):
+        context |= {"rank": rank, "neighbours": ranking.neighbours_of(batch, rank)}
     if exchange := visible_requests(request.user).filter(pk=record.request).first():
         context |= exchange_context(exchange)
         context["excerpt"] = excerpt_of(batch, record, exchange, context["prompts"][-1].text)
@@ -111,6 +113,24 @@ def ask_again(request: Request, run_id: UUID, span: str) -> HttpResponse:
         return render(request, "runs/grid/_ask_again.html", _consequences(batch) | context)
     changes.ask_again(batch, request.user, numbers)
     return trigger_client_event(run_changed(request, batch.run), "rows-asked")
+
+
+@require_POST
+def rank(request: Request, run_id: UUID, span: str) -> HttpResponse:
+    ranking.start_ranking(batch_or_404(visible_run(request, run_id), span))
+    return trigger_client_event(HttpResponse(status=204), "rows-ranking")
+
+
+@require_http_methods(["GET", "POST"])
+def teach(request: Request, run_id: UUID, span: str) -> HttpResponse:
+    batch = batch_or_404(visible_run(request, run_id), span)
+    agent = editable_agent(request, batch.run.agent_id)
+    context: dict[str, Any] = {"run": batch.run, "batch": batch, "agent": agent}
+    if request.method == "GET":
+        context |= {"lesson": teaching.lesson_of(batch, agent), "readers": teaching.readers_of(agent, request.user)}
+        return render(request, "runs/grid/_teach.html", context)
+    numbers = {row_number(text) for text in request.POST.getlist("row")}
+    return render(request, "runs/grid/_taught.html", context | {"count": teaching.teach(batch, numbers, request.user)})
 
 
 def _chosen(query: QueryDict) -> list[int]:

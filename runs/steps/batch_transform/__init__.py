@@ -17,6 +17,7 @@ from designer.wording import counted
 from runs.journal.events import BatchEstimated
 from runs.steps.batch_transform.announcing import announce
 from runs.steps.batch_transform.carrying import carry_corrections
+from runs.steps.batch_transform.checked import check_ahead
 from runs.steps.batch_transform.comparison import compare_packs
 from runs.steps.batch_transform.feeding import Feeder
 from runs.steps.batch_transform.forecast import forecast
@@ -44,6 +45,7 @@ def preflight(step: BatchTransform, ahead: Ahead) -> None:
         for file in ahead.files.find(ahead.value(origin.table)):
             for name in filter(str.strip, (origin.column, origin.description)):
                 find_column(ahead.files.open_table(file).info.header, name, file.name)
+    check_ahead(step, ahead)
     value = ahead.value(step.source)
     files = ahead.files.find_unzipped(value)
     # A tool node's agent may still bring the column that `split_by` names.

@@ -118,6 +118,8 @@ class Feeder:
             for lookup in job.lookups:
                 await asyncio.to_thread(lookup.shortlist, new)
             new = [item for item in new if not self.asker.settle_by_code(item)]
+        if job.examples:
+            await job.examples.attach(new, self._ctx)
         for item in new:
             job.prompts.write_entry(item)
         self._waiting += new

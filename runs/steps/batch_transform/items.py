@@ -21,6 +21,21 @@ class Outcome(NamedTuple):
     warning: str = ""
 
 
+@dataclass(frozen=True, slots=True, eq=False)
+class Example:
+    """A checked row, as it stands in a prompt."""
+
+    entry: str
+    reply: str
+    tokens: int
+    values: dict[str, Typed]  # of its first output row
+    wording: frozenset[str]
+
+    def answers(self, item: "Item") -> bool:
+        """Whether it is that very row, in an evaluation. A taught row may have only some of the row's columns."""
+        return bool(item.wording) and self.wording <= item.wording
+
+
 @dataclass(slots=True, eq=False)
 class Item:
     key: str
@@ -30,6 +45,9 @@ class Item:
     tokens: int = 0
 
     shortlists: "dict[str, Shortlist]" = field(default_factory=dict)
+    examples: list[Example] = field(default_factory=list)  # nearest first
+    offered: dict[str, list[str]] = field(default_factory=dict)  # by column, where a row has fewer choices than all
+    wording: frozenset[str] = frozenset()  # set if it must not be shown its own answer
     addresses: list[str] = field(default_factory=list)
     file: FileRef | None = None
     document: "Document | None" = None

@@ -8,10 +8,11 @@ from typing import TYPE_CHECKING
 
 from designer.definition.columns import Column
 from designer.definition.steps.batch_transform import BatchTransform
-from designer.definition.values import FileRef
+from designer.definition.values import FileRef, fingerprint
 from designer.formats.tables import column_labels
 from designer.formats.tables.stored_cells import shown
 from designer.llm.types import Model
+from runs.steps.batch_transform.checked import read_checked
 from runs.steps.batch_transform.layout import new_columns
 from runs.steps.batch_transform.prompts import Prompts, write_instructions
 from runs.steps.batch_transform.readings import readings
@@ -20,6 +21,7 @@ from runs.steps.column_references import resolved_columns
 from runs.steps.contract.context import StepContext
 
 if TYPE_CHECKING:
+    from runs.steps.batch_transform.examples import ExampleBook
     from runs.steps.batch_transform.lookups import Lookup
 
 # Enough rows to spread the cost of the instructions, and few enough that a model doesn't mix them up. A rehearsal can
@@ -39,6 +41,7 @@ class Job:
     key: str
     rows_per_request: int
     readings: Sequence[str] = ()  # for each document: its reader, and whether the model sees pictures
+    examples: "ExampleBook | None" = None
 
     @property
     def of_documents(self) -> bool:
@@ -101,4 +104,10 @@ async def plan(step: BatchTransform, source: Source, ctx: StepContext) -> Job:
         size = step.rows_per_request
     prompts = Prompts(step, instructions, labels, plain=model.small and size == 1, documents=documents)
     job = Job(step, source, model, task, prompts, sent, lookups, key, size)
+    if checked := await read_checked(step, source, labels, ctx):
+        from runs.steps.batch_transform.examples import ExampleBook
+
+        rows = (job.sent_cells(cells) for _, cells in source.rows())
+        examples = await ExampleBook.open(step, checked, rows, prompts, size, ctx)
+        return replace(job, examples=examples, key=fingerprint(key, examples.identity))
     return replace(job, readings=await readings(source.documents, job.document_key, ctx)) if documents else job

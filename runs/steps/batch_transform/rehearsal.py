@@ -164,7 +164,7 @@ def _sizes(job: Job, census: Census, sampled: set[int], usage: Usage, packer: Pa
     long = {kind.number for kind in kinds if kind.text > packer.prepared_room}
     sizes = {kind.number: kind.tokens + kind.text * (kind.number not in long) for kind in kinds}
     found = 0.0
-    if usage.rows and (job.lookups or job.step.web_search):  # these gain candidates or results as they are asked
+    if usage.rows and (job.lookups or job.examples or job.step.web_search):  # these add to a row as it is asked
         bare = [size for number, size in sizes.items() if number in sampled] or list(sizes.values())
         found = max(0, usage.row_tokens / usage.rows - _mean(bare))
     left = [kind for kind in kinds if not kind.saved]

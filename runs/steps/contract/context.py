@@ -42,6 +42,7 @@ class StepContext(Protocol):
     span: str  # the parent in the trace of the events that it emits
     feedback: list[Feedback]  # this step's drafts that were sent back, or for a Question those that it sent back
     rows: RowBook
+    is_evaluation: bool  # the run is scored, or was called by one that is
     row: CurrentRow | None  # see `for_row`
 
     # References

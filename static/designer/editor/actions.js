@@ -47,6 +47,7 @@ const RESHAPING = {
       place,
       valueAt(subject, place)?.filter((id) => id !== file),
     ),
+  "forget-taught": (step, place) => setAt(step, place, valueAt(step, place)?.table),
   "add-path"(step) {
     if (!Array.isArray(step.paths)) step.paths = [];
     const { paths } = step;

@@ -5,10 +5,12 @@ import { toast } from "../../js/toasts.js";
 import { amend, parameter } from "./address.js";
 
 const TYPING_MS = 250;
+const RANKING_MS = 700;
 const drawer = document.getElementById("drawer");
 const boxes = () => [...document.querySelectorAll("#row-table tbody [type=checkbox]")];
 const chosen = new Set();
 let chosenIn;
+let askingAgain;
 
 /** Put back what only the browser knows, after the grid has been drawn anew. */
 export function dressGrid() {
@@ -21,6 +23,9 @@ export function dressGrid() {
   for (const row of document.querySelectorAll("#row-table tbody tr"))
     row.ariaCurrent = row.dataset.row === parameter("row") ? "true" : null;
   if (document.activeElement !== byId("row-search")) byId("row-search").value = parameter("q") ?? "";
+  // Sorting is no part of the run, so no event tells of its progress.
+  clearTimeout(askingAgain);
+  if (byId("ranking-progress")) askingAgain = setTimeout(() => htmx.trigger(document.body, "rows-ranking"), RANKING_MS);
   const button = byId("ask-again");
   if (!button) return;
   const failed = Number(button.dataset.failed);
@@ -98,6 +103,7 @@ export function setUpGrid(inspector) {
     byId(`row-${row}`)?.focus();
   });
   document.addEventListener("rows-changed", inspector.now);
+  document.addEventListener("rows-ranking", inspector.soon);
   document.addEventListener("rows-asked", () => chosen.clear());
 
   dressGrid();
