@@ -68,7 +68,8 @@ def mail_server(url: str) -> MailServer:
         return MailServer()
     try:
         parts = urlsplit(url)
-        if parts.scheme in _MAIL_PORTS and parts.hostname:
+        # An unencoded / ? or # in the password would make the user's name the host.
+        if parts.scheme in _MAIL_PORTS and parts.hostname and "@" not in parts.path + parts.query + parts.fragment:
             user, password = unquote(parts.username or ""), unquote(parts.password or "")
             return MailServer(parts.scheme, parts.hostname, parts.port or _MAIL_PORTS[parts.scheme], user, password)
     except ValueError:

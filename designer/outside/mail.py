@@ -71,8 +71,13 @@ class Mailer:
                 self._expect(server.rcpt(address), address)
             left = True
             self._expect(server.data(message), "the message")
-        except smtplib.SMTPAuthenticationError:
+        except smtplib.SMTPAuthenticationError as error:
+            if error.smtp_code // 100 == 4:
+                reason = f"The mail server can’t check passwords just now ({error.smtp_code})."
+                raise MailFailed(reason, passing=True, general=True) from None
             raise MailFailed("The mail server refused the password in BRANCHLINE_EMAIL_URL.", general=True) from None
+        except smtplib.SMTPNotSupportedError as error:
+            raise MailFailed(self._unsupported(error), general=True) from None
         except ssl.SSLCertVerificationError:
             reason = f"The certificate of {self.host} is not trusted. For a company’s own, set SSL_CERT_FILE."
             raise MailFailed(reason, general=True) from None
@@ -109,6 +114,12 @@ class Mailer:
             server.close()
             raise
         return server
+
+    def _unsupported(self, error: smtplib.SMTPNotSupportedError) -> str:
+        if "STARTTLS" in str(error):
+            return f"{self.host} doesn’t offer STARTTLS on port {self.port}. Check the port in BRANCHLINE_EMAIL_URL."
+        fix = "Leave the user out of" if self.starttls or self.tls else "Try smtp+starttls:// in"
+        return f"{self.host} takes no password on this connection. {fix} BRANCHLINE_EMAIL_URL."
 
     def _expect(self, reply: tuple[int, bytes], subject: str, *, general: bool = False) -> None:
         code, words = reply

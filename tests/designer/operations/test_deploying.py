@@ -42,6 +42,7 @@ def test_a_mail_address_is_read():
     [
         (mail_server, "mail.example.com"),
         (mail_server, "smtp://user:hunter2@host:port"),
+        (mail_server, "smtp://user:25#hunter2@host"),
         (days_to_keep, "0"),
         (days_to_keep, "a month"),
         (public_address, "agents.example.com"),
