@@ -29,7 +29,9 @@ def spoil(rows, dice, slips):
         words[label].update(set(text.lower().split()))
     others = {label: [other for other in words if other != label] for label in words}
     for label, own in words.items() if slips else ():
-        others[label] = [max(others[label], key=lambda other: (own & words[other]).total() / (own | words[other]).total())]
+        others[label] = [
+            max(others[label], key=lambda other: (own & words[other]).total() / (own | words[other]).total())
+        ]
     return {at + 1: dice.choice(others[rows[at][1]]) for at in dice.sample(range(len(rows)), int(SPOILT * len(rows)))}
 
 
@@ -61,7 +63,9 @@ def main(file, rows):
                 records.all().delete()
             for start in range(0, len(labelled), 5_000):
                 RowRecord.objects.bulk_create(
-                    RowRecord(run=run, batch=batch.span, number=n, cells=[text], answer=[[spoilt.get(n, label)]], reused=False)
+                    RowRecord(
+                        run=run, batch=batch.span, number=n, cells=[text], answer=[[spoilt.get(n, label)]], reused=False
+                    )
                     for n, (text, label) in enumerate(labelled[start : start + 5_000], start + 1)
                 )
             ranking, started = run.rankings.create(batch=batch.span, run_attempt=run.attempt), time.process_time()

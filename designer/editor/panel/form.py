@@ -106,7 +106,7 @@ class Form:
             case "optional_source":
                 return self._source(control, Option("", "None"))
             case "examples":
-                return examples_control(control, lambda table: self._source(table, Option("", "None")))
+                return examples_control(control, lambda table: self._source(table, Option("", "No table")))
             case "rows":
                 return self._source(control, Option("", "No table: run once"))
             case "documents":

@@ -1,8 +1,9 @@
 """Chooses the examples that go with each row: the checked rows that are most like it."""
 
 import asyncio
+from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import chain
 from typing import Self
 
@@ -75,7 +76,7 @@ class ExampleBook:
                 f"“{step.label}” left out {counted(long, 'example')}, too long to go with a row for {model.name}."
             )
         checked = [each for each, example in zip(checked, written, strict=True) if example.tokens <= room]
-        examples = [example for example in written if example.tokens <= room]
+        examples = _marked([example for example in written if example.tokens <= room])
         identity: list[object] = [fingerprint([(each.cells, each.lines) for each in checked]), ctx.is_evaluation]
         book = cls(examples, _ALONE if size == 1 else _IN_A_PACK, model.context_tokens, ctx.is_evaluation, identity)
         if ctx.is_evaluation:
@@ -167,6 +168,13 @@ class ExampleBook:
 
 def _room(context_tokens: int) -> int:
     return min(_MOST_TOKENS, context_tokens // 8)
+
+
+def _marked(examples: list[Example]) -> list[Example]:
+    """A longer text that hardly any other example has is that row's own, unlike a status or a product's name."""
+    counts = Counter(cell for cells in {example.wording for example in examples} for cell in cells)
+    rare = {cell for cell, count in counts.items() if count <= 3 and len(cell.encode(errors="replace")) >= 15}
+    return [replace(example, marks=example.wording & rare) for example in examples]
 
 
 def _written(checked: Checked, prompts: Prompts) -> Example:

@@ -30,10 +30,11 @@ class Example:
     tokens: int
     values: dict[str, Typed]  # of its first output row
     wording: frozenset[str]
+    marks: frozenset[str] = frozenset()  # those of its cells that are enough to know it by
 
     def answers(self, item: "Item") -> bool:
-        """Whether it is that very row, in an evaluation. A taught row may have only some of the row's columns."""
-        return bool(item.wording) and self.wording <= item.wording
+        """Whether it is that very row, in an evaluation. The row may have more cells, or a status that has changed."""
+        return bool(item.wording) and (self.wording <= item.wording or not self.marks.isdisjoint(item.wording))
 
 
 @dataclass(slots=True, eq=False)

@@ -183,6 +183,16 @@ def test_nor_does_an_agent_that_it_calls_or_an_answer_saved_by_another_run(user,
     assert_no_own_answer(model, [text for text, _ in rows])
 
 
+def test_nor_is_it_shown_when_another_cell_of_the_row_has_changed(user, simulator, no_worker):
+    model, rows = simulator(), labelled(6)
+    checked = table("state,text,category", [("Closed by the help desk", *row) for row in rows])
+    now = table("state,text", [("Opened again", rows[0][0]), ("Closed by the help desk", "An invoice")])
+    document = sorter(examples=upload(user, "checked.csv", checked).id)
+    work(start_on_worker(user, document, {"rows": upload(user, "rows.csv", now)}, Run.Origin.EVALUATION))
+    assert len(chats(model)) == 1
+    assert_no_own_answer(model, [rows[0][0]])
+
+
 def test_taught_rows_stay_text_and_win_over_the_table(user, simulator):
     model = simulator()
     file = upload(user, "checked.csv", "text,category\n{{WHERE}} is r2,billing\nPay,billing\n")
