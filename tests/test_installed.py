@@ -12,10 +12,14 @@ import pytest
 from tests.support.server import ROOT, Server, environment
 
 pytestmark = pytest.mark.skipif(not shutil.which("uv"), reason="uv is not on PATH.")
+UNREACHABLE = re.compile(r"error sending request|network was disabled|Network connectivity is disabled")
 
 
 def uv(*arguments):
-    subprocess.run(["uv", "--quiet", *map(str, arguments)], cwd=ROOT, check=True)
+    done = subprocess.run(["uv", "--quiet", *map(str, arguments)], cwd=ROOT, stderr=subprocess.PIPE, text=True)
+    if done.returncode and UNREACHABLE.search(done.stderr) and not os.environ.get("CI"):
+        pytest.skip("uv can't reach its package index.")
+    assert done.returncode == 0, done.stderr
 
 
 def wheel(folder):
@@ -24,8 +28,10 @@ def wheel(folder):
 
 
 def git_url(folder):
-    if not (ROOT / ".git").exists():
-        pytest.skip("This is not a git checkout.")
+    if not ((ROOT / ".git").exists() and shutil.which("git")):
+        pytest.skip("This is not a git checkout, or git is not on PATH.")
+    if subprocess.check_output(["git", "rev-parse", "--is-shallow-repository"], cwd=ROOT, text=True).strip() == "true":
+        pytest.skip("uv can't install from a shallow clone.")
     return f"git+{ROOT.as_uri()}"
 
 

@@ -214,13 +214,15 @@ def test_the_real_local_model_fills_the_bundled_example_correctly_for_most_rows(
 
 @pytest.mark.skipif(sys.platform == "win32", reason="Windows has no such signals.")
 @pytest.mark.parametrize("ending", ["SIGINT", "SIGKILL"])
-def test_an_interrupted_command_resumes_and_pays_again_only_for_what_was_in_flight(tmp_path, simulator, ending):
+def test_an_interrupted_command_resumes_and_pays_again_only_for_what_was_in_flight(
+    tmp_path, migrated_home, simulator, ending
+):
     model = simulator(latency=0.1)
     document = example("triage")
     document["steps"][0]["rows_per_request"] = 1
     (tmp_path / "agent.json").write_text(json.dumps(document))
     (tmp_path / "tickets.csv").write_text(tickets_csv(160))
-    env = environment(tmp_path / "home", {"BRANCHLINE_REQUESTS_AT_ONCE": "8"})
+    env = environment(migrated_home, {"BRANCHLINE_REQUESTS_AT_ONCE": "8"})
     options = {"cwd": tmp_path, "env": env, "text": True, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
 
     run = [*BRANCHLINE, "run", "agent.json", "--input", "tickets=@tickets.csv", "--json"]

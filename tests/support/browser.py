@@ -8,7 +8,9 @@ from pathlib import Path
 
 import pytest
 
-CHROMIUM = next(filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None)
+# The headless shell builds no browser window around each page, which is most of a short test's work.
+_PROGRAMS = ["chromium-headless-shell", "chromium", "chromium-browser", "google-chrome"]
+CHROMIUM = next(filter(None, map(shutil.which, _PROGRAMS)), None)
 AXE = Path(__file__).resolve().parents[1] / "vendor" / "axe-core" / "axe.min.js"
 # Chromium and htmx log these replies as errors, though they are how the product refuses bad input.
 REFUSALS = re.compile(r"(status of|Response Status Error Code) (400|409|413|422)\b")
