@@ -220,7 +220,7 @@ class Client:
             return hits
 
     async def _embed(self, texts: list[str], observer: Observer, retries: Retries) -> "Floats":
-        from designer.llm.embeddings.replies import read_vectors, tokens_billed
+        from designer.llm.embeddings.replies import about_embeddings, read_vectors, tokens_billed
 
         # The trace gets no texts: it would show whole documents to people who may see only what was found in them.
         estimate = sum(map(estimate_tokens, texts))
@@ -228,7 +228,10 @@ class Client:
         request = Request(summary, max_tokens=1, unseen_tokens=estimate)
         async with self._attempt(lambda: request, estimate, observer, retries) as exchange:
             body = {"model": self.model.name, "input": texts, "encoding_format": "base64"}
-            response = await exchange.post("/embeddings", body)
+            try:
+                response = await exchange.post("/embeddings", body)
+            except Fault as fault:
+                raise about_embeddings(fault, self.model) from None
             vectors = read_vectors(response, len(texts), self.model.endpoint)
             said = f"{counted(len(texts), 'vector')} of {vectors.shape[1]:,} numbers."
             message, tokens = {"role": "assistant", "content": said}, tokens_billed(response, estimate)

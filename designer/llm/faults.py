@@ -32,7 +32,7 @@ _NO_QUOTA = re.compile(
 )
 _DAILY = re.compile(r"PerDay|per.day")
 _BAD_KEY = re.compile(r"api[ _]key (not valid|expired)|api_key_invalid|invalid[ _]api[ _]key|valid api key", re.I)
-_NO_MODEL = re.compile(
+NO_MODEL = re.compile(
     r"model_not_found|DeploymentNotFound|not a valid model|(invalid|unknown) model|No endpoints found for"
     r"|model\b.{0,120}(not found|does not exist)|not_found_error.*model"
     r"|model\b.{0,120}(has been (deprecated|decommissioned|retired)|no longer (available|supported))",
@@ -117,7 +117,7 @@ def from_response(target: Target, status: int, headers: Mapping[str, str], body:
         return fault("error", f"{place} had an error (HTTP {status}).")
     if status in (400, 403, 422) and not is_page and _FILTERED.search(body):
         return fault("filtered", "The provider’s content filter refused it.")
-    no_model = not is_page and _NO_MODEL.search(body)
+    no_model = not is_page and NO_MODEL.search(body)
     if status == 401 or (not is_page and not no_model and (status == 403 or _BAD_KEY.search(body))):
         problem = "refused the API key" if target.key else "needs an API key"
         return fault("fatal", f"{place} {problem}. Check the key {target.where('OPENAI_API_KEY')}.")

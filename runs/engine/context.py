@@ -35,7 +35,18 @@ from runs.engine.recorder import Recorder
 from runs.engine.row_book import RunRows
 from runs.engine.state import RunState
 from runs.journal.database import in_background, query
-from runs.journal.events import E, Ended, FileSaved, ModelStatus, Nested, Note, Progress, StageFinished, StageStarted
+from runs.journal.events import (
+    E,
+    Ended,
+    FileSaved,
+    ModelRequested,
+    ModelStatus,
+    Nested,
+    Note,
+    Progress,
+    StageFinished,
+    StageStarted,
+)
 from runs.journal.records import Saved
 from runs.journal.trace import read_all
 from runs.models import Run
@@ -60,6 +71,8 @@ if TYPE_CHECKING:
     from designer.outside.secrets import Secret
 
 T = TypeVar("T")
+
+_EMBEDDING = "Reading for meaning"
 
 
 class ToolCalls(Protocol):
@@ -214,7 +227,7 @@ class RunContext(StepContext):
             await self._state.gate.close_and_park(halt)
         return await self._or_halt(client.search(text, self._recorder(client.model)))
 
-    async def embed(self, texts: Iterable[str], *, passages: bool = False) -> "Vectors":
+    async def embed(self, texts: Iterable[str], *, passages: bool = False, quietly: bool = False) -> "Vectors":
         from designer.llm.embeddings.embedder import Watchers
 
         await self._state.gate.wait_if_halted()
@@ -222,10 +235,18 @@ class RunContext(StepContext):
         model = embedder.source.model if isinstance(embedder.source, Target) else None
         if model and model.prices is None and self.options.max_cost is not None:
             raise NoEmbeddings(f"{price_needed(model)}.")
+
+        def emit_embedding(event: Nested) -> None:
+            if isinstance(event, ModelRequested):
+                event.embedding = True
+            self.emit(event)
+
         watchers = Watchers(
             status=lambda message, done, total: self.emit(ModelStatus(message=message, done=done, total=total)),
-            progress=lambda done, total: self.progress(done, total, doing="Reading texts for their meaning"),
-            observer=self._recorder,
+            progress=lambda done, total: (
+                None if quietly else self.progress(done, total, unit="texts", doing=_EMBEDDING)
+            ),
+            observer=lambda model: Recorder(self._journal, self._state.gate, emit_embedding, self._step.id, model),
         )
         vectors = await embedder.embed(texts, self.scratch_path(), watchers, passages=passages)
         if embedder.notice:

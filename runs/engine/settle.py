@@ -6,6 +6,7 @@ from django.db import transaction
 from django.db.models import Min
 from django.utils.timezone import now
 
+from designer.llm.embeddings.sources import configured
 from designer.models import StoredFile
 from runs.engine.budget import Shortfall
 from runs.engine.gate import STOPPED, Halt
@@ -101,7 +102,8 @@ def _mixed_models(run: Run) -> list[str]:
     if run.attempt == 1:
         return []
     names: defaultdict[str, list[str]] = defaultdict(list)
-    answered = run.requests.filter(error__isnull=True).values_list("step", "model").annotate(first=Min("pk"))
+    replies = run.requests.filter(error__isnull=True).exclude(model=configured().partition(":")[2])  # not embeddings
+    answered = replies.values_list("step", "model").annotate(first=Min("pk"))
     for step, model, _ in answered.order_by("first"):
         names[step].append(model)
     return [

@@ -313,6 +313,7 @@ class ModelRequested(Nested):
     possibly_billed: Literal[True] | None = field(default=None, metadata=_OPTIONAL)
     provider: str | None = field(default=None, metadata=_OPTIONAL)
     cached_tokens: int | None = field(default=None, metadata=_OPTIONAL)  # a part of `prompt_tokens`
+    embedding: Literal[True] | None = field(default=None, metadata=_OPTIONAL)
 
 
 class ModelRejected(Nested):

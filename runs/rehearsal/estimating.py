@@ -33,6 +33,7 @@ class _Record:
     last_time: Spend = field(default_factory=Spend)  # a correction or a reviewer may have made it run more than once
     searches: defaultdict[str, Spend] = field(default_factory=lambda: defaultdict(Spend))  # a batch's, by its span
     estimates: dict[str, BatchEstimate] = field(default_factory=dict)  # likewise: a tool may be called several times
+    paid_for_embeddings: bool = False
 
 
 def estimate_for(run: Run, agent: AgentDefinition, scope: Scope) -> Estimate | None:
@@ -58,6 +59,8 @@ class _Estimator:
             forecast = self._forecast(step, estimates)
             left = forecast.left
             self._caveats += forecast.caveats
+            if record.paid_for_embeddings and estimates:
+                self._caveats.append(f"The estimate leaves out the embeddings of the other rows of “{step.label}”.")
             total = record.paid + left
             whole, remaining = whole + total, remaining + left
             seconds += max(record.last_time.seconds, left.seconds) if forecast.seconds is None else forecast.seconds
@@ -167,6 +170,9 @@ def _read_trace(run: Run, agent: AgentDefinition) -> defaultdict[str, _Record]:
                 record.estimates[data.parent] = data.estimate
             case ChildSettled():
                 record.paid += Spend(data.requests, data.tokens, data.cost)
+            case ModelRequested(embedding=True):  # the vectors are kept, so this is not spent again
+                record.paid += Spend(1, data.prompt_tokens, data.cost, data.seconds)
+                record.paid_for_embeddings = True
             case ModelRequested() if data.parent not in comparing:
                 spend = Spend(1, data.prompt_tokens + data.completion_tokens, data.cost, data.seconds)
                 record.paid, record.last_time = record.paid + spend, record.last_time + spend

@@ -28,7 +28,8 @@ def _describe(step: str, data: Progress | ModelStatus) -> tuple[str, str]:
     """What is going on, and how far it has come."""
     if isinstance(data, Progress):
         failed = f", {count:,} failed" if (count := data.details.get("failed")) else ""
-        return step, f"{data.done:,} of {data.total:,}{failed}"
+        doing = f"{str(said).lower()}, " if (said := data.details.get("doing")) else ""
+        return step, f"{doing}{data.done:,} of {data.total:,}{failed}"
     size = f"{(data.done or 0) / 1e6:,.0f} of {data.total / 1e6:,.0f} MB" if data.total else ""
     return printable(data.message), size
 

@@ -1,4 +1,4 @@
-"""Removing old runs, if BRANCHLINE_KEEP_RUNS_DAYS says so, and files that nothing uses."""
+"""Removing old runs, if BRANCHLINE_KEEP_RUNS_DAYS says so, and the files and vectors that nothing uses."""
 
 import logging
 from contextlib import suppress
@@ -13,6 +13,7 @@ from designer.operations.leftovers import remove_leftovers
 from runs.engine.control import mark_deleted
 from runs.engine.purging import purge
 from runs.models import Run
+from runs.upkeep.vectors import remove_unused_vectors
 
 logger = logging.getLogger(__name__)
 
@@ -34,6 +35,7 @@ def tidy_up() -> None:
                 for each in family:
                     purge(each)
                 runs += 1
+    remove_unused_vectors()
     files = remove_leftovers()
     if runs or files:
         logger.info("Removed %s old runs and %s unused files.", runs, files, extra={"runs": runs, "files": files})

@@ -4,31 +4,33 @@ import asyncio
 import hashlib
 import sqlite3
 from collections.abc import Callable, Iterable
-from contextlib import AsyncExitStack
+from contextlib import AsyncExitStack, suppress
 from dataclasses import dataclass
+from importlib.util import find_spec
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
 from designer import heavy
+from designer.limits import OverLimit
 from designer.llm.embeddings import sources
 from designer.llm.embeddings.job import Job
-from designer.llm.embeddings.onnx_model import ModelFiles, OnnxModel, read_folder
+from designer.llm.embeddings.onnx_model import ModelFiles, OnnxModel, read_folder, shared_model
+from designer.llm.embeddings.requesting import request_all
 from designer.llm.embeddings.sources import DEFAULT, ENGLISH, VARIABLE, NoEmbeddings
-from designer.llm.embeddings.store import opened
-from designer.llm.embeddings.vectors import Vectors, pack
+from designer.llm.embeddings.store import LAYOUT
+from designer.llm.embeddings.vectors import Vectors
 from designer.llm.local.catalog import size_in_words
 from designer.llm.target import Target
-from designer.llm.types import Model, ModelError, Observer, RequestFailed
+from designer.llm.types import Model, Observer
 
 if TYPE_CHECKING:
     from designer.llm.client import Client
 
+T = TypeVar("T")
 Source = Target | Path | str  # a connection's model, a folder, a hub repository, or "" for the default
 
-_FEW = 32  # texts that aren't worth a process
-_TEXTS_A_REQUEST, _CHARACTERS_A_REQUEST = 96, 24_000  # within every provider's limits
-_REQUESTS_AT_ONCE = 8
-_SHORTEST_CUT = 100
+_FEW_TEXTS, _FEW_BYTES = 512, 64_000  # not worth starting a process and loading the model again
+_QUICK = 32  # texts that need no progress bar
 
 
 @dataclass(frozen=True)
@@ -57,9 +59,9 @@ class Embedder:
                 raise NoEmbeddings(self._failure)
             try:
                 return await self._embed(texts, result, watchers, passages)
-            except (NoEmbeddings, ModelError, RequestFailed, heavy.Crashed) as error:
+            except NoEmbeddings as error:
                 self._failure = str(error)
-            except sqlite3.DatabaseError as error:
+            except (sqlite3.DatabaseError, OSError) as error:
                 self._failure = f"Embeddings could not be kept ({error}). Free some disk, or delete {self._folder}."
             raise NoEmbeddings(self._failure)
 
@@ -71,13 +73,13 @@ class Embedder:
             files = self._files = self._files or await self._find_files(self.source, watchers)
             name, identity = Path(files.name).name, files.identity
             prefix = files.passage_prefix if passages else files.query_prefix
-        space = hashlib.sha256(identity.encode()).hexdigest()[:24]
+        space = hashlib.sha256(f"{LAYOUT} {identity}".encode()).hexdigest()[:24]
         job = Job(self._folder / f"{space}.sqlite3", result)
         try:
             ids, missing = await heavy.run(job.plan, texts, prefix, self._run, what="Embedding", small=True)
 
             def tell(done: int, total: int) -> None:
-                if missing > _FEW:
+                if missing > _QUICK:
                     watchers.progress(done, total)
 
             if missing:
@@ -88,13 +90,14 @@ class Embedder:
                     await self._request(job, missing, tell, watchers)
                 tell(missing, missing)
         finally:
-            job.waiting.unlink(missing_ok=True)
+            with suppress(OSError):  # after a stop, a thread may still have it open
+                job.waiting.unlink()
         size = await heavy.run(job.gather, ids, what="Embedding", small=True)
         return Vectors(result, len(ids), size, name, space)
 
-    # On this machine
-
     async def _find_files(self, source: Path | str, watchers: Watchers) -> ModelFiles:
+        if not find_spec("onnxruntime"):  # it has no build for Intel Macs
+            raise NoEmbeddings(f"No embedding model can run on this machine. Set {VARIABLE} to CONNECTION:MODEL.")
         if isinstance(source, Path):
             return read_folder(str(source), source)
         if source:
@@ -115,56 +118,25 @@ class Embedder:
         return await _obtain(ENGLISH, watchers)
 
     async def _compute(self, job: Job, files: ModelFiles, missing: int, tell: heavy.Listener) -> None:
-        if missing > _FEW:
-            await heavy.run(job.compute, files, missing, what="Embedding", progress=tell)
+        if missing > _FEW_TEXTS or job.waiting.stat().st_size > _FEW_BYTES:
+            await _in_a_child(job.compute, files, missing, what="Embedding", progress=tell)
         else:
-            self._loaded = self._loaded or await asyncio.to_thread(OnnxModel, files)
-            await heavy.run(job.compute, self._loaded, missing, what="Embedding", small=True)
-
-    # From a connection
+            self._loaded = self._loaded or await asyncio.to_thread(shared_model, files)
+            await heavy.run(job.compute, self._loaded, missing, what="Embedding", small=True, progress=tell)
 
     async def _request(self, job: Job, missing: int, tell: heavy.Listener, watchers: Watchers) -> None:
         from designer.llm.client import connect
 
         assert isinstance(self.source, Target)
         client = self._client = self._client or await self._stack.enter_async_context(connect(self.source))
-        windows, done = job.windows(_TEXTS_A_REQUEST, _CHARACTERS_A_REQUEST), 0
-        failures: list[Exception] = []
+        await request_all(job, client, lambda: watchers.observer(client.model), lambda done: tell(done, missing))
 
-        def save(ids: list[int], packed: list[bytes]) -> None:
-            with opened(job.store) as store:
-                store.save(ids, packed)
 
-        async def ask(ids: list[int], texts: list[str]) -> None:
-            try:
-                vectors = await client.embed(texts, watchers.observer(client.model))
-            except RequestFailed as failure:
-                if failure.kind != "too_long" or sum(map(len, texts)) < _SHORTEST_CUT:
-                    raise
-                if half := len(texts) // 2:
-                    await ask(ids[:half], texts[:half])
-                    await ask(ids[half:], texts[half:])
-                else:
-                    await ask(ids, [texts[0][: len(texts[0]) // 2]])
-            else:
-                await asyncio.shield(asyncio.to_thread(save, ids, pack(vectors)))
-
-        async def work() -> None:
-            nonlocal done
-            while not failures and (window := next(windows, None)):
-                try:
-                    await ask(list(window), list(window.values()))
-                except (ModelError, RequestFailed) as error:  # the requests in flight are paid for, so they finish
-                    failures.append(error)
-                else:
-                    tell(done := done + len(window), missing)
-
-        try:
-            await asyncio.gather(*(work() for _ in range(_REQUESTS_AT_ONCE)))
-        finally:
-            windows.close()
-        if failures:
-            raise NoEmbeddings(f"The embedding model in {VARIABLE}, {client.model.name}, failed. {failures[0]}")
+async def _in_a_child(function: Callable[..., T], *arguments: object, what: str, progress: heavy.Listener) -> T:
+    try:
+        return await heavy.run(function, *arguments, what=what, progress=progress)
+    except (heavy.Crashed, OverLimit) as error:
+        raise NoEmbeddings(str(error)) from None
 
 
 async def _obtain(name: str, watchers: Watchers) -> ModelFiles:
@@ -173,5 +145,5 @@ async def _obtain(name: str, watchers: Watchers) -> ModelFiles:
 
     if not (folder := await asyncio.to_thread(sources.on_disk, name)):
         watchers.status(f"Looking for the embedding model {Path(name).name}", None, None)
-        folder = await heavy.run(sources.download, name, what="Downloading the embedding model", progress=tell)
+        folder = await _in_a_child(sources.download, name, what="Downloading the embedding model", progress=tell)
     return read_folder(name, folder)

@@ -60,12 +60,20 @@ class Job:
     def compute(self, model: ModelFiles | OnnxModel, total: int) -> None:
         loaded = model if isinstance(model, OnnxModel) else OnnxModel(model)
         done = 0
+        for window in self.windows(_READ_AT_ONCE, _WINDOW_CHARACTERS):
+            heavy.report(done, total)
+            if ids := self.still_missing(list(window)):
+                self.save(ids, pack(loaded.embed([window[each] for each in ids])))
+            done += len(window)
+
+    def still_missing(self, ids: list[int]) -> list[int]:
+        """Another run may be at work on the same texts."""
         with opened(self.store) as store:
-            for window in self.windows(_READ_AT_ONCE, _WINDOW_CHARACTERS):
-                heavy.report(done, total)
-                if ids := sorted(store.missing(list(window))):  # another run may be at work on the same texts
-                    store.save(ids, pack(loaded.embed([window[each] for each in ids])))
-                done += len(window)
+            return sorted(store.missing(ids))
+
+    def save(self, ids: list[int], packed: list[bytes]) -> None:
+        with opened(self.store) as store:
+            store.save(ids, packed)
 
     def gather(self, ids: "array[int]") -> int:
         """Write the result. Returns the size of a vector."""

@@ -3,11 +3,13 @@
 import json
 import os
 import re
+import threading
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
+from weakref import WeakValueDictionary
 
 import numpy as np
 
@@ -76,13 +78,7 @@ def read_folder(name: str, folder: Path) -> ModelFiles:
 class OnnxModel:
     def __init__(self, files: ModelFiles) -> None:
         os.environ["ORT_DISABLE_TELEMETRY"] = "1"
-        try:
-            import onnxruntime
-        except ImportError:
-            raise NoEmbeddings(
-                f"An embedding model can’t run on this machine, which has no onnxruntime. Set {VARIABLE} to "
-                "CONNECTION:MODEL."
-            ) from None
+        import onnxruntime
         from tokenizers import Tokenizer, Truncation
 
         onnxruntime.disable_telemetry_events()
@@ -133,6 +129,17 @@ class OnnxModel:
             f"The embedding model {self._files.name} could not be run ({str(error)[:200].strip()}). Delete "
             f"{self._files.tokenizer.parent} and get it again, or set {VARIABLE} to another."
         )
+
+
+_loaded: WeakValueDictionary[ModelFiles, OnnxModel] = WeakValueDictionary()
+_loading = threading.Lock()
+
+
+def shared_model(files: ModelFiles) -> OnnxModel:
+    """One copy for all the runs of this process. Its memory is freed when the last of them ends."""
+    with _loading:
+        model = _loaded[files] = _loaded.get(files) or OnnxModel(files)
+    return model
 
 
 def _of_like_length(tokens: list[list[int]]) -> Iterator[list[int]]:

@@ -5,8 +5,8 @@ import base64
 import numpy as np
 
 from designer.llm.embeddings.vectors import Floats
-from designer.llm.faults import Fault
-from designer.llm.types import Json
+from designer.llm.faults import NO_MODEL, Fault
+from designer.llm.types import Json, Model
 
 
 def read_vectors(response: Json, count: int, endpoint: str) -> Floats:
@@ -19,6 +19,13 @@ def read_vectors(response: Json, count: int, endpoint: str) -> Floats:
     except (KeyError, TypeError, AttributeError, ValueError):
         pass
     raise Fault("error", f"The reply from {endpoint} does not hold one embedding for each text.")
+
+
+def about_embeddings(fault: Fault, model: Model) -> Fault:
+    """The usual advice for a missing model or route is about the step's own model, which may be in order."""
+    if fault.kind == "no_route" or (fault.kind == "fatal" and NO_MODEL.search(fault.said)):
+        return Fault("fatal", f"{model.endpoint} gives no embeddings from a model named “{model.name}”.")
+    return fault
 
 
 def tokens_billed(response: Json, estimate: int) -> int:

@@ -24,6 +24,7 @@ _SETTINGS = (
 )
 # Quantised files first: they are a quarter of the size, and about twice as fast.
 _WEIGHTS = ("model_quantized.onnx", "model_quint8_avx2.onnx", "model_int8.onnx", "model.onnx")
+_HUB_SECONDS = 15  # a firewall may drop the request and say nothing
 _SECONDS_BETWEEN_TRIES = 24 * 3_600
 
 
@@ -50,11 +51,11 @@ def on_disk(name: str) -> Path | None:
 
 def download(name: str) -> Path:
     """Into the hub's usual cache, reporting bytes. The weights come last, so a folder that has them is complete."""
-    from huggingface_hub import list_repo_files
+    from huggingface_hub import model_info
 
     logging.getLogger("huggingface_hub").setLevel(logging.ERROR)
     try:
-        files = list_repo_files(name)
+        files = [file.rfilename for file in model_info(name, timeout=_HUB_SECONDS).siblings or ()]
         if not (weights := weights_among(files)) or "tokenizer.json" not in files:
             raise NoEmbeddings(
                 f"The embedding model {name} has no ONNX file with a tokenizer.json. Set {VARIABLE} to one that has."

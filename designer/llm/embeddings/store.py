@@ -1,6 +1,6 @@
 """The vectors that one model has computed for one person, in a SQLite file. It holds hashes, and no text.
 
-A run records which vectors it uses. `tidy` removes those that no run uses any more.
+A run records the lists of vectors that it uses. `tidy` removes those that no run uses any more.
 """
 
 import hashlib
@@ -12,17 +12,22 @@ from pathlib import Path
 
 import numpy as np
 from filelock import FileLock
+from numpy.typing import NDArray
 
 from designer.json_text import compact_json
+
+LAYOUT = 1  # part of a file's name. Raise it with any change to the tables, or to how a vector is computed
 
 _SCHEMA = """
 PRAGMA auto_vacuum = INCREMENTAL;
 PRAGMA journal_mode = WAL;
 CREATE TABLE texts (id INTEGER PRIMARY KEY AUTOINCREMENT, hash BLOB NOT NULL UNIQUE);
 CREATE TABLE vectors (id INTEGER PRIMARY KEY, packed BLOB NOT NULL);
-CREATE TABLE uses (run TEXT, hash BLOB, at REAL NOT NULL, ids BLOB NOT NULL, UNIQUE (run, hash));
+CREATE TABLE lists (id INTEGER PRIMARY KEY AUTOINCREMENT, hash BLOB NOT NULL UNIQUE, ids BLOB NOT NULL);
+CREATE TABLE uses (run TEXT, hash BLOB, at REAL NOT NULL, PRIMARY KEY (run, hash)) WITHOUT ROWID;
 """
 _LISTED = "(SELECT value FROM json_each(?))"
+_LISTS_AT_ONCE = 100
 
 
 class Store:
@@ -35,7 +40,9 @@ class Store:
         with self._writing() as database:
             ids = [self._id_of(each) for each in hashes]
             listed = np.array(ids, np.int64).tobytes()
-            database.execute("REPLACE INTO uses VALUES (?, ?, ?, ?)", (run, _hash(listed), time.time(), listed))
+            # A list that is used again gets a new id, which is how `tidy` notices it.
+            database.execute("REPLACE INTO lists VALUES (NULL, ?, ?)", (_hash(listed), listed))
+            database.execute("REPLACE INTO uses VALUES (?, ?, ?)", (run, _hash(listed), time.time()))
         return ids
 
     def missing(self, ids: Sequence[int]) -> set[int]:
@@ -55,21 +62,23 @@ class Store:
         database = self._database
         runs = [run for (run,) in database.execute("SELECT DISTINCT run FROM uses")]
         gone = compact_json(list(set(runs) - still_exist(runs)))
-        ended = database.execute(f"SELECT rowid FROM uses WHERE at < ? OR run IN {_LISTED}", (unused_since, gone))
-        for (use,) in ended.fetchall():
-            self._end(use)
-        database.executescript("PRAGMA incremental_vacuum; PRAGMA wal_checkpoint(TRUNCATE);")
-
-    def _end(self, use: int) -> None:
-        with self._writing() as database:
-            for (listed,) in database.execute("DELETE FROM uses WHERE rowid = ? RETURNING ids", [use]).fetchall():
-                unused = np.frombuffer(listed, np.int64)
-                for (others,) in database.execute("SELECT ids FROM uses"):
-                    unused = unused[~np.isin(unused, np.frombuffer(others, np.int64))]
-                    if not len(unused):
-                        break
-                for table in ("vectors", "texts"):
-                    database.execute(f"DELETE FROM {table} WHERE id IN {_LISTED}", [compact_json(unused.tolist())])
+        database.execute(f"DELETE FROM uses WHERE at < ? OR run IN {_LISTED}", (unused_since, gone))
+        unused = {
+            each for (each,) in database.execute("SELECT id FROM lists WHERE hash NOT IN (SELECT hash FROM uses)")
+        }
+        wanted, newest = np.empty(0, np.int64), 0
+        for each in unused:
+            with self._writing():  # one list at a time, so that no run waits long. It may add a list in between
+                newer = database.execute("SELECT id, ids FROM lists WHERE id > ? ORDER BY id", [newest])
+                while some := newer.fetchmany(_LISTS_AT_ONCE):
+                    newest = some[-1][0]
+                    wanted = np.union1d(wanted, _ids(b"".join(ids for number, ids in some if number not in unused)))
+                for (listed,) in database.execute("DELETE FROM lists WHERE id = ? RETURNING ids", [each]).fetchall():
+                    unwanted = compact_json(_ids(listed)[~np.isin(_ids(listed), wanted)].tolist())
+                    for table in ("vectors", "texts"):
+                        database.execute(f"DELETE FROM {table} WHERE id IN {_LISTED}", [unwanted])
+        if unused:
+            database.executescript("PRAGMA incremental_vacuum; PRAGMA wal_checkpoint(TRUNCATE);")
 
     def _id_of(self, digest: bytes) -> int:
         found = self._database.execute("SELECT id FROM texts WHERE hash = ?", [digest]).fetchone()
@@ -108,3 +117,7 @@ def _create(path: Path) -> None:
 
 def _hash(data: bytes) -> bytes:
     return hashlib.blake2b(data, digest_size=16).digest()
+
+
+def _ids(listed: bytes) -> NDArray[np.int64]:
+    return np.frombuffer(listed, np.int64)

@@ -116,7 +116,7 @@ class Feeder:
             self._characters += _size(row)
         if job.lookups and not job.of_documents:
             for lookup in job.lookups:
-                await asyncio.to_thread(lookup.shortlist, new)
+                await lookup.shortlist(new, self._ctx)
             new = [item for item in new if not self.asker.settle_by_code(item)]
         if job.examples:
             await job.examples.attach(new, self._ctx)

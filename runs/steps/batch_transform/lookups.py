@@ -9,7 +9,9 @@ from designer.definition.steps.batch_transform import BatchTransform
 from designer.definition.values import FileRef
 from designer.errors import UserError
 from designer.formats.tables import Table, find_column
+from designer.llm.embeddings.sources import NoEmbeddings
 from runs.steps.batch_transform.items import Item
+from runs.steps.batch_transform.names_by_meaning import NamesByMeaning
 from runs.steps.batch_transform.prompts import as_data
 from runs.steps.batch_transform.source import Source
 from runs.steps.contract.context import StepContext
@@ -26,6 +28,7 @@ class Lookup:
     file: FileRef
     master: MasterList
     cell: int  # among those sent
+    by_meaning: NamesByMeaning
 
     @property
     def identity(self) -> list[object]:
@@ -37,9 +40,29 @@ class Lookup:
             return ""
         return f"\n\nCandidates for {self.name}, unless a row has its own: {as_data(self.master.names)}"
 
-    def shortlist(self, items: list[Item]) -> None:
-        for item, found in zip(items, self.master.shortlists([item.cells[self.cell] for item in items]), strict=True):
+    @property
+    def shows_part(self) -> bool:
+        return not self.master.offered_whole and len(self.master.names) > CANDIDATES
+
+    async def shortlist(self, items: list[Item], ctx: StepContext) -> None:
+        """A row's cache key leaves its shortlist out, so a saved answer stands if the embedding model changes."""
+        texts = [item.cells[self.cell] for item in items]
+        shortlists = await asyncio.to_thread(self.master.shortlists, texts)
+        if self.shows_part and not all(found.settled for found in shortlists):
+            try:
+                shortlists = await self.by_meaning.widen(texts, shortlists, ctx)
+            except NoEmbeddings as reason:
+                await self.tell(f"spelt most like each row, so it can miss a name in other words. {reason}", ctx)
+            else:
+                await self.tell("nearest to each row in spelling and in meaning, so it can miss a name.", ctx)
+        for item, found in zip(items, shortlists, strict=True):
             item.shortlists[self.name] = found
+
+    async def tell(self, which: str, ctx: StepContext) -> None:
+        ctx.notice(
+            f"The {len(self.master.names):,} names in {self.file.name} are too many to show "
+            f"{(await ctx.model()).name} at once. For “{self.name}” it sees only those {which}"
+        )
 
 
 async def open_lookups(step: BatchTransform, source: Source, sent: list[int], ctx: StepContext) -> list[Lookup]:
@@ -58,12 +81,9 @@ async def open_lookups(step: BatchTransform, source: Source, sent: list[int], ct
                 f"“{column.name}” looks up “{source.table.labels[sent[cell]]}” among the {len(master.names):,} "
                 f"values of “{column.column}” in {files[0].name}."
             )
-        if not master.offered_whole and len(master.names) > CANDIDATES:
-            ctx.notice(
-                f"The {len(master.names):,} names in {files[0].name} are too many to show {model.name} at once. For "
-                f"“{column.name}” it sees only those spelt most like each row, so it can miss a name in other words."
-            )
-        lookups.append(Lookup(column.name, files[0], master, cell))
+        lookups.append(lookup := Lookup(column.name, files[0], master, cell, NamesByMeaning(master.names)))
+        if lookup.shows_part and not source.table:
+            await lookup.tell("whose words are in each document, so it can miss a name in other words.", ctx)
     return lookups
 
 

@@ -108,10 +108,11 @@ class StepContext(Protocol):
 
     async def search(self, text: str) -> list[SearchHit]: ...
 
-    async def embed(self, texts: Iterable[str], *, passages: bool = False) -> "Vectors":
+    async def embed(self, texts: Iterable[str], *, passages: bool = False, quietly: bool = False) -> "Vectors":
         """A vector for each text, computed once and kept. Raises NoEmbeddings, which says why there is no model.
 
         `texts` is read once, in another thread. `passages` are texts to be searched, which some models mark.
+        `quietly` leaves the step's progress bar alone.
         """
 
     async def seconds_for(self, requests: int, tokens: int, seconds_each: float) -> float:

@@ -1,6 +1,5 @@
 """Find the passages that answer one precise question, and write a short answer that cites them."""
 
-import asyncio
 from dataclasses import replace
 from itertools import accumulate
 
@@ -16,7 +15,7 @@ from runs.steps.contract.preflight import Ahead
 from runs.steps.contract.results import StepResult
 from runs.steps.contract.runner import Runner
 from runs.steps.file_settings import file_value
-from runs.steps.rag_search.ranking import Passage, best_passages
+from runs.steps.rag_search.ranking import Passage
 from runs.steps.sources import Source, open_sources, require_text
 
 _ANSWER = """\
@@ -30,6 +29,7 @@ _ONLY_AGENTS_FILES = (
     "There is nothing to search: your Documents hold only files that agents made. Upload some documents, "
     "or turn on “Include files that agents made” in the step."
 )
+_NOTHING_NEAR = "No passage shares a word with the question, or comes near it in meaning."
 _NO_MATCH = "No passage shares a word with the question. Try the words that the documents would use."
 
 
@@ -45,6 +45,8 @@ def preflight(step: RagSearch, ahead: Ahead) -> None:
 
 
 async def run(step: RagSearch, ctx: StepContext) -> StepResult:
+    from runs.steps.rag_search.finding import find
+
     if not (query := (await ctx.text(step.query)).strip()):
         raise UserError(_NO_QUERY)
     chosen = await ctx.unzipped_files(file_value(ctx, step.document_ids))
@@ -53,11 +55,12 @@ async def run(step: RagSearch, ctx: StepContext) -> StepResult:
     with ctx.stage("Search") as stage:
         searched = await open_sources(stage, files, chosen=bool(chosen))
         require_text(searched)
-        hits = await asyncio.to_thread(best_passages, query, searched, step.top_k)
+        hits, by_meaning = await find(query, searched, step.top_k, stage)
         where = counted(len(files), "document")
         if not chosen:
             where += " on the Documents page" + ("" if step.include_agent_files else ", leaving out what agents made")
-        stage.note(f"Kept {counted(len(hits), 'passage')} after searching {where}.")
+        how = ", by words and by meaning" if by_meaning else ""
+        stage.note(f"Kept {counted(len(hits), 'passage')} after searching {where}{how}.")
     sources = _ranked([passage for _, passage in hits])
     cited = [source.citation for source in sources.values() if source.citation]
     await ctx.keep_privately([citation.id for citation in cited])  # so that citations open after a document is deleted
@@ -66,7 +69,8 @@ async def run(step: RagSearch, ctx: StepContext) -> StepResult:
         for number, (_, passage) in enumerate(hits, 1)
     }
     with ctx.stage("Write the answer") as stage:
-        answer = await _answer(stage, query, evidence) if hits else Checked(_NO_MATCH, 0)
+        nothing = _NOTHING_NEAR if by_meaning else _NO_MATCH
+        answer = await _answer(stage, query, evidence) if hits else Checked(nothing, 0)
     passages = [
         {"rank": to.rank, "id": to.id, "name": to.name, "page": item.page, "text": item.quote, "score": round(score, 3)}
         for (score, _), item in zip(hits, evidence.values(), strict=True)

@@ -1,14 +1,15 @@
 """Rank passages by BM25, in memory, so that search needs no index and is the same on every database."""
 
-import heapq
 import logging
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
 from itertools import pairwise
-from typing import Any
+
+import numpy as np
 
 from designer.formats.documents.document import pieces
+from designer.llm.embeddings.vectors import Floats
 from runs.steps.sources import Source
 from runs.steps.terms import stem, without_accents, words
 
@@ -27,6 +28,9 @@ class Passage:
     heading: str = ""  # of the table that it is part of
 
 
+Hit = tuple[float, Passage]  # with its score
+
+
 def passages_of(source: Source) -> Iterator[Passage]:
     for page in source.document.pages:
         for piece in pieces(page.text, _PASSAGE_CHARACTERS):
@@ -34,8 +38,13 @@ def passages_of(source: Source) -> Iterator[Passage]:
                 yield Passage(source, page.number, piece.strip(), page.heading)
 
 
-def best_passages(query: str, sources: list[Source], count: int) -> list[tuple[float, Passage]]:
-    """Best first, each with its score. Only passages that share a term with the query."""
+def best_first(scores: Floats, count: int) -> list[int]:
+    """The places of the highest scores above zero."""
+    return [place for place in np.argsort(-scores, kind="stable")[:count].tolist() if scores[place] > 0]
+
+
+def score_by_words(query: str, sources: list[Source]) -> tuple[list[Passage], Floats]:
+    """All the passages, and their scores. One that shares no term with the query scores zero."""
     import bm25s
 
     from runs.steps.rag_search.languages import common_words, language_of
@@ -51,13 +60,14 @@ def best_passages(query: str, sources: list[Source], count: int) -> list[tuple[f
             passages.append(passage)
             corpus.append(queries[language].tokens(words(passage.text)))
     found = sorted({token for tokens in corpus for token in set(tokens)} - {_OTHER})
+    scores = np.zeros(len(passages), np.float32)
     if not found:
-        return []
+        return passages, scores
     index = bm25s.BM25(k1=_SATURATION, b=_LENGTH_WEIGHT)
     index.index(corpus, show_progress=False)
-    scores: Any = sum(index.get_scores([token]) * (_PAIR_WEIGHT if " " in token else 1) for token in found)
-    scored = ((float(score), passage) for score, passage in zip(scores, passages, strict=True) if score)
-    return heapq.nlargest(count, scored, key=lambda item: item[0])
+    for token in found:
+        scores += index.get_scores([token]) * (_PAIR_WEIGHT if " " in token else 1)
+    return passages, scores
 
 
 class _Query:

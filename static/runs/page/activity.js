@@ -29,7 +29,8 @@ class StepActivity {
     this.root = element("div", { className: "stack gap-2" }, line, this.bar, this.aside, this.text);
   }
 
-  progress({ done, total, failed = 0, reused = 0, unit = "rows" }, at) {
+  progress({ done, total, failed = 0, reused = 0, doing, unit = doing ? "" : "rows" }, at) {
+    if (doing) return this.#preparing({ done, total, doing, unit });
     Object.assign(this.bar, { max: total || 1, value: done });
     if (!this.#asked) this.say(""); // the model has started
     const extras = [failed && `${number(failed)} failed`, reused && `${number(reused)} reused`].filter(Boolean);
@@ -47,6 +48,15 @@ class StepActivity {
         ? `${number(rate * 60)} ${unit} a minute`
         : `${rate < 10 ? rate.toFixed(1) : number(rate)} ${unit} a second`;
     this.pace.textContent = known ? `${speed} · about ${duration(Math.ceil((total - done) / rate))} left` : "";
+  }
+
+  // Work beside the step's own, such as embedding. It has no part in the step's pace.
+  #preparing({ done, total, doing, unit }) {
+    const finished = done >= total;
+    this.say(finished ? "" : `${doing}: ${number(done)} of ${number(total)} ${unit}`.trim());
+    if (this.count.textContent) return;
+    if (finished) this.bar.removeAttribute("value");
+    else Object.assign(this.bar, { max: total, value: done });
   }
 
   status({ message, done, total }) {

@@ -8,7 +8,7 @@ from designer.formats.documents import extract, ocr
 from designer.formats.documents.document import paged
 from designer.models import StoredFile
 from runs.report import run_json
-from runs.steps.rag_search.ranking import best_passages
+from runs.steps.rag_search.ranking import best_first, score_by_words
 from runs.steps.sources import Source
 from tests.support.documents import pdf_bytes, report
 from tests.support.engine import run_agent, upload
@@ -20,6 +20,11 @@ def search(user, query, **settings):
     step = {"id": "find", "type": "rag_search", "query": query, **settings}
     outputs = [{"name": "Answer", "format": "text", "description": "The fact", "from": "find"}]
     return run_json(run_agent(user, {"format": 1, "name": "Find", "steps": [step], "outputs": outputs}))
+
+
+def best_passages(query, sources, count):
+    passages, scores = score_by_words(query, sources)
+    return [(scores[place], passages[place]) for place in best_first(scores, count)]
 
 
 def keep(user, name, content):

@@ -93,3 +93,19 @@ def test_a_correction_changes_the_match_too(simulator, look_up, user):
         batch = run.rows.first().batch
         Correction.objects.create(run=run, batch=batch, number=number, column=0, value=value, author=user)
     assert new_cells(resume(run, redo=["triage"])) == [["", "none"], ["Globex Corporation", "exact"]]
+
+
+@pytest.mark.local_model
+def test_a_shortlist_has_the_names_nearest_in_meaning(simulator, embedding_model, look_up):
+    simulator(script=[keyed({"supplier": "Veterinary services"})])
+    run = look_up("id,vendor\n1,Sick dog\n", names=[*NAMES, "Veterinary services"])
+    assert new_cells(run) == [["Veterinary services", "likely"]]
+    assert "in spelling and in meaning" in run.notices[0]
+
+
+def test_a_saved_answer_stands_when_the_shortlist_would_change(simulator, look_up, request):
+    model = simulator(script=[keyed({"supplier": "Globex Corporation"})])
+    first = look_up("id,vendor\n1,Globx Corp\n")
+    request.getfixturevalue("simulated_embeddings")
+    assert new_cells(look_up("id,vendor\n1,Globx Corp\n")) == new_cells(first)
+    assert model.stats()["requests"] == 1 and "embedded" not in model.stats()
