@@ -273,6 +273,7 @@ def test_the_printed_link_is_the_way_back_in_while_the_provider_is_down(configur
     assert (who(client), who(browser)) == ("admin", "bo")
 
 
+@pytest.mark.django_db(transaction=True)
 def test_the_command_makes_the_first_admin_and_later_ones(configure, user):
     configure(only="1")
     token = create_token(user)
