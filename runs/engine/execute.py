@@ -7,7 +7,6 @@ from uuid import UUID
 
 from asgiref.sync import async_to_sync
 from django.db import transaction
-from django.db.models import Sum
 
 from designer import heavy
 from designer.definition.values import public
@@ -41,7 +40,7 @@ def execute(run_id: UUID, attempt: int, listener: Callable[[NewEvent], None] | N
 
 
 def _input_bytes(run_id: UUID) -> int:
-    return StoredFile.objects.filter(runs=run_id).aggregate(total=Sum("size", default=0))["total"]
+    return sum(StoredFile.objects.filter(runs=run_id).values_list("size", flat=True))
 
 
 def _claim_and_execute(run_id: UUID, attempt: int, listener: Callable[[NewEvent], None] | None) -> bool:
