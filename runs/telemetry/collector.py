@@ -57,7 +57,7 @@ def _why_unanswered(error: OSError) -> str:
         return "The collector did not answer in time."
     if isinstance(error, requests.exceptions.SSLError) or not isinstance(error, requests.RequestException):
         return "No secure connection could be made. Check the address, and OTEL_EXPORTER_OTLP_CERTIFICATE."
-    return f"The collector can't be reached. {_ADDRESS}"
+    return f"The collector can't be reached. Is it running? {_ADDRESS}"
 
 
 def _failure_in(reply: requests.Response) -> Undelivered | None:
