@@ -8,7 +8,7 @@ from pydantic import BaseModel, ConfigDict, Field, StringConstraints
 from pydantic.fields import FieldInfo
 
 from designer.definition.calling import Called, all_called
-from designer.definition.references import ROW, Reference
+from designer.definition.references import ROW, Reference, references_in
 from designer.definition.shapes import Gives
 from designer.definition.traits import Asks, Calls, Fills, Group, Reuse
 
@@ -104,6 +104,10 @@ class Part(BaseModel):
     def templates(self) -> Iterator[tuple[Place, str]]:
         """Every text, at any depth, in which references are looked up."""
         return self._texts(looked_up=True)
+
+    def references(self) -> list[Reference]:
+        """Those in its `templates`, in order, with any repeats."""
+        return [reference for _, text in self.templates() for reference in references_in(text)]
 
     def plain_texts(self) -> Iterator[tuple[Place, str]]:
         """The texts of all other settings."""

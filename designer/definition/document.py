@@ -10,6 +10,8 @@ from pydantic import Field
 
 from designer.definition.base import Format, Identifier, Part, Position, Problem, Step, setting
 from designer.definition.graph import Graph
+from designer.definition.reading import DateOrder, KeepOrSkip, total_row_setting
+from designer.definition.references import Reference
 from designer.definition.steps import any_step
 from designer.definition.values import FILE_ID
 
@@ -49,14 +51,12 @@ class Input(Part):
     sheet: str = setting("", "Sheet", "Of a workbook: its name, or * for all that share a header.", advanced=True)
     header_row: int | None = setting(None, "Header row", "Counted from 1, or 0 for none.", advanced=True, ge=0)
     encoding: str = setting("", "Encoding", "Such as cp1252, if a file that isn't UTF-8 is misread.", advanced=True)
-    date_order: Literal["auto", "dmy", "mdy"] = setting("auto", "Date order", "How to read 01/02/2024.", advanced=True)
-    total_row: Literal["auto", "skip", "keep"] = setting(
-        "auto", "Total rows", "Whether rows that are totals of others are left out.", advanced=True
-    )
-    hidden: Literal["auto", "skip", "keep"] = setting(
+    date_order: DateOrder = setting("auto", "Date order", "How to read 01/02/2024.", advanced=True)
+    total_row: KeepOrSkip = total_row_setting()
+    hidden: KeepOrSkip = setting(
         "auto", "Hidden rows and columns", "Whether those of a sheet are left out.", advanced=True
     )
-    merged_numbers: Literal["auto", "skip", "keep"] = setting(
+    merged_numbers: KeepOrSkip = setting(
         "auto", "Repeats of merged numbers", "Whether a number merged over rows is given only once.", advanced=True
     )
 
@@ -146,7 +146,7 @@ class AgentDefinition(Part):
 
     @property
     def searches_all_documents(self) -> bool:
-        given = {f"{{{{{item.name}}}}}" for item in self.inputs if item.required}
+        given = {str(Reference(item.name)) for item in self.inputs if item.required}
         return any(step.searches_all_documents(given) for step in self.steps)
 
     def tools_of(self, step_id: str) -> list[Step]:

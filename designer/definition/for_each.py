@@ -32,7 +32,7 @@ class ForEachStep(Step):
 
     def cells(self) -> Iterator[Reference]:
         """The references to the row, in all settings."""
-        return (each for _, text in self.templates() for each in references_in(text) if self.is_cell(each))
+        return filter(self.is_cell, self.references())
 
     def survey_rows(self, survey: Survey, new_columns: Iterable[Known] = ()) -> Gives:
         """Tells the account which columns the settings name. The step's table is its rows, with the new columns."""

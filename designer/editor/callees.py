@@ -30,6 +30,12 @@ def called_revision(name: str, user: User) -> Revision:
             f"The agent that this step runs does not exist here, or is not shared with {user.get_username()}. "
             "Ask its owner for access, or choose another."
         )
+    return revision_numbered(agent, number)
+
+
+def revision_numbered(agent: Agent, number: str) -> Revision:
+    """The revision that the `@REVISION` after a saved agent's id names. Empty is its latest."""
+    assert agent.revision
     if not number:
         return agent.revision
     if not number.isdecimal() or not (revision := agent.revisions.filter(number=int(number[:9])).first()):

@@ -12,6 +12,7 @@ from designer.definition.calling import Callees
 from designer.definition.checker import linked
 from designer.definition.checker.draft import salvage
 from designer.definition.document import AgentDefinition
+from designer.definition.references import sole_reference
 from designer.definition.steps import STEP_TYPES
 from designer.models.agents import AgentJson
 
@@ -26,6 +27,19 @@ def text(value: Any) -> str:
 
 def strings(value: Any) -> list[str]:
     return [item for item in (value if isinstance(value, list) else [value]) if isinstance(item, str) and item]
+
+
+def samples_of(item: AgentJson) -> list[str]:
+    """What to try an input with: its sample, or else its default."""
+    return strings(item.get("sample") or item.get("default"))
+
+
+def files_behind(document: AgentJson, source: str) -> tuple[list[str], AgentJson]:
+    """The ids of the files that a setting stands for, and the input that it names, if any."""
+    if not (reference := sole_reference(source)):
+        return [source], {}
+    item = next((each for each in objects(document.get("inputs")) if each.get("name") == reference.name), {})
+    return samples_of(item), item
 
 
 def steps_of(document: AgentJson) -> dict[str, AgentJson]:

@@ -7,10 +7,8 @@ from collections.abc import Mapping
 from copy import deepcopy
 from typing import Any
 
-from designer.definition.base import hint
 from designer.definition.references import REFERENCE, Reference
-from designer.definition.steps import STEP_TYPES
-from designer.editor.drafts import objects, steps_of, text, typed
+from designer.editor.drafts import kind_of, objects, steps_of, text, typed
 from designer.errors import UserError
 from designer.models.agents import AgentJson
 
@@ -24,9 +22,7 @@ def rename(document: AgentJson, names: Mapping[str, str]) -> AgentJson:
         for field in objects(step.get("fields")):
             if new := names.get(f"{step.get('id')}.{field.get('name')}"):
                 field["name"] = new.partition(".")[2]
-        kind = STEP_TYPES.get(text(step.get("type")))
-        pointers = [name for name, info in kind.model_fields.items() if hint(info, "editor") == "step"] if kind else []
-        _rename_values(step, ["tool_of", *pointers], names)
+        _rename_values(step, ["tool_of", *kind_of(step).edited_as("step")], names)
     # Of two steps with one id only the first is renamed, which is how that problem gets fixed.
     for step in steps_of(renamed).values():
         _rename_values(step, ["id"], names)

@@ -9,9 +9,9 @@ from pydantic import ValidationError
 from designer.definition.account import FileOf
 from designer.definition.checker import Findings, examine
 from designer.definition.document import Input
-from designer.definition.references import Reference, sole_reference
+from designer.definition.references import Reference
 from designer.editor.callees import callees_of
-from designer.editor.drafts import objects, strings, text
+from designer.editor.drafts import files_behind, objects, text
 from designer.editor.template_checks import template_cautions
 from designer.errors import UserError
 from designer.files.describe import describe, is_table
@@ -24,10 +24,7 @@ from designer.models.agents import AgentJson
 def sample_files(document: AgentJson, user: User) -> FileOf:
     @cache
     def file_of(source: str) -> Table | None:
-        ids, item = [source], {}
-        if reference := sole_reference(source):
-            item = next((each for each in objects(document.get("inputs")) if each.get("name") == reference.name), {})
-            ids = strings(item.get("sample") or item.get("default"))
+        ids, item = files_behind(document, source)
         file = next(filter(is_table, visible_files(ids[:1], user).values()), None)
         try:
             return open_table(file, reading_of(item)) if file and "columns" in describe(file) else None

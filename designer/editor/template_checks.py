@@ -7,10 +7,9 @@ from django.contrib.auth.models import User
 
 from designer.definition.account import FileOf
 from designer.definition.base import Caution
-from designer.definition.references import sole_reference
 from designer.definition.template_places import Names
 from designer.definition.values import FILE_ID
-from designer.editor.drafts import account_of, objects, steps_of, strings, typed
+from designer.editor.drafts import account_of, files_behind, steps_of, typed
 from designer.errors import UserError
 from designer.files.store import local_path, visible_files
 from designer.formats.writers.template_tags import Tags
@@ -39,10 +38,7 @@ def template_cautions(
 
 
 def _file_ids(document: AgentJson, setting: str) -> list[str]:
-    ids = [setting.strip()]
-    if reference := sole_reference(setting):
-        item = next((each for each in objects(document.get("inputs")) if each.get("name") == reference.name), {})
-        ids = strings(item.get("sample") or item.get("default"))
+    ids, _ = files_behind(document, setting.strip())
     return list(filter(FILE_ID.fullmatch, ids[:1]))
 
 

@@ -6,7 +6,6 @@ from typing import Literal, NamedTuple
 from designer.definition.base import Caution, Step
 from designer.definition.checker import cautions_with_files
 from designer.definition.document import AgentDefinition, Output
-from designer.definition.references import references_in
 from designer.definition.values import FileRef, public
 from runs.engine.preflight import Preflight
 from runs.engine.state import RunState
@@ -77,7 +76,7 @@ def unheeded_rejection(agent: AgentDefinition, results: Mapping[str, StepResult]
 
 def _used_by(agent: AgentDefinition, step_id: str) -> set[str]:
     steps = [agent.steps_by_id[step_id], *agent.tools_of(step_id)]
-    return {found.name for step in steps for _, text in step.templates() for found in references_in(text)}
+    return {found.name for step in steps for found in step.references()}
 
 
 def _files(output: Output, result: StepResult) -> list[FileRef]:

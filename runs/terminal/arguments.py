@@ -15,6 +15,7 @@ from django.contrib.auth.models import User
 
 from designer.definition.base import Place, Problem
 from designer.definition.parsing import Invalid
+from designer.editor.callees import revision_numbered
 from designer.errors import UserError
 from designer.files.library import discard
 from designer.files.store import store
@@ -60,11 +61,7 @@ def saved_revision(name: str, user: User) -> Revision:
     agent = Agent.objects.visible_to(user).filter(pk=uuid.UUID(agent_id)).first()
     if agent is None or agent.revision is None:
         raise UserError(f"There is no saved agent with the id {agent_id}. An agent's page shows its id.")
-    if not number:
-        return agent.revision
-    if not number.isdecimal() or not (revision := agent.revisions.filter(number=int(number[:9])).first()):
-        raise UserError(f"“{agent.name}” has no revision {number}. Its latest is {agent.revision.number}.")
-    return revision
+    return revision_numbered(agent, number)
 
 
 def find_revision(name: str, user: User) -> Revision:

@@ -7,6 +7,7 @@ from pydantic import BeforeValidator, Field
 
 from designer.definition.account import Operand, Survey
 from designer.definition.base import Part, Problem, Step, setting
+from designer.definition.reading import DateOrder, KeepOrSkip, total_row_setting
 from designer.definition.references import references_in
 from designer.definition.shapes import Gives, Known, Shape, count
 from designer.definition.steps.branch import Comparison
@@ -336,10 +337,6 @@ class Group(TableOperation):
         return Shape.of(by).plus(values)
 
 
-def _as_a_list(names: object) -> object:
-    return [names] if isinstance(names, str) else names
-
-
 def _as_one_name(names: object) -> object:
     """The chat knows `columns` as a list, since that is what `select` takes."""
     return names[0] if isinstance(names, list) and len(names) == 1 else names
@@ -347,7 +344,7 @@ def _as_one_name(names: object) -> object:
 
 class Cluster(TableOperation):
     op: Literal["cluster"]
-    by: Annotated[list[str], BeforeValidator(_as_a_list)] = setting(
+    by: Annotated[list[str], BeforeValidator(_names)] = setting(
         [], "By", "Names that are nearly the same get one number.", needed=True, editor="column_names"
     )
     name: str = setting("cluster", "New column", followed=True)
@@ -418,12 +415,10 @@ class TableStep(Step):
     decimal_mark: Literal["auto", "point", "comma"] = setting(
         "auto", "Decimal mark", "How to read 1,234 or 1.234 where the rest of the column doesn't tell.", advanced=True
     )
-    date_order: Literal["auto", "dmy", "mdy"] = setting(
+    date_order: DateOrder = setting(
         "auto", "Date order", "How to read 01/02/2024 where neither its column nor its file tells.", advanced=True
     )
-    total_row: Literal["auto", "skip", "keep"] = setting(
-        "auto", "Total rows", "Whether rows that are totals of others are left out.", advanced=True
-    )
+    total_row: KeepOrSkip = total_row_setting()
     escape_formulas: bool = setting(
         True, "Guard formulas", "Put ' before cells that a spreadsheet would run as formulas.", advanced=True
     )

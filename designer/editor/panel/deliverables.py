@@ -6,7 +6,7 @@ from typing import Any
 
 from designer.definition.references import Reference
 from designer.definition.template_places import Names
-from designer.editor.drafts import typed
+from designer.editor.drafts import samples_of, typed
 from designer.editor.panel.controls import Control, Option, choosing
 from designer.editor.panel.surroundings import Surroundings
 from designer.editor.template_checks import tags_of
@@ -27,7 +27,7 @@ def content_control(control: Control, around: Surroundings) -> Control:
 
 def template_control(control: Control, around: Surroundings) -> Control:
     item = around.input_behind(control.value)
-    files = around.files((item.get("sample") or item.get("default")) if item else control.value)
+    files = around.files(samples_of(item) if item else control.value)
     kept = [*around.files(control.value), *kept_files(around.user).filter(name__iendswith=".docx")[:50]]
     options = [Option("", "None")]
     options += [Option(each.reference, each.label, each.group) for each in around.offers if each.holds == "file"]

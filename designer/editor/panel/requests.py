@@ -15,7 +15,7 @@ from designer.definition.base import Step
 from designer.definition.references import Reference, sole_reference, split
 from designer.definition.traits import Calls
 from designer.editor.curl import read_curl
-from designer.editor.drafts import strings, typed
+from designer.editor.drafts import samples_of, typed
 from designer.editor.editing import posted_document
 from designer.editor.panel.surroundings import Surroundings
 from designer.errors import UserError
@@ -69,7 +69,7 @@ def _sample(reference: Reference, step: Step, around: Surroundings) -> str | Non
         return next(iter(column.first_cells() or column.choices), None) if column else None
     item = around.inputs.get(reference.name, {})
     is_text = item.get("type") not in ("file", "files")
-    return next(iter(strings(item.get("sample") or item.get("default"))), None) if is_text else None
+    return next(iter(samples_of(item)), None) if is_text else None
 
 
 def _secrets_written_in(calls: Calls) -> Iterator[str]:

@@ -15,7 +15,7 @@ from designer.definition.document import AgentDefinition
 from designer.definition.references import ROW, TODAY, Reference, sole_reference
 from designer.definition.shapes import Gives, Known
 from designer.editor.callees import callees_of
-from designer.editor.drafts import account_of, objects, reachable, steps_of, strings, text, title_of, typed
+from designer.editor.drafts import account_of, objects, reachable, samples_of, steps_of, strings, text, title_of, typed
 from designer.editor.samples import reading_of, sample_files
 from designer.editor.words import word_for
 from designer.errors import UserError
@@ -115,7 +115,7 @@ class Surroundings:
 
     def sample_of(self, source: Any) -> Sample | None:
         item = self.input_behind(source)
-        files = self.files((item.get("sample") or item.get("default")) if item else source)
+        files = self.files(samples_of(item) if item else source)
         return sample_from(files[0], item) if files else None
 
     @cached_property

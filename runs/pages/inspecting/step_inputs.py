@@ -5,7 +5,7 @@ from typing import Any
 from django.utils.text import capfirst
 
 from designer.definition.base import Step
-from designer.definition.references import REFERENCE, Reference, references_in
+from designer.definition.references import REFERENCE, Reference
 from designer.definition.values import FILE_ID
 from runs.models import Run
 from runs.pages.inspecting.values import Shown, add_notes, shown_value
@@ -24,7 +24,7 @@ def step_inputs(run: Run, step: Step, started: dict[str, Any]) -> list[Shown]:
 
 def in_names(run: Run, step: Step, text: str) -> str:
     """The text with the step's references named as they are among its inputs."""
-    own = {str(found): found for _, template in step.templates() for found in references_in(template)}
+    own = {str(found): found for found in step.references()}
     return REFERENCE.sub(lambda hit: f"“{_name_of(run, own[hit[0]])}”" if hit[0] in own else hit[0], text)
 
 

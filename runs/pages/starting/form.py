@@ -12,6 +12,7 @@ from django.http import QueryDict
 from designer import limits
 from designer.definition.base import Problem
 from designer.definition.document import AgentDefinition, Input
+from designer.definition.references import Reference
 from designer.errors import UserError
 from designer.files.store import visible_files
 from designer.formats.tables import Reading
@@ -177,7 +178,7 @@ class RunForm(BudgetForm):
     @property
     def can_compare_packs(self) -> bool:
         """A batch of documents has none: each is a request of its own."""
-        documents = [f"{{{{{item.name}}}}}" for item in self.agent.inputs if item.type == "files"]
+        documents = [str(Reference(item.name)) for item in self.agent.inputs if item.type == "files"]
         sources = [step.fills.source for step in self.agent.steps if step.fills]
         return any(isinstance(source, str) and source.strip() not in documents for source in sources)
 

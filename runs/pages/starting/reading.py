@@ -10,7 +10,7 @@ from django.http import QueryDict
 
 from designer.definition.account import take_account
 from designer.definition.document import AgentDefinition, Input
-from designer.definition.references import references_in, sole_reference
+from designer.definition.references import sole_reference
 from designer.errors import UserError
 from designer.files.describe import is_table
 from designer.files.readings import TEXT_SUFFIXES, encoding_guess
@@ -138,7 +138,7 @@ def _doubts(table: Table, agent: AgentDefinition, item: Input) -> Iterator[Doubt
     found = [doubt for doubt in table.info.doubts if not doubt.only_matters_to_sums]
     reached = {item.name}
     for step in (agent.steps_by_id[each] for each in agent.graph.order):
-        if any(each.name in reached for _, template in step.templates() for each in references_in(template)):
+        if any(each.name in reached for each in step.references()):
             reached.add(step.id)
             if its_doubts := runner_of(step).doubts:
                 found += its_doubts(step, table)

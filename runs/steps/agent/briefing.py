@@ -8,7 +8,7 @@ from designer.llm.types import Json, Request
 from runs.steps.agent.conversation import Conversation
 from runs.steps.agent.fields import Fields
 from runs.steps.agent.toolbox import Toolbox
-from runs.steps.agent.work import Work, open_file_settings, references_of
+from runs.steps.agent.work import Work, open_file_settings
 from runs.steps.asking import prompt_room
 from runs.steps.contract.context import StepContext
 from runs.steps.contract.texts import prompt_text
@@ -74,8 +74,7 @@ def _readable(ctx: StepContext, work: Work, toolbox: Toolbox) -> set[str]:
     for tool in toolbox.nodes.values():
         if open_file_settings(tool):
             return set(work.handles)
-        references = references_of(tool)
-        found |= {file.id for file in files_in([ctx.look_up(reference) for reference in references])}
+        found |= {file.id for file in files_in([ctx.look_up(reference) for reference in tool.references()])}
         found |= {template for _, template in tool.templates()}  # a setting may be a file's id
     return found
 

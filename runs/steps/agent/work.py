@@ -6,7 +6,7 @@ from typing import Any
 
 from designer.definition.base import Format, Step
 from designer.definition.document import Output
-from designer.definition.references import Reference, references_in
+from designer.definition.references import Reference
 from designer.definition.steps.agent import AgentStep
 from designer.definition.steps.write_file import Sheets
 from designer.definition.values import FileRef, TableRef, Value, files_in
@@ -36,7 +36,7 @@ class Work:
     @classmethod
     async def begin(cls, step: AgentStep, ctx: StepContext) -> "Work":
         work = cls(ctx.agent.outputs_from(step.id), step.sheets)
-        for reference in references_of(step):
+        for reference in step.references():
             work.offer(ctx.look_up(reference), reference.name)
             if result := ctx.result_of(reference.name):
                 work.sources.learn(result)
@@ -104,10 +104,6 @@ class Work:
             unfinished=bool(self.tool_failures) or any(result.unfinished for result in tools),
             excused=bool(self.reported),
         )
-
-
-def references_of(step: Step) -> list[Reference]:
-    return [reference for _, template in step.templates() for reference in references_in(template)]
 
 
 def open_file_settings(tool: Step) -> list[str]:

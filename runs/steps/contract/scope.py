@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from designer.definition.base import Step
-from designer.definition.references import TODAY, Reference, references_in
+from designer.definition.references import TODAY, Reference
 from designer.definition.values import FileRef, TableRef, Value
 from runs.steps.contract.results import StepResult
 
@@ -46,7 +46,7 @@ class Scope:
 
     def used_by(self, *steps: Step) -> dict[str, Value]:
         """The steps' resolved inputs, by reference."""
-        used = [(step, found) for step in steps for _, text in step.templates() for found in references_in(text)]
+        used = [(step, found) for step in steps for found in step.references()]
         return {str(found): self.look_up(found) for step, found in used if not step.is_cell(found)}
 
 

@@ -5,7 +5,7 @@ import mimetypes
 from dataclasses import replace
 from typing import Any
 
-from designer.definition.references import references_in
+from designer.definition.base import Step
 from designer.definition.steps.mcp import Mcp
 from designer.definition.values import Value, files_in
 from designer.errors import UserError
@@ -53,9 +53,9 @@ def value_names(step: Mcp, tool: McpTool) -> list[str]:
     return step.values or [name for name in tool.values if name != "response"]
 
 
-def wanted_values(step: Mcp, steps: list[Any]) -> list[str]:
+def wanted_values(step: Mcp, steps: list[Step]) -> list[str]:
     """Those that it keeps, and those that other steps refer to."""
-    found = (each for other in steps for _, text in other.templates() for each in references_in(text))
+    found = (each for other in steps for each in other.references())
     named = (each.part.partition(".")[0] for each in found if each.name == step.id and each.part)
     return [*step.values, *(name for name in dict.fromkeys(named) if name not in step.gives() and step.gives_more)]
 
