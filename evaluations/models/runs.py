@@ -17,8 +17,6 @@ from runs.models import Run
 if TYPE_CHECKING:
     from designer.definition.document import AgentDefinition
 
-SCORED = (Run.Status.COMPLETED, Run.Status.COMPLETED_WITH_WARNINGS)
-
 
 class EvaluationRunQuerySet(models.QuerySet["EvaluationRun"]):
     def visible_to(self, user: User) -> Self:
@@ -28,7 +26,7 @@ class EvaluationRunQuerySet(models.QuerySet["EvaluationRun"]):
         return self.filter(status__in=Run.ACTIVE)
 
     def scored(self) -> Self:
-        return self.filter(status__in=SCORED)
+        return self.filter(status__in=Run.COMPLETE)
 
     def with_scores(self) -> Self:
         """All that a list of them shows, in a fixed number of queries."""
@@ -88,7 +86,7 @@ class EvaluationRun(models.Model):
 
     @property
     def is_scored(self) -> bool:
-        return self.status in SCORED
+        return self.status in Run.COMPLETE
 
     @cached_property
     def brought_trials(self) -> "list[Trial]":

@@ -37,7 +37,7 @@ def origin_of_run(run: Run | None) -> Origin:
         seconds = (run.finished_at - run.started_at).total_seconds()
     else:  # its clock also ran while it stood still
         seconds = run.requests.aggregate(all=Sum("seconds"))["all"] or 0
-    return Origin({"run": str(run.pk)}, round(seconds * 1000), None, run.prompt_tokens + run.completion_tokens)
+    return Origin({"run": str(run.pk)}, round(seconds * 1000), None, run.tokens)
 
 
 def renamed_columns(run: Run) -> dict[str, str]:

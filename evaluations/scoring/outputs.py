@@ -9,7 +9,6 @@ from designer.formats.documents.readers import file_type_of
 from designer.models import StoredFile
 from evaluations.evaluators.base import Evaluator
 from evaluations.models import Trial
-from evaluations.models.runs import SCORED
 from evaluations.scoring.origins import find_maker
 from runs.engine.files import stored
 from runs.models import Run
@@ -21,7 +20,7 @@ def finished_run(trial: Trial) -> Run:
         raise UserError(trial.error)
     if trial.run is None:
         raise UserError("The agent's run has been deleted.")
-    if trial.run.status not in SCORED:
+    if trial.run.status not in Run.COMPLETE:
         raise UserError(f"The agent's run {trial.run.status}. {trial.run.error}")
     return trial.run
 

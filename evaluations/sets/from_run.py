@@ -12,7 +12,6 @@ from designer.errors import UserError
 from designer.files.describe import is_table
 from designer.files.stored_tables import open_table
 from evaluations.models import Case, EvaluationSet
-from evaluations.models.runs import SCORED
 from evaluations.scoring.columns import folded, has_column
 from evaluations.scoring.origins import renamed_columns
 from evaluations.scoring.outputs import choose_file
@@ -30,7 +29,7 @@ from runs.pages.grid.batches import Batch, batches_of
 
 
 def check_can_become_a_case(run: Run) -> None:
-    if run.status not in SCORED:
+    if run.status not in Run.COMPLETE:
         raise UserError("Only a completed run can become a case. Resume this one first.")
     if run.options.get("rehearse"):
         raise UserError("A rehearsal covers only a sample of its file. Run the whole job, then make a case of that.")

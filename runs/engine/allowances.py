@@ -16,7 +16,7 @@ _COUNTS = ("request_count", "prompt_tokens", "completion_tokens")
 def used_by(run: Run) -> dict[str, float]:
     """A run's usage, keyed by the name of the budget that it counts against."""
     unsure = Unanswered.from_stored(run.possibly_billed)
-    tokens = run.prompt_tokens + run.completion_tokens + unsure.tokens
+    tokens = run.tokens + unsure.tokens
     return {"max_tokens": tokens, "max_cost": (run.cost or 0) + (unsure.cost or 0)}
 
 

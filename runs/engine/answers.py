@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 from django.contrib.auth.models import User
 from django.db import transaction
 
-from designer.definition.values import FileRef, Value, decode, encode, files_in, public
+from designer.definition.values import FileRef, Value, decode, encode, public
 from designer.errors import UserError
 from designer.models import StoredFile
 from runs.engine.files import FileAccess
@@ -44,7 +44,7 @@ def record_answer(run: Run, question: AskedQuestion, given: Any, author: User) -
     value = checked_answer(question, given, author)
     run.row_marks.filter(key=question["key"]).delete()
     run.answers.create(step=question["step"], key=question["key"], value=encode(value), author=author)
-    run.files.add(*(file.id for file in files_in(value)))  # type: ignore[arg-type]
+    run.keep_files_in(value)
     answered = QuestionAnswered(parent=question["key"][:16], value=public(value), by=author.get_username())
     append_events(run.pk, answered.for_step(question["step"]))
     return value

@@ -9,9 +9,6 @@ from runs.engine.permission import may_spend
 from runs.models import Run
 from runs.shapes import AskedQuestion
 
-# In a Debug run or an evaluation the starter answers every Question, so that no assignee sees a draft agent.
-TRIALS = (Run.Origin.DEBUG, Run.Origin.EVALUATION)
-
 
 def _person(name: str) -> User | None:
     person = person_named(name)
@@ -32,7 +29,8 @@ def check_assignee(name: str) -> None:
 
 
 def _assignee(run: Run, question: AskedQuestion) -> User | None:
-    return None if run.origin in TRIALS else _person(question.get("assignee", ""))
+    """In a Debug run or an evaluation the starter answers every Question, so that no assignee sees a draft agent."""
+    return None if run.origin in Run.TRIALS else _person(question.get("assignee", ""))
 
 
 def own_questions(run: Run) -> list[AskedQuestion]:

@@ -12,7 +12,7 @@ from designer import limits
 from designer.definition.base import Step
 from designer.definition.checker import runnable
 from designer.definition.document import AgentDefinition
-from designer.definition.values import decode, encode, files_in, fingerprint
+from designer.definition.values import decode, encode, fingerprint
 from designer.editor.callees import callees_of
 from designer.errors import UserError
 from designer.models import Revision
@@ -37,7 +37,6 @@ from runs.steps.contract.questions import Waiting
 from runs.steps.contract.results import StepResult
 from runs.steps.contract.scope import Scope
 
-_FINISHED = (Run.Status.COMPLETED, Run.Status.COMPLETED_WITH_WARNINGS)
 _CALLS_A_TRANSACTION = 200
 
 
@@ -119,7 +118,7 @@ class RunCalls(Calls):
                     raise Replaced
                 for call in calls[start : start + _CALLS_A_TRANSACTION]:
                     call.save()
-                    run.files.add(*(file.id for file in files_in(list(map(decode, call.inputs.values())))))  # type: ignore[arg-type]
+                    run.keep_files_in(list(map(decode, call.inputs.values())))
 
     def _pass_answers_on(self, calls: list[Call]) -> AskedQuestion | None:
         """Returns the first unanswered question."""
@@ -155,13 +154,12 @@ class RunCalls(Calls):
     def _returned(self, call: Call, callee: "_Callee") -> Returned:
         child = call.child
         assert child
-        if child.status not in _FINISHED:
+        if child.status not in Run.COMPLETE:
             advice = " Give this run a budget, which then takes the place of that agent's own."
             return Returned(error=f"{child.error}{advice if shortfall_of(child) else ''}", unfinished=True)
         delivered = [output for output in child.outputs if output["delivered"]]
         results = {step: _result_of(child, step) for step in {output["step"] for output in delivered}}
-        files = files_in([[each.files, each.table, each.failure_files] for each in results.values()])
-        self._state.run.files.add(*(file.id for file in files))  # type: ignore[arg-type]
+        self._state.run.keep_files_in([[each.files, each.table, each.failure_files] for each in results.values()])
         return Returned(
             results=results,
             delivered=[output["name"] for output in delivered],

@@ -11,7 +11,7 @@ from django.db import transaction
 
 from designer import limits
 from designer.definition.parsing import parse
-from designer.definition.values import decode, files_in
+from designer.definition.values import decode
 from runs.engine.allowances import count_usage, options_for, parents_shortfall
 from runs.engine.assignees import own_questions
 from runs.engine.budget import shortfall_of
@@ -219,7 +219,7 @@ def _start(parent: Run, call: Call, going: list[Call], sharers: int) -> None:
         child.origin, child.steps = parent.origin, {step.id: "pending" for step in agent.steps}
     child.inputs, child.options = call.inputs, asdict(options_for(parent, call, agent.budget, going, sharers))
     enqueue(child, on_worker=parent.on_worker)
-    child.files.add(*(file.id for file in files_in(list(map(decode, call.inputs.values())))))  # type: ignore[arg-type]
+    child.keep_files_in(list(map(decode, call.inputs.values())))
     call.child, call.state, call.retry = child, _GOING, False
     call.save()
     started = ChildStarted(parent=call.span, run=str(child.pk), agent=agent.name, label=call.label)

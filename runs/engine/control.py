@@ -14,7 +14,7 @@ from django.db.models import F
 
 from designer.definition.base import Problem
 from designer.definition.parsing import Invalid, parse
-from designer.definition.values import encode, files_in
+from designer.definition.values import encode
 from designer.errors import Conflict, UserError
 from designer.wording import cost
 from runs.engine.answers import checked_answer, record_answer
@@ -87,7 +87,7 @@ def resume_run(
         raise Invalid(Problem(("max_cost",), str(error))) from None
     planned = read_planned_answers(agent, answers or {}, files)
     _check_answers_to(run.questions, planned, user)
-    run.files.add(*(file.id for file in files_in(planned)))  # type: ignore[arg-type]
+    run.keep_files_in(planned)
 
     # An answer applies to what the person was shown, so a waiting run's results stay as they are.
     if not redo and not (run.status == Run.Status.WAITING and planned):
@@ -110,7 +110,7 @@ def _check_room(run: Run, max_tokens: float | None, max_cost: float | None) -> N
     advice = "A budget is for the whole run, so enter more than that."
     unsure = Unanswered.from_stored(run.possibly_billed)
     has = "may have" if unsure.requests else "has"
-    if max_tokens is not None and max_tokens <= (used := run.prompt_tokens + run.completion_tokens + unsure.tokens):
+    if max_tokens is not None and max_tokens <= (used := run.tokens + unsure.tokens):
         raise Invalid(Problem(("max_tokens",), f"This run {has} used {used:,} tokens already. {advice}"))
     if max_cost is not None and max_cost <= (spent := (run.cost or 0) + (unsure.cost or 0)):
         raise Invalid(Problem(("max_cost",), f"This run {has} cost {cost(spent)} already. {advice}"))
@@ -172,7 +172,7 @@ def mark_deleted(run: Run) -> list[UUID]:
     _check_is_no_child(run, "Delete")
     if _locked(run).status == Run.Status.RUNNING and not has_lapsed(run):
         raise Conflict("This run is still going. Stop it first.")
-    if whole_jobs_of(run).exclude(status__in=(Run.Status.COMPLETED, Run.Status.COMPLETED_WITH_WARNINGS)).exists():
+    if whole_jobs_of(run).exclude(status__in=Run.COMPLETE).exists():
         raise Conflict("This rehearsal's whole job still needs its sample. Finish or delete that run first.")
     Run.objects.filter(pk=run.pk).update(deleted=True, idempotency_key="", attempt=run.attempt + 1)
     for generation in (family := descendants_of([run])):

@@ -14,7 +14,7 @@ from designer.editor.callees import with_called
 from designer.errors import UserError
 from designer.fields import dump_json
 from designer.models import Agent, Revision, Share, StoredFile
-from runs.engine.assignees import TRIALS, assignees_of
+from runs.engine.assignees import assignees_of
 from runs.engine.files import FileAccess
 from runs.models import PrivateFile, Run
 
@@ -55,7 +55,7 @@ def is_seen_by_others(run: Run) -> bool:
     """A child's results go to its ancestors, and its inputs come from them."""
     if run.parent and is_seen_by_others(run.parent):
         return True
-    return bool(audience_of(run.agent, run.definition, run.owner, trial=run.origin in TRIALS))
+    return bool(audience_of(run.agent, run.definition, run.owner, trial=run.origin in Run.TRIALS))
 
 
 def shows_documents_to_others(revision: Revision, starter: User, *, trial: bool = False) -> bool:

@@ -10,7 +10,7 @@ from django.db import IntegrityError, transaction
 from django.utils.timezone import localdate
 
 from designer.definition.document import AgentDefinition
-from designer.definition.values import decode, encode, files_in, fingerprint
+from designer.definition.values import decode, encode, fingerprint
 from designer.models import Revision
 from runs.engine.files import FileAccess
 from runs.engine.inputs import read_inputs, read_planned_answers
@@ -72,7 +72,7 @@ def start_run(
     try:
         with transaction.atomic():
             enqueue(run, on_worker=on_worker)
-            run.files.add(*(file.id for file in files_in([values, planned])))  # type: ignore[arg-type]
+            run.keep_files_in([values, planned])
             if earlier:
                 _take_over_results(run, agent, *earlier)
     except IntegrityError:

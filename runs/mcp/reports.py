@@ -96,7 +96,7 @@ def run_result(caller: Caller, run: Run) -> CallToolResult:
         questions=[report.question(question, question in yours) for question in run.questions],
         outputs=[report.output(output) for output in run.outputs],
         left_out=report.left_out,
-        tokens=run.prompt_tokens + run.completion_tokens,
+        tokens=run.tokens,
         cost=run.cost,
         url=caller.url(run.get_absolute_url()),
     )

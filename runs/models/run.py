@@ -8,6 +8,7 @@ from django.db import models
 from django.urls import reverse
 from django.utils.timezone import now
 
+from designer.definition.values import files_in
 from designer.fields import JSONText
 from designer.models import Agent, Revision, StoredFile
 from designer.models.files import show_files_of
@@ -75,6 +76,8 @@ class Run(models.Model):
         MODEL = "model", "Its model can't be used"
 
     ACTIVE = (Status.QUEUED, Status.RUNNING)
+    COMPLETE = (Status.COMPLETED, Status.COMPLETED_WITH_WARNINGS)
+    TRIALS = (Origin.DEBUG, Origin.EVALUATION)
 
     id = models.UUIDField(primary_key=True, default=uuid.uuid4, editable=False)
     owner = models.ForeignKey(settings.AUTH_USER_MODEL, models.PROTECT, related_name="runs")
@@ -152,6 +155,14 @@ class Run(models.Model):
     @property
     def is_active(self) -> bool:
         return self.status in self.ACTIVE
+
+    @property
+    def tokens(self) -> int:
+        return self.prompt_tokens + self.completion_tokens
+
+    def keep_files_in(self, value: object) -> None:
+        """Adds every file that the value holds to the run's files, which anyone who sees the run can open."""
+        self.files.add(*(file.id for file in files_in(value)))  # type: ignore[arg-type]
 
 
 class Answer(models.Model):

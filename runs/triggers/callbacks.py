@@ -32,7 +32,6 @@ OLD_SECRET_SIGNS_FOR = timedelta(hours=24)
 REPLY_SECONDS = 15
 CLAIM = timedelta(seconds=2 * REPLY_SECONDS)
 _AT_ONCE = 20
-_TRIALS = (Run.Origin.DEBUG, Run.Origin.EVALUATION)
 
 
 def set_address(trigger: Trigger, url: str) -> None:
@@ -52,7 +51,7 @@ def give_new_secret(trigger: Trigger) -> str:
 
 
 def queue_callbacks(run: Run) -> None:
-    if run.origin in _TRIALS or run.parent_id or run.options.get("rehearse"):
+    if run.origin in Run.TRIALS or run.parent_id or run.options.get("rehearse"):
         return
     event = RunWaiting.type if run.status == Run.Status.WAITING else RunFinished.type
     for trigger in Trigger.objects.filter(agent=run.agent_id, kind=Trigger.Kind.CALLBACK, paused=False):

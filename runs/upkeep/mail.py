@@ -20,7 +20,7 @@ logger = logging.getLogger(__name__)
 
 MOST_TRIES = 10  # each wait is twice the last, from a minute: about eight hours in all
 BETWEEN_TRIGGER_MAILS = timedelta(minutes=15)
-_WATCHED = (Run.Origin.DEBUG, Run.Origin.EVALUATION, Run.Origin.COMMAND)  # whoever started it is looking on
+_WATCHED = (*Run.TRIALS, Run.Origin.COMMAND)  # whoever started it is looking on
 _HEADERS = {"Auto-Submitted": "auto-generated"}
 
 

@@ -13,13 +13,14 @@ from django.http import StreamingHttpResponse
 from django.utils.text import slugify
 from django.views.decorators.http import require_GET
 
-from designer.definition.values import decode, public
+from designer.definition.values import public
 from designer.fields import dump_json
 from designer.files.store import blob_name
 from designer.json_text import json_file
 from designer.models import StoredFile
 from designer.web.http import Request
 from runs.access import visible_run
+from runs.engine.start import inputs_of
 from runs.models import Run
 from runs.pages.exchanges import exchange_json
 from runs.pages.spreadsheets import streamed
@@ -86,7 +87,7 @@ def _entries(run: Run) -> Iterator[tuple[str, Iterable[bytes]]]:
         "started_by": run.owner.get_username(),
         "created_at": run.created_at.isoformat(timespec="seconds"),
         "options": run.options,
-        "inputs": {name: public(decode(value)) for name, value in run.inputs.items()},
+        "inputs": public(inputs_of(run)),
         "files": [file.ref.public() | {"sha256": file.sha256, "path": paths.get(file)} for file in files],
     }
     yield "run.json", [json_file(report)]

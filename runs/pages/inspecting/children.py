@@ -5,21 +5,20 @@ from typing import Any
 from django.contrib.auth.models import User
 from django.db.models import Count
 
-from designer.definition.values import decode, public
+from designer.definition.values import public
+from runs.engine.start import inputs_of
 from runs.journal.events import ChildStarted
 from runs.models import Call, Run
 from runs.pages.inspecting.sections import Section
-from runs.pages.inspecting.values import shown_value, shown_values
+from runs.pages.inspecting.values import shown_outputs, shown_values
 
 
 def with_children(sections: list[Section], user: User) -> list[Section]:
     """An entry for a child gains its inputs and outputs, if this user may see it."""
     for section in (each for each in sections if each["kind"] == ChildStarted.type):
         if child := Run.objects.visible_to(user).filter(pk=section["data"]["run"]).first():
-            inputs = {name: public(decode(value)) for name, value in child.inputs.items()}
-            delivered = [each for each in child.outputs if each["delivered"]]
-            outputs = [shown_value(each["name"], each["files"] or each["text"]) for each in delivered]
-            section |= {"child": child, "values": shown_values(inputs), "outputs": outputs}
+            inputs = public(inputs_of(child))
+            section |= {"child": child, "values": shown_values(inputs), "outputs": shown_outputs(child.outputs)}
     return sections
 
 

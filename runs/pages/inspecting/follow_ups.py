@@ -27,7 +27,6 @@ from runs.steps.contract.results import RunOptions
 
 LONGEST_QUESTION = 2_000
 _ORIGIN = "internal:questions-about:"
-_FINISHED = (Run.Status.COMPLETED, Run.Status.COMPLETED_WITH_WARNINGS)
 _EARLIER_CHARACTERS = 1_500
 _INTENT = """\
 {{question}}
@@ -51,7 +50,7 @@ class Analysed:
 
 def analysed_by(run: Run) -> Analysed | None:
     readers = {step.id: step for step in run.definition.steps if "coverage" in step.gives()}
-    if run.status not in _FINISHED or not readers:
+    if run.status not in Run.COMPLETE or not readers:
         return None
     events = read_all(run.events.filter(step__in=readers), Ended)
     # A step that ran again counts as it last ran. Each call of a tool counts.

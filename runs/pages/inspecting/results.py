@@ -4,9 +4,10 @@ from typing import Any
 
 from django.db.models import Count
 
-from designer.definition.values import decode, public
+from designer.definition.values import public
 from designer.formats.citations import replace_citations
 from runs.engine.outputs import with_drafts_marked
+from runs.engine.start import inputs_of
 from runs.journal.events import Ended, RunFinished
 from runs.journal.trace import Stored, read_all
 from runs.models import Run
@@ -16,7 +17,7 @@ from runs.shapes import RunOutput
 
 
 def results_context(run: Run) -> dict[str, Any]:
-    inputs = {name: public(decode(value)) for name, value in run.inputs.items()}
+    inputs = public(inputs_of(run))
     steps = run.definition.steps_by_id
     drafts = {steps[question["step"]].reviews for question in run.questions}  # the question shows them
     stored = with_drafts_marked(run)

@@ -8,6 +8,7 @@ from designer.editor.words import word_for
 from designer.files.describe import describe
 from designer.json_text import indented_json
 from runs.models import Run
+from runs.shapes import RunOutput
 
 # Describing a PDF opens it, and a run may have a thousand.
 _MOST_DESCRIBED = 30
@@ -58,6 +59,10 @@ def _settings_of(file: dict[str, Any]) -> Iterator[str]:
 
 def shown_values(values: Mapping[str, Any]) -> list[Shown]:
     return [shown_value(name, value) for name, value in values.items()]
+
+
+def shown_outputs(outputs: list[RunOutput]) -> list[Shown]:
+    return [shown_value(each["name"], each["files"] or each["text"]) for each in outputs if each["delivered"]]
 
 
 def shown_value(name: str, value: Any) -> Shown:

@@ -36,7 +36,3 @@ class ListedRun:
             return files[0].name + (f" and {len(files) - 1:,} more" if files[1:] else "")
         texts = [str(value)[:200] for value in values if value not in (None, "") and not isinstance(value, bool)]
         return Truncator(", ".join(texts)).chars(80) or f"Run {str(self.run.pk)[:8]}"
-
-    @property
-    def tokens(self) -> int:
-        return self.run.prompt_tokens + self.run.completion_tokens
