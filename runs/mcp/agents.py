@@ -11,8 +11,9 @@ from designer.errors import UserError
 from designer.models import Agent
 from designer.wording import clipped
 from runs.engine.start import start_run
+from runs.engine.uploads import keeping_uploads
 from runs.mcp.caller import Caller
-from runs.mcp.files import file_schema, uploading
+from runs.mcp.files import file_schema, take_files
 from runs.mcp.reports import RunResult
 from runs.models import Run
 
@@ -73,8 +74,10 @@ def start_agent(caller: Caller, tool: str, arguments: dict[str, Any]) -> Run:
     assert agent.revision
     files = {item.name for item in definition.inputs if item.holds_files}
     origin = Run.Origin.API if caller.on_worker else Run.Origin.COMMAND
-    with uploading(caller) as uploads:
-        inputs = {name: uploads.take(value) if name in files else value for name, value in arguments.items()}
+    with keeping_uploads(caller.user) as keep:
+        inputs = {
+            name: take_files(value, caller, keep) if name in files else value for name, value in arguments.items()
+        }
         run = start_run(agent.revision, caller.user, inputs, origin=origin, on_worker=caller.on_worker)
     caller.set_going(run)
     return run

@@ -1,15 +1,13 @@
 """Files in a call's arguments, and files that a client reads."""
 
 import base64
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Any
 
 from designer.definition.values import FILE_ID
 from designer.errors import UserError
-from designer.files.library import discard
-from designer.files.store import store, visible_files
+from designer.files.store import visible_files
 from designer.models import StoredFile
+from runs.engine.uploads import Keep
 from runs.mcp.caller import Caller
 
 FILE_URI = "branchline://files/"
@@ -30,33 +28,24 @@ def file_schema(caller: Caller) -> dict[str, Any]:
     }
 
 
-class Uploads:
-    def __init__(self, caller: Caller) -> None:
-        self._caller = caller
-        self.stored: list[StoredFile] = []
-
-    def take(self, given: Any) -> Any:
-        """The value, with the id of a stored file in place of each content or path."""
-        if isinstance(given, list):
-            return [self.take(item) for item in given]
-        if isinstance(given, dict):
-            return self._store(_content(given), given["name"])
-        if not isinstance(given, str) or not given or FILE_ID.fullmatch(given.strip()):
-            return given
-        if not (folder := self._caller.folder):
-            raise UserError('A file is its id, or {"name", "text"}, or {"name", "base64"}. A path can’t be read here.')
-        try:
-            if not (path := (folder / given).resolve()).is_relative_to(folder):
-                raise UserError(f"{given} is outside {folder}, the only folder that this server reads.")
-            if not path.is_file():
-                raise UserError(f"There is no file {path}.")
-            return self._store(path, path.name)
-        except (OSError, ValueError) as error:
-            raise UserError(f"{given[:200]} can’t be read: {error}.") from None
-
-    def _store(self, content: Any, name: str) -> str:
-        self.stored.append(store(content, name, owner=self._caller.user, kind=StoredFile.Kind.INPUT))
-        return str(self.stored[-1].pk)
+def take_files(given: Any, caller: Caller, keep: Keep) -> Any:
+    """The value, with the id of a stored file in place of each content or path."""
+    if isinstance(given, list):
+        return [take_files(item, caller, keep) for item in given]
+    if isinstance(given, dict):
+        return keep(_content(given), given["name"]).id
+    if not isinstance(given, str) or not given or FILE_ID.fullmatch(given.strip()):
+        return given
+    if not (folder := caller.folder):
+        raise UserError('A file is its id, or {"name", "text"}, or {"name", "base64"}. A path can’t be read here.')
+    try:
+        if not (path := (folder / given).resolve()).is_relative_to(folder):
+            raise UserError(f"{given} is outside {folder}, the only folder that this server reads.")
+        if not path.is_file():
+            raise UserError(f"There is no file {path}.")
+        return keep(path, path.name).id
+    except (OSError, ValueError) as error:
+        raise UserError(f"{given[:200]} can’t be read: {error}.") from None
 
 
 def _content(given: dict[str, Any]) -> bytes:
@@ -69,17 +58,6 @@ def _content(given: dict[str, Any]) -> bytes:
             except ValueError:
                 raise UserError(f"The content of {name} is not valid base64.") from None
     raise UserError("A file needs its “name”, and either “text” or “base64”.")
-
-
-@contextmanager
-def uploading(caller: Caller) -> Iterator[Uploads]:
-    """A call that is refused leaves none of its files behind."""
-    uploads = Uploads(caller)
-    try:
-        yield uploads
-    finally:
-        for unused in StoredFile.objects.filter(pk__in=[file.pk for file in uploads.stored], runs=None):
-            discard(unused)
 
 
 def visible_file(caller: Caller, name: str) -> StoredFile:

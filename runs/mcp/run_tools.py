@@ -12,8 +12,9 @@ from designer.files.store import local_path
 from designer.models import StoredFile
 from runs.engine.control import answer_question, resume_run, stop_run
 from runs.engine.files import FileAccess
+from runs.engine.uploads import keeping_uploads
 from runs.mcp.caller import Caller
-from runs.mcp.files import uploading, visible_file
+from runs.mcp.files import take_files, visible_file
 from runs.mcp.reports import RunResult, structured
 from runs.models import Run
 
@@ -83,8 +84,8 @@ class AnswerQuestion(RunCall):
         wants_file = kind == "file" or (kind == "rows" and isinstance(self.value, dict))
         if isinstance(self.value, dict) and not wants_file:
             raise UserError("This question doesn’t ask for a file. Answer with text, a number, true or false.")
-        with uploading(caller) as uploads:
-            files = FileAccess(caller.user).find(uploads.take(self.value)) if wants_file else []
+        with keeping_uploads(caller.user) as keep:
+            files = FileAccess(caller.user).find(take_files(self.value, caller, keep)) if wants_file else []
             value = files[0] if files else self.value
             answer_question(run, caller.user, self.step, value, key=self.key, on_worker=caller.on_worker)
         root = Run.objects.get(pk=run.root.pk)  # a child goes on as part of the run that called it

@@ -1,8 +1,6 @@
 import uuid
-from typing import Self
 
 from django.conf import settings
-from django.contrib.auth.models import User
 from django.db import models
 from django.urls import reverse
 from django.utils.timezone import now
@@ -10,15 +8,11 @@ from django.utils.timezone import now
 from designer.fields import JSONText
 from designer.models import Agent, StoredFile
 from designer.models.files import show_files_of
+from runs.models.standing import StandingOrderQuerySet
 
 
-class ScheduleQuerySet(models.QuerySet["Schedule"]):
-    def visible_to(self, user: User) -> Self:
-        return self.filter(models.Q(owner=user) | models.Q(agent__in=Agent.objects.editable_by(user)))
-
-    def deletable_by(self, user: User) -> Self:
-        """Other editors can only pause it, which can be undone."""
-        return self.filter(models.Q(owner=user) | models.Q(agent__in=Agent.objects.shareable_by(user)))
+class ScheduleQuerySet(StandingOrderQuerySet["Schedule"]):
+    pass
 
 
 class Schedule(models.Model):

@@ -12,18 +12,13 @@ from designer.models import Agent, StoredFile
 from designer.models.files import show_files_of
 from runs.models.run import Run
 from runs.models.schedules import Schedule
+from runs.models.standing import StandingOrderQuerySet
 
 
-class TriggerQuerySet(models.QuerySet["Trigger"]):
-    def visible_to(self, user: User) -> Self:
-        return self.filter(models.Q(owner=user) | models.Q(agent__in=Agent.objects.editable_by(user)))
-
+class TriggerQuerySet(StandingOrderQuerySet["Trigger"]):
     def changeable_by(self, user: User) -> Self:
         """Only its owner, since it acts as them, and only while they may run the agent."""
         return self.filter(owner=user, agent__in=Agent.objects.visible_to(user))
-
-    def deletable_by(self, user: User) -> Self:
-        return self.filter(models.Q(owner=user) | models.Q(agent__in=Agent.objects.shareable_by(user)))
 
 
 class Trigger(models.Model):

@@ -1,4 +1,4 @@
-"""Making, changing and deleting a trigger, for its page and for the API."""
+"""Making and changing a trigger, for its page and for the API."""
 
 import re
 from collections.abc import Iterator, Mapping

@@ -3,9 +3,9 @@
 import hashlib
 import mimetypes
 import secrets
-from collections.abc import Callable, Collection
+from collections.abc import Collection
 from tempfile import SpooledTemporaryFile
-from typing import IO, Any
+from typing import Any
 
 from django.conf import settings
 from django.contrib.auth.decorators import login_not_required
@@ -25,11 +25,9 @@ from designer.api.common import read_object
 from designer.definition.base import Problem
 from designer.definition.document import AgentDefinition
 from designer.definition.parsing import Invalid
-from designer.definition.values import FileRef
 from designer.errors import UserError
-from designer.files.library import discard
-from designer.files.store import store
-from designer.models import Revision, StoredFile
+from designer.models import Revision
+from runs.engine.uploads import Keep, keeping_uploads
 from runs.models import Trigger
 from runs.triggers.history import add_line, record
 from runs.triggers.starting import ready_revision, run_started_for, saved_inputs, start_for
@@ -38,8 +36,6 @@ CALLS = limits.Limit("BRANCHLINE_MAX_HOOK_CALLS", 60, "requests a minute")
 _FORMS = ("multipart/form-data", "application/x-www-form-urlencoded")
 _UNREADABLE = (TooManyFieldsSent, TooManyFilesSent, MultiPartParserError)
 _NOT_READY = "This webhook can't start its agent now. Its owner can see why on the agent's Triggers page."
-
-Keep = Callable[[IO[bytes], str], FileRef]
 
 
 def digest(secret: str) -> str:
@@ -122,22 +118,13 @@ def _count_call(trigger: Trigger) -> JsonResponse | None:
 def _start(
     request: HttpRequest, trigger: Trigger, revision: Revision, agent: AgentDefinition, *, key: str, what: str
 ) -> JsonResponse:
-    uploads: list[StoredFile] = []
-
-    def keep(content: IO[bytes], name: str) -> FileRef:
-        uploads.append(store(content, name, owner=trigger.owner, kind=StoredFile.Kind.INPUT))
-        return uploads[-1].ref
-
     ignored: list[str] = []
-    try:
+    with keeping_uploads(trigger.owner) as keep:
         if trigger.input:
             arrived = _whole_body(request, agent, trigger.input, keep)
         else:
             arrived, ignored = _fields(request, agent, saved_inputs(trigger), keep)
         run = start_for(trigger, revision, arrived, key)
-    finally:
-        for unused in StoredFile.objects.filter(pk__in=[file.pk for file in uploads], runs=None):
-            discard(unused)
     note = ignored and f"Ignored, as no input or a fixed one: {Truncator(', '.join(ignored)).chars(200)}."
     record(trigger, what, run=run, note=note or "")
     return JsonResponse({"run": run.pk} | ({"ignored": ignored} if ignored else {}), status=202)
