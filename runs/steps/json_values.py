@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+from collections.abc import Iterable
 from typing import Any
 
 from designer.definition.account import take_account
@@ -11,6 +12,12 @@ from designer.formats.tables import TableWriter, WrittenTable
 from designer.formats.tables.columns import folded
 from designer.limits import COLUMNS, NESTING, ROWS
 from runs.steps.contract.context import StepContext
+
+
+def first_table(values: Iterable[Any]) -> list[dict[str, Any]] | None:
+    """The first list of objects that has any. An empty list counts only if there is no other."""
+    tables = [each for each in values if isinstance(each, list) and all(isinstance(item, dict) for item in each)]
+    return next(filter(None, tables), [] if tables else None)
 
 
 async def table_of(rows: list[dict[str, Any]] | None, step: Step, ctx: StepContext) -> TableRef | None:

@@ -11,6 +11,7 @@ from runs.steps.agent.toolbox import Toolbox
 from runs.steps.agent.work import Work, open_file_settings
 from runs.steps.asking import prompt_room
 from runs.steps.contract.context import StepContext
+from runs.steps.contract.outputs import allows_files
 from runs.steps.contract.texts import prompt_text
 
 _HOW = {
@@ -28,8 +29,7 @@ def how_to_deliver(outputs: list[Output]) -> str:
         f"{_HOW[output.format]}."
         for output in outputs
     ]
-    formats = {output.format for output in outputs}
-    if "text" in formats and "file" not in formats:
+    if not allows_files(outputs):
         lines.append("Do not call save_file.")
     return "\n".join([*lines, "If you can't, call report_warning and say why."]) if lines else ""
 

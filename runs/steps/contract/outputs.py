@@ -19,5 +19,11 @@ def mismatch(output: Output, result: StepResult, siblings: list[Output]) -> str 
     return None
 
 
+def allows_files(outputs: list[Output]) -> bool:
+    """A Text output allows no delivered file beside it, unless a File output comes from the same step."""
+    formats = {output.format for output in outputs}
+    return "file" in formats or "text" not in formats
+
+
 def mismatches(outputs: list[Output], result: StepResult) -> list[str]:
     return [reason for output in outputs if (reason := mismatch(output, result, outputs))]

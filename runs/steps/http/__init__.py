@@ -20,6 +20,7 @@ from runs.steps.for_each import RowOutcome, estimate_rows, for_each_row
 from runs.steps.http.calling import HttpCaller
 from runs.steps.http.results import row_outcome, step_result
 from runs.steps.sending import result_unless_answered
+from runs.steps.typed_values import strict_object
 
 _PARAMETERS = {
     "url": "The whole address, starting with https://",
@@ -61,8 +62,7 @@ def preflight(step: Http, ahead: Ahead) -> None:
 async def tools(step: Http, ctx: StepContext) -> list[Offer]:
     """The body is offered as text, since not every endpoint takes a schema that allows any object."""
     names = step.missing() + step.optional_arguments()
-    properties = {name: {"type": "string", "description": _PARAMETERS[name]} for name in names}
-    schema = {"type": "object", "properties": properties, "required": names, "additionalProperties": False}
+    schema = strict_object({name: {"type": "string", "description": _PARAMETERS[name]} for name in names})
     about = [step.name and f"{step.name}.", f"Makes this web request: {clipped(step.assignment, 300)}."]
     if "body" in names and (kind := requests.header_of(step.headers, "Content-Type")):
         about.append(f"Its body is {kind}.")

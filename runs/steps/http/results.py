@@ -24,9 +24,10 @@ from designer.outside.http import Answer
 from designer.wording import clipped, filesize
 from runs.steps.contract.context import StepContext
 from runs.steps.contract.effects import Receipt
+from runs.steps.contract.outputs import allows_files
 from runs.steps.contract.results import StepResult
 from runs.steps.for_each import RowOutcome, outcome_of
-from runs.steps.json_values import cell, depth, table_of
+from runs.steps.json_values import cell, depth, first_table, table_of
 
 _ABSENT = object()
 _NEXT_PAGE = re.compile(r';\s*rel="?next\b', re.IGNORECASE)
@@ -110,10 +111,8 @@ async def step_result(step: Http, ctx: StepContext, receipt: Receipt) -> StepRes
     except UserError as error:
         raise UserError(_after_sending(step) + str(error)) from None
     data: dict[str, Value] = {"status": kept["status"], **picked}
-    formats = {output.format for output in ctx.agent.outputs_from(step.id)}
-    # A Text output allows no delivered file beside it, though later steps may still refer to one.
-    files = [file] if file and ("file" in formats or "text" not in formats) else []
-    data |= {"file": file} if file and not files else {}
+    files = [file] if file and allows_files(ctx.agent.outputs_from(step.id)) else []
+    data |= {"file": file} if file and not files else {}  # later steps may still refer to it
     if file and "text" not in kept:
         return StepResult(f"Fetched {file.name} ({filesize(file.size)}).", file, files, table, data)
     return StepResult((str(kept["text"]).strip() and str(kept["text"])) or receipt.message, None, files, table, data)
@@ -129,11 +128,9 @@ def _read(step: Http, content: str | bytes) -> tuple[dict[str, Value], list[dict
         return {}, None
     picked = {name: _at(document, pointer) for name, pointer in step.pick.items()}
     _check_found(step, picked)
-    lists = [each for each in (*picked.values(), document) if isinstance(each, list)]
-    tables = [each for each in lists if all(isinstance(item, dict) for item in each)]
     for name, value in picked.items():
         NESTING.check(depth(value), f"The value “{name}”")
-    return picked, next(filter(None, tables), [] if tables else None)
+    return picked, first_table([*picked.values(), document])
 
 
 def _after_sending(step: Http) -> str:

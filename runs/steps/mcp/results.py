@@ -15,9 +15,10 @@ from designer.outside.mcp.values import McpTool, Reply
 from designer.wording import clipped, listed
 from runs.steps.contract.context import StepContext
 from runs.steps.contract.effects import Receipt
+from runs.steps.contract.outputs import allows_files
 from runs.steps.contract.results import StepResult
 from runs.steps.for_each import RowOutcome, outcome_of
-from runs.steps.json_values import cell, depth, table_of
+from runs.steps.json_values import cell, depth, first_table, table_of
 
 # Pages and the engine give these names a meaning, which a server's values must not borrow by chance.
 _OUR_NAMES = ("sources", "passages", "evidence", "coverage", "reading", "path", "parts", "file", "failed", "rows")
@@ -108,18 +109,14 @@ async def step_result(step: Mcp, tool: McpTool, ctx: StepContext, receipt: Recei
     wanted, files = wanted_values(step, ctx.agent.steps), files_in(kept["files"])
     try:
         values = _values(kept, tool, wanted)
-        lists = (each for each in (kept["structured"], *values.values()) if isinstance(each, list))
-        tables = [each for each in lists if all(isinstance(item, dict) for item in each)]
-        table = await table_of(next(filter(None, tables), [] if tables else None), step, ctx)
+        table = await table_of(first_table([kept["structured"], *values.values()]), step, ctx)
     except UserError as error:
         raise UserError(_after_sending(step, error)) from None
     if unread := _unread(kept):
         ctx.warn(unread)
     data = {name: each for name, each in values.items() if name in wanted or not (step.values or name in _OUR_NAMES)}
     data |= {"file": files[0], "parts": files} if files else {}
-    formats = {output.format for output in ctx.agent.outputs_from(step.id)}
-    # A Text output allows no delivered file beside it, though later steps may still refer to one.
-    delivered = files if "file" in formats or "text" not in formats else []
+    delivered = files if allows_files(ctx.agent.outputs_from(step.id)) else []
     said = f"The tool gave {listed([file.name for file in files])}." if files else "The tool gave nothing back."
     text = kept["text"] if kept["text"].strip() else said
     return StepResult(text, files=delivered, table=None if step.tool_of else table, data=data)
