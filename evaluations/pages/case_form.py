@@ -149,7 +149,8 @@ class CaseForm(RunForm):
             found = files.find(value)
             return found[0] if len(found) == 1 else found
         if part == "answers" and name in self.agent.steps_by_id:
-            value = value.splitlines() if getattr(self.agent.steps_by_id[name], "answer", "") == "approval" else value
+            asks = self.agent.steps_by_id[name].question
+            value = value.splitlines() if asks and asks.answer == "approval" else value
             read_planned_answers(self.agent, {name: value}, files)
         return value
 

@@ -61,7 +61,7 @@ def analysed_by(run: Run) -> Analysed | None:
     ids = dict.fromkeys(source["id"] for _, data in results for source in data["sources"])
     step, data = results[-1]
     shown = [output["text"] for output in run.outputs if output["format"] == "text" and output["delivered"]]
-    model = RunOptions(**run.options).model or getattr(readers[step], "model", None)
+    model = RunOptions(**run.options).model or readers[step].wanted_model
     return Analysed(list(ids), model, without_citations("\n\n".join(shown) or data["response"]))
 
 

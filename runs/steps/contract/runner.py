@@ -2,12 +2,14 @@
 
 from collections.abc import Awaitable, Iterable
 from dataclasses import dataclass
+from datetime import date
 from importlib import import_module
 from typing import TYPE_CHECKING, Any, Generic, Protocol, TypeVar
 
 from designer.definition.base import Step
 
 if TYPE_CHECKING:
+    from designer.definition.account import Account
     from designer.formats.tables import Table
     from designer.formats.tables.reading import Doubt
     from runs.steps.contract.context import StepContext
@@ -41,6 +43,19 @@ class Doubts(Protocol[S_contra]):
 
 
 @dataclass(frozen=True)
+class Typing:
+    """A formula or a query as it now stands in the editor."""
+
+    operation: str  # its number in the step, from 0, as the browser sent it
+    text: str
+    today: date
+
+
+class TriesOut(Protocol[S_contra]):
+    def __call__(self, step: S_contra, typing: Typing, account: "Account", /) -> dict[str, object]: ...
+
+
+@dataclass(frozen=True)
 class Runner(Generic[S]):
     """The `RUNNER` of a type's module. Its functions raise UserError for what the user can put right."""
 
@@ -52,6 +67,7 @@ class Runner(Generic[S]):
     dry_run: Runs[S] | None = None  # replaces `run` in a trial, and shows what would have been sent
     tells_if_held: bool = False  # its `dry_run` finds out whether there is a side effect, and adds the notice itself
     doubts: Doubts[S] | None = None  # ambiguities in an input table, for the run form
+    try_out: TriesOut[S] | None = None  # what the formula editor shows while someone types
 
 
 def runner_of(step: Step) -> Runner[Any]:

@@ -6,6 +6,7 @@ from itertools import islice
 from pathlib import PurePosixPath
 
 from designer import heavy
+from designer.definition.account import Account
 from designer.definition.references import REFERENCE, Reference, sole_reference, split
 from designer.definition.steps.table import Append, Dedupe, Filter, Join, Operation, Pivot, Sort, Sql, TableStep, Top
 from designer.definition.values import FileRef, files_in
@@ -17,7 +18,7 @@ from runs.steps.contract.context import StepContext
 from runs.steps.contract.conventions import conventions_of
 from runs.steps.contract.preflight import Ahead
 from runs.steps.contract.results import StepResult
-from runs.steps.contract.runner import Runner
+from runs.steps.contract.runner import Runner, Typing
 from runs.steps.file_settings import file_value
 from runs.steps.table.doubts import doubts_about
 from runs.steps.table.open_query import tools
@@ -150,4 +151,10 @@ def _only(files: list[FileRef]) -> FileRef:
     return files[0]
 
 
-RUNNER = Runner(TableStep, run, preflight=preflight, tools=tools, doubts=doubts_about)
+def try_out(step: TableStep, typing: Typing, account: Account) -> dict[str, object]:
+    from runs.steps.table.trying import try_formula
+
+    return try_formula(step, typing, account)
+
+
+RUNNER = Runner(TableStep, run, preflight=preflight, tools=tools, doubts=doubts_about, try_out=try_out)

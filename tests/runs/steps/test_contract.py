@@ -18,7 +18,7 @@ _KNOWING_A_TYPE = re.compile(
         \s*[(\[{{]?["']({_TYPES})["']
     | kinds\.({_TYPES})\b
     | designer\.definition\.steps\.\w
-    | (get|has)attr\((self\.)?_?(steps?|tool|question|runner_of)\b[^,]*,\ ["']""",
+    | (get|has)attr\((self\.)?_?(steps?|tool|question|runner_of|readers|[\w.]*steps_by_id)\b[^,]*,\ ["']""",
     re.VERBOSE,
 )
 
@@ -39,8 +39,7 @@ def test_each_type_has_a_runner_for_its_settings(name):
 
 def _is_a_types_own(path):
     own = ("designer/definition/steps/", *(f"runs/steps/{name}{end}" for name in STEP_TYPES for end in ("/", ".py")))
-    # The table step's formula preview is a view, and runs/steps/ may not hold one.
-    return path.as_posix().startswith((*own, "runs/pages/debug/formulas.py"))
+    return path.as_posix().startswith(own)
 
 
 def test_nothing_else_branches_on_a_steps_type_or_on_the_name_of_a_setting():
