@@ -6,6 +6,7 @@ from typing import Any
 from designer.definition.base import Step, hint
 from designer.definition.steps import STEP_TYPES
 from designer.definition.traits import HEADINGS
+from designer.editor.words import COMPARISONS
 
 BLANK_RULE = {"left": "", "op": "==", "right": ""}
 _STARTERS = {"paths": [{"name": "path 1", "when": BLANK_RULE}, {"name": "otherwise"}], "columns": [{"name": ""}]}
@@ -25,6 +26,7 @@ def catalogue() -> dict[str, dict[str, Any]]:
             "formats": sorted(kind.formats),
             "summary": _summary_settings(kind),
             "starter": _starter(kind),
+            "comparisons": COMPARISONS if kind.has_exits else {},
         }
         for name, kind in STEP_TYPES.items()
     }

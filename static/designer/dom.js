@@ -6,6 +6,15 @@ export const element = (tag, className = "", ...children) => build(tag, { classN
 export const button = (className, properties, ...children) =>
   build("button", { type: "button", className, ...properties }, ...children);
 
+export const under = (event) => document.elementFromPoint(event.clientX, event.clientY);
+
+/** Replaces a range of a field by the browser's own command, so that Undo inside the field still works. */
+export function typeInto(field, words, start = field.selectionStart, end = field.selectionEnd) {
+  field.focus();
+  field.setSelectionRange(start, end);
+  document.execCommand("insertText", false, words);
+}
+
 /** Follows one press of a pointer. `move` starts after a few pixels, and `end` is told whether it ever did. */
 export function trackPointer(press, { move, end }) {
   const listening = new AbortController();

@@ -3,6 +3,7 @@ import { toast } from "../../js/toasts.js";
 import { saveOrSayWhy } from "../editor/saving.js";
 import { editor, graph, Refusal, request } from "../editor/server.js";
 import { store } from "../editor/store.js";
+import { offerUndo } from "../editor/undoing.js";
 import { sent, write } from "./composer.js";
 import { chat, preview, wantPreview } from "./preview.js";
 
@@ -128,11 +129,7 @@ async function decide({ turn, choice, basis }) {
   } else if (applied) {
     store.replace(applied);
     graph.viewport.frameAll();
-    const note = toast("Applied to the draft.", {
-      level: "success",
-      action: { label: "Undo", run: () => store.get() === applied && store.undo() },
-    });
-    store.addEventListener("change", () => note.remove(), { once: true });
+    offerUndo("Applied to the draft.", "success");
   }
 }
 

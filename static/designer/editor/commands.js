@@ -10,6 +10,7 @@ import { publish, run } from "./saving.js";
 import { AGENT, selection } from "./selection.js";
 import { editor, graph } from "./server.js";
 import { store } from "./store.js";
+import { offerUndo } from "./undoing.js";
 
 function removeSelected() {
   const { nodes, links } = selection;
@@ -17,17 +18,13 @@ function removeSelected() {
   selection.set([]);
   remove(nodes, links);
   graph.viewport.frame.focus();
-  const after = store.get();
   const what =
     nodes.length === 1
       ? `“${nodes[0].title}”`
       : nodes.length
         ? counted(nodes.length, "step")
         : counted(links.length, "connection");
-  const note = toast(`Deleted ${what}.`, {
-    action: { label: "Undo", run: () => store.get() === after && store.undo() },
-  });
-  store.addEventListener("change", () => note.remove(), { once: true });
+  offerUndo(`Deleted ${what}.`);
 }
 
 function closePanel() {

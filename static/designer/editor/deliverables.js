@@ -1,6 +1,7 @@
 // The Write file step's form that writes a chart block, and the upload of its Word template.
 import { byId } from "../../js/elements.js";
 import { toast } from "../../js/toasts.js";
+import { typeInto } from "../dom.js";
 import { panel } from "./panel.js";
 import { request } from "./server.js";
 import { store } from "./store.js";
@@ -40,10 +41,7 @@ function insertChart(form) {
   let at = text.indexOf("\n", Math.min(caret ?? Infinity, field.value.length));
   const isFenced = () => (text.slice(0, at).match(/^```/gm) ?? []).length % 2;
   while (isFenced() && at < field.value.length) at = text.indexOf("\n", at + 1);
-  field.focus();
-  field.setSelectionRange(at, at);
-  // By the browser's own command, so that Undo inside the field still works.
-  document.execCommand("insertText", false, `${at ? "\n\n" : ""}\`\`\`chart\n{${json}}\n\`\`\`\n`);
+  typeInto(field, `${at ? "\n\n" : ""}\`\`\`chart\n{${json}}\n\`\`\`\n`, at, at);
   form.open = false;
   typed = { subject: panel.subject };
   byId("chart-title").value = "";

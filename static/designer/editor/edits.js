@@ -1,6 +1,6 @@
 // Changes to the shape of the graph. Each is one undo step.
 import { toast } from "../../js/toasts.js";
-import { arrange, freeSpot, GAP, gapAfter, spotAfter } from "../graph/layout.js";
+import { arrange, freeSpot, GAP, gapAfter, spotAfter, standing } from "../graph/layout.js";
 import { downstream, edgeKey, HEAD, INPUTS, outputKey, WIDTH } from "../graph/scene.js";
 import { objects } from "../graph/words.js";
 import { counterpart, isSame, itemOf } from "./identity.js";
@@ -24,12 +24,11 @@ export function unusedName(wanted, taken, joint = "_") {
 }
 
 const edge = (from, to, path) => ({ from, to, ...(path !== undefined && path !== null && { path }) });
-const standing = () => [...graph.scene.nodes.values()].filter((node) => !node.owner && node.key !== INPUTS);
 
 /** Like `store.edit`, but first fixes every node where it stands, so that nothing jumps. */
 export function editCanvas(change = () => {}, options) {
   return store.edit((agent) => {
-    for (const node of standing()) {
+    for (const node of standing(graph.scene)) {
       // An output that has no step yet goes beside the one it is given.
       if (node.step || node.into.length || node.position || node.moved)
         itemOf(agent, node.key).position = { x: node.x, y: node.y };
@@ -101,7 +100,7 @@ function spotFor({ after, path, at }) {
           after.exits.findIndex((exit) => exit.name === path),
         )
       : { x: centre.x - WIDTH / 2, y: centre.y - HEAD });
-  return freeSpot(standing(), { width: WIDTH, height: HEAD }, wanted);
+  return freeSpot(standing(graph.scene), { width: WIDTH, height: HEAD }, wanted);
 }
 
 function insert(agent, step, { role, from, to, edge: old, exit }, firstPath) {
@@ -121,7 +120,9 @@ function insert(agent, step, { role, from, to, edge: old, exit }, firstPath) {
 const formatsOf = (node) => graph.kinds[node?.step?.type]?.formats ?? [];
 
 export function addOutput({ after, at } = {}) {
-  const loose = standing().filter((node) => formatsOf(node).length && node.out.every((link) => link.role === "tool"));
+  const loose = standing(graph.scene).filter(
+    (node) => formatsOf(node).length && node.out.every((link) => link.role === "tool"),
+  );
   const source = after ? formatsOf(after).length && after : loose.length === 1 && loose[0];
   const index = editCanvas((agent) => {
     const format = ["text", "file", "table"].find((each) => formatsOf(source).includes(each)) ?? "text";

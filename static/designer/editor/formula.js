@@ -1,5 +1,5 @@
 // A formula or a query: offers columns and functions, and shows its result on the sample while it is typed.
-import { button, element } from "../dom.js";
+import { button, element, typeInto } from "../dom.js";
 import { panel, placeOf } from "./drawn.js";
 import { request } from "./server.js";
 import { store } from "./store.js";
@@ -103,13 +103,12 @@ class FormulaEditor extends HTMLElement {
     this.insert(this.matches[0].example, true);
   }
 
-  /** By the browser's own command, so that Undo inside the field works. A function's first value is left selected. */
+  /** A function's first value is left selected. */
   insert(words, completes) {
     const { field } = this;
     field.focus();
     const start = field.selectionStart - (completes ? this.typed().length : 0);
-    field.setSelectionRange(start, field.selectionEnd);
-    document.execCommand("insertText", false, words);
+    typeInto(field, words, start);
     const first = /^(\w+\()([a-z]+)(?=[,)])/.exec(words);
     if (first) field.setSelectionRange(start + first[1].length, start + first[0].length);
     this.offer();

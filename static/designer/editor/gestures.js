@@ -1,6 +1,6 @@
 // What the pointer does on the canvas: select, move, connect, and act on an edge.
 import { icon } from "../../js/icons.js";
-import { button, element, trackPointer } from "../dom.js";
+import { button, element, trackPointer, under } from "../dom.js";
 import { snap } from "../graph/layout.js";
 import { curve, exitPoint, svgElement } from "../graph/links.js";
 import { HEAD, INPUTS } from "../graph/scene.js";
@@ -14,7 +14,6 @@ const { viewport } = graph;
 const { frame, world } = viewport;
 const adds = (event) => event.shiftKey || event.ctrlKey || event.metaKey;
 const linkAt = (target) => graph.scene.links.get(target.closest(".link:not(.link-tool)")?.dataset.key);
-const under = (event) => document.elementFromPoint(event.clientX, event.clientY);
 let spaceHeld = false;
 
 for (const type of ["keydown", "keyup"])

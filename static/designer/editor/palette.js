@@ -1,6 +1,6 @@
 // The searchable list of steps and tools: at the side, and in a small popover wherever a step can be added.
 import { icon } from "../../js/icons.js";
-import { button, element, trackPointer } from "../dom.js";
+import { button, element, trackPointer, under } from "../dom.js";
 import { HEAD, WIDTH } from "../graph/scene.js";
 import { addStep } from "./edits.js";
 import { selection } from "./selection.js";
@@ -138,7 +138,6 @@ palette.addEventListener("pointerdown", (press) => {
   if (!item || press.button || press.pointerType === "touch" || graph.proposed) return;
   const kind = kinds.find(({ key }) => key === item.dataset.key);
   const ghost = Object.assign(item.cloneNode(true), { className: "palette-item palette-ghost", inert: true });
-  const under = (event) => document.elementFromPoint(event.clientX, event.clientY);
   trackPointer(press, {
     move(event) {
       if (!ghost.isConnected) document.body.append(ghost);

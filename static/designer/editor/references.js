@@ -1,5 +1,5 @@
 // Typing `{{` in a field offers the inputs and what earlier steps give, each with a sample.
-import { element } from "../dom.js";
+import { element, typeInto } from "../dom.js";
 import { panel } from "./panel.js";
 import { graph } from "./server.js";
 
@@ -74,17 +74,10 @@ function close() {
   list.hidePopover();
 }
 
-/** By the browser's own command, so that Undo inside the field still works. */
-function type(target, words, start = target.selectionStart, end = target.selectionEnd) {
-  target.focus();
-  target.setSelectionRange(start, end);
-  document.execCommand("insertText", false, words);
-}
-
 function accept({ reference }) {
   const caret = field.selectionStart;
   const rest = /^[\w.-]* *\}\}/.exec(field.value.slice(caret))?.[0] ?? "";
-  type(field, reference, OPENED.exec(field.value.slice(0, caret))?.index, caret + rest.length);
+  typeInto(field, reference, OPENED.exec(field.value.slice(0, caret))?.index, caret + rest.length);
 }
 
 list.addEventListener("pointerdown", (event) => event.preventDefault());
@@ -92,7 +85,7 @@ panel.root.addEventListener("input", ({ target }) => offer(target));
 panel.root.addEventListener("focusout", close);
 panel.root.addEventListener("click", ({ target }) => {
   if (target.closest('[data-action="insert-value"]'))
-    type(target.closest(".setting").querySelector("[data-references]"), "{{");
+    typeInto(target.closest(".setting").querySelector("[data-references]"), "{{");
   else close();
 });
 

@@ -10,7 +10,8 @@ export const gapAfter = (node) => (node.exits.length ? LABEL_GAP : GAP);
 
 /** A step's height with the tool nodes that hang under it. */
 const fullHeight = (node) => (node.tools ?? []).reduce((sum, tool) => sum + TOOL_GAP + tool.height, node.height);
-const standing = (scene) => [...scene.nodes.values()].filter((node) => !node.owner && node.key !== INPUTS);
+/** The nodes that have a position of their own. */
+export const standing = (scene) => [...scene.nodes.values()].filter((node) => !node.owner && node.key !== INPUTS);
 const ownerOf = (node) => node.owner ?? node;
 
 export function arrange(scene, { afresh = false } = {}) {

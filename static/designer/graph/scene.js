@@ -22,7 +22,7 @@ const positionOf = ({ position }) => (Number.isFinite(position?.x) && Number.isF
 
 function stepNode(step, kinds) {
   const kind = Object.hasOwn(kinds, step.type) ? kinds[step.type] : UNKNOWN;
-  const exits = objects(step.paths).map((path) => ({ name: text(path.name), condition: conditionOf(path) }));
+  const exits = objects(step.paths).map((path) => ({ name: text(path.name), condition: conditionOf(path, kind) }));
   return {
     key: step.id,
     step,

@@ -1,16 +1,4 @@
 // What the canvas says about steps and rules.
-const COMPARISONS = {
-  "==": "is",
-  "!=": "is not",
-  ">": "over",
-  ">=": "at least",
-  "<": "under",
-  "<=": "at most",
-  contains: "contains",
-  empty: "is empty",
-  not_empty: "is not empty",
-};
-
 export const text = (value) => (typeof value === "string" ? value : "");
 export const objects = (value) =>
   Array.isArray(value) ? value.filter((item) => item && typeof item === "object" && !Array.isArray(item)) : [];
@@ -28,20 +16,20 @@ function operand(value) {
   );
 }
 
-function ruleWords(rule, nested) {
+function ruleWords(rule, comparisons, nested) {
   const group = rule.all ?? rule.any;
   if (group) {
     const words = objects(group)
-      .map((inner) => ruleWords(inner, true))
+      .map((inner) => ruleWords(inner, comparisons, true))
       .join(rule.all ? " and " : " or ");
     return nested ? `(${words})` : words;
   }
   const right = text(rule.op).endsWith("empty") ? "" : ` ${operand(rule.right)}`;
-  return `${operand(rule.left)} ${COMPARISONS[rule.op] ?? "…"}${right}`;
+  return `${operand(rule.left)} ${comparisons[rule.op] ?? "…"}${right}`;
 }
 
-export function conditionOf(path) {
-  return capitalised(path.when ? ruleWords(path.when) : text(path.description) || "otherwise");
+export function conditionOf(path, { comparisons = {} }) {
+  return capitalised(path.when ? ruleWords(path.when, comparisons) : text(path.description) || "otherwise");
 }
 
 /** One line on what a step does: its main text, else what its list holds, else its purpose. */
