@@ -147,7 +147,7 @@ def _check_inputs(
     try:
         values = read_inputs(agent, case.inputs, files)
         read_planned_answers(agent, case.answers, files)
-        Preflight(agent, RunOptions(model=options.model or None), files, Scope(values)).check()
+        Preflight(agent, RunOptions(model=options.model or None), files, Scope(values), holds_effects=True).check()
         columns_to_hide(case, evaluators, agent)
     except UserError as error:
         found = error.problems if isinstance(error, Invalid) else [Problem(("inputs",), str(error))]

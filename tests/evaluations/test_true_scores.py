@@ -8,6 +8,7 @@ from django.urls import reverse
 from evaluations.evidence import failing_evidence
 from evaluations.models import EvaluationRun, EvaluationSet
 from evaluations.running.advance import advance
+from tests.support.agents import agent
 from tests.support.engine import tickets_csv, triage
 from tests.support.evaluations import EXACT, OUTPUT, expected_csv, files_set, run_eval, triage_set, write_set
 
@@ -194,3 +195,13 @@ def test_a_check_of_a_whole_files_text_brings_no_withheld_column_to_the_chat(tmp
     run_eval(write_set(tmp_path, [case], [{"type": "text_contains"}], agent=document, files=files))
     (evidence,) = failing_evidence(latest())
     assert evidence["rows"][0]["status"] == "failed" and "ann@example.com" not in json.dumps(evidence)
+
+
+def test_an_agent_that_sends_mail_is_scored_where_no_mail_server_is_set_up(tmp_path, settings, monkeypatch):
+    settings.EMAIL_HOST = ""
+    monkeypatch.setenv("BRANCHLINE_EMAIL_DOMAINS", "ours.test")
+    mail = {"id": "mail", "type": "send_email", "to": "ana@ours.test", "subject": "Hi", "body": "Hello"}
+    held_back = {"type": "text_contains", "text": "Nothing was sent"}
+    status, report = run_eval(write_set(tmp_path, [{"name": "One"}], [held_back], agent=agent(mail)))
+    assert status == 0, report
+    assert report["results"][0]["passed"] == 1
