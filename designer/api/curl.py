@@ -14,7 +14,7 @@ def curl_command(url: str, agent: Agent, inputs: list[Input]) -> str:
     fields = [
         _file_field(item, agent) if item.holds_files else _value_field(item)
         for item in inputs
-        if not item.holds_files or (item.required and not item.default)
+        if not item.holds_files or item.must_be_given
     ]
     lines = [f"curl -X POST {shlex.quote(url)}", '-H "Authorization: Bearer $BRANCHLINE_TOKEN"', *fields]
     return " \\\n  ".join(lines)

@@ -77,6 +77,14 @@ class Input(Part):
     def holds_files(self) -> bool:
         return self.type in ("file", "files")
 
+    @property
+    def has_default(self) -> bool:
+        return self.default not in (None, "", [])
+
+    @property
+    def must_be_given(self) -> bool:
+        return self.required and not self.has_default
+
     def problems(self) -> Iterator[Problem]:
         listed = self.default if isinstance(self.default, list) else [self.default]
         given = [str(value).strip() for value in listed if value not in (None, "")]

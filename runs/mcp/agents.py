@@ -42,7 +42,7 @@ def agent_tools(caller: Caller) -> list[Tool]:
             input_schema={
                 "type": "object",
                 "properties": {item.name: _schema(item, caller) for item in definition.inputs},
-                "required": [item.name for item in definition.inputs if item.required and item.default in (None, "")],
+                "required": [item.name for item in definition.inputs if item.must_be_given],
             },
             output_schema=result,
             annotations=ToolAnnotations(

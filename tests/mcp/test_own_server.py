@@ -260,3 +260,11 @@ def test_a_run_stops_and_keeps_its_paid_replies_when_the_local_client_leaves(ser
 
     run = server.wait_for_run(asyncio.run(leave_early()))
     assert run["status"] in ("stopped", "completed") and run["usage"]["requests"] == len(model.requests())
+
+
+@in_process
+def test_an_input_whose_default_is_empty_is_still_required(user):
+    inputs = [{"name": "rows", "type": "files", "default": []}, {"name": "top", "type": "number", "default": 0}]
+    name = saved(user, COPY | {"inputs": inputs})
+    [tool] = [tool for tool in ask(user, "list_tools").tools if tool.name == name]
+    assert tool.input_schema["required"] == ["rows"]

@@ -39,7 +39,7 @@ def agent_inputs(control: Control, around: Surroundings) -> Control:
 def _field(control: Control, item: Input, value: object, is_tool: bool) -> Control:
     if is_tool:
         empty = "Empty: the agent decides"
-    elif item.default not in (None, "", []):
+    elif item.has_default:
         empty = "Empty: its default"
     else:
         empty = "" if item.required else "Optional"

@@ -111,7 +111,7 @@ def _field_for(item: Input) -> forms.Field:
         "label": label[:1].upper() + label[1:],
         "help_text": item.description,
         "initial": item.default,
-        "required": item.required and item.default is None and item.type != "boolean",
+        "required": item.must_be_given and item.type != "boolean",
         "error_messages": {"required": MISSING.get(item.type, "Fill this in.")},
         "bound_field_class": InputField,
     }

@@ -27,7 +27,7 @@ def secret_context(request: Request, trigger: Trigger, secret: str) -> dict[str,
 
 def _curl(url: str, trigger: Trigger, inputs: list[Input]) -> str:
     saved = saved_inputs(trigger)
-    wanted = [item for item in inputs if item.required and item.default is None and item.name not in saved]
+    wanted = [item for item in inputs if item.must_be_given and item.name not in saved]
     examples = {item.name: "@data.csv" if item.holds_files else _EXAMPLES.get(item.type, "…") for item in wanted}
     if trigger.input:
         options = [("-H", "Content-Type: text/csv"), ("--data-binary", "@data.csv")]

@@ -39,7 +39,7 @@ async def tools(step: RunAgent, ctx: StepContext) -> list[Offer]:
 
 def _parameter(item: Input) -> Json:
     kind = {"text": "string", "file": "string", "files": "array"}.get(item.type, item.type)
-    optional = not item.required or item.default is not None
+    optional = not item.must_be_given
     about = [item.description, {"file": "The id of a file.", "files": "Ids of files."}.get(item.type, "")]
     return {
         "type": [kind, "null"] if optional else kind,
