@@ -17,5 +17,6 @@ export function duration(seconds) {
 export function cost(amount) {
   if (amount === null) return "unknown";
   if (amount > 0 && amount < 0.0001) return "under $0.0001";
-  return `$${amount.toFixed(amount > 0 && amount < 0.1 ? 4 : 2)}`;
+  const digits = amount > 0 && amount < 0.1 ? 4 : 2;
+  return `$${amount.toLocaleString("en", { minimumFractionDigits: digits, maximumFractionDigits: digits })}`;
 }

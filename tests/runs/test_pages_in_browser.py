@@ -3,6 +3,7 @@ import re
 import pytest
 from playwright.sync_api import expect
 
+from designer.wording import cost
 from tests.support.browser import assert_accessible, assert_fits, csv_file
 from tests.support.engine import example, tickets_csv
 
@@ -129,3 +130,10 @@ def test_the_theme_is_remembered_and_a_lost_connection_is_said(page, console_err
     page.get_by_label("Search agents").fill("anything")
     expect(page.get_by_text("Branchline can't be reached")).to_be_visible()
     console_errors.clear()
+
+
+def test_the_browser_writes_a_cost_as_the_server_does(page):
+    amounts = [None, 0, 0.00001, 0.0042, 1.5, 1234.5]
+    page.goto("/agents")
+    written = page.evaluate("async (all) => all.map((await import('/static/js/formats.js')).cost)", amounts)
+    assert written == list(map(cost, amounts))
