@@ -14,7 +14,7 @@ from designer.definition.base import Step
 from designer.definition.references import Reference, sole_reference, split
 from designer.definition.traits import Reuse
 from designer.definition.values import FileRef, TableRef, Value, fingerprint
-from designer.files.store import local_path, store
+from designer.files.store import store
 from designer.llm.embeddings.sources import NoEmbeddings
 from designer.llm.schema_tools import with_instruction
 from designer.llm.target import Target
@@ -223,8 +223,7 @@ class RunContext(StepContext):
 
     async def search(self, text: str) -> list[SearchHit]:
         client = await self._client()
-        if halt := self._state.gate.halt:
-            await self._state.gate.close_and_park(halt)
+        await self._state.gate.wait_if_halted()
         return await self._or_halt(client.search(text, self._recorder(client.model)))
 
     async def embed(self, texts: Iterable[str], *, passages: bool = False, quietly: bool = False) -> "Vectors":
@@ -341,7 +340,7 @@ class RunContext(StepContext):
         return await in_background(lambda: self._state.files.page_picture(file, page))
 
     async def read_bytes(self, file: FileRef) -> bytes:
-        return await in_background(lambda: local_path(file.sha256).read_bytes())
+        return await in_background(lambda: self._state.files.read_bytes(file))
 
     def scratch_path(self, suffix: str = "") -> Path:
         return self._state.scratch / f"{os.urandom(8).hex()}{suffix}"
