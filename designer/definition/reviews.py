@@ -1,11 +1,14 @@
 """What the reviews of rows before a sending step mean for its table, however many steps lie between."""
 
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 
-from designer.definition.account import Account
+from designer.definition.account import Account, take_account
 from designer.definition.base import Step
-from designer.definition.references import references_in, sole_reference
+from designer.definition.calling import all_called
+from designer.definition.references import Reference, references_in, sole_reference
 from designer.definition.shapes import Known
+from designer.formats.tables.columns import folded
 
 
 @dataclass(frozen=True)
@@ -19,10 +22,10 @@ class Review:
 def reviews_behind(account: Account, source: str) -> list[Review]:
     """Those that the table `source` was made from."""
     makers, table, found = _makers(account, source), account.table(source), []
-    for step in makers.values():
-        if not (is_review(step) and (reviewed := account.table(f"{{{{{step.id}}}}}")).columns):
+    for step, review in [(each, review) for each in makers.values() for review in _reviews_in(account, each)]:
+        if not (own := review.decision):
+            found.append(review)
             continue
-        own = reviewed.columns[-1]
         # A query's columns are known by name at best.
         by_name = table.find(own.name) or (None if table.complete else own)
         kept = next((each for each in table.columns if each.origin == own.origin), by_name)
@@ -30,8 +33,43 @@ def reviews_behind(account: Account, source: str) -> list[Review]:
         later = (each for each in makers.values() if account.agent.graph.leads_to(step.id, each.id))
         settings = " ".join(text for each in later for _, text in (*each.templates(), *each.plain_texts())).casefold()
         is_compared = any(test.subject.origin == own.origin and test.place[1] in makers for test in account.tests)
-        found.append(Review(step, kept, is_compared or "'reject'" in settings, own.name.casefold() in settings))
+        is_tested = review.is_tested or is_compared or "'reject'" in settings
+        found.append(Review(review.step, kept, is_tested, review.is_used or own.name.casefold() in settings))
     return found
+
+
+def _reviews_in(account: Account, step: Step) -> Iterator[Review]:
+    """The step if it is a review, or those behind the tables that its called agent gives."""
+    table, agent = account.table(str(Reference(step.id))), step.called.agent
+    if is_review(step) and table.columns:
+        yield Review(step, table.columns[-1], is_tested=False, is_used=False)
+    if not agent or step.goes_through:
+        return
+    if any(is_review(inner) for each in (agent, *all_called(agent)) for inner in each.steps):
+        inner = take_account(agent)
+        for source in dict.fromkeys(output.source for output in agent.outputs if output.format != "text"):
+            for review in reviews_behind(inner, str(Reference(source))):
+                yield replace(
+                    review, decision=review.decision and (table.find(review.decision.name) or review.decision)
+                )
+
+
+def senders_heeding(account: Account, decision: str, input_name: str = "") -> list[bool]:
+    """For each step that sends something made from that input, or from any: whether it acts on that decision."""
+    name, heeding = folded(decision), []
+    looking = {test.place[1] for test in account.tests if folded(test.subject.name) == name}
+    named = (use for use in account.uses if folded(use.name) == name)
+    looking |= {use.place[1] for use in named if use.is_cell or use.place[-1] in ("formula", "query")}
+    for sender in (step for step in account.agent.steps if step.may_send):
+        steps = _makers(account, str(Reference(sender.id)))
+        read = {each.name for step in steps.values() for _, text in step.templates() for each in references_in(text)}
+        if input_name and input_name not in read and not sender.tool_of:
+            continue
+        if looking & steps.keys():
+            heeding.append(True)
+        else:
+            heeding += senders_heeding(take_account(called), decision) if (called := sender.called.agent) else [False]
+    return heeding
 
 
 def unheeded_reviews(account: Account, sender: Step, source: str) -> list[Step]:

@@ -1,13 +1,72 @@
 """Which rows a step leaves out because a reviewer rejected them."""
 
+import asyncio
 import re
 from collections.abc import Collection
 from contextlib import closing
+from dataclasses import dataclass
+from pathlib import Path
 
 from designer.definition.account import Account, take_account
+from designer.definition.base import Step
 from designer.definition.document import AgentDefinition
+from designer.definition.references import Reference
 from designer.definition.reviews import reviews_behind
-from designer.formats.tables import Table
+from designer.definition.values import FileRef, TableRef, files_in
+from designer.formats.tables import Table, TableWriter, WrittenTable
+from designer.wording import counted
+from runs.steps.contract.context import StepContext
+
+
+@dataclass(frozen=True)
+class Reviewed:
+    """A table, and the columns in which `reject` holds a row back."""
+
+    table: Table
+    decisions: list[int]
+
+    def count_rejected(self) -> int:
+        return sum(map(self._is_rejected, self.table.rows()))
+
+    def write_approved(self, path: Path) -> WrittenTable:
+        with TableWriter(path, self.table.info.header, like=self.table.info) as writer:
+            for row in self.table.rows():
+                if not self._is_rejected(row):
+                    writer.write(row)
+            return writer.finish()
+
+    def _is_rejected(self, row: list[str]) -> bool:
+        return any(row[at] == "reject" for at in self.decisions)
+
+
+async def as_reviewed(ctx: StepContext, file: FileRef) -> Reviewed | None:
+    """None unless the file is a step's table that holds a review's decisions."""
+    if source := next((source for source, table in _tables_made(ctx) if table.file.id == file.id), ""):
+        account = take_account(ctx.agent)
+        if reviews_behind(account, source):
+            table = await ctx.open_table(file)
+            if decisions := await asyncio.to_thread(decisions_to_heed, account, source, table, ()):
+                return Reviewed(table, decisions)
+    return None
+
+
+async def warn_of_whole_tables(step: Step, ctx: StepContext) -> None:
+    """A table in a body or an attachment goes as it is, since it may be meant as a record of the review."""
+    pieces = [piece for place, text in step.templates() if place != ("for_each",) for piece in ctx.pieces(text)]
+    by_id = [table.file for _, table in _tables_made(ctx) if table.file.id in pieces]  # as a model names a file
+    for file in dict.fromkeys([*files_in(pieces), *by_id]):
+        if (reviewed := await as_reviewed(ctx, file)) and (count := await asyncio.to_thread(reviewed.count_rejected)):
+            ctx.warn(
+                f"“{step.label}” sends {file.name} whole, with the {counted(count, 'row')} rejected in the review. "
+                "To leave rejected rows out, filter on the review’s decision first."
+            )
+
+
+def _tables_made(ctx: StepContext) -> list[tuple[str, TableRef]]:
+    """Each with its step's reference. A called agent's further tables are among its step's named values."""
+    results = ((str(Reference(step.id)), ctx.result_of(step.id)) for step in ctx.agent.steps)
+    made = ((source, each) for source, result in results if result for each in (result.table, *result.data.values()))
+    return [(source, each) for source, each in made if isinstance(each, TableRef)]
 
 
 def decisions_to_heed(account: Account, source: str, table: Table, named: Collection[int]) -> list[int]:

@@ -13,6 +13,7 @@ from runs.steps.contract.context import StepContext
 from runs.steps.contract.effects import Effect, Receipt
 from runs.steps.contract.results import StepResult
 from runs.steps.for_each import GiveUp
+from runs.steps.rejected_rows import warn_of_whole_tables
 
 TRIES, TRIES_WHEN_BUSY = 5, 20
 LONGEST_WAIT = 300
@@ -35,9 +36,13 @@ class Caller:
     step: Step
     pace: Pace = field(default_factory=Pace)
     _lost_in_a_row: int = 0
+    _has_called: bool = False
 
     async def call(self, ctx: StepContext, effect: Effect, attempt: Callable[[str], Awaitable[Try]]) -> Receipt:
         """`attempt` takes the idempotency key, which is empty if the step only reads. Raises GiveUp."""
+        if self.step.has_effects and not self._has_called:
+            self._has_called = True
+            await warn_of_whole_tables(self.step, ctx)
         tries = 0
         while True:
             tries += 1

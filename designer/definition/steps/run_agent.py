@@ -9,7 +9,7 @@ from designer.definition.base import Caution, Format, Problem, setting
 from designer.definition.calling import Called
 from designer.definition.for_each import ROW_PARTS, ForEachStep
 from designer.definition.references import ROW, Reference, references_in, sole_reference
-from designer.definition.reviews import reviews_behind
+from designer.definition.reviews import reviews_behind, senders_heeding
 from designer.definition.shapes import Gives, Known, Shape
 from designer.definition.traits import Reuse
 from designer.wording import listed
@@ -142,13 +142,18 @@ class RunAgent(ForEachStep):
         return Gives(shape, values=values)
 
     def _caution_of_rejected_rows(self, survey: Survey, inner: Account) -> None:
-        """The called agent can't tell that a table was reviewed, so its steps send every row."""
-        used = {use.column.origin for use in inner.uses if use.column}
+        """A run leaves them out of a table that it hands over. These are the cases in which it can't."""
         for name, value in self.inputs.items():
-            if not (isinstance(value, str) and sole_reference(value) and survey.table(value).columns):
+            if not (isinstance(value, str) and (reference := sole_reference(value))):
+                continue
+            maker, item = survey.account.agent.steps_by_id.get(reference.name), inner.agent.inputs_by_name.get(name)
+            is_table = bool(survey.table(value).columns)
+            if not (maker and item and (is_table or (item.holds_files and not maker.callee))):
                 continue
             for review in reviews_behind(survey.account, value):
-                if not (review.is_used or (review.decision and review.decision.origin in used)):
+                heeding = senders_heeding(inner, review.decision.name, name) if review.decision else [False]
+                is_left_out = is_table and review.decision and not any(heeding)
+                if not (review.is_used or is_left_out or all(heeding)):
                     message = (
                         f"This also hands the rows that were rejected in “{review.step.label}” to an agent that "
                         "sends. Filter on that review’s decision first."

@@ -15,7 +15,7 @@ from runs.steps.contract.results import StepResult
 from runs.steps.contract.runner import Runner
 from runs.steps.contract.texts import plain_text
 from runs.steps.run_agent.forecast import estimate, with_estimate
-from runs.steps.run_agent.passing import inputs_for, result_of
+from runs.steps.run_agent.passing import Handover, result_of
 from runs.steps.run_agent.rows import for_each
 from runs.steps.run_agent.tool import tools
 
@@ -26,7 +26,8 @@ async def run(step: RunAgent, ctx: StepContext) -> StepResult:
     agent = await ctx.calls.agent(step.callee)
     if step.goes_through:
         return await for_each(step, ctx, agent)
-    inputs = await inputs_for(step, ctx, agent)
+    handover = Handover(step, agent)
+    inputs = await handover.inputs(ctx)
     if step.tool_of and not await _is_approved(step, ctx, agent, inputs):
         return StepResult(text=f"A person rejected this call, so “{agent.name}” was not run.")
     # A step has one child, whatever its inputs become. A tool has one for each thing that it is asked.
@@ -44,7 +45,7 @@ async def run(step: RunAgent, ctx: StepContext) -> StepResult:
     if not ctx.options.rehearse:
         return result
     samples = await ctx.samples()
-    fed = next((samples[file.id] for file in files_in(inputs) if file.id in samples), None)
+    fed = next((samples[file.id] for file in handover.originals if file.id in samples), None)
     sample = (asdict(fed) if fed else result.sample) if result.table else None
     # Later steps can't look into the child, so to them it is this step that took the sample.
     result = replace(result, sample=sample and sample | {"batch": step.id})

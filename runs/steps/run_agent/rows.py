@@ -20,7 +20,7 @@ from runs.steps.contract.texts import plain_text
 from runs.steps.file_settings import file_value
 from runs.steps.for_each import RowOutcome, for_each_row
 from runs.steps.run_agent.forecast import with_estimate
-from runs.steps.run_agent.passing import files_of, inputs_for, values_of
+from runs.steps.run_agent.passing import Handover, files_of, values_of
 from runs.steps.typed_values import cell_text
 
 _MOST_WARNINGS = 5
@@ -30,6 +30,7 @@ async def for_each(step: RunAgent, ctx: StepContext, agent: AgentDefinition) -> 
     documents = await _documents(step, ctx)
     returned: dict[int, Returned] = {}
     labels: dict[int, str] = {}
+    handover = Handover(step, agent)
 
     async def call_all(rows: Iterable[CurrentRow]) -> None:
         wanted: dict[int, Wanted] = {}
@@ -38,7 +39,7 @@ async def for_each(step: RunAgent, ctx: StepContext, agent: AgentDefinition) -> 
             document = documents[row.number - 1] if documents else None
             labels[row.number] = document.name if document else f"Row {row.number:,}"
             try:
-                inputs = await inputs_for(step, ctx.for_row(row), agent, document)
+                inputs = await handover.inputs(ctx.for_row(row), document)
             except UserError as error:
                 returned[row.number] = Returned(error=str(error))
             else:

@@ -60,17 +60,79 @@ def test_rejected_rows_reach_no_agent_that_sends(user, desk, verdict, sent):
     assert (posted(server), run.status, len(table_of(run)), bool(run.notices)) == (sent, "completed", 2, not sent)
 
 
-@pytest.mark.parametrize("filtered", [False, True])
-def test_a_reviewed_table_that_goes_whole_to_an_agent_that_sends_gets_a_caution(user, desk, filtered):
-    send = http(desk(lambda seen: {}).url, method="POST", for_each="{{rows}}", body={"note": "{{row.id}}"})
-    child = saved(user, agent(send, inputs={"rows": "file"}, outputs=[("call", "table")]))
-    only = {"op": "filter", "column": "decision", "test": "==", "value": "approve"}
-    keep = {"id": "keep", "type": "table", "source": "{{ask}}", "operations": [only if filtered else {"op": "dedupe"}]}
-    steps = [question(answer="rows", source="{{rows}}"), keep, call(child, inputs={"rows": "{{keep}}"})]
-    document = agent(*steps, inputs={"rows": "file"}, outputs=[("call", "table")])
-    run = run_agent(user, document, rows(user, 2), answers={"ask": "approve"})
-    assert run.status == ("completed" if filtered else "completed_with_warnings")
-    assert filtered or "rows that were rejected" in run.warnings[0]
+REVIEW = question(answer="rows", source="{{rows}}")
+REJECTED = {"op": "filter", "column": "decision", "test": "==", "value": "reject"}
+
+
+def shaped(operation, source="{{ask}}"):
+    return {"id": "keep", "type": "table", "source": source, "operations": [operation]}
+
+
+def post_each(server, table="{{rows}}", id="call", note="{{row.id}}"):
+    return http(server.url, id, method="POST", for_each=table, body={"note": note})
+
+
+def taking_rows(*steps):
+    return agent(*steps, inputs={"rows": "file"}, outputs=[("call", "table")])
+
+
+def run_rejecting_b(user, document, asker="ask"):
+    answers = {asker: upload(user, "answer.csv", "id,decision\na,approve\nb,reject\n")}
+    return run_agent(user, document, {"rows": upload(user, "rows.csv", "id\na\nb\n")}, answers=answers)
+
+
+@pytest.mark.parametrize(("operation", "sent"), [({"op": "dedupe"}, "a"), (REJECTED, "b")])
+@pytest.mark.parametrize("through_another", [False, True])
+def test_an_agent_that_sends_gets_rejected_rows_only_if_they_were_picked_out(
+    user, desk, operation, sent, through_another
+):
+    child = saved(user, taking_rows(post_each(server := desk(lambda seen: {}))))
+    if through_another:
+        child = saved(user, taking_rows(call(child, inputs={"rows": "{{rows}}"})), "Between")
+    run = run_rejecting_b(user, taking_rows(REVIEW, shaped(operation), call(child, inputs={"rows": "{{keep}}"})))
+    assert (posted(server), run.status) == ([sent], "completed")
+    assert ("without the 1 row rejected" in " ".join(run.notices)) == (sent == "a")
+
+
+def test_rejected_rows_are_left_out_of_a_table_that_is_handed_over_as_text(user, desk):
+    step = call(poster(user, server := desk(lambda seen: {})), inputs={"note": "Rows: {{ask}}"})
+    run_rejecting_b(user, agent(REVIEW, step, inputs={"rows": "file"}))
+    assert posted(server) == ["Rows: id,decision\na,approve\n"]
+
+
+@pytest.mark.parametrize("one_sends_all", [False, True])
+def test_an_agent_that_looks_at_the_decision_gets_every_row(user, desk, one_sends_all):
+    server = desk(lambda seen: {})
+    other = [post_each(server, id="all", note="all {{row.id}}")] * one_sends_all
+    child = saved(user, taking_rows(shaped(REJECTED, "{{rows}}"), *other, post_each(server, "{{keep}}")))
+    run = run_rejecting_b(user, taking_rows(REVIEW, call(child, inputs={"rows": "{{ask}}"})))
+    assert (posted(server)[-1], "rows that were rejected" in " ".join(run.warnings)) == ("b", one_sends_all)
+
+
+@pytest.mark.parametrize(
+    "between",
+    [
+        shaped({"op": "select", "columns": ["id"]}),
+        {"id": "keep", "type": "write_file", "file_name": "rows.xlsx", "content": "{{ask}}"},
+    ],
+)
+def test_rejected_rows_that_cant_be_left_out_get_a_caution(user, desk, between):
+    child = saved(user, taking_rows(post_each(desk(lambda seen: {}))))
+    run = run_rejecting_b(user, taking_rows(REVIEW, between, call(child, inputs={"rows": "{{keep}}"})))
+    assert "rows that were rejected" in run.warnings[0]
+
+
+def test_rows_that_were_rejected_in_a_called_agent_are_not_sent_by_its_caller(user, desk):
+    child = saved(user, agent(REVIEW, inputs={"rows": "file"}, outputs=[("ask", "table")]))
+    steps = [call(child, "check", inputs={"rows": "{{rows}}"}), post_each(server := desk(lambda seen: {}), "{{check}}")]
+    run = run_rejecting_b(user, taking_rows(*steps), "check")
+    assert (posted(server), run.status) == (["a"], "completed")
+
+
+def test_a_send_of_a_whole_reviewed_table_warns_of_its_rejected_rows(user, desk):
+    send = http(desk(lambda seen: {}).url, method="POST", body={"note": "{{ask}}"})
+    [warning] = run_rejecting_b(user, agent(REVIEW, send, inputs={"rows": "file"})).warnings
+    assert "with the 1 row rejected in the review" in warning
 
 
 def test_the_run_form_says_that_a_called_agent_sends(user, desk, signed_in):
