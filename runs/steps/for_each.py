@@ -40,6 +40,7 @@ from runs.steps.contract.scope import CurrentRow
 from runs.steps.file_settings import file_value
 from runs.steps.rejected_rows import decisions_to_heed
 from runs.steps.spool import Spool
+from runs.steps.total_rows import warn_of_totals
 
 SAMPLE_ROWS = 20
 _MOST_LISTED = 20
@@ -94,6 +95,7 @@ async def for_each_row(
     if len(files) != 1:
         raise UserError(f"“{step.label}” goes through one table, but {step.for_each} is {counted(len(files), 'file')}.")
     table, began = await ctx.open_table(files[0]), monotonic()
+    await warn_of_totals(step, table, ctx)
     fed = (await ctx.samples()).get(files[0].id)
     numbers = _sample(table.info.rows) if ctx.options.rehearse and not fed else range(1, table.info.rows + 1)
     with Spool(ctx.scratch_path()) as spool:

@@ -117,6 +117,41 @@ def test_a_total_row_is_a_warning_only_where_a_sum_takes_it_in(user):
     assert run_agent(user, document(ALL), given).status == "completed"
 
 
+SUBTOTALS = "shop,sales\nQuay,5\nHill,20\nNorth total,25\nMill,30\nPier,40\nSouth total,70\n"
+
+
+@pytest.mark.parametrize("total_row", ["auto", "skip"])
+def test_a_subtotal_is_still_known_after_another_step_took_some_of_its_parts(user, total_row):
+    first = {"op": "filter", "column": "sales", "test": ">", "value": 10}
+    steps = [
+        {"id": "some", "type": "table", "source": "{{f}}", "operations": [first]},
+        {"id": "t", "type": "table", "source": "{{some}}", "operations": [total("sales")], "total_row": total_row},
+    ]
+    summing = agent(*steps, inputs={"f": "file"}, outputs=[("t", "table")])
+    run = run_agent(user, summing, {"f": upload(user, "sales.csv", SUBTOTALS)})
+    if total_row == "skip":
+        assert (lines(run)[1], run.warnings) == ("90", [])
+    else:
+        assert "“North total”" in run.warnings[0] and "as do 1 more" in run.warnings[0]
+
+
+@pytest.mark.parametrize(("setting", "rows", "warns"), [("", 6, True), ("skip", 4, False), ("keep", 6, False)])
+@pytest.mark.parametrize(
+    "step",
+    [
+        {"type": "batch_transform", "source": "{{f}}", "task": "Label it.", "columns": [{"name": "kind"}]},
+        {"type": "write_file", "for_each": "{{f}}", "file_name": "{{row.shop}}.txt", "content": "{{row.sales}}"},
+    ],
+)
+def test_a_step_that_goes_through_rows_warns_of_totals_until_they_are_settled(
+    user, simulator, step, setting, rows, warns
+):
+    simulator()
+    given = {"f": upload(user, "sales.csv", SUBTOTALS)} | ({"f.total_row": setting} if setting else {})
+    run = run_agent(user, agent(step | {"id": "t"}, inputs={"f": "file"}, outputs=[("t", "file")]), given)
+    assert (run.outputs[0]["data"]["rows"], "“North total” in row 3" in " ".join(run.warnings)) == (rows, warns)
+
+
 @pytest.mark.parametrize(
     ("name", "operation", "words"),
     [("formulas-uncached.xlsx", total("Total"), "formula"), ("two-sheets.xlsx", ALL, "f.sheet=Summary")],

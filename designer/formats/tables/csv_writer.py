@@ -36,6 +36,7 @@ def _style(header: Sequence[str], like: TableInfo | None) -> TableInfo:
         newline=like.newline,
         decimal_comma=like.decimal_comma,
         date_order=like.date_order,
+        total_labels=like.total_labels,
         bom=like.bom or like.encoding != "utf-8" or like.kind == "xlsx",
     )
 

@@ -40,6 +40,7 @@ class TableInfo:
     margin: int = 0  # empty columns to the left of a sheet's table
     end: int | None = None  # records up to the last row, if text follows the table
     left_out: list[int] = field(default_factory=list)  # the numbers of total rows
+    total_labels: list[str] = field(default_factory=list)  # of total rows that nobody chose to keep or skip
     picked: list[int] = field(default_factory=list)  # each column's place in the sheet, unless they follow `margin`
     skip_hidden: bool = False
     merged_numbers_once: bool = False

@@ -32,7 +32,7 @@ class Candidates:
     """Rows that may be totals, each with the first column that may hold a sum."""
 
     certain: set[int] = field(default_factory=set)
-    labelled: set[int] = field(default_factory=set)
+    labelled: dict[int, str] = field(default_factory=dict)
     possible: dict[int, int] = field(default_factory=dict)
 
     def consider(self, number: int, cells: Sequence[str], left: int) -> None:
@@ -45,7 +45,7 @@ class Candidates:
             if any(_number(cell, False) is not None for cell in cells[column + 1 :]):
                 self.possible[number] = column + 1
                 if _LABEL.search(label):
-                    self.labelled.add(number)
+                    self.labelled[number] = label
                 if column == margin(cells) and _ONLY_THE_WORD.fullmatch(label):
                     self.certain.add(number)
 
@@ -77,9 +77,10 @@ def with_totals(
     chose = "It was kept as a row, so a sum takes it in." if one else "They were kept as rows, so a sum takes them in."
     options = (Option("keep", "Keep totals as rows"), Option("skip", "Leave totals out"))
     # A step that adds up rows can tell a total by its label. Only the reader can tell the others, by their place.
-    code: DoubtCode = "total_row" if found.labelled.issuperset(totals) else "unlabelled_total"
+    code: DoubtCode = "total_row" if found.labelled.keys() >= set(totals) else "unlabelled_total"
     doubts = [] if setting else [Doubt(code, saw, chose, "total_row", options)]
-    return replace(info, doubts=info.doubts + doubts, notes=[*info.notes, f"{saw} {chose}"])
+    labels = [] if setting else sorted({found.labelled[number] for number in totals if number in found.labelled})
+    return replace(info, doubts=info.doubts + doubts, notes=[*info.notes, f"{saw} {chose}"], total_labels=labels)
 
 
 def _adding_up(records: Iterable[Record], found: Candidates, decimal_comma: bool) -> set[int]:

@@ -33,6 +33,7 @@ from runs.steps.contract.preflight import Ahead
 from runs.steps.contract.results import StepResult
 from runs.steps.contract.runner import Runner
 from runs.steps.spool import Spool
+from runs.steps.total_rows import doubts_about_totals
 
 
 def preflight(step: BatchTransform, ahead: Ahead) -> None:
@@ -100,4 +101,4 @@ async def run(step: BatchTransform, ctx: StepContext) -> StepResult:
     return replace(result, text=result.text + sampling, estimate=estimate, sample=asdict(handed_on))
 
 
-RUNNER = Runner(BatchTransform, run, preflight=preflight, estimate=forecast)
+RUNNER = Runner(BatchTransform, run, preflight=preflight, estimate=forecast, doubts=doubts_about_totals)

@@ -11,6 +11,7 @@ from designer.errors import UserError
 from designer.formats.tables import TABLE_SUFFIXES, Table, TableInfo, find_column
 from runs.steps.contract.context import StepContext
 from runs.steps.file_settings import file_value
+from runs.steps.total_rows import warn_of_totals
 
 Numbered: TypeAlias = tuple[int, list[str]]
 
@@ -63,4 +64,5 @@ async def open_source(step: BatchTransform, ctx: StepContext) -> Source:
     if not files:
         raise UserError(f"“{step.label}” has nothing to go through: {step.source} is empty. Give it a file or a table.")
     table = await ctx.open_table(files[0])
+    await warn_of_totals(step, table, ctx)
     return Source(files[0].name, table.info, files[0], table)

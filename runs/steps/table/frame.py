@@ -114,6 +114,7 @@ class Frame:
         lengths = ", ".join(f"strlen({column.cell})" for column in self.columns)
         size = self.db.value(f"SELECT sum(list_sum([{lengths}])) FROM {self.table}")
         limits.FILE_BYTES.check(size or 0, "The resulting table")
+        like = replace(like, total_labels=[] if self.total_row == "keep" else sorted(self.total_labels))
         with TableWriter(path, self.header, like=like, new_columns=made, guard=guard) as writer:
             for row in self.rows():
                 writer.write(row)

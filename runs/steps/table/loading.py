@@ -39,7 +39,7 @@ def load(
         mark = _mark([row[at] for row in sample], kind, info, decimal_mark)
         mark = "point" if info.stored_types.get(label) == "number" else mark
         columns[at] = replace(columns[at], type=kind, conventions=Conventions(mark, info.date_order or date_order))
-    return new_frame(table.name, columns, db, stored)
+    return replace(new_frame(table.name, columns, db, stored), total_labels=frozenset(info.total_labels))
 
 
 def _with_originals(row: Sequence[str]) -> list[str | None]:

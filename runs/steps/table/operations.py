@@ -42,8 +42,8 @@ def apply(
     given: Mapping[str, Given] | None = None,
 ) -> Frame:
     """`others` are its `other_tables`, and `given` is what the references in its formula or query stand for."""
-    labels = frame.total_labels
-    if isinstance(operation, Filter | Dedupe | Join | RandomSample) and frame.total_row != "keep":
+    labels = frame.total_labels.union(*(each.total_labels for each in others.values() if each.total_row != "keep"))
+    if isinstance(operation, Filter | Dedupe | Join | RandomSample | Top) and frame.total_row != "keep":
         labels |= {label.text for label in find_totals(frame, [], set()).values()}
     result = _applied(operation, without_totals(operation, frame, remarks), others, given or {}, remarks)
     return replace(result, total_row=frame.total_row, total_labels=labels)
