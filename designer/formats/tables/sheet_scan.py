@@ -102,6 +102,7 @@ def _scan_all(book: Book, titles: list[str], name: str, reading: Reading) -> Tab
         parts=[replace(part, notes=[], doubts=[]) for part in parts],
         notes=[f"Sheet “{part.sheet}”: {note}" for part in parts for note in part.notes],
         doubts=doubts,
+        total_labels=sorted({label for part in parts for label in part.total_labels}),
         stored_types=dict(set.intersection(*(set(part.stored_types.items()) for part in parts))),
     )
 
