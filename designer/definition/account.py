@@ -37,6 +37,7 @@ class Use:
     is_key: bool = False
     is_cell: bool = False  # the name is in a `{{row.NAME}}` of the text at `place`
     chart: int | None = None  # the name is in that one of the charts in the text at `place`
+    in_table: str = ""  # the query at `place` names it as a column of this one of its tables
 
 
 @dataclass(frozen=True)
@@ -143,6 +144,12 @@ class Survey:
         found = table.find(name)
         column = found if found or table.complete else _of_a_file(name)
         self.account.uses.append(Use((*self.place, *place), name, table, column, chart=chart))
+
+    def queried(self, table: Shape, name: str, in_table: str, *place: str | int) -> None:
+        """Record that the query at `place` names this column."""
+        found = table.find(name)
+        column = found if found or table.complete else _of_a_file(name)
+        self.account.uses.append(Use((*self.place, *place), name, table, column, in_table=in_table))
 
     def columns(self, table: Shape, names: str | list[str], setting: str) -> list[Known]:
         if isinstance(names, str):

@@ -10,9 +10,12 @@ from designer.definition.account import Account, FileOf, Test, Use
 from designer.definition.base import Place
 from designer.definition.checker.comparisons import folded
 from designer.definition.references import ROW, Reference, split
+from designer.definition.shapes import Known, Shape
+from designer.definition.steps.table import SOURCE
 from designer.editor.drafts import account_of, objects, steps_of
 from designer.formats.charts.block import with_column_renamed
-from designer.formats.sql.reading import read_formula
+from designer.formats.sql import query_columns
+from designer.formats.sql.reading import read_formula, read_query
 from designer.models.agents import AgentJson
 
 _MOST_SETTINGS = 500
@@ -57,9 +60,9 @@ def _spelt_out(document: AgentJson) -> tuple[AgentJson, dict[Place, str]]:
 
 
 def _edits(earlier: Account, now: Account) -> Iterator[tuple[Use | Test, str]]:
-    uses = {(use.place, use.chart, use.name): use for use in earlier.uses if use.column}
+    uses = {(use.place, use.chart, use.in_table, use.name): use for use in earlier.uses if use.column}
     for use in now.uses:
-        if (was := uses.get((use.place, use.chart, use.name))) and (name := _new_name(was, use)):
+        if (was := uses.get((use.place, use.chart, use.in_table, use.name))) and (name := _new_name(was, use)):
             yield use, name
     tests = {(test.place, test.value): test for test in earlier.tests}
     for test in now.tests:
@@ -69,15 +72,20 @@ def _edits(earlier: Account, now: Account) -> Iterator[tuple[Use | Test, str]]:
 
 def _new_name(was: Use, now: Use) -> str | None:
     assert was.column
-    origin = was.column.origin
-    if (named := now.table.find(now.name)) and (named.origin == origin or named.is_made_by_a_step):
+    return name_now(was.column, now.name, was.table, now.table)
+
+
+def name_now(column: Known, name: str, before: Shape, after: Shape) -> str | None:
+    """What `column`, which `name` meant in `before`, is called in `after`. None unless it was clearly renamed."""
+    origin = column.origin
+    if (named := after.find(name)) and (named.origin == origin or named.is_made_by_a_step):
         return None
-    meant = next((column for column in now.table.columns if column.origin == origin), None)
-    if not meant or meant.name == now.name or meant.type != was.column.type:
+    meant = next((each for each in after.columns if each.origin == origin), None)
+    if not meant or meant.name == name or meant.type != column.type:
         return None
     # A column is known by its position. If others came, went or moved, only its description shows that it is the same.
-    other = was.table.find(meant.name)
-    is_same = len(was.table.columns) == len(now.table.columns) or meant.description == was.column.description != ""
+    other = before.find(meant.name)
+    is_same = len(before.columns) == len(after.columns) or meant.description == column.description != ""
     return meant.name if is_same and (not other or other.origin == origin) else None
 
 
@@ -126,6 +134,11 @@ def _write(document: AgentJson, setting: Use | Test, new: str) -> None:
         holder[last] = "".join(str(Reference(ROW, new) if piece == old else piece) for piece in pieces)
     elif isinstance(setting, Use) and setting.chart is not None:
         holder[last] = with_column_renamed(holder[last], setting.chart, setting.name, new)
+    elif last == "query" and isinstance(setting, Use):
+        query = read_query(holder[last], (SOURCE, *holder.get("tables", ())))
+        holder[last] = query_columns.with_column_renamed(
+            query, query_columns.Mention(setting.in_table, setting.name), new
+        )
     elif last == "formula" and isinstance(setting, Use):
         holder[last] = read_formula(holder[last]).with_column_renamed(setting.name, new)
     elif last == "formula" and isinstance(setting, Test):

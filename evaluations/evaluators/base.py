@@ -38,6 +38,7 @@ class Evaluator(Part):
     file_type: FileType | None = setting(None, "File type", advanced=True)
     line_by_line: bool | None = setting(None, "Line by line", advanced=True)
     field: str = setting("", "Field", "Check one of the step's named values in place of its text.", advanced=True)
+    formerly: dict[str, str] = {}  # the names that expected files may still have for columns, each with its new one
 
     @property
     def label(self) -> str:

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 STATUSES = ("passed", "failed", "missing", "extra", "error")
 
 # These say where to find the rows, or what to call the check. The other settings say what is measured.
-_NOT_THE_MEASURE = {"name", "key", "file_type", "output", "step", "columns", "line_by_line"}
+_NOT_THE_MEASURE = {"formerly", "name", "key", "file_type", "output", "step", "columns", "line_by_line"}
 
 
 class Score(NamedTuple):

@@ -21,6 +21,8 @@ from evaluations.scoring.tables import table_in
 from evaluations.sets.checking import branches_in, output_names, own_problems
 from runs.pages.starting.form import TextField
 
+_KEPT = ("type", "formerly")  # an evaluator's settings that its form doesn't show
+
 
 def _pairs(values: Any) -> list[tuple[str, str]]:
     return [(value, value) for value in dict.fromkeys(values) if value]
@@ -77,7 +79,7 @@ class EvaluatorForm(forms.Form):
             "line_by_line": [inherited, ("True", "Row by row"), ("False", "The file as a whole")],
             "step": _pairs(branches_in(agent)),
         }
-        names = [name for name in self.kind.model_fields if name != "type"]
+        names = [name for name in self.kind.model_fields if name not in _KEPT]
         for name in ("step", "path", "name") if self.kind is BranchPath else names:
             self.fields[name] = self._field(name, self.kind.model_fields[name])
 
@@ -101,7 +103,8 @@ class EvaluatorForm(forms.Form):
         return [field for field in self if hint(self.kind.model_fields[field.name], "advanced")]
 
     def clean(self) -> None:
-        given = {"type": self.settings["type"]} | {name: value for name, value in self.cleaned_data.items() if value}
+        kept = {name: self.settings[name] for name in _KEPT if name in self.settings}
+        given = kept | {name: value for name, value in self.cleaned_data.items() if value}
         try:
             evaluator = self.kind.model_validate(given)
             problems, self.settings = list(own_problems(evaluator)), settings_of(evaluator)

@@ -100,6 +100,7 @@ def _answer_columns(case: CaseContent, evaluators: list[Evaluator], agent: Agent
         for name in compared_columns(evaluator, expected):
             if folded(name) != folded(evaluator.key) and (folded(name) in made or (makes_any and evaluator.columns)):
                 found.append([name, f"{name}_2"] if expected and has_column(expected, f"{name}_2") else [name])
+                found += [[old, f"{old}_2"] for old, new in evaluator.formerly.items() if new == name]
     return found
 
 

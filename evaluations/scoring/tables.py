@@ -17,7 +17,7 @@ from designer.formats.tables.guard import without_guard
 from evaluations.evaluators.base import FILE_TYPES, Evaluator, quoted
 from evaluations.models import Trial
 from evaluations.scoring.alignment import check_alignment
-from evaluations.scoring.columns import compared_columns, folded, has_column, made_columns, place_of
+from evaluations.scoring.columns import compared_columns, folded, has_column, made_columns, place_of, with_new_names
 from evaluations.scoring.lines import UNKNOWN, Line, Notes, Origin
 from evaluations.scoring.origins import Tracer, origin_of_run, renamed_columns, row_tracer
 from evaluations.scoring.outputs import actual_file
@@ -69,7 +69,7 @@ def table_in(file: FileRef) -> Table | None:
 
 def expected_table(evaluator: Evaluator, given: object) -> Table | None:
     if files := files_in(given):
-        return open_table(stored(files[0]))
+        return with_new_names(open_table(stored(files[0])), evaluator)
     if evaluator.needs_expected:
         raise UserError(
             f"“{evaluator.label}” compares tables, so “{evaluator.output}” needs a file as its expected value."

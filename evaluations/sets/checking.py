@@ -5,16 +5,21 @@ from contextlib import suppress
 from itertools import product
 from typing import Any
 
+from designer.definition.account import take_account
 from designer.definition.base import Problem, Step
 from designer.definition.document import AgentDefinition
 from designer.definition.parsing import parse
-from designer.definition.values import files_in
+from designer.definition.references import Reference, sole_reference
+from designer.definition.shapes import Known, Shape
+from designer.definition.values import FileRef, files_in
 from designer.errors import UserError
+from designer.formats.tables import Table
+from designer.wording import listed
 from evaluations.evaluators import load_evaluator
 from evaluations.evaluators.base import Evaluator
 from evaluations.evaluators.branch_path import BranchPath
 from evaluations.models import Case, EvaluationSet
-from evaluations.scoring.columns import has_column
+from evaluations.scoring.columns import compared_columns, has_column, with_new_names
 from evaluations.scoring.score import applies
 from evaluations.scoring.tables import expected_side, expected_table, table_in
 from runs.engine.readings import files_as_read
@@ -33,7 +38,9 @@ def cases_of(evaluation_set: EvaluationSet, evaluators: list[Evaluator]) -> list
     comparing = [evaluator for evaluator in evaluators if evaluator.columns and evaluator.needs_expected]
     for case in (case for case in cases if not case.expected):
         for file, evaluator in product(files_in(_inputs_as_read(evaluation_set, case)) if comparing else (), comparing):
-            if (table := table_in(file)) and all(has_column(table, name) for name in evaluator.columns):
+            if (table := table_in(file)) and all(
+                has_column(with_new_names(table, evaluator), name) for name in evaluator.columns
+            ):
                 case.expected.setdefault(evaluator.output, file)
     return cases
 
@@ -108,5 +115,31 @@ def _case_problems(case: Case, evaluators: list[Evaluator], agent: AgentDefiniti
         try:
             if evaluator.reads_table and (table := expected_table(evaluator, case.expected.get(evaluator.output))):
                 expected_side(evaluator, table, {})
+            if agent and not case.actual:
+                yield from _absent_from_output(evaluator, case, agent)
         except UserError as error:
             yield str(error)
+
+
+def _absent_from_output(evaluator: Evaluator, case: Case, agent: AgentDefinition) -> Iterator[str]:
+    """Only where all of the output's columns or fields are known before the run."""
+    output = next((each for each in agent.outputs if each.name == evaluator.output), None)
+    if not output or evaluator.file or isinstance(evaluator, BranchPath):
+        return
+    step, wanted, kind = agent.steps_by_id[output.source], [evaluator.field], "field"
+    known = Shape(tuple(map(Known, step.gives())), complete=bool(step.field_names))
+    if evaluator.reads_table:
+
+        def file_of(template: str) -> Table | None:
+            reference = sole_reference(template)
+            given = files_as_read(agent, case.inputs).get(reference.name) if reference and not reference.part else None
+            return table_in(given) if isinstance(given, FileRef) else None
+
+        expected = expected_table(evaluator, case.expected.get(evaluator.output))
+        wanted, kind = [*compared_columns(evaluator, expected), evaluator.key], "column"
+        known = take_account(agent, file_of).table(str(Reference(step.id)))
+    if known.complete and (absent := next((name for name in wanted if name and not known.find(name)), None)):
+        yield (
+            f"“{evaluator.label}” checks the {kind} “{absent}”, which “{output.name}” won't have. "
+            f"It has {listed(known.names)}. Edit the evaluator."
+        )

@@ -1,4 +1,4 @@
-"""A set follows its agent when an input, an output or a step is renamed."""
+"""A set follows its agent when an input, an output, a step or a column is renamed."""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -11,6 +11,7 @@ from designer.definition.parsing import Invalid, parse
 from evaluations.models import EvaluationSet
 from evaluations.renames import Renames, renames_between
 from evaluations.sets.checking import branches_in
+from evaluations.sets.following_columns import follow_columns
 
 _REVISIONS_BACK = 100
 # An output may have the name of a step or an input, so each name goes with its kind: an attribute of Renames.
@@ -32,7 +33,8 @@ def follow_renames(evaluation_set: EvaluationSet, agent: AgentDefinition | None)
                 if any(name in getattr(renames, kind) for kind, name in found):
                     _rewrite(evaluation_set, renames)
                 if not (unknown := unknown - found):
-                    return
+                    break
+    follow_columns(evaluation_set, agent, revisions[:_REVISIONS_BACK].iterator())
 
 
 def _names_in(agent: AgentDefinition) -> set[_Name]:

@@ -12,8 +12,10 @@ from designer.definition.references import references_in
 from designer.definition.shapes import Gives, Known, Shape, count
 from designer.definition.steps.branch import Comparison
 from designer.formats.sql.mistakes import Mistake
-from designer.formats.sql.reading import read_formula, read_query
-from designer.formats.sql.trees import column_name
+from designer.formats.sql.query_columns import mentions, names_only_its_tables_columns, tables_read
+from designer.formats.sql.reading import Parsed, read_formula, read_query
+from designer.formats.sql.trees import Node, column_name
+from designer.formats.tables.columns import folded
 
 SOURCE = "source"  # what a query calls the table so far
 Match = Literal["exact", "loose"]
@@ -82,6 +84,14 @@ class Compute(TableOperation):
         return _formula_problems(self.formula)
 
 
+def _is_whole_table(result: Node, query: Parsed) -> bool:
+    """Whether it is a plain `*`, in a query of just one of the step's tables."""
+    changes = ("columns", "exclude_list", "qualified_exclude_list", "replace_list", "rename_list")
+    source = query.select["from_table"]
+    is_plain = source.get("table_name", "").lower() in tables_read(query).values() and not source["column_name_alias"]
+    return result["class"] == "STAR" and not any(map(result.get, changes)) and is_plain
+
+
 class Sql(TableOperation):
     op: Literal["sql"]
     query: str = setting(
@@ -110,11 +120,27 @@ class Sql(TableOperation):
     def survey(self, table: Shape, survey: Survey) -> Shape:
         survey.columns(table, [], "query")
         try:
-            names = read_query(self.query, (SOURCE, *self.tables)).result_names
+            query = read_query(self.query, (SOURCE, *self.tables))
         except Mistake:
             return Shape()
-        known = (survey.at("query", name).makes(name) for name in names if name)
-        return Shape().plus(known) if not all(names) else Shape.of(known)
+        given = {SOURCE: table} | {name.lower(): survey.table(each) for name, each in self.tables.items()}
+        shapes = {name: given[name] for name in tables_read(query).values() if name in given}
+        shapes[""] = Shape(
+            tuple({folded(column.name): column for each in shapes.values() for column in each.columns}.values()),
+            bool(shapes) and all(each.complete for each in shapes.values()),
+        )
+        is_sure, found = names_only_its_tables_columns(query), mentions(query)
+        for name, column in dict.fromkeys(each for each, _ in found):
+            survey.queried(shapes[name] if is_sure else replace(shapes[name], complete=False), column, name, "query")
+        # A column that is passed along stays the one it was, so a rename goes on to later steps.
+        passed = {id(node): shapes[each.table].find(each.name) for each, node in found if not node["alias"]}
+        known: list[Known] = []
+        for node, name in zip(query.select.get("select_list", ()), query.result_names, strict=False):
+            if _is_whole_table(node, query):
+                known += shapes[""].columns
+            elif name:
+                known.append(replace(passed.get(id(node)) or survey.at("query", name).makes(name), name=name))
+        return Shape.of(known) if all(query.result_names) else Shape().plus(known)
 
     def problems(self) -> Iterator[Problem]:
         names = [name.strip().lower() for name in (SOURCE, *self.tables)]

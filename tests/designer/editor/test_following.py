@@ -148,3 +148,56 @@ def test_a_column_is_not_taken_for_one_that_only_came_to_stand_in_its_place(colu
     asked = [{"name": "verdict", "description": "In a word"}, {"name": "why", "description": "Why"}]
     before = of_rows(batch(columns=asked), table(keep("verdict")))
     assert follow(before, with_columns(before, *columns)).document["steps"][1]["operations"] == [keep(kept)]
+
+
+def queried(query, name="risk", **settings):
+    return of_rows(batch(columns=[RISK | {"name": name}]), table({"op": "sql", "query": query, **settings}))
+
+
+@pytest.mark.parametrize(
+    "query",
+    [
+        "select id, @, 'risk' as kind from source where @ = 'high' order by @",
+        "select s.@, count(*) as n from source s group by s.@ having n > 1",
+        "with high as (select * from source where @ = 'high') select h.@, @ from high h",
+        "select max(@) as risk from source where @ <> 'é' having min(@) > '' order by risk",
+        "select source.@, other.risk from source join other on source.@ = other.risk",
+    ],
+)
+def test_a_query_follows_a_renamed_column(query):
+    before, tables = query.replace("@", "risk"), {"other": "{{rows}}"}
+    followed = follow(queried(before, tables=tables), queried(before, "risk level", tables=tables))
+    assert followed.document == queried(query.replace("@", '"risk level"'), "risk level", tables=tables)
+
+
+@pytest.mark.parametrize("query", ["select id, @ from source", "select *, 1 as one from source"])
+def test_a_rename_goes_on_through_a_query(query):
+    def document(name, first):
+        later = table({"op": "sql", "query": query.replace("@", name)}, keep(name))
+        return of_rows(batch(columns=[RISK | {"name": first}]), later)
+
+    assert follow(document("risk", "risk"), document("risk", "danger")).document == document("danger", "danger")
+
+
+@pytest.mark.parametrize(
+    ("query", "is_right"),
+    [
+        ("select danger from source", False),
+        ("with a as (select * from source) select n from a where danger > 1", False),
+        ("select risk as level, n + 1 as m, m * 2 from source where level > '' order by level", True),
+        ("with a(x) as (select n from source) select x, a.x from a", True),
+        ("select i, n from source, range(3) t(i)", True),
+        ("select range from range(3)", True),
+        ('select "sum(n)" from (select sum(n) from source)', True),
+        ("select x from (select * rename (n as x) from source)", True),
+        ("select high from source pivot (sum(n) for risk in ('high'))", True),
+        ("select p.a, list_transform([n], lambda x: x + 1) from (select {a: n} as p, n from source)", True),
+        ("select source from source union all select {{today}}", True),
+    ],
+)
+def test_a_query_that_names_a_missing_column_is_a_problem_before_the_run(query, is_right):
+    counted = {"op": "group", "by": ["risk"], "values": [{"name": "n"}]}
+    problems = examine(of_rows(batch(), table(counted, {"op": "sql", "query": query}))).problems
+    assert [problem.message.split(" at ")[0] for problem in problems] == ["The table has no column “danger”"] * (
+        not is_right
+    )
