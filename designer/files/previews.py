@@ -124,6 +124,7 @@ def _page(document: Document, number: str, quote: str, name: str, match: Found |
     page = document.pages[window.number - 1]
     marked = [range(span.start, span.end) for span in (found.spans if found else ()) if span.page == page.number]
     blocks = _blocks(page, marked, structured=document.file_type in _STRUCTURED)
+    blocks = _without_repeated_title(blocks) if document.file_type == "xlsx" else blocks
     alone = Document(document.file_type, [page])
     omissions = [sentence for minor in (False, True) for sentence in alone.omission_sentences(name, minor=minor)]
     shown = {"document": document, "page": page, "window": window, "blocks": blocks, "omissions": omissions}
@@ -145,6 +146,14 @@ def _blocks(page: Page, marked: list[range], *, structured: bool) -> list[Block]
             lines = (line for line in group if not re.fullmatch(r"[|: -]+", line[0]) or kind != "table")
             rows = [[_words(page.text, *cell, marked) for cell in _cells(line, kind)] for line in lines]
             blocks.append(Block(kind, rows))
+    return blocks
+
+
+def _without_repeated_title(blocks: list[Block]) -> list[Block]:
+    """A sheet's name heads its text, and is often its first cell too. A cell that is quoted differs, and stays."""
+    match blocks:
+        case [Block("heading", [name]) as heading, Block("text", [first, *lines]), *others] if first == name:
+            return [heading, *([Block("text", lines)] if lines else []), *others]
     return blocks
 
 

@@ -74,7 +74,9 @@ def _chart_xml(chart: Chart, font: str | None) -> Any:
     data = CategoryChartData()
     data.categories = chart.labels
     for series in chart.series:
-        data.add_series(series.name, series.values, series.number_format)
+        # The file holds each as Python writes it, and whatever reads its text would find a count of 10.0.
+        values = [int(value) if value is not None and value % 1 == 0 else value for value in series.values]
+        data.add_series(series.name, values, series.number_format)
     root: Any = parse_xml(data.xml_bytes(XL_CHART_TYPE.BAR_CLUSTERED if chart.lies_down else _TYPES[chart.type]))
     drawing: Any = Drawing(root, None)
     drawing.font.size, drawing.font.color.rgb = Pt(9), _INK

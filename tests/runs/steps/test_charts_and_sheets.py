@@ -82,6 +82,7 @@ def test_a_report_is_previewed_whole_and_not_as_one_of_its_tables(user, client):
     client.force_login(user)
     page = client.get(f"/documents/{file['id']}").text
     assert "2 sheets" in page and "2 teams." in page and "Passed over" not in page
+    assert page.partition("<article")[2].count("Summary") == 1
 
 
 def test_a_step_without_the_setting_keeps_a_sheet_for_each_table(user):
@@ -181,6 +182,7 @@ def test_charts_are_shown_on_the_page_as_text_and_survive_libreoffice(user, clie
     page = client.get(f"/documents/{runs['docx'].outputs[0]['files'][0]['id']}").text
     assert page.count("Of sales.csv &quot;!A1</figcaption>") == 3 and "<b>A" not in page
     assert 'width="33.33%"' in page and "75.0%" in page
+    assert "A&amp;B&lt;/b&gt; 3, =1+1 1<" in page
 
     word = docx.Document(io.BytesIO(delivered(runs["docx"])))
     figures = next(part for part in word.part.package.parts if part.partname.endswith(".xlsx"))
