@@ -25,6 +25,7 @@ def catalogue() -> dict[str, dict[str, Any]]:
             "callsTools": kind.calls_tools,
             "formats": sorted(kind.formats),
             "summary": _summary_settings(kind),
+            "calls": next((each for each, field in kind.model_fields.items() if hint(field, "editor") == "agent"), ""),
             "starter": _starter(kind),
             "comparisons": COMPARISONS if kind.has_exits else {},
         }

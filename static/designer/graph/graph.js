@@ -27,8 +27,8 @@ class Graph {
   #markingSoon = false;
 
   constructor(root) {
-    const { agent, kinds } = JSON.parse(root.querySelector('script[type="application/json"]').textContent);
-    Object.assign(this, { root, kinds, editable: root.hasAttribute("data-editable") });
+    const { agent, kinds, callees } = JSON.parse(root.querySelector('script[type="application/json"]').textContent);
+    Object.assign(this, { root, kinds, callees, editable: root.hasAttribute("data-editable") });
     this.viewport = new Viewport(root, () => this.scene.nodes.values(), { wheelPans: this.editable });
     this.#listen();
     this.showOutline(narrow.matches);
@@ -120,7 +120,7 @@ class Graph {
   }
 
   #render(agent, changes, options) {
-    this.scene = buildScene(agent, this.kinds);
+    this.scene = buildScene(agent, this.kinds, this.callees);
     const { nodes, links } = this.scene;
     this.changes = changes;
     arrange(this.scene, options);

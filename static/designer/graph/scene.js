@@ -1,5 +1,5 @@
 // An agent document as the nodes and links to draw. A draft may be unfinished in any way, so nothing here trusts its shape.
-import { capitalised, conditionOf, objects, summaryOf, text, titleOf } from "./words.js";
+import { calleeOf, capitalised, conditionOf, objects, summaryOf, text, titleOf } from "./words.js";
 
 export const WIDTH = 240;
 export const HEAD = 76;
@@ -20,7 +20,7 @@ const UNKNOWN = {
 };
 const positionOf = ({ position }) => (Number.isFinite(position?.x) && Number.isFinite(position?.y) ? position : null);
 
-function stepNode(step, kinds) {
+function stepNode(step, kinds, callees) {
   const kind = Object.hasOwn(kinds, step.type) ? kinds[step.type] : UNKNOWN;
   const exits = objects(step.paths).map((path) => ({ name: text(path.name), condition: conditionOf(path, kind) }));
   return {
@@ -32,7 +32,7 @@ function stepNode(step, kinds) {
     icon: kind.icon,
     kind: kind.title,
     title: titleOf(step),
-    summary: summaryOf(step, kind),
+    summary: calleeOf(step, kind, callees) || summaryOf(step, kind),
     exits,
     height: HEAD + exits.length * EXIT + (exits.length ? 4 : 0),
     position: positionOf(step),
@@ -69,7 +69,7 @@ function inputsNode(inputs) {
   };
 }
 
-export function buildScene(agent, kinds) {
+export function buildScene(agent, kinds, callees) {
   const nodes = new Map();
   const links = new Map();
   const add = (node) =>
@@ -84,7 +84,7 @@ export function buildScene(agent, kinds) {
 
   const steps = objects(agent.steps).filter((step) => text(step.id) && !step.id.startsWith(":"));
   if (steps.length || objects(agent.inputs).length) add(inputsNode(objects(agent.inputs)));
-  for (const step of steps) add(stepNode(step, kinds));
+  for (const step of steps) add(stepNode(step, kinds, callees));
   for (const [index, output] of objects(agent.outputs).entries()) add(outputNode(output, index));
 
   for (const edge of objects(agent.edges)) {

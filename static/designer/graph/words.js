@@ -32,6 +32,13 @@ export function conditionOf(path, { comparisons = {} }) {
   return capitalised(path.when ? ruleWords(path.when, comparisons) : text(path.description) || "otherwise");
 }
 
+/** Which agent a step runs, if the reader may see that agent. */
+export function calleeOf(step, kind, callees) {
+  const [id, revision] = text(step[kind.calls]).trim().split("@");
+  if (!Object.hasOwn(callees, id)) return "";
+  return `Runs “${callees[id]}”${revision ? `, revision ${revision}` : ""}`;
+}
+
 /** One line on what a step does: its main text, else what its list holds, else its purpose. */
 export function summaryOf(step, kind) {
   for (const name of kind.summary) {

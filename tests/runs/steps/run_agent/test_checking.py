@@ -137,3 +137,13 @@ def test_an_evaluation_scores_a_calling_agent_and_names_its_childs_model(user, s
     report = command(capsys, "eval", str(tmp_path / "set.json"))
 
     assert (report["results"][0]["passed"], report["model"]) == (1, model.env["BRANCHLINE_MODEL"])
+
+
+def test_the_canvas_is_given_the_names_of_called_agents_that_its_reader_may_see(user, stranger, signed_in):
+    own, private = saved(user, noter(), "Note taker"), saved(stranger, noter(), "Secret plan")
+    caller = saved(user, agent(call(own, inputs={"note": "a"})), "Caller")
+    document = caller.revision.definition
+    document["steps"].append(call(private, "other"))
+    caller.revisions.update(definition=document)
+    page = signed_in.get(caller.get_absolute_url()).text
+    assert f'"{own.pk}": "Note taker"' in page and "Secret plan" not in page

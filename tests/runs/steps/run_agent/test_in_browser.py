@@ -21,6 +21,7 @@ def test_a_call_is_set_up_in_the_panel_and_followed_in_the_trace(server, page):
     editor.select("call")
     editor.choose("Agent", "Order finder")
     expect(page.get_by_role("tabpanel").get_by_text("needs its input “note”")).to_be_visible()
+    expect(page.locator(".node-summary", has_text="Runs “Order finder”")).to_be_visible()
     editor.field("note").fill("{{row.message}}")
     expect(page.get_by_role("tabpanel").get_by_text("needs its input “note”")).to_be_hidden()
     draft = editor.draft()
