@@ -6,6 +6,7 @@ import re
 import shutil
 import stat
 import sys
+from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -89,6 +90,33 @@ def patterns_overlap(one: str, other: str) -> bool:
     """Whether a part of one covers a part of the other, as *.csv covers sales-*.csv."""
     ours, theirs = patterns_in(one), patterns_in(other)
     return any(a == b or fnmatchcase(a, b) or fnmatchcase(b, a) for a in ours for b in theirs)
+
+
+def name_fitting_both(one: str, other: str) -> str:
+    """A file name that both patterns would take, as sales* and *.csv take sales.csv. Empty if there is none."""
+    names = (_common_name(a, b) for a in patterns_in(one) for b in patterns_in(other))
+    return min(filter(None, names), key=len, default="")
+
+
+def _common_name(one: str, other: str) -> str:
+    """Walks both patterns at once, shortest names first."""
+    ours, theirs = (re.findall(r"\[!?\]?[^\]]*\]|.", each) for each in (one, other))
+    names, waiting = {(0, 0): ""}, deque([(0, 0)])
+    while waiting:
+        here, there = place = waiting.popleft()
+        a, b = "".join(ours[here : here + 1]), "".join(theirs[there : there + 1])
+        moves = [((here + 1, there), "")] * (a == "*") + [((here, there + 1), "")] * (b == "*")
+        if letter := next((each for each in f"x0{a}{b}" if fnmatchcase(each, a) and fnmatchcase(each, b)), ""):
+            moves.append(((here + (a != "*"), there + (b != "*")), letter))
+        for reached, added in moves:
+            if reached not in names:
+                names[reached] = names[place] + added
+                waiting.append(reached)
+    return names.get((len(ours), len(theirs)), "")
+
+
+def fits(name: str, pattern: str) -> bool:
+    return _matches(name.lower(), patterns_in(pattern))
 
 
 def files_in_folder(path: str, pattern: str) -> dict[str, Found]:

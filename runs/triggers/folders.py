@@ -19,7 +19,7 @@ from designer.models import Revision, StoredFile
 from designer.wording import counted
 from runs.engine.perform import explain
 from runs.models import Run, Trigger, WatchedFile
-from runs.triggers.disk import Found, StillChanging, copy_of, files_in_folder, open_for_writing
+from runs.triggers.disk import Found, StillChanging, copy_of, files_in_folder, fits, name_fitting_both, open_for_writing
 from runs.triggers.history import add_line, record, set_outcome
 from runs.triggers.starting import ready_revision, start_for
 
@@ -115,8 +115,32 @@ def _take(trigger: Trigger, revision: Revision, known: WatchedFile, present: dic
         if stored and not stored.runs.exists():
             discard(stored)
     note = "It has changed since it was last taken." if known.sha256 not in ("", stored.sha256) else ""
+    if twin := next((each for each in _others_on_its_folder(trigger) if fits(file.name, each.pattern)), None):
+        note = f"{note} It also fits {_named_for(trigger, twin)}, which starts a run of its own.".strip()
     _conclude(trigger, known, file, State.TAKEN, sha256=stored.sha256, run=run, note=note)
     return True
+
+
+def _others_on_its_folder(trigger: Trigger) -> QuerySet[Trigger]:
+    return trigger.agent.triggers.filter(kind=Trigger.Kind.FOLDER, path=trigger.path, paused=False).exclude(
+        pk=trigger.pk
+    )
+
+
+def _named_for(reader: Trigger, other: Trigger) -> str:
+    """The name of someone else's trigger may not be for the reader's owner to see."""
+    if other.owner_id != reader.owner_id:
+        return "another person's trigger of this agent"
+    return f"“{other.name}”" if other.name else f"the trigger for {other.pattern}"
+
+
+def overlap_warning(trigger: Trigger) -> str:
+    """If a file could fit another trigger of the same agent too. That may be meant, since their inputs can differ."""
+    for other in _others_on_its_folder(trigger) if trigger.kind == Trigger.Kind.FOLDER and not trigger.paused else ():
+        if name := name_fitting_both(trigger.pattern, other.pattern):
+            twin = _named_for(trigger, other)
+            return f"A file such as {name} also fits {twin}, and would get two runs. To avoid that, narrow a pattern."
+    return ""
 
 
 def _why_a_repeat(known: WatchedFile, sha256: str, present: dict[str, Found]) -> str:

@@ -8,6 +8,7 @@ from django.db.models import Count, OuterRef, QuerySet, Subquery
 from designer.models import Agent
 from designer.web.http import Request
 from runs.models import Delivery, Schedule, Trigger, WatchedFile
+from runs.triggers.folders import overlap_warning
 
 
 def _count(rows: QuerySet[Any], trigger_field: str) -> Subquery:
@@ -25,6 +26,6 @@ def listed(request: Request, agent: Agent) -> dict[str, Any]:
     )
     return {
         "schedules": schedules.select_related("owner", "agent"),
-        "triggers": triggers.select_related("owner", "agent"),
+        "triggers": [(each, overlap_warning(each)) for each in triggers.select_related("owner", "agent")],
         "watch_root": settings.WATCH_ROOT,
     }

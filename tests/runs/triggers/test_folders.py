@@ -12,6 +12,7 @@ from designer.models import Agent, StoredFile
 from runs.engine.start import inputs_of
 from runs.models import Firing, Run, Trigger, WatchedFile
 from runs.triggers import folders
+from runs.triggers.disk import name_fitting_both
 from runs.triggers.folders import look_at_folders
 from runs.triggers.saving import Chosen, save_trigger
 from runs.upkeep.mail import send_due_mail
@@ -237,3 +238,28 @@ def test_nothing_is_watched_without_a_root_or_in_the_data_folder(signed_in, save
     assert "BRANCHLINE_WATCH_ROOT" in ask_for(signed_in, saved, "folder", **SETTINGS).text
     settings.WATCH_ROOT = str(settings.HOME)
     assert "own data folder" in ask_for(signed_in, saved, "folder", **SETTINGS | {"path": "."}).text
+
+
+@pytest.mark.parametrize(
+    ("one", "other", "name"),
+    [
+        ("sales*", "*.csv", "sales.csv"),
+        ("*.xlsx, q[1-4]*", "*-north.csv", "q1-north.csv"),
+        ("a?c*", "*b*d", "abcd"),
+        ("sales*.csv", "returns*.csv", ""),
+        ("*.csv", "*.xlsx", ""),
+        ("[!a]*", "a*", ""),
+    ],
+)
+def test_a_name_that_fits_two_patterns_is_found(one, other, name):
+    assert name_fitting_both(one, other) == name_fitting_both(other, one) == name
+
+
+def test_patterns_that_partly_overlap_are_told_of_before_and_after(root, signed_in, saved):
+    for name, pattern in (("Sales", "sales*"), ("Tables", "*.csv")):
+        add_trigger(signed_in, saved, "folder", **SETTINGS, name=name, pattern=pattern)
+    assert "such as sales.csv also fits “Tables”" in signed_in.get(reverse("agent-schedules", args=[saved.pk])).text
+    for name in ("Sales May.csv", "other.csv"):
+        (root / "inbox" / name).write_text(ROWS + name + ",3\n")
+    assert len(taken()) == 3
+    assert [line.what for line in Firing.objects.filter(note__contains="also fits")] == ["Sales May.csv"] * 2
