@@ -1,13 +1,12 @@
 """How large a table a person can be asked to review. The grid reads all of it for each request."""
 
-from designer.limits import OverLimit
-
-MOST_ROWS, MOST_MEGABYTES = 10_000, 20
+from designer.limits import REVIEW_BYTES, REVIEW_ROWS, OverLimit
 
 
 def check_size(subject: str, rows: int, size: int = 0) -> None:
-    if rows > MOST_ROWS or size > MOST_MEGABYTES * 2**20:
-        raise OverLimit(
-            f"{subject} is over the limit of {MOST_ROWS:,} rows or {MOST_MEGABYTES} MB in a review. "
-            "Filter or sample it in a Table step first."
-        )
+    for limit, amount in ((REVIEW_ROWS, rows), (REVIEW_BYTES, size)):
+        if amount > limit.value:
+            raise OverLimit(
+                f"{subject} is over the limit of {limit.value:,} {limit.unit}. "
+                f"Filter or sample it in a Table step first, or raise {limit.variable}."
+            )

@@ -117,6 +117,13 @@ def test_what_cannot_be_reviewed_is_refused_before_the_run(user):
         run_agent(user, file_review(), inputs)
 
 
+@pytest.mark.parametrize("variable", ["BRANCHLINE_MAX_REVIEW_ROWS", "BRANCHLINE_MAX_REVIEW_BYTES"])
+def test_the_limits_of_a_review_are_settings(user, monkeypatch, variable):
+    monkeypatch.setenv(variable, "1")
+    with pytest.raises(Invalid, match=f"over the limit of 1 .* raise {variable}"):
+        run_agent(user, file_review(), {"claims": upload(user, "claims.csv", CLAIMS)})
+
+
 def test_rejected_rows_are_no_choices_and_a_later_review_offers_the_rest(user, simulator):
     simulator(script=[says({"r1": {"theme": "Late"}})])
     listed = {"table": "{{ask}}", "column": "name"}
