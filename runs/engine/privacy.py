@@ -65,6 +65,12 @@ def shows_documents_to_others(revision: Revision, starter: User, *, trial: bool 
     return searches and bool(audience_of(revision.agent, definition, starter, trial=trial))
 
 
+def searched_all_documents(run: Run) -> bool:
+    """Whether it might have, itself or in a called agent at the revision that it ran."""
+    pinned = dict(run.options.get("called") or {})
+    return any(each.searches_all_documents for each in with_called(run.definition, run.agent_id, run.owner, pinned))
+
+
 def check_defaults(run: Run, given: Mapping[str, Any]) -> None:
     """The designer chooses an input's default, so a default must not expose a file that only the starter may read."""
     for item in run.definition.inputs:

@@ -18,7 +18,7 @@ from designer.errors import UserError
 from designer.models import Agent
 from designer.web.access import editable_agent, visible_agent
 from designer.web.http import Request, go_to, wants_fragment
-from runs.engine.privacy import shows_documents_to_others
+from runs.engine.privacy import searched_all_documents, shows_documents_to_others
 from runs.engine.readings import settings_in
 from runs.engine.start import inputs_of, start_run
 from runs.models import Run
@@ -89,7 +89,7 @@ def run_again(request: Request, run_id: UUID) -> HttpResponse:
     origin = Run.Origin.DEBUG if debug else Run.Origin.WEB
     options = RunOptions(**earlier.options).for_another_run()
     form_url = f"{reverse('run-form', args=[earlier.agent_id])}?from={earlier.pk}"
-    was_warned = earlier.owner == request.user and earlier.definition.searches_all_documents
+    was_warned = earlier.owner == request.user and searched_all_documents(earlier)
     try:
         if not was_warned and shows_documents_to_others(revision, request.user, trial=debug):
             messages.warning(request, "It was not started yet. Read who will see it first.")
