@@ -3,6 +3,7 @@
 from typing import Any
 
 from designer.definition.base import Step
+from designer.wording import counted
 from runs.engine.budget import Shortfall
 from runs.journal import events as types
 from runs.journal.events import names_of
@@ -13,6 +14,13 @@ from runs.pages.inspecting.values import add_notes, shown_value, shown_values
 Section = dict[str, Any]
 _SHOWN_AS_SOURCES = ("sources", "sources_used", "evidence", "coverage", "passages", "quotes_by_citation", "receipt")
 _SILENT = names_of(types.RunWaiting, types.Paused, types.StageFinished)
+_DETAIL_TITLES = {
+    "headers": "What was sent",
+    "arguments": "What was sent",
+    "left_out": "Text that was left out",
+    "quotes": "Quotes that were not found",
+    "statements": "Statements to check",
+}
 # These add to one another, where other events replace the last of their kind.
 _ADDING = names_of(types.Note, types.FileSaved)
 STARTS = names_of(types.RunStarted, types.RunResumed, types.Began, types.StageStarted, types.BatchStarted)
@@ -73,7 +81,9 @@ def _section(run: Run, event: Event) -> Section:
             section["warnings"] = data["warnings"]
         case types.StepFinished.type if data.get("result"):
             section |= _result(run, run.definition.steps_by_id[event.step], data["result"])
-        case types.StepFinished.type | types.RunResumed.type | types.ChildStarted.type | types.ChildSettled.type:
+        case types.RunResumed.type:
+            data["message"] = "The run went on from where it was. Steps that had finished kept their results."
+        case types.StepFinished.type | types.ChildStarted.type | types.ChildSettled.type:
             pass
         case types.BatchStarted.type:
             seq = types.BatchStarted.from_data(event.data).instructions_in
@@ -85,11 +95,34 @@ def _section(run: Run, event: Event) -> Section:
             data["message"] = Shortfall.from_data(data).message
         case types.FileSaved.type:
             section["values"] = [shown_value("File", data)]
+        case types.RepliesAwaited.type:
+            waited = f"The run waited for {counted(data['replies'], 'request')} that had left already"
+            data["message"] = f"{data['reason']} {waited}, so that no paid reply is lost.".strip()
+        case types.RowsRetried.type:
+            data["message"] = _asked_again(types.RowsRetried.from_data(event.data))
         case _:
-            said = data.get("message", "")
-            more = {name.replace("_", " ").capitalize(): value for name, value in data.items()}
-            section["values"] = shown_values({name: value for name, value in more.items() if str(value) not in said})
+            section["values"] = shown_values(_beyond_its_message(data))
     return section
+
+
+def _asked_again(asked: types.RowsRetried) -> str:
+    if isinstance(asked.rows, str):
+        return f"{asked.by} asked the model again for the {counted(asked.count, 'row')} that had failed."
+    numbers = ", ".join(map(str, asked.rows))
+    return f"{asked.by} asked the model again for {'row' if len(asked.rows) == 1 else 'rows'} {numbers}."
+
+
+def _beyond_its_message(data: dict[str, Any]) -> dict[str, Any]:
+    """A note's details are there for programs. Its message has the numbers in words, but not always the texts."""
+    said = data.get("message", "").casefold()
+
+    def is_told(value: Any) -> bool:
+        if isinstance(value, list):
+            return all(map(is_told, value))
+        return not value or (bool(said) and not isinstance(value, str | dict)) or str(value).casefold() in said
+
+    more = {name: value for name, value in data.items() if not is_told(value)}
+    return {_DETAIL_TITLES.get(name, name.replace("_", " ").capitalize()): value for name, value in more.items()}
 
 
 def _result(run: Run, step: Step, result: dict[str, Any]) -> Section:
