@@ -84,7 +84,7 @@ def citation_html(cited: Citation) -> str:
         document = uuid.UUID(cited.id)
     except ValueError:
         return f"<span {shared}</span>"
-    return f'<a href="/documents/{document}" data-document="{document}" {shared}</a>'
+    return f'<a href="/documents/{document}/cited" data-document="{document}" {shared}</a>'
 
 
 def _render_image(_: Any, tokens: Sequence[Token], index: int, *rest: Any) -> str:

@@ -95,6 +95,7 @@ ROUTES = {
     "documents-upload": SIGNED_IN,
     "documents-picker": SIGNED_IN,
     "document": RUNNERS,
+    "cited-document": RUNNERS,
     "document-page-image": RUNNERS,
     "document-delete": OWNER,
     "file-download": RUNNERS,

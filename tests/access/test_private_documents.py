@@ -13,6 +13,7 @@ from designer.errors import UserError
 from designer.files.library import discard
 from designer.files.store import store
 from designer.models import Agent
+from runs.engine.start import start_run
 from runs.models import Schedule
 from runs.triggers.rules import revision_to_run
 from tests.access.test_sharing import browser_of, run_as, sees, shared
@@ -115,3 +116,26 @@ def test_a_search_in_a_called_agent_is_warned_of_and_holds_up_a_schedule(simulat
     assert "may search everything" in browser_of(stranger).get(reverse("run-form", args=[parent.pk])).text
     with pytest.raises(UserError, match="one that it calls"):
         revision_to_run(schedule)
+
+
+@pytest.mark.parametrize("searched_before", [True, False])
+def test_run_again_warns_of_a_search_in_a_called_agent_only_if_it_is_new(
+    simulator, user, stranger, diary, searched_before
+):
+    simulator()
+    child = shared(agent(SEARCH if searched_before else writer()), user)
+    parent = shared(agent({"id": "call", "type": "run_agent", "agent": str(child.pk)}), user)
+    earlier = start_run(parent.revision, stranger, {}, origin="web")
+    child.publish(agent(SEARCH) | {"name": "Searcher"}, user)
+    answer = browser_of(stranger).post(reverse("run-again", args=[earlier.pk]))
+    assert (parent.runs.count(), "?from=" in answer.url) == (1 + searched_before, not searched_before)
+
+
+def test_a_citation_opens_the_document_or_else_the_passages_that_its_reader_may_see(searched, user, stranger, diary):
+    address = reverse("cited-document", args=[diary.pk])
+    assert browser_of(stranger).get(address).url == reverse("document", args=[diary.pk])
+    for person in User.objects.exclude(pk=stranger.pk):
+        shown = browser_of(person).get(address).text
+        assert "The depot K000001 is new." in shown and searched.get_absolute_url() in shown
+    refused = browser_of(User.objects.create_user("outsider")).get(address)
+    assert (refused.status_code, "private" in refused.text, "diary" in refused.text) == (404, True, False)

@@ -1,9 +1,10 @@
 from django.urls import include, path
 
 from runs.pages import spreadsheets
-from runs.pages.inspecting import archive, controls, follow_ups, page, trace
+from runs.pages.inspecting import archive, cited, controls, follow_ups, page, trace
 
 urlpatterns = [
+    path("documents/<uuid:file_id>/cited", cited.cited_document, name="cited-document"),
     path("runs/<uuid:run_id>", page.run_page, name="run"),
     path("runs/<uuid:run_id>/parts/<slug:name>", page.part, name="run-part"),
     path("runs/<uuid:run_id>/stop", controls.stop, name="run-stop"),

@@ -5,8 +5,10 @@ import json
 import pytest
 from lxml import html
 
+from runs.journal.events import Note, RepliesAwaited, RowsRetried, RunResumed
 from runs.pages.grid.batches import batches_of
 from tests.support.agents import agent, branch, calls, question, rule, saves, says, writer
+from tests.support.calling import noter, start_on_worker
 from tests.support.engine import events, example, finish, resume, run_agent, upload
 from tests.support.run_page import parsed, tickets, words
 
@@ -33,7 +35,7 @@ def test_a_citation_is_a_link_in_a_value_and_a_tag_in_what_was_sent(signed_in, u
 
     step = last_run(signed_in, run, "write")
     assert values(step) == [("Read it", "The fee is K100001 euros. [1]")]
-    assert step.xpath("//dd//a[@class='citation']/@href") == [f"/documents/{paper.id}"]
+    assert step.xpath("//dd//a[@class='citation']/@href") == [f"/documents/{paper.id}/cited"]
     assert step.xpath("//dt/a/@href") == [f"/runs/{run.pk}?span=read_it"]
     assert f'<citation id="{paper.id}"' in " ".join(step.xpath("//details[contains(@class, 'message')]//pre/text()"))
 
@@ -162,3 +164,22 @@ def test_only_a_run_that_went_wrong_offers_a_fix(signed_in, user, simulator, poi
     run = run_agent(user, agent(writer()))
     [button] = html.fromstring(signed_in.get(f"/runs/{run.pk}").text).xpath("//button[contains(@hx-post, '/fix')]")
     assert words(button).startswith(offered)
+
+
+@pytest.mark.parametrize(
+    ("event", "said", "more"),
+    [
+        (Note(message="Filter: 1,200 rows in, 1,100 out.", details={"op": "filter", "rows_in": 1200}), "Filter: ", []),
+        (Note(message="The choices are: a; b", details={"choices": ["a", "b"]}), "The choices", []),
+        (Note(message="GET /a", details={"headers": "Accept: b"}), "GET /a", [("What was sent", "Accept: b")]),
+        (RepliesAwaited(replies=2, status="stopped", reason="Stopped by Ann."), "waited for 2 requests", []),
+        (RowsRetried(by="ann", count=2, rows=[3, 7]), "ann asked the model again for rows 3, 7.", []),
+        (RowsRetried(by="ann", count=2, rows="those that failed"), "for the 2 rows that had failed", []),
+        (RunResumed(attempt=2), "went on from where it was", []),
+    ],
+)
+def test_an_event_is_told_in_words_and_not_as_its_data(signed_in, user, no_worker, event, said, more):
+    run = start_on_worker(user, noter(), {"note": "a"})
+    stored = run.events.create(seq=99, type=event.type, data=event.to_data(), at=run.created_at)
+    page = entry(signed_in, run, {"seq": stored.seq})
+    assert (said in words(page.xpath("//p")[0]), values(page)) == (True, more)
