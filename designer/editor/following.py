@@ -11,11 +11,10 @@ from designer.definition.base import Place
 from designer.definition.checker.comparisons import folded
 from designer.definition.references import ROW, Reference, split
 from designer.definition.shapes import Known, Shape
-from designer.definition.steps.table import SOURCE
 from designer.editor.drafts import account_of, objects, steps_of
 from designer.formats.charts.block import with_column_renamed
 from designer.formats.sql import query_columns
-from designer.formats.sql.reading import read_formula, read_query
+from designer.formats.sql.reading import SOURCE, read_formula, read_query
 from designer.models.agents import AgentJson
 
 _MOST_SETTINGS = 500

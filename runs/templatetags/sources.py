@@ -10,29 +10,14 @@ from designer.formats.citations import Citation, citations_in, split_citations
 from runs.journal.events import StepFinished
 from runs.journal.trace import read_all
 from runs.models import Run
+from runs.pages.sources import source_rows
 from runs.shapes import AskedQuestion
 
 register = template.Library()
+register.filter(source_rows)
 
 # Browsers and servers limit an address's length, and a link only has to find the quote's place.
 _LONGEST_LINKED_QUOTE = 600
-
-
-@register.filter
-def source_rows(data: dict[str, Any]) -> list[dict[str, Any]]:
-    """A step's `sources`, each with its quotes, its passages and its part of the receipt."""
-    receipt = data.get("receipt") or {}
-    rows = {source["rank"]: source | {"quotes": [], "passages": []} for source in data.get("sources") or []}
-    for about in [*data.get("coverage", []), *receipt.get("documents", [])]:
-        rows.get(about["rank"], {}).update(about)
-    for place, evidence in enumerate(data.get("evidence", [])):
-        if row := rows.get(evidence["rank"]):
-            row["quotes"].append(evidence | {"place": place})
-    for passage in data.get("passages", []):
-        row = rows.get(passage["rank"])
-        if row and not any(quote["quote"] == passage["text"] for quote in row["quotes"]):
-            row["passages"].append({"quote": passage["text"], "page": passage["page"]})
-    return list(rows.values())
 
 
 @register.simple_tag(takes_context=True)

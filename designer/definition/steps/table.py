@@ -13,11 +13,10 @@ from designer.definition.shapes import Gives, Known, Shape, count
 from designer.definition.steps.branch import Comparison
 from designer.formats.sql.mistakes import Mistake
 from designer.formats.sql.query_columns import mentions, names_only_its_tables_columns, tables_read
-from designer.formats.sql.reading import Parsed, read_formula, read_query
+from designer.formats.sql.reading import SOURCE, Parsed, read_formula, read_query
 from designer.formats.sql.trees import Node, column_name
 from designer.formats.tables.columns import folded
 
-SOURCE = "source"  # what a query calls the table so far
 Match = Literal["exact", "loose"]
 Function = Literal["count", "sum", "mean", "min", "max", "list"]
 _LOOSE = "Loose ignores case, accents, punctuation and spacing."

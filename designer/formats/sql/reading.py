@@ -24,6 +24,7 @@ from designer.formats.sql.trees import (
 )
 from designer.formats.tables.columns import find_column, folded, listed
 
+SOURCE = "source"  # what a query calls the table so far
 _SELECT = "SELECT "
 _REFERENCE = re.compile(r"\{\{[^{}\n]+\}\}")
 _QUOTED = re.compile(r"""'[^']*'|"[^"]*"|--.*""")

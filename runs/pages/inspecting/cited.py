@@ -12,7 +12,7 @@ from designer.web.http import Request
 from runs.journal.events import Ended
 from runs.journal.trace import read_all
 from runs.models import Run
-from runs.templatetags.sources import source_rows
+from runs.pages.sources import source_rows
 
 _MOST_RUNS = 5
 _UNSEEN = "This document is private to whoever started the run, or has been deleted. Ask them for a copy."

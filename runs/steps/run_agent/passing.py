@@ -43,7 +43,7 @@ class Handover:
                 inputs[name] = [await self._hand(ctx, name, file) for file in files]
             elif item and item.type == "text" and isinstance(setting, str):
                 pieces: list[Value] = [document] if document and is_document else ctx.pieces(setting)
-                handed = [
+                handed: list[Value] = [
                     await self._hand(ctx, name, files_in(piece)[0]) if isinstance(piece, FileRef | TableRef) else piece
                     for piece in pieces
                 ]

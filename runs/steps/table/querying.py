@@ -6,9 +6,9 @@ from dataclasses import replace
 import duckdb
 
 from designer import limits
-from designer.definition.steps.table import SOURCE, Sql
+from designer.definition.steps.table import Sql
 from designer.formats.sql.mistakes import explained, message_of
-from designer.formats.sql.reading import Parsed, read_query
+from designer.formats.sql.reading import SOURCE, Parsed, read_query
 from designer.formats.sql.rewriting import ColumnKind, Given, Rewriting
 from designer.formats.sql.sandbox import named
 from designer.formats.sql.trees import Node, column_name, literal, nodes, to_sql

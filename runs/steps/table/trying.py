@@ -10,11 +10,11 @@ from designer import heavy
 from designer.definition.account import Account
 from designer.definition.references import REFERENCE, TODAY, Reference, sole_reference
 from designer.definition.shapes import Known, Shape
-from designer.definition.steps.table import SOURCE, Sql, TableStep
+from designer.definition.steps.table import Sql, TableStep
 from designer.errors import UserError
 from designer.formats.sql.functions import OFFERED
 from designer.formats.sql.mistakes import Mistake
-from designer.formats.sql.reading import as_typed, read_formula, read_query
+from designer.formats.sql.reading import SOURCE, as_typed, read_formula, read_query
 from designer.formats.sql.rewriting import Given
 from designer.formats.tables import Table, TableInfo
 from designer.formats.values import parse_number
