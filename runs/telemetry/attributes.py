@@ -87,8 +87,9 @@ def _of_tool(name: str) -> Named:
 
 
 def of_request(event: ModelRequested) -> Named:
-    return f"chat {event.model}", {
-        _OPERATION: "chat",
+    operation = "embeddings" if event.embedding else "chat"
+    return f"{operation} {event.model}", {
+        _OPERATION: operation,
         "gen_ai.provider.name": _PROVIDERS.get(event.provider or "", event.provider),
         "gen_ai.request.model": event.model,
         "gen_ai.usage.input_tokens": event.prompt_tokens,

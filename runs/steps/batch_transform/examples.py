@@ -144,7 +144,7 @@ class ExampleBook:
         if self.words:
             vectors = await asyncio.to_thread(self.words.vectors, texts)
         else:
-            embedded = await ctx.embed(texts)
+            embedded = await ctx.embed(texts, quietly=True)
             vectors = embedded[:]
             embedded.path.unlink()
         await asyncio.to_thread(self._choose, items, vectors)

@@ -31,6 +31,7 @@ class NamesByMeaning:
         for place, near in zip(places, await asyncio.to_thread(_nearest, asked[:], self._vectors), strict=True):
             names = [*shortlists[place].candidates, *(self._names[index] for index in near)]
             widened[place] = Shortlist(list(dict.fromkeys(names)))
+        asked.path.unlink()
         return widened
 
 
