@@ -122,7 +122,8 @@ class OnnxModel:
         if self._files.pooling == "mean":
             summed: Floats = (states * mask[:, :, None]).sum(axis=1)  # only the direction matters
             return summed
-        return states[np.arange(len(batch)), lengths - 1 if self._files.pooling == "last" else 0]
+        chosen: Floats = states[np.arange(len(batch)), lengths - 1 if self._files.pooling == "last" else 0]
+        return chosen
 
     def _unusable(self, error: Exception) -> NoEmbeddings:
         return NoEmbeddings(
