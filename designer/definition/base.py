@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, final
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints
 from pydantic.fields import FieldInfo
 
-from designer.definition.calling import Called, all_called
+from designer.definition.calling import Called, all_steps
 from designer.definition.references import ROW, Reference, references_in
 from designer.definition.shapes import Gives
 from designer.definition.traits import Asks, Calls, Fills, Group, Reuse
@@ -199,8 +199,7 @@ class Step(Part):
     @property
     def may_send(self) -> bool:
         """Whether it has effects, or calls an agent that has."""
-        called = (self.called.agent, *all_called(self.called.agent)) if self.called.agent else ()
-        return self.has_effects or any(step.has_effects for agent in called for step in agent.steps)
+        return self.has_effects or any(step.has_effects for step in all_steps(self.called.agent))
 
     @property
     def reuse(self) -> Reuse:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 from designer.definition.values import FILE_ID
 
 if TYPE_CHECKING:
+    from designer.definition.base import Step
     from designer.definition.document import AgentDefinition
 
 
@@ -54,6 +55,11 @@ def all_called(agent: "AgentDefinition") -> Iterator["AgentDefinition"]:
                 seen.add(id(called))
                 waiting.append(called)
                 yield called
+
+
+def all_steps(agent: "AgentDefinition | None") -> list["Step"]:
+    """The steps of a checked agent, and those of the agents that it calls at any depth."""
+    return [step for each in (agent, *all_called(agent)) for step in each.steps] if agent else []
 
 
 def with_calls_renamed(document: dict[str, Any], rename: Callable[[str], str]) -> dict[str, Any]:

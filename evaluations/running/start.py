@@ -8,7 +8,7 @@ from django.db import transaction
 
 from designer.connections.finding import environment_model, find_model
 from designer.definition.base import Problem
-from designer.definition.calling import all_called
+from designer.definition.calling import all_steps
 from designer.definition.checker import linked, runnable
 from designer.definition.document import AgentDefinition
 from designer.definition.parsing import Invalid, parse
@@ -115,7 +115,7 @@ def check_gate(evaluation: EvaluationRun) -> None:
 def _agents_models(agent: AgentDefinition | None, evaluators: list[Evaluator], options: EvaluationOptions) -> list[str]:
     """Their names. The judges' models are checked too."""
     _models([each.model for each in evaluators if isinstance(each, Judge)], options)
-    steps = [step for each in (agent, *all_called(agent)) for step in each.steps] if agent else []
+    steps = all_steps(agent)
     return _models([options.model or step.wanted_model or "" for step in steps if step.uses_model], options)
 
 

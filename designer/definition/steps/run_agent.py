@@ -180,7 +180,7 @@ class RunAgent(ForEachStep):
     def _wrong_with(self, item: "Input", agent: str) -> str:
         value = self.filled_inputs.get(item.name)
         if value is None:
-            needed = item.required and item.default in (None, "", []) and not self.tool_of
+            needed = item.must_be_given and not self.tool_of
             return f"“{agent}” needs its input “{item.name}”. Give it a value." if needed else ""
         texts = [each for each in (value if isinstance(value, list) else [value]) if isinstance(each, str)]
         if not any(map(references_in, texts)):

@@ -2,7 +2,7 @@
 
 from dataclasses import asdict, replace
 
-from designer.definition.calling import all_called
+from designer.definition.calling import all_steps
 from designer.definition.document import AgentDefinition
 from designer.definition.steps.run_agent import RunAgent
 from designer.definition.values import Value, files_in, fingerprint
@@ -10,6 +10,7 @@ from designer.errors import UserError
 from designer.wording import clipped
 from runs.steps.contract.calls import Wanted
 from runs.steps.contract.context import StepContext
+from runs.steps.contract.outputs import allows_files
 from runs.steps.contract.questions import VERDICTS, Question
 from runs.steps.contract.results import StepResult
 from runs.steps.contract.runner import Runner
@@ -39,8 +40,7 @@ async def run(step: RunAgent, ctx: StepContext) -> StepResult:
     for notice in returned.notices:
         ctx.notice(notice)
     result = result_of(returned, agent)
-    promised = {output.format for output in ctx.agent.outputs_from(step.id)}
-    if "text" in promised and "file" not in promised:  # each file is still there under its output's name
+    if not allows_files(ctx.agent.outputs_from(step.id)):  # each file is still there under its output's name
         result = replace(result, files=[])
     if not ctx.options.rehearse:
         return result
@@ -53,7 +53,7 @@ async def run(step: RunAgent, ctx: StepContext) -> StepResult:
 
 
 async def _is_approved(step: RunAgent, ctx: StepContext, agent: AgentDefinition, inputs: dict[str, Value]) -> bool:
-    sends = any(inner.has_effects for each in (agent, *all_called(agent)) for inner in each.steps)
+    sends = any(inner.has_effects for inner in all_steps(agent))
     if not (sends and step.approve) or ctx.effects.held:
         return True
     lines = [f"{name}: {clipped(plain_text(value), _MOST_SHOWN)}" for name, value in inputs.items()]
