@@ -1,12 +1,14 @@
-"""A whole installation as one zip: the database, every stored file and the secret key."""
+"""A whole installation as one zip: the database, every stored file, the embeddings and the secret key."""
 
 import json
+import logging
 import os
 import shutil
+import sqlite3
 import tempfile
 import zipfile
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import closing, suppress
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
@@ -15,10 +17,13 @@ from django.core.files.storage import default_storage
 from django.db import connection
 from django.utils.timezone import now
 
+from designer.connections.embedding import vectors_folder
 from designer.errors import UserError
 from designer.files.store import blob_name
 from designer.operations import databases
 from designer.operations.setup import EXAMPLES_MARK
+
+logger = logging.getLogger(__name__)
 
 FORMAT = 1
 _MOST_SNAPSHOTS = 5
@@ -80,9 +85,25 @@ def _fill(archive: zipfile.ZipFile, dump: Path) -> Manifest:
         companions=[name for name in companions if _copy(archive, name, f"companions/{name}")],
     )
     archive.write(dump, "database")
+    _add_vectors(archive, dump)
     archive.writestr("secret-key", settings.SECRET_KEY)
     archive.writestr("manifest.json", json.dumps(asdict(manifest), indent=1))
     return manifest
+
+
+def _add_vectors(archive: zipfile.ZipFile, draft: Path) -> None:
+    """They may have been paid for. Each entry is named by its path in the data folder."""
+    for path in sorted(vectors_folder().glob("*/*.sqlite3")):
+        draft.unlink(missing_ok=True)
+        try:
+            with closing(sqlite3.connect(path)) as live, closing(sqlite3.connect(draft)) as copy:
+                live.backup(copy)
+        except sqlite3.OperationalError:  # a full disk, for one
+            raise
+        except sqlite3.DatabaseError as error:
+            logger.warning("The embeddings in %s are damaged, and were left out: %s", path, error)
+        else:
+            archive.write(draft, path.relative_to(settings.HOME))
 
 
 def stored_names(folder: str = "") -> Iterator[str]:

@@ -21,6 +21,7 @@ from django.core.files.storage import default_storage
 from django.db import connection
 from django.db.migrations.loader import MigrationLoader
 
+from designer.connections.embedding import vectors_folder
 from designer.errors import UserError
 from designer.operations import databases
 from designer.operations.backups import FORMAT, Manifest, stored_names
@@ -33,7 +34,7 @@ _FILES_AT_ONCE = 4
 _WORK_FOLDER = "restoring"
 # What any command leaves in a new data folder just by starting, and what a new disk holds.
 _AS_GOOD_AS_EMPTY = {"secret-key", "secret-key.lock", "setup.lock", "lost+found"}
-_LEFT_BY_A_KILLED_RESTORE = {_WORK_FOLDER, "files", EXAMPLES_MARK}
+_LEFT_BY_A_KILLED_RESTORE = {_WORK_FOLDER, "files", "vectors", EXAMPLES_MARK}
 
 
 @dataclass(frozen=True)
@@ -110,6 +111,9 @@ def _unpack(archive: zipfile.ZipFile, manifest: Manifest) -> Restored:
         if manifest.examples_installed:
             undo.callback(mark.unlink, missing_ok=True)
             mark.touch()
+
+        undo.callback(shutil.rmtree, vectors := vectors_folder(), ignore_errors=True)
+        archive.extractall(settings.HOME, [name for name in archive.namelist() if name.startswith(f"{vectors.name}/")])
 
         database = Path(archive.extract("database", folder))
         if manifest.database == connection.vendor:

@@ -11,9 +11,9 @@ from django.db import connection
 from designer.errors import UserError
 from designer.files.library import discard
 from designer.files.store import local_path, store
+from designer.llm.embeddings.store import opened
 from designer.operations import backups, databases
 from designer.operations.restoring import restore
-from tests.support import services
 from tests.support.agents import agent, question
 from tests.support.run_page import new_tickets
 from tests.support.server import BRANCHLINE, Server, environment, prepare_home
@@ -50,29 +50,27 @@ def test_a_running_servers_backup_restores_whole_into_an_empty_folder(server, sh
         copy.stop()
 
 
-@pytest.mark.services
-def test_postgresql_and_s3_are_backed_up_and_restored(tmp_path):
-    import psycopg
+@on_sqlite
+@pytest.mark.django_db(transaction=True)
+def test_embeddings_are_restored_as_they_stand_while_in_use(user, tmp_path, settings, monkeypatch, caplog):
+    settings.HOME, place = tmp_path / "old", "vectors/1/model.sqlite3"
+    with opened(settings.HOME / place) as vectors:
+        vectors.save(ids := vectors.register(["Paid for"], "run"), [b"vector"])
+        (settings.HOME / "vectors/1/damaged.sqlite3").write_text("Not a database")
+        backups.back_up(tmp_path / "backup.zip")
+    assert "damaged.sqlite3" in caplog.text
 
-    with services.postgres() as database, services.s3() as storage:
-        with psycopg.connect(database.url, autocommit=True) as admin:
-            admin.execute("CREATE DATABASE restored")
-        old = {"BRANCHLINE_DATABASE_URL": database.url, "BRANCHLINE_STORAGE_URL": storage.url}
-        new = {name: url.replace("/files?", "/restored?") for name, url in old.items()}
-        new["BRANCHLINE_DATABASE_URL"] = database.url.removesuffix("postgres") + "restored"
-        (tmp_path / "a.csv").write_text("id\n007\n")
-        step = {"id": "keep", "type": "table", "source": "{{rows}}", "operations": [{"op": "top", "count": 1}]}
-        document = agent(step, inputs={"rows": "file"}, outputs=[("keep", "table")])
-        (tmp_path / "agent.json").write_text(json.dumps(document))
-        arguments = ["run", tmp_path / "agent.json", "--input", f"rows=@{tmp_path / 'a.csv'}", "--json", "--out"]
-        run = json.loads(branchline(tmp_path / "old", *arguments, tmp_path / "before", env=old).stdout)["run"]
-
-        for home, env, command in (("old", old, "backup"), ("new", new, "restore")):
-            done = branchline(tmp_path / home, command, tmp_path / "backup.zip", env=env)
-            assert done.returncode == 0, done.stderr
-        assert branchline(tmp_path / "new", "resume", run, "--out", tmp_path / "after", env=new).returncode == 0
-    (delivered,) = (tmp_path / "after").iterdir()
-    assert delivered.read_text().split() == ["id", "007"]
+    settings.HOME = tmp_path / "new"
+    settings.HOME.mkdir()
+    monkeypatch.setattr(databases, "has_tables", lambda: False)
+    monkeypatch.setattr(databases, "load", lambda source: 1 / 0)
+    with pytest.raises(ZeroDivisionError):
+        restore(tmp_path / "backup.zip")
+    assert not list(settings.HOME.iterdir())
+    monkeypatch.setattr(databases, "load", lambda source: None)
+    restore(tmp_path / "backup.zip")
+    with opened(settings.HOME / place) as vectors:
+        assert vectors.read(ids) == [b"vector"]
 
 
 @on_sqlite

@@ -1,4 +1,4 @@
-"""A backup of SQLite and a folder, restored into real PostgreSQL and S3 servers."""
+"""A backup of SQLite and a folder, restored into real PostgreSQL and S3 servers, and a backup of those."""
 
 import io
 import json
@@ -17,7 +17,7 @@ from django.db import connection
 from designer.files.s3 import SharedS3Storage
 from designer.files.store import local_path, store
 from designer.files.stored_documents import read_document
-from designer.models import Agent, Connection, StoredFile
+from designer.models import Agent, Connection, Identity, StoredFile
 from designer.operations.backups import back_up, stored_names
 from designer.project.services import file_storage
 from runs.models import Schedule
@@ -36,7 +36,14 @@ from django.apps import apps
 lines = []
 for model in apps.get_models(include_auto_created=True):
     lines += sorted(ascii([model.__name__, *row]) for row in model._base_manager.values_list())
-print("\\n".join(lines))
+"""
+# One process does it all, since starting one takes longer than the work.
+READ_AND_RESUME = """
+import json
+from django.core.management import call_command
+print(json.dumps(lines))
+for arguments in {!r}:
+    call_command("resume", *arguments)
 """
 
 
@@ -57,6 +64,10 @@ class Target:
             cursor = database.execute(statement)
             return cursor.fetchall() if cursor.description else None
 
+    def rows(self):
+        tables = self.sql("SELECT tablename FROM pg_tables WHERE schemaname = 'public'")
+        return sorted(self.sql(" UNION ALL ".join(f"SELECT '{name}', t::text FROM {name} t" for (name,) in tables)))
+
     def files(self):
         prefix = f"{self.store.location}/"
         found = self.store.bucket.objects.filter(Prefix=prefix)
@@ -72,9 +83,13 @@ def servers():
 @pytest.fixture
 def target(servers, tmp_path, settings):
     settings.STORAGES = settings.STORAGES | {"default": file_storage("", tmp_path / "old")}
-    (database, storage), name = servers, tmp_path.name
-    Target(tmp_path, database, storage).sql(f"CREATE DATABASE {name}")
-    return Target(tmp_path / "new", database.removesuffix("postgres") + name, storage.replace("/files?", f"/{name}?"))
+    return empty_target(servers, tmp_path / tmp_path.name)
+
+
+def empty_target(servers, home):
+    (database, storage), name = servers, home.name
+    Target(home, database, storage).sql(f"CREATE DATABASE {name}")
+    return Target(home, database.removesuffix("postgres") + name, storage.replace("/files?", f"/{name}?"))
 
 
 def workbook():
@@ -85,7 +100,7 @@ def workbook():
     return content.getvalue()
 
 
-def test_everything_arrives_and_unfinished_runs_go_on_without_paying_again(user, simulator, target, tmp_path):
+def test_everything_arrives_and_unfinished_runs_go_on_without_paying_again(user, simulator, servers, target, tmp_path):
     model = simulator()
     inhouse = Connection(name="inhouse", provider="other", base_url=model.url, requests_at_once=1)
     inhouse.set_key("sk-test-key")
@@ -100,6 +115,7 @@ def test_everything_arrives_and_unfinished_runs_go_on_without_paying_again(user,
     run_agent(user, triage(), {"tickets": upload(user, "formula.csv", "id,message\n=1+1,K100032\n")})
     read_document(store(b"Some words.", "notes.txt", owner=user, kind="document", metadata={"odd": ODD}))
     Schedule.objects.create(owner=user, agent=stopped.agent, task="a.task", cron="0 9 * * 1", zone="UTC")
+    Identity.objects.create(user=user, issuer="https://login.example.com", subject="248289761001")
     call_command("token", stdout=io.StringIO())
     deleted = Connection.objects.create(name="deleted", provider="other").pk
     Connection.objects.filter(pk=deleted).delete()
@@ -113,22 +129,38 @@ def test_everything_arrives_and_unfinished_runs_go_on_without_paying_again(user,
     assert " 4  runs_run\n" in done.stdout
 
     assert target.files() == {name: default_storage.open(name).read() for name in stored_names()}
-    exec(EVERY_RECORD, here := {"print": str})
-    assert target.command("shell", "-v0", "-c", EVERY_RECORD).stdout.splitlines() == here["lines"]
     assert target.sql("SELECT nextval('designer_connection_id_seq')") == [(deleted + 1,)]
 
-    target.env |= model.env
+    second = empty_target(servers, tmp_path / "second")
+    for each, command in ((target, "backup"), (second, "restore")):
+        done = each.command(command, tmp_path / "second.zip")
+        assert done.returncode == 0, done.stderr
+    assert (second.rows(), second.files()) == (target.rows(), target.files())
+
+    second.env |= model.env
     since = len(model.requests())
-    resumed = target.command("resume", stopped.pk, "--max-tokens", 10**6, "--out", tmp_path, "--json")
-    assert json.loads(resumed.stdout)["outputs"][0]["data"]["rows"] == 31
-    assert len(model.requests()) - since == 31 - answered
-    since = len(model.requests())
-    resumed = target.command("resume", waiting.pk, "--answer", "reader=Legal", "--out", tmp_path, "--json")
-    assert json.loads(resumed.stdout)["steps"]["memo"] == "completed"
-    assert "put the buyer at risk" not in json.dumps(model.requests()[since:])
+    options = {stopped: ["--max-tokens", "1000000"], waiting: ["--answer", "reader=Legal"]}
+    resumes = [[str(run.pk), *own, "--out", str(tmp_path), "--json"] for run, own in options.items()]
+    done = second.command("shell", "-v0", "-c", EVERY_RECORD + READ_AND_RESUME.format(resumes))
+    assert done.returncode == 0, done.stderr
+    records, batch, review = json_values(done.stdout)
+    exec(EVERY_RECORD, here := {})
+    assert records == here["lines"]
+    assert batch["outputs"][0]["data"]["rows"] == 31 and review["steps"]["memo"] == "completed"
+    assert batch["usage"]["requests"] - stopped.request_count == 31 - answered
+    asked = model.requests()[since:]
+    assert len(asked) == 31 - answered + review["usage"]["requests"] - waiting.request_count
+    assert "put the buyer at risk" not in json.dumps(asked)
 
     again = target.command("restore", tmp_path / "backup.zip")
     assert again.returncode == 2 and "a database here already" in again.stderr
+
+
+def json_values(text):
+    while text := text.lstrip():
+        value, end = json.JSONDecoder().raw_decode(text)
+        text = text[end:]
+        yield value
 
 
 def changed(backup, statement):
