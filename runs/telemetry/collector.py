@@ -19,6 +19,7 @@ from designer.fields import storable
 from runs.telemetry.spans import Span
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_MOST_SECONDS = 50  # to connect, and again to be answered, within the sender's lease
 _ADDRESS = "Check OTEL_EXPORTER_OTLP_ENDPOINT: it must take OTLP over HTTP, which is usually on port 4318."
 
 # Their lines quote the collector's whole address or a mistyped header, and either can hold a key.
@@ -41,6 +42,7 @@ class _Session(requests.Session):
 
     def request(self, *arguments: Any, **options: Any) -> requests.Response:
         options["verify"] = self.verify  # else REQUESTS_CA_BUNDLE would win over the collector's own certificate
+        options["timeout"] = min(options["timeout"], _MOST_SECONDS)  # other languages' SDKs read it as milliseconds
         try:
             reply = super().request(*arguments, **options)
         except OSError as error:

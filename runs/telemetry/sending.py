@@ -18,7 +18,7 @@ from django.utils.timezone import now
 
 from runs.journal.events import EventData, names_of, read_event
 from runs.journal.trace import EVENT_COLUMNS, Stored
-from runs.models import Call, Event, TraceExport
+from runs.models import Call, Event, Run, TraceExport
 from runs.telemetry.attributes import MOMENTS
 from runs.telemetry.collector import Collector, Refused, Undelivered
 from runs.telemetry.spans import OUTLINE, Span, Tree
@@ -51,12 +51,14 @@ def send_traces(*, at_once: bool = False) -> int:
 
 
 def _send_run(export: TraceExport, collector: Collector) -> bool:
-    """False if another process has it."""
+    """False if another process has it, or it has been deleted."""
     if not _save(export, held_until=now() + LEASE):
         return False
     try:
         trace_id = export.run.root.pk.int
         for spans, seq in _batches(export):
+            if not Run.objects.contains(export.run):
+                return False
             collector.send(trace_id, spans)
             if not _save(export, sent_seq=seq, held_until=now() + LEASE, failures=0, problem="", tried_at=now()):
                 return False

@@ -12,13 +12,14 @@ from django.utils.timezone import now
 
 from designer.errors import UserError
 from designer.operations.environment import traces_have_content, traces_url
-from runs.engine.control import answer_question, delete_run, stop_run
+from runs.engine.control import answer_question, delete_run, mark_deleted, stop_run
 from runs.engine.sweeper import recover_runs
 from runs.journal.events import RunStarted, StageStarted, StepStarted
 from runs.journal.trace import append_events
 from runs.models import Run, TraceExport
 from runs.steps import table
 from runs.telemetry import sending
+from runs.telemetry.collector import Collector
 from runs.telemetry.sending import send_traces
 from tests.support.agents import agent, calls, question, saves, says, writer
 from tests.support.calling import asker, call, for_each, labeller, noter, saved, start_on_worker, work
@@ -206,7 +207,8 @@ def test_each_kind_of_failure_is_named_without_the_address(user, collector, monk
     collector.content_type = "text/html"
     assert "A web page" in problem()
     collector.may_answer.clear()
-    monkeypatch.setenv("OTEL_EXPORTER_OTLP_TIMEOUT", "0.05")
+    monkeypatch.setenv("OTEL_EXPORTER_OTLP_TIMEOUT", "10000")
+    monkeypatch.setattr("runs.telemetry.collector._MOST_SECONDS", 0.05)
     assert "in time" in problem()
     monkeypatch.setenv("OTEL_EXPORTER_OTLP_ENDPOINT", f"http://me:hunter2@127.0.0.1:{free_port}/hunter2")
     monkeypatch.setenv("OTEL_EXPORTER_OTLP_HEADERS", "Authorization: Bearer hunter2")
@@ -222,6 +224,28 @@ def test_a_refused_held_or_deleted_run_holds_up_no_other(user, collector):
     collector.statuses = [400]
     assert send_traces() == 1 and {span.trace for span in collector.spans} == {sound.pk.hex}
     assert {export.run for export in TraceExport.objects.unsent()} == {refused, held}
+
+
+def test_a_run_that_is_deleted_while_it_is_being_sent_goes_no_further(user, collector, monkeypatch):
+    run, send = run_agent(user, noter(), {"note": "a"}), Collector.send
+
+    def send_then_delete(*arguments):
+        send(*arguments)
+        if len(collector.requests) == 1:
+            mark_deleted(run)
+
+    monkeypatch.setattr(sending, "_SPANS_A_REQUEST", 1)
+    monkeypatch.setattr(Collector, "send", send_then_delete)
+    assert (send_traces(), len(collector.requests)) == (0, 1)
+
+
+def test_an_old_run_goes_only_once_it_is_resumed(user, collector, settings):
+    settings.TRACES_URL = ""
+    run = run_agent(user, asker(), {"note": "this"})
+    settings.TRACES_URL = collector.url
+    assert send_traces() == 0
+    resume(run, answers={"ask": "Yes"})
+    assert send_traces() == 1 and len(collector.outline()) == 4
 
 
 def test_a_command_exits_before_the_collector_answers(collector, tmp_path):
