@@ -22,6 +22,7 @@ usage: branchline COMMAND [options]
   mcp        Offer your agents to an MCP client, on standard input and output
   backup     Write the database, files and secret key to one zip
   restore    Restore a backup into an empty data folder
+  pause      Stop the runs, and pause the schedules, watched folders and callbacks
   telemetry  Send the traces that the OpenTelemetry collector lacks
   worker     Start a worker, for more machines
 

@@ -42,3 +42,7 @@ def _in_words(restored: Restored) -> Iterator[str]:
         yield from (f"{count:>13,}  {table}" for table, count in moved.rows.items() if count)
         yield from moved.adjustments
         yield f"On every other machine, set BRANCHLINE_SECRET_KEY to the text in {settings.HOME / 'secret-key'}."
+    yield (
+        "If the old installation worked on after this backup, or still does, run `branchline pause` before you start "
+        "this one. Otherwise its unfinished runs, schedules and watched folders may send the same things again."
+    )
