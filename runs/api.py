@@ -16,6 +16,7 @@ from designer.web.access import visible_agent
 from designer.web.http import Request
 from runs.access import controllable_run, visible_run
 from runs.engine.control import answer_question, resume_run, stop_run
+from runs.engine.learned_rows import ask_about_learned_rows
 from runs.engine.start import start_run
 from runs.engine.whole_job import AlreadyStarted, start_whole_job
 from runs.models import Run
@@ -71,6 +72,7 @@ class RunOut(Schema):
     outputs: list[OutputOut]
     usage: UsageOut
     estimate: Json | None = None
+    learning: list[Json] | None = None
     in_flight: UnansweredOut | None = None
     possibly_billed: UnansweredOut | None = None
 
@@ -98,6 +100,7 @@ _Given = TypeVar("_Given", bound=NewBudgetIn)
 
 class ResumeIn(NewBudgetIn):
     resend_unknown: bool = Field(False, description="Send again what was cut off, and may have arrived")
+    ask_learned: bool = Field(False, description="Have the model answer the rows that were learned")
 
 
 class OptionsIn(BudgetIn):
@@ -182,7 +185,8 @@ def resume(request: Request, run_id: UUID, options: Query[ResumeIn]) -> RunRepor
     """Go on, and try what failed once more. A higher budget goes in the query, or in a JSON body."""
     run = controllable_run(request, run_id)
     given = _with_body(request, options)
-    resume_run(run, request.user, resend_unknown=given.resend_unknown, **given.limits())
+    go_on = ask_about_learned_rows if given.ask_learned else resume_run
+    go_on(run, request.user, resend_unknown=given.resend_unknown, **given.limits())
     return run_json(run)
 
 

@@ -1,5 +1,6 @@
 """A run as the API and the command line show it."""
 
+from runs.learned import accounts_of
 from runs.models import Run
 from runs.shapes import RunReport
 
@@ -23,6 +24,8 @@ def run_json(run: Run) -> RunReport:
     }
     if run.estimate:
         report["estimate"] = run.estimate
+    if accounts := accounts_of(run):
+        report["learning"] = accounts
     if run.in_flight:
         report["in_flight"] = run.in_flight
     if run.possibly_billed:

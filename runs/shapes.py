@@ -92,6 +92,7 @@ class BatchEstimate(_Totals):
     remaining_requests: int
     growth: float
     source: str | None
+    learning: NotRequired[Literal["on", "offered"]]  # the figures are for asking every row, either way
 
 
 class StepEstimate(TypedDict):
@@ -100,6 +101,7 @@ class StepEstimate(TypedDict):
     rows: int | None
     tokens: int
     cost: float | None
+    learning: NotRequired[Literal["on", "offered"]]
 
 
 class Estimate(_Totals):
@@ -107,6 +109,35 @@ class Estimate(_Totals):
 
     steps: list[StepEstimate]
     agreements: NotRequired[list[Agreement]]
+
+
+class LabelAccount(TypedDict):
+    column: str
+    label: str
+    asked: int  # rows to which the model gave it
+    learned: int
+    audited: int  # draws for which the model gave it
+    agreed: int  # those for which the classifier had it too
+    rare: bool
+
+
+class LearningAccount(TypedDict):
+    """Who answered a batch's rows, and what was proven. It is of the answers before anybody's corrections."""
+
+    step: str
+    name: str
+    batch: str
+    promised: float
+    agreement: float  # the proven lower bound
+    total: int
+    rows: int  # those that were learned
+    asked: int  # those with the model's answer
+    audited: int
+    most_differing: int  # of the learned rows
+    saved_tokens: int
+    saved_cost: float | None
+    why_not: str  # if nothing was learned
+    labels: list[LabelAccount]
 
 
 class RunReport(TypedDict):
@@ -120,5 +151,6 @@ class RunReport(TypedDict):
     outputs: list[RunOutput]
     usage: Json
     estimate: NotRequired[Estimate]
+    learning: NotRequired[list[LearningAccount]]
     in_flight: NotRequired[Json]
     possibly_billed: NotRequired[Json]

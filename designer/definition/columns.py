@@ -12,6 +12,8 @@ ColumnType = Literal["text", "number", "integer", "boolean", "date", "choice", "
 _LOOKUP = ("type", ["lookup"])
 _CHOICE = ("type", ["choice", "multi_choice"])
 
+MODEL, LEARNED = "model", "learned"  # who answered a row
+
 
 class ChoicesFrom(Part):
     table: str = setting("", "Table", "A file, or an earlier step's table.", references=True, editor="optional_source")

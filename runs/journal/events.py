@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, fields
 from datetime import UTC, datetime
 from typing import Any, ClassVar, Literal, NamedTuple, Self, TypeVar, dataclass_transform
 
-from runs.shapes import AskedQuestion, BatchEstimate, Json, RunReport
+from runs.shapes import AskedQuestion, BatchEstimate, Json, LearningAccount, RunReport
 
 EVENT_TYPES: dict[str, type["EventData"]] = {}
 
@@ -358,11 +358,24 @@ class BatchStarted(Nested):
     many: bool
     decimal_comma: bool
     documents: list[Json]
+    learns: bool = False  # then its last column is `answered_by`
 
 
 class BatchEstimated(Nested):
     type = "batch.estimate"
     estimate: BatchEstimate = field(metadata=_SPREAD)
+
+
+class BatchLearned(Nested):
+    type = "batch.learned"
+    account: LearningAccount
+    is_call: bool = False  # of a tool, so a later one doesn't replace it
+
+
+class LearningDeclined(Nested):
+    type = "learning.declined"
+    by: str
+    count: int
 
 
 class RowsCorrected(Nested):

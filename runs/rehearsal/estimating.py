@@ -72,6 +72,9 @@ class _Estimator:
                 lines.append(
                     StepEstimate(step=step.id, name=step.label, rows=rows, tokens=round(total.tokens), cost=total.cost)
                 )
+            for estimate in estimates.values():
+                if "learning" in estimate:
+                    lines[-1]["learning"] = estimate["learning"]
         self._caveats += self._steps_left_out()
         if not any(step.takes_sample for agent in (self._agent, *all_called(self._agent)) for step in agent.steps):
             self._caveats.append(RAN_IN_FULL)

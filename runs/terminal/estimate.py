@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from designer.wording import cost, counted, duration
+from runs.learning_words import about_estimate
 from runs.shapes import Estimate
 
 
@@ -17,6 +18,11 @@ def estimate_in_words(estimate: Estimate) -> Iterator[str]:
             yield f"  {step['name']}: {rows}{step['tokens']:,} tokens, cost {cost(step['cost'])}"
     yield f"Still to pay for: {estimate['remaining_tokens']:,} tokens, cost {cost(estimate['remaining_cost'])}."
     yield from (f"Note: {caveat}" for caveat in estimate.get("caveats", []))
+    for step in steps:
+        if "learning" in step:
+            yield f"Note: {about_estimate(step)}"
+        if step.get("learning") == "offered":
+            yield '  To turn it on, give the step "learn": {"agreement": 0.95}.'
     agreements = estimate.get("agreements", [])
     for agreement in agreements:
         rows, pack = counted(agreement["rows"], "row"), counted(agreement["pack"], "row")

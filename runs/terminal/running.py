@@ -15,6 +15,7 @@ from runs.engine.gate import STOPPED
 from runs.engine.leases import holds_any
 from runs.engine.shutdown import Signals, wind_down
 from runs.engine.unanswered import Unanswered
+from runs.learning_words import about_agreement, about_rare_labels, about_savings, in_a_sentence
 from runs.models import Run
 from runs.report import run_json
 from runs.shapes import RunReport
@@ -89,6 +90,12 @@ def _in_words(run: Run, result: RunReport) -> Iterator[str]:
         yield from (f"  {file['path']}" for file in output["files"] if "path" in file)
     yield from (f"Warning: {warning}" for warning in result["warnings"])
     yield from (f"Note: {notice}" for notice in result["notices"])
+    for account in result.get("learning", []):
+        if not any(in_a_sentence(account) in output["text"] for output in result["outputs"]):
+            yield f"{account['name']}: {in_a_sentence(account)}"
+        if account["rows"]:
+            yield from (about_agreement(account), about_savings(account), *about_rare_labels(account))
+            yield f"To ask the model about the learned rows after all: branchline resume {run.pk} --ask-learned"
     if run.estimate and not run.error:
         yield from estimate_in_words(run.estimate)
     usage = result["usage"]

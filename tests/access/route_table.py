@@ -147,6 +147,8 @@ ROUTES = {
     "run-teach": EDITORS,
     "run-stop": RUN_CONTROLLERS,
     "run-resume": RUN_CONTROLLERS,
+    "run-ask-learned": RUN_CONTROLLERS,
+    "run-turn-on-learning": EDITORS,
     "run-whole-job": RUN_CONTROLLERS,
     "run-again": RUN_CONTROLLERS,
     "run-delete": RUN_CONTROLLERS,

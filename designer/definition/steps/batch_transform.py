@@ -5,9 +5,9 @@ from typing import Literal
 from pydantic import PositiveInt
 
 from designer.definition.account import Survey
-from designer.definition.base import ModelStep, Problem, setting
+from designer.definition.base import ModelStep, Part, Problem, setting
 from designer.definition.checked_rows import Examples
-from designer.definition.columns import Column, repeated_names
+from designer.definition.columns import LEARNED, MODEL, Column, repeated_names
 from designer.definition.references import references_in
 from designer.definition.shapes import Gives, Known, Shape, count
 from designer.definition.traits import Fills
@@ -17,7 +17,17 @@ _OTHER_FORMATS = (".docx", ".json", ".jsonl", ".md", ".pdf", ".tsv", ".txt", ".x
 
 
 DOCUMENT_COLUMN = "document"
+LEARNS_NO_DOCUMENTS = "Learning is for the rows of a table, not for documents. Turn it off."
 SOURCES = Column(name="sources", description="The web pages that the model was shown", optional=True)
+ANSWERED_BY = Column(name="answered_by", type="choice", choices=[MODEL, LEARNED], optional=True)
+
+
+class Learn(Part):
+    agreement: float = setting(0.95, "Agreement", "The share of rows that must be as the model would answer.")
+
+    def problems(self) -> Iterator[Problem]:
+        if not 0.5 <= self.agreement < 1:
+            yield Problem(("agreement",), "The agreement is a share from 0.5 up to, but not, 1. For 95%, write 0.95.")
 
 
 def companion(column: Column, documents: bool) -> Column | None:
@@ -36,7 +46,8 @@ class BatchTransform(ModelStep):
         "It keeps every original column and adds its `columns`; from documents it makes one row each, named in "
         "the column `document`. Use `choice` for labels, `quote` for exact wording, and describe each column. A "
         "`boolean` is true or false. For labels that a file or an earlier step lists, use `choices_from`, and add "
-        "`other` under `choices`. To discover labels, have an agent step read a sample and call save_table."
+        "`other` under `choices`. To discover labels, have an agent step read a sample and call save_table. "
+        "Set `learn` only if the user asks for it."
     )
     icon = "table-properties"
     is_tool = True
@@ -59,6 +70,13 @@ class BatchTransform(ModelStep):
         editor="examples",
     )
     web_search: bool = setting(False, "Web grounding", "Search the web for each row, and list the sources used.")
+    learn: Learn | None = setting(
+        None,
+        "Learn from the model",
+        "For thousands of rows with choice or yes/no columns. The model answers some, and the rest are learned from "
+        "those once a random audit proves that enough of the file agrees with the model.",
+        editor="learn",
+    )
     use_columns: list[str] = setting(
         [], "Columns to send", "The model sees only these. Empty sends all.", advanced=True, editor="column_names"
     )
@@ -96,7 +114,15 @@ class BatchTransform(ModelStep):
         return Fills(self.source, self.columns, self.use_columns, background, self.checked)
 
     def gives(self) -> list[str]:
-        return ["text", "file", "table", "rows", "failed", "parts"]
+        return ["text", "file", "table", "rows", "failed", "parts", *["learned"] * bool(self.learn)]
+
+    @property
+    def why_not_learn(self) -> str:
+        if others := [column.name for column in self.columns if column.type not in ("choice", "boolean")]:
+            return f"Only choice and yes/no columns can be learned. Move {listed(others)} to another batch"
+        if self.rows == "many":
+            return "Learning needs one output row for each input row. Change “Output rows”"
+        return "What a web search finds can't be learned. Turn off web grounding" if self.web_search else ""
 
     def survey(self, survey: Survey) -> Gives:
         documents = self._reads_documents(survey)
@@ -108,6 +134,8 @@ class BatchTransform(ModelStep):
                 if column.type == "lookup":
                     survey.column(source, column.match, "columns", index, "match")
         self._survey_examples(survey, source, asked, documents=documents)
+        if documents and self.learn:
+            survey.problem(LEARNS_NO_DOCUMENTS, "learn")
         table = self._with_new_columns(source, asked, survey, documents=documents)
         # Where a new column is named like an old one, `split_by` means the new one.
         own = [column for column in asked if column.name.strip()]
@@ -147,6 +175,7 @@ class BatchTransform(ModelStep):
             if column.name.strip() and (extra := companion(column, documents))
         ]
         added += [SOURCES.survey(survey.at("web_search"))] if self.web_search else []
+        added += [ANSWERED_BY.survey(survey.at("learn"))] if self.learn else []
         # A tool node's agent may still bring the columns.
         table = source.plus([*asked, *added], complete=bool(self.columns))
         wanted = {column.origin: column.name for column in asked}
@@ -165,5 +194,7 @@ class BatchTransform(ModelStep):
 
     def problems(self) -> Iterator[Problem]:
         yield from repeated_names(self.columns, "columns")
+        if self.learn and self.why_not_learn:
+            yield Problem(("learn",), f"{self.why_not_learn}, or turn learning off.")
         if self.file_name.strip().lower().endswith(_OTHER_FORMATS):
             yield Problem(("file_name",), "A batch writes .csv or .xlsx. For another format, add a Write file step.")

@@ -46,6 +46,17 @@ def _tag_of(kind: type[Part]) -> str:
     return str(get_args(kind.model_fields["op"].annotation)[0])
 
 
+def _promises(chosen: Any) -> list[Option]:
+    """The usual ones, and any other that the document has."""
+    own = chosen.get("agreement", 0.95) if isinstance(chosen, dict) else None
+    promises = {share: {"agreement": share} for share in (0.9, 0.95, 0.98, 0.99)}
+    promises |= {own: chosen} if isinstance(own, float) else {}
+    return [
+        Option(None, "Off: the model answers every row"),
+        *(Option(value, f"On: at least {share * 100:g}% agree") for share, value in sorted(promises.items())),
+    ]
+
+
 class Form:
     def __init__(self, around: Surroundings) -> None:
         self.around = around
@@ -95,6 +106,8 @@ class Form:
                 return content_control(control, self.around)
             case "template":
                 return template_control(control, self.around)
+            case "learn":
+                return choosing(control, _promises(control.value))
             case "formula":
                 return replace(control, widget="formula")
             case "model":

@@ -15,6 +15,7 @@ class Command(TerminalCommand):
         parser.add_argument(
             "--resend-unknown", action="store_true", help="Send again what was cut off, and may have arrived"
         )
+        parser.add_argument("--ask-learned", action="store_true", help="Have the model answer the learned rows")
         add_run_arguments(parser)
         parser.add_argument("--no-budget", action="store_true", help="Take away each budget that is not given here")
         super().add_arguments(parser)
@@ -22,6 +23,7 @@ class Command(TerminalCommand):
     def perform(self, **options: Any) -> int:
         from designer.operations.setup import prepare
         from runs.engine.control import resume_run
+        from runs.engine.learned_rows import ask_about_learned_rows
         from runs.engine.whole_job import AlreadyStarted, start_whole_job
         from runs.models import Run
         from runs.steps.contract.results import NO_LIMIT
@@ -42,7 +44,8 @@ class Command(TerminalCommand):
                 if options["whole_job"]:
                     run = start_whole_job(run, user, origin=Run.Origin.COMMAND, **here)
                 else:
-                    resume_run(run, user, resend_unknown=options["resend_unknown"], **here)
+                    go_on = ask_about_learned_rows if options["ask_learned"] else resume_run
+                    go_on(run, user, resend_unknown=options["resend_unknown"], **here)
             except AlreadyStarted as started:
                 raise UserError(f"{started} To go on with it: branchline resume {started.run.pk}") from None
         carry_out(run)

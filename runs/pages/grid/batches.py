@@ -9,7 +9,7 @@ from django.http import Http404
 from django.utils.text import capfirst
 
 from designer.definition.base import Step
-from designer.definition.columns import Column
+from designer.definition.columns import LEARNED, Column
 from designer.formats.tables import column_labels, find_column
 from runs.journal.events import BatchStarted
 from runs.journal.trace import read_all
@@ -48,7 +48,16 @@ class Batch:
         # A lookup's NAME_match is a choice too, but code makes it.
         matches = {at + 1 for at, column in enumerate(self.columns) if column.type == "lookup"}
         kinds = ("choice", "multi_choice", "boolean")
-        return [at for at, column in enumerate(self.columns) if column.type in kinds and at not in matches]
+        by_code = {*matches, self.answered_by}
+        return [at for at, column in enumerate(self.columns) if column.type in kinds and at not in by_code]
+
+    @property
+    def answered_by(self) -> int | None:
+        """The place of that column, in a batch that learns."""
+        return len(self.columns) - 1 if self.started.learns else None
+
+    def is_learned(self, record: RowRecord) -> bool:
+        return self.started.learns and self.lines_of(record)[0][-1] == LEARNED
 
     @property
     def can_teach(self) -> bool:

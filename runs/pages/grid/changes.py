@@ -63,6 +63,8 @@ def fields_of(batch: Batch, record: RowRecord) -> list[Field]:
     fields = []
     for line, cells in enumerate(batch.lines_of(record)):
         for index, (column, cell) in enumerate(zip(batch.columns, cells, strict=True)):
+            if index == batch.answered_by:  # a record of what happened, so not for correcting
+                continue
             made = corrections.get((record.number, line, index))
             text = made.value if made and made.pending else cell
             fields.append(Field(line, index, column, cell, made, text, "".join(cells[index + 1 : index + 2])))

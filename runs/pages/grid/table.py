@@ -35,6 +35,7 @@ class GridRow:
     request: ModelRequest | None
     corrected: bool
     rank: RowRank | None
+    learned: bool
 
 
 def grid_context(batch: Batch, query: QueryDict, user: User) -> dict[str, Any]:
@@ -116,7 +117,13 @@ def _rows(shown: RowFilter, numbers: list[int], user: User) -> list[GridRow]:
         request = requests.get(record.request)
         rows.append(
             GridRow(
-                record, lines, len(kept) - len(lines), request, record.number in corrected, ranks.get(record.number)
+                record,
+                lines,
+                len(kept) - len(lines),
+                request,
+                record.number in corrected,
+                ranks.get(record.number),
+                batch.is_learned(record),
             )
         )
     return rows

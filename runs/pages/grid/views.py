@@ -69,6 +69,7 @@ def _drawer(
         "originals": zip(batch.labels, record.cells, strict=False),
         "fields": fields,
         "document": batch.document_of(record),
+        "learned": batch.is_learned(record),
         "many_lines": len(record.answer) > 1,
         "editable": not batch.replaced and may_control(request, batch.run),
         "previous": shown.numbers(before=record.number).last(),

@@ -22,6 +22,7 @@ from runs.pages.grid.batches import batches_of, choose_batch
 from runs.pages.grid.table import grid_context
 from runs.pages.inspecting.attempts import working_time
 from runs.pages.inspecting.children import family_of
+from runs.pages.inspecting.learning import learning_context
 from runs.pages.inspecting.results import results_context
 from runs.pages.starting.budget import offered_budget
 from runs.steps.contract.results import RunOptions
@@ -71,26 +72,31 @@ def _why_it_waits(run: Run) -> RepliesAwaited | None:
 def _summary(request: Request, run: Run) -> dict[str, Any]:
     shortfall, rehearsal = shortfall_of(run), run.options.get("rehearsal")
     steps = run.definition.steps_by_id
-    return family_of(run, request.user) | {
-        "working_time": working_time(run),
-        "tokens": run.prompt_tokens + run.completion_tokens,
-        "halted": _why_it_waits(run),
-        "in_flight": Unanswered.from_stored(run.in_flight),
-        "cut_off": Unanswered.from_stored(run.possibly_billed),
-        "resumable": run.status in _RESUMABLE and not shortfall,
-        "over_budget": shortfall,
-        "budget": offered_budget(run) if shortfall or run.estimate else None,
-        "whole_job": whole_job_of(run, request.user),
-        "rehearsal": Run.objects.visible_to(request.user).filter(pk=rehearsal).first() if rehearsal else None,
-        "went_wrong": run.status in (Run.Status.FAILED, Run.Status.COMPLETED_WITH_WARNINGS),
-        "failed_steps": [capfirst(steps[step].label) for step, status in run.steps.items() if status == "failed"],
-        "undelivered": [
-            output for output in run.outputs if not output["delivered"] and output.get("draft") != "unreviewed"
-        ],
-        "unknown_sends": 0 if run.is_active else count_unknown(run),
-        "has_sent": not run.is_active and run.sends.exclude(status=Send.Status.UNSENT).exists(),
-        "retryable": run.status == Run.Status.COMPLETED_WITH_WARNINGS and run.results.filter(unfinished=True).exists(),
-    }
+    return (
+        family_of(run, request.user)
+        | learning_context(run)
+        | {
+            "working_time": working_time(run),
+            "tokens": run.prompt_tokens + run.completion_tokens,
+            "halted": _why_it_waits(run),
+            "in_flight": Unanswered.from_stored(run.in_flight),
+            "cut_off": Unanswered.from_stored(run.possibly_billed),
+            "resumable": run.status in _RESUMABLE and not shortfall,
+            "over_budget": shortfall,
+            "budget": offered_budget(run) if shortfall or run.estimate else None,
+            "whole_job": whole_job_of(run, request.user),
+            "rehearsal": Run.objects.visible_to(request.user).filter(pk=rehearsal).first() if rehearsal else None,
+            "went_wrong": run.status in (Run.Status.FAILED, Run.Status.COMPLETED_WITH_WARNINGS),
+            "failed_steps": [capfirst(steps[step].label) for step, status in run.steps.items() if status == "failed"],
+            "undelivered": [
+                output for output in run.outputs if not output["delivered"] and output.get("draft") != "unreviewed"
+            ],
+            "unknown_sends": 0 if run.is_active else count_unknown(run),
+            "has_sent": not run.is_active and run.sends.exclude(status=Send.Status.UNSENT).exists(),
+            "retryable": run.status == Run.Status.COMPLETED_WITH_WARNINGS
+            and run.results.filter(unfinished=True).exists(),
+        }
+    )
 
 
 def _inspector(request: Request, run: Run) -> dict[str, Any]:

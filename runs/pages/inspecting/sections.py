@@ -8,6 +8,7 @@ from runs.engine.budget import Shortfall
 from runs.journal import events as types
 from runs.journal.events import names_of
 from runs.models import Event, Run
+from runs.pages.inspecting.learning import shown_account
 from runs.pages.inspecting.step_inputs import in_names, step_inputs
 from runs.pages.inspecting.values import add_notes, shown_value, shown_values
 
@@ -89,6 +90,8 @@ def _section(run: Run, event: Event) -> Section:
             seq = types.BatchStarted.from_data(event.data).instructions_in
             holder = run.events.get(seq=seq) if seq else event
             section["instructions"] = types.BatchStarted.from_data(holder.data).instructions
+        case types.BatchLearned.type:
+            section["learning"] = shown_account(types.BatchLearned.from_data(event.data).account)
         case types.QuestionAnswered.type:
             section["values"] = [shown_value("Answer", data["value"])]
         case types.BudgetReached.type:

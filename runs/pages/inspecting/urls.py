@@ -1,7 +1,7 @@
 from django.urls import include, path
 
 from runs.pages import spreadsheets
-from runs.pages.inspecting import archive, cited, controls, follow_ups, page, trace
+from runs.pages.inspecting import archive, cited, controls, follow_ups, learning, page, trace
 
 urlpatterns = [
     path("documents/<uuid:file_id>/cited", cited.cited_document, name="cited-document"),
@@ -10,6 +10,8 @@ urlpatterns = [
     path("runs/<uuid:run_id>/stop", controls.stop, name="run-stop"),
     path("runs/<uuid:run_id>/resume", controls.resume, name="run-resume"),
     path("runs/<uuid:run_id>/whole-job", controls.whole_job, name="run-whole-job"),
+    path("runs/<uuid:run_id>/ask-learned", learning.ask_learned, name="run-ask-learned"),
+    path("runs/<uuid:run_id>/turn-on-learning", learning.turn_on, name="run-turn-on-learning"),
     path("runs/<uuid:run_id>/follow-up", follow_ups.ask, name="run-follow-up"),
     path("runs/<uuid:run_id>/trace/outline", trace.outline, name="run-outline"),
     path("runs/<uuid:run_id>/trace/calls", trace.calls, name="run-calls"),

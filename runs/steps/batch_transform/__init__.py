@@ -9,12 +9,14 @@ from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import asdict, replace
 
-from designer.definition.steps.batch_transform import BatchTransform
+from designer.definition.steps.batch_transform import LEARNS_NO_DOCUMENTS, BatchTransform
+from designer.definition.values import Value
 from designer.errors import UserError
 from designer.formats.tables import find_column
 from designer.llm.search import require_search
 from designer.wording import counted
-from runs.journal.events import BatchEstimated
+from runs.journal.events import BatchEstimated, BatchLearned
+from runs.learning_words import in_a_sentence
 from runs.steps.batch_transform.announcing import announce
 from runs.steps.batch_transform.carrying import carry_corrections
 from runs.steps.batch_transform.checked import check_ahead
@@ -63,6 +65,8 @@ def preflight(step: BatchTransform, ahead: Ahead) -> None:
 
 async def run(step: BatchTransform, ctx: StepContext) -> StepResult:
     source = await open_source(step, ctx)
+    if step.learn and source.table is None:
+        raise UserError(LEARNS_NO_DOCUMENTS)
     job = await plan(step, source, ctx)
     output = Output(job, ctx)
     sampled = await asyncio.to_thread(sample, source) if ctx.options.rehearse else None
@@ -76,19 +80,29 @@ async def run(step: BatchTransform, ctx: StepContext) -> StepResult:
         await announce(job, total, ctx)
         await carry_corrections(job, rows(), ctx)
         ledger = Ledger(job, total, await ctx.rows.corrections(), kept.again, spool, ctx)
-        feeder = Feeder(job, ctx, ledger, kept)
         ledger.report()
-        await feeder.feed(rows())
+        account = None
+        if step.learn and sampled is None:
+            from runs.steps.batch_transform.learning import learn
+
+            account = await learn(job, ledger, kept, ctx)
+        else:
+            await (feeder := Feeder(job, ctx, ledger, kept)).feed(rows())
+            feeder.note_smaller_packs()
         kept.finish()
         if ledger.done != total:
             raise UserError(f"{source.name} gave {ledger.done:,} rows where {total:,} were counted. Upload it again.")
         if ledger.reused:
             ctx.note(f"Reused earlier answers for {counted(ledger.reused, 'row')}.", reused=ledger.reused)
-        if (size := feeder.asker.packer.most_rows) < job.rows_per_request:
-            ctx.note(f"Large requests kept failing, so later ones held {counted(size, 'row')}.")
         result = await output.write(rows(), ledger)
+    if account:
+        ctx.emit(BatchLearned(account=account, is_call=bool(step.tool_of)))
+        result = _with_learned(result, account["rows"], account["asked"], account["audited"], account["agreement"])
+        return replace(result, text=f"{result.text} {in_a_sentence(account)}")
     if sampled is None:
         return result
+    if step.learn:  # a rehearsal's sample is too small to learn from
+        result = _with_learned(result, 0, total - ledger.failed, 0, 1 - ledger.failed / (total or 1))
     estimate, handed_on = await estimate_whole(job, sampled, feeder.asker, ledger.reused, ctx)
     if ctx.options.compare_packs and job.of_documents:
         estimate["caveats"].append(
@@ -99,6 +113,11 @@ async def run(step: BatchTransform, ctx: StepContext) -> StepResult:
     ctx.emit(BatchEstimated(estimate=estimate))
     sampling = f" This was a rehearsal, on {total:,} of {counted(estimate['rows'], 'row')}."
     return replace(result, text=result.text + sampling, estimate=estimate, sample=asdict(handed_on))
+
+
+def _with_learned(result: StepResult, rows: int, asked: int, audited: int, agreement: float) -> StepResult:
+    learned: Value = {"rows": rows, "asked": asked, "audited": audited, "agreement": agreement}
+    return replace(result, data=result.data | {"learned": learned})
 
 
 RUNNER = Runner(BatchTransform, run, preflight=preflight, estimate=forecast, doubts=doubts_about_totals)

@@ -40,6 +40,7 @@ def _facts(job: Job, total: int) -> BatchStarted:
         total=total,
         rows_per_request=job.rows_per_request,
         many=job.step.rows == "many",
+        learns=bool(job.step.learn),
         decimal_comma=source.info.decimal_comma,
         documents=[file.public() for file in source.documents],
     )

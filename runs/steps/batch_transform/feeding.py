@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from typing import Protocol
 
 from designer.definition.values import decode, encode
+from designer.wording import counted
 from runs.journal.records import Saved
 from runs.steps.batch_transform.asking import Asker
 from runs.steps.batch_transform.items import Item, Outcome
@@ -40,11 +41,13 @@ class Feeder:
         # after a correction doesn't.
         self._round: str | None = None
 
-    async def feed(self, rows: Iterator[Numbered]) -> None:
+    async def feed(self, rows: Iterator[Numbered], *, taper: bool = True) -> None:
+        """Returns when all these rows have settled. `taper` spends a few requests on ending sooner."""
+        self.asker.doubts.more_to_read = True
         self._round = await self._ctx.recall("round")
         packer = self.asker.packer
         async with asyncio.TaskGroup() as group:
-            while chunk := await asyncio.to_thread(_chunk, rows):
+            while chunk := await asyncio.to_thread(next_chunk, rows):
                 await self._admit(chunk)
                 # Hold back what may be the last rows until the next chunk is read, unless the window is too full to
                 # read one.
@@ -52,10 +55,14 @@ class Feeder:
                     await self._send_or_wait(group)
                 await self._ctx.rows.catch_up()
             self.asker.doubts.more_to_read = False
-            sizes = await self._last_sizes()
+            sizes = await self._last_sizes() if taper else []
             while self._waiting:
                 if await self._send_or_wait(group, sizes[0] if sizes else None):
                     del sizes[:1]
+
+    def note_smaller_packs(self) -> None:
+        if (size := self.asker.packer.most_rows) < self._job.rows_per_request:
+            self._ctx.note(f"Large requests kept failing, so later ones held {counted(size, 'row')}.")
 
     async def _last_sizes(self) -> list[int]:
         """Decided once the earlier packs have been sent, when it is known which rate limit delayed them."""
@@ -95,7 +102,7 @@ class Feeder:
         due = self._kept.due
         sent = [job.sent_cells(cells) for _, cells in chunk]
         keys = [job.row_key(row[0], cells) for row, cells in zip(chunk, sent, strict=True)]
-        known = await self._known([key for key in dict.fromkeys(keys) if key not in self._open and key not in due])
+        known = await self.known([key for key in dict.fromkeys(keys) if key not in self._open and key not in due])
         new = []
         for row, cells, key in zip(chunk, sent, keys, strict=True):
             item = self._open.get(key)
@@ -124,7 +131,7 @@ class Feeder:
             job.prompts.write_entry(item)
         self._waiting += new
 
-    async def _known(self, keys: list[str]) -> dict[str, Outcome]:
+    async def known(self, keys: list[str]) -> dict[str, Outcome]:
         """This run's own answer or failure takes priority over another run's cached answer."""
         own = self._kept.find(keys)
         keys = [key for key in keys if key not in own]
@@ -166,7 +173,7 @@ def _size(row: Numbered) -> int:
     return sum(map(len, row[1])) + 32 * len(row[1])
 
 
-def _chunk(rows: Iterator[Numbered]) -> list[Numbered]:
+def next_chunk(rows: Iterator[Numbered]) -> list[Numbered]:
     chunk, size = [], 0
     for row in rows:
         chunk.append(row)

@@ -19,6 +19,7 @@ class Outcome(NamedTuple):
     request: str = ""
     reused: bool = False
     warning: str = ""
+    learned: bool = False  # a classifier's guess, which is never saved as the model's answer
 
 
 @dataclass(frozen=True, slots=True, eq=False)

@@ -2,9 +2,10 @@
 
 import marshal
 import sqlite3
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from contextlib import suppress
 
+from designer.definition.columns import LEARNED, MODEL
 from designer.errors import UserError
 from designer.wording import counted
 from runs.steps.batch_transform.items import Item, Outcome
@@ -21,6 +22,7 @@ class Kept:
         self._index: sqlite3.Connection | None = None
         self.again: dict[int, str] = {}  # the rows to ask again, with each one's previous request
         self.due: dict[str, bool] = {}  # the keys of those still to ask, and whether their rows were filled
+        self._learned: dict[str, Outcome] = {}  # what learned rows fall back on, if asking about them fails
         self._unchanged: list[tuple[int, str]] = []
 
     def close(self) -> None:
@@ -38,6 +40,8 @@ class Kept:
                     # The keys are recomputed, since they include the model, and the default model may have changed.
                     rows = list(map(self._keyed_afresh, rows))
                     chosen += [row.record for row in rows if wanted.get(row.record.number) == row.record.request]
+                if self._job.step.learn:
+                    rows = await self._answered_by_model(rows, wanted if own.is_this(version) else {})
                 borrowed = str(version.run) != self._ctx.run_id
                 self._put([await self._entry(row, place, borrowed) for row in rows if row.given is not None])
         for record in chosen:
@@ -45,6 +49,21 @@ class Kept:
             held = self.find([record.key]).get(record.key)
             if held is None or held.request == record.request:  # otherwise an identical row has the new answer
                 self.due[record.key] = self.due.get(record.key) or not record.error
+
+    async def _answered_by_model(self, rows: list[OwnRow], wanted: Container[int]) -> list[OwnRow]:
+        """Without their `answered_by`."""
+        # Undoing a correction gives what the cell held when it was made, and that may have been a learned label.
+        cached = await self._ctx.saved_answers([row.record.key for row in rows if row.corrected])
+        found = []
+        for row in rows:
+            *cells, answered_by = row.given[0] if row.given else [""]
+            key = row.record.key
+            if answered_by == LEARNED and row.record.number in wanted:
+                self._learned[key] = Outcome([[*cells]], None, key, learned=True)
+            elif answered_by == MODEL:
+                is_same = row.corrected and key in cached and cached[key].request == row.record.request
+                found.append(row._replace(given=cached[key].value["lines"] if is_same else [cells]))
+        return found
 
     def _keyed_afresh(self, row: OwnRow) -> OwnRow:
         key = self._job.row_key(row.record.number, self._job.sent_cells(row.record.cells))
@@ -88,6 +107,8 @@ class Kept:
             return None
         if self.due.pop(item.key) and outcome.error:
             self._unchanged += [(number, outcome.error) for number, _ in item.rows]
+        if outcome.error and item.key in self._learned:
+            self._put([("", self._learned[item.key])])
         if outcome.error:
             return self.find([item.key]).get(item.key)
         self._put([("newest", outcome)])

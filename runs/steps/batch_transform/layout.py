@@ -3,14 +3,14 @@
 from collections.abc import Sequence
 
 from designer.definition.columns import Column
-from designer.definition.steps.batch_transform import SOURCES, BatchTransform, companion
+from designer.definition.steps.batch_transform import ANSWERED_BY, SOURCES, BatchTransform, companion
 from designer.formats.tables import find_column, new_column_names
 
 
 def new_columns(step: BatchTransform, header: Sequence[str], *, documents: bool) -> list[Column]:
     """In output order, each named as it is written."""
     companions = [companion(column, documents) for column in step.columns]
-    last = [SOURCES] if step.web_search else []
+    last = [SOURCES] if step.web_search else [ANSWERED_BY] if step.learn else []
     # The designer's columns are named first, so a name clash renames a column that code adds.
     added = [column for column in companions if column] + last
     names = iter(new_column_names(header, [column.name for column in (*step.columns, *added)]))

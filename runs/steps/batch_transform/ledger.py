@@ -3,6 +3,7 @@
 from array import array
 from typing import TypeAlias
 
+from designer.definition.columns import LEARNED, MODEL
 from runs.journal.records import AnsweredRow
 from runs.steps.batch_transform.items import Outcome
 from runs.steps.batch_transform.job import Job
@@ -25,6 +26,7 @@ class Ledger:
         self._job, self._total, self._corrections, self._spool, self._ctx = job, total, corrections, spool, ctx
         self._places = array("q", [0]) * (job.source.info.rows + 1)
         self.done = self.failed = self.reused = 0
+        self.is_quiet = False  # while other work reports the step's progress
 
     def filled_by_hand(self, number: int) -> bool:
         """Whether corrections fill all of the row's required cells, so that it needs no request."""
@@ -37,6 +39,8 @@ class Ledger:
     def add(self, rows: list[Numbered], outcome: Outcome) -> None:
         comma = self._job.source.info.decimal_comma
         given = [[cell_text(value, comma) for value in line] for line in outcome.lines], outcome.error
+        for line in given[0] if self._job.step.learn else ():
+            line.append(LEARNED if outcome.learned else MODEL)
         source = outcome.key, outcome.request, outcome.reused, outcome.warning if self._job.of_documents else None
         for number, cells in rows:
             if number in self._again:
@@ -52,7 +56,8 @@ class Ledger:
         self.report()
 
     def report(self) -> None:
-        self._ctx.progress(self.done, self._total, failed=self.failed, reused=self.reused)
+        if not self.is_quiet:
+            self._ctx.progress(self.done, self._total, failed=self.failed, reused=self.reused)
 
     def result_of(self, number: int) -> Result:
         result: Result = self._spool.read(self._places[number])
@@ -60,7 +65,7 @@ class Ledger:
 
     def _drop_corrections(self, number: int, outcome: Outcome) -> None:
         """A row that was asked again loses its corrections only if it got a new answer."""
-        if not (outcome.error or (outcome.request and outcome.request == self._again[number])):
+        if not (outcome.error or outcome.learned or (outcome.request and outcome.request == self._again[number])):
             self._corrections.pop(number, None)
             self._ctx.rows.drop_corrections(number)
 

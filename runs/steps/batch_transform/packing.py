@@ -62,6 +62,13 @@ class Packer:
         within_limits = tokens <= self._most_tokens and reply <= self._reply_room and tokens + reply <= self._room
         return rows == 1 or (rows <= self.most_rows and within_limits)
 
+    def rows_that_fit(self, row_tokens: float, guess: float, most: float) -> int:
+        """In one request, of rows that are all of this size."""
+        size = 1
+        while size < most and self.fits(size + 1, round((size + 1) * row_tokens), (size + 1) * guess):
+            size += 1
+        return size
+
     @property
     def tail_rows(self) -> int:
         """How many of a batch's last rows may go in smaller packs."""

@@ -3,7 +3,7 @@
 import math
 import random
 from collections.abc import Iterable
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from itertools import pairwise
 
 from designer.definition.steps.batch_transform import BatchTransform
@@ -12,14 +12,15 @@ from designer.wording import counted
 from runs.shapes import BatchEstimate
 from runs.steps.batch_transform.asking import Asker
 from runs.steps.batch_transform.census import Census, take_census
-from runs.steps.batch_transform.job import Job, derived_key
+from runs.steps.batch_transform.job import Job
 from runs.steps.batch_transform.packing import Packer
 from runs.steps.batch_transform.source import Numbered, Source
-from runs.steps.batch_transform.usage import Usage
+from runs.steps.batch_transform.usage import Usage, best_known
 from runs.steps.contract.context import StepContext
 from runs.steps.contract.samples import Sample, unseen_kinds
 
 SAMPLE_ROWS = 100
+_WORTH_LEARNING = 2_000  # rows still to ask
 _MANY_RETRIES = 1.25
 _READING = 1.1  # tokens used per token of a document that is read in parts, counting each part's instructions and notes
 
@@ -48,7 +49,7 @@ async def estimate_whole(
     job: Job, rows: list[Numbered], asker: Asker, reused: int, ctx: StepContext
 ) -> tuple[BatchEstimate, Sample]:
     """The estimate, and what later steps need to know about this batch's sample."""
-    paid, usage, packer = asker.usage, await _best_known(job, asker.usage, ctx), asker.packer
+    paid, usage, packer = asker.usage, await best_known(job, asker.usage, ctx), asker.packer
     census, samples = await take_census(job, rows, ctx), await ctx.samples()
     files = [job.source.file] if job.source.file else job.source.documents
     fed = next((samples[file.id] for file in files if file.id in samples), None)
@@ -59,9 +60,8 @@ async def estimate_whole(
         _scale_up(work, census, fed, reused / max(1, len(rows)), job.step, ctx.agent.steps_by_id[fed.batch])
 
     sizes, reading = _sizes(job, census, {number for number, _ in rows}, usage, packer)
-    row_tokens, guess, size = _mean(sizes), _mean(packer.guess(round(tokens)) for tokens in sizes), 1
-    while size < work.asked and packer.fits(size + 1, round((size + 1) * row_tokens), (size + 1) * guess):
-        size += 1
+    row_tokens, guess = _mean(sizes), _mean(packer.guess(round(tokens)) for tokens in sizes)
+    size = packer.rows_that_fit(row_tokens, guess, work.asked)
     packs = math.ceil(work.asked / size)
     prompt = (packs * job.prompts.fixed_tokens + work.asked * row_tokens) * usage.retry_scale + reading * _READING
     prompt, reply = (
@@ -92,6 +92,10 @@ async def estimate_whole(
         "source": None if fed else fingerprint(files),
         "caveats": _caveats(job.step, work, len(rows), fed, usage),
     }
+    if job.step.learn:
+        estimate["learning"] = "on"
+    elif work.asked >= _WORTH_LEARNING and not (job.of_documents or job.step.why_not_learn or job.step.tool_of):
+        estimate["learning"] = "offered"
     handed_on = Sample(
         batch=job.step.id,
         growth=work.rows / len(rows) if rows else fed.growth if fed else 1,
@@ -106,15 +110,6 @@ async def estimate_whole(
 def _mean(values: Iterable[float]) -> float:
     listed = list(values)
     return sum(listed) / max(1, len(listed))
-
-
-async def _best_known(job: Job, usage: Usage, ctx: StepContext) -> Usage:
-    """A second rehearsal finds its sample cached, so it uses the first rehearsal's measurements."""
-    key = derived_key(job.key, f"usage {job.rows_per_request}")
-    if (saved := (await ctx.saved_answers([key])).get(key)) and saved.value["rows"] > usage.rows:
-        return Usage(**{name: saved.value[name] for name in asdict(usage)})
-    ctx.save_answer(key, asdict(usage))
-    return usage
 
 
 def _count(job: Job, census: Census) -> _Work:

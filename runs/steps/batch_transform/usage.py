@@ -1,6 +1,9 @@
 """A batch's actual token usage, beside the predicted usage. A rehearsal's estimate is based on it."""
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
+
+from runs.steps.batch_transform.job import Job, derived_key
+from runs.steps.contract.context import StepContext
 
 
 @dataclass
@@ -41,3 +44,12 @@ class Usage:
             return 0
         larger = rows * self.whole_replies / self.whole_rows if rows else 1
         return self.seconds / self.whole_replies * (0.2 + 0.8 * larger)
+
+
+async def best_known(job: Job, usage: Usage, ctx: StepContext) -> Usage:
+    """A run that finds its answers cached has measured little, so it uses an earlier run's measurements."""
+    key = derived_key(job.key, f"usage {job.rows_per_request}")
+    if (saved := (await ctx.saved_answers([key])).get(key)) and saved.value["rows"] > usage.rows:
+        return Usage(**{name: saved.value[name] for name in asdict(usage)})
+    ctx.save_answer(key, asdict(usage))
+    return usage

@@ -39,6 +39,10 @@ const MARKS = {
     icon: "list-checks",
     name: `${approved} approved, ${rejected} rejected, ${counted(changes.length, "cell")} edited`,
   }),
+  "learning.declined": ({ by, count }) => ({
+    icon: "refresh-cw",
+    name: `${by} asked the model about ${counted(count, "learned row")}`,
+  }),
   "rows.retried": ({ by, count }) => ({ icon: "refresh-cw", name: `${by} asked ${counted(count, "row")} again` }),
 };
 
