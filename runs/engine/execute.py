@@ -45,7 +45,7 @@ def _input_bytes(run_id: UUID) -> int:
 
 def _claim_and_execute(run_id: UUID, attempt: int, listener: Callable[[NewEvent], None] | None) -> bool:
     state = None
-    with _starting.take():
+    with _starting.take(), job_of(0):  # every other start waits for this one, so it no longer gives way
         if not patiently(partial(claim, run_id, attempt)):
             return False
         with _failing_the_run(run_id, attempt):

@@ -48,6 +48,7 @@ class Gate:
         self._budget = Budget(options, usage.prompt_tokens + usage.completion_tokens, usage.cost or 0)
         self._budget.write_off(Unanswered.from_stored(usage.possibly_billed))
         self.halt: Halt | None = None
+        self.halt_on_its_way: Halt | None = None  # from another thread: the loop may be pausing for the writer
         self.halted = asyncio.Event()
         self._in_flight: list[Reservation] = []
         self._worst: list[Unanswered] = []  # of each of those
@@ -73,8 +74,8 @@ class Gate:
             await asyncio.Event().wait()
 
     async def wait_if_halted(self) -> None:
-        if self.halt:
-            await self.close_and_park(self.halt)
+        if halt := self.halt or self.halt_on_its_way:
+            await self.close_and_park(halt)
 
     @asynccontextmanager
     async def sending(self) -> AsyncIterator[None]:
@@ -96,8 +97,7 @@ class Gate:
                 self.close(Halt(Run.Status.STOPPED, self._explained(shortfall), shortfall=shortfall))
             else:
                 await self._next_landing()
-        if self.halt:
-            await self.close_and_park(self.halt)
+        await self.wait_if_halted()
         self._in_flight.append(wanted)
         self._worst.append(wanted.unanswered)
         return wanted

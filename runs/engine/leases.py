@@ -45,6 +45,7 @@ class _Hold(NamedTuple):
     loop: asyncio.AbstractEventLoop
 
     def halt(self, halt: Halt, at_once: bool) -> None:
+        self.gate.halt_on_its_way = halt
         with suppress(RuntimeError):  # the loop has just closed
             self.loop.call_soon_threadsafe(self.gate.close, halt, at_once)
 

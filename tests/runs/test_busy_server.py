@@ -15,9 +15,12 @@ from django.utils.timezone import now
 
 from designer.models import StoredFile
 from designer.operations.databases import allow_shrinking
-from runs.engine import purging, sweeper
+from designer.operations.right_of_way import handicap
+from runs.engine import leases, purging, sweeper
 from runs.engine.control import delete_run, stop_run
+from runs.engine.gate import STOPPED
 from runs.engine.privacy import take_files
+from runs.engine.recorder import Recorder
 from runs.journal import writer
 from runs.models import RowRecord, Run
 from tests.support.engine import events, finish, queue_agent, resume, run_agent, tickets_csv, triage, upload
@@ -171,3 +174,35 @@ def test_a_run_says_when_two_models_shared_a_step(user, simulator, monkeypatch):
     monkeypatch.setenv("BRANCHLINE_MODEL", "newer")
     assert resume(run, max_tokens=100_000).status == "completed"
     assert any("was answered by sim, then by newer" in notice for notice in run.notices)
+
+
+@on_sqlite
+def test_a_large_run_that_has_the_turn_to_start_gives_way_to_no_writer(user, simulator):
+    """Or every other start would wait with it, and its lease would be half gone by the time that it is saved."""
+    simulator()
+    run = queue_agent(user, triage(), {"tickets": upload(user, "tickets.csv", tickets_csv(20))})
+    handicaps = {}
+
+    def note(execute, sql, *arguments):
+        if sql.startswith('UPDATE "runs_run"'):
+            handicaps["claim" if "COALESCE" in sql else "later"] = handicap()
+        return execute(sql, *arguments)
+
+    with connection.execute_wrapper(note):
+        finish(run)
+
+    assert 0 == handicaps["claim"] < handicaps["later"]
+
+
+def test_a_stop_that_comes_while_a_run_pauses_for_the_writer_lets_no_request_out(user, simulator, monkeypatch):
+    simulator()
+    before_send = Recorder.before_send
+
+    async def stopped_during_the_pause(recorder, request):
+        leases.halt_all(STOPPED)
+        await before_send(recorder, request)
+
+    monkeypatch.setattr(Recorder, "before_send", stopped_during_the_pause)
+    run = run_agent(user, triage(), {"tickets": upload(user, "tickets.csv", tickets_csv(20))})
+
+    assert (run.status, run.request_count) == ("stopped", 0)
