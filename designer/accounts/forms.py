@@ -7,7 +7,7 @@ from django.contrib.auth.models import User
 from django.core.exceptions import ValidationError
 from django.http import HttpRequest, QueryDict
 
-from designer.accounts.identities import check_reservable
+from designer.accounts.identities import check_reservable, identity_of
 from designer.accounts.throttle import throttled
 from designer.accounts.usernames import person_named
 from designer.errors import UserError
@@ -76,7 +76,7 @@ class NewOwnerForm(forms.Form):
         self.fields["owner"].queryset = others  # type: ignore[attr-defined]
 
 
-class SuccessorForm(NewOwnerForm):
+class DeactivationForm(NewOwnerForm):
     owner = forms.ModelChoiceField(
         User.objects.none(),
         required=False,
@@ -84,6 +84,20 @@ class SuccessorForm(NewOwnerForm):
         empty_label="Nobody",
         help_text="The new owner sees every run of those agents. Private agents are not handed over.",
     )
+    address = forms.EmailField(
+        required=False,
+        max_length=254,
+        label="Their address at the single sign-on provider",
+        help_text="They never connected it, so make sure of it. It keeps them from getting a new account.",
+    )
+
+    def __init__(self, data: QueryDict | None, person: User, *, has_shared: bool) -> None:
+        super().__init__(data, person)
+        self.initial["address"] = person.email
+        if not has_shared:
+            del self.fields["owner"]
+        if not settings.OIDC or identity_of(person):
+            del self.fields["address"]
 
 
 def _reservable(address: str, person: User | None = None) -> str:

@@ -92,6 +92,9 @@ def check_newcomer(visitor: Visitor) -> None:
     """Or someone who was deactivated before they ever used single sign-on would get a new account."""
     if _with_address(visitor.address).filter(is_active=False).exists():
         raise Refused(_DEACTIVATED)
+    namesake = person_named(_plain_name(visitor))
+    if namesake and not (namesake.is_active or namesake.email or identity_of(namesake)):
+        raise Refused(f"The account “{namesake}” is deactivated. If it was never yours, ask an admin to invite you.")
 
 
 def may_have_an_account(visitor: Visitor) -> bool:

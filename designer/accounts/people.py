@@ -17,7 +17,7 @@ from django.views.decorators.http import require_GET, require_http_methods, requ
 from django_htmx.http import trigger_client_event
 
 from designer.accounts.backends import PASSWORDS_ARE_OFF
-from designer.accounts.forms import IdentityForm, InvitationForm, SuccessorForm
+from designer.accounts.forms import DeactivationForm, IdentityForm, InvitationForm
 from designer.accounts.identities import identities, identity_of, reserve
 from designer.accounts.invitations import link_days, new_link, shut_out
 from designer.accounts.sharing import hand_over
@@ -104,15 +104,15 @@ def set_identity(request: Request, person_id: int) -> HttpResponse:
 def deactivate(request: Request, person_id: int) -> HttpResponse:
     person = _someone_else(request, person_id)
     shared = person.agents.filter(pk__in=Share.objects.values("agent"))
-    form = SuccessorForm(request.POST if request.method == "POST" else None, person)
+    form = DeactivationForm(request.POST if request.method == "POST" else None, person, has_shared=shared.exists())
     if not form.is_valid():
-        context = {"person": person, "form": form, "shared": shared.exists()}
+        context = {"person": person, "form": form}
         return render(request, "designer/accounts/_deactivate.html", context, status=422 if form.errors else 200)
     with transaction.atomic():
-        if successor := form.cleaned_data["owner"]:
+        if successor := form.cleaned_data.get("owner"):
             for agent in shared:
                 hand_over(agent, successor, by=request.user)
-        person.is_active = False
+        person.is_active, person.email = False, form.cleaned_data.get("address") or person.email
         shut_out(person)
         person.api_tokens.all().delete()
     return _changed(request, person, "deactivated")

@@ -8,9 +8,10 @@ from django.core.management.base import BaseCommand, CommandError
 from django.core.validators import validate_email
 from django.db import transaction
 
-from designer.accounts.identities import check_reservable, identities, reserve
+from designer.accounts.identities import check_reservable, identities, identity_of, reserve
 from designer.accounts.invitations import shut_out
 from designer.errors import UserError
+from designer.models import Identity
 from designer.operations.setup import prepare
 
 
@@ -30,15 +31,18 @@ class Command(BaseCommand):
         if not settings.OIDC:
             raise CommandError("Single sign-on is not set up. Set BRANCHLINE_OIDC_ISSUER first.", returncode=2)
         first, address = prepare(), address.strip()
+        held = identity_of(first)
         try:
             validate_email(address)
             known = [identity.user for identity in identities().filter(address=address.lower(), user__is_active=True)]
-            person = _promote(known) if known and not replace else _give(first, address, replace)
+            person = _promote(known) if known and not replace else _give(first, held, address, replace)
         except ValidationError:
             raise CommandError(f"“{address}” is not an e-mail address.", returncode=2) from None
         except UserError as error:
             raise CommandError(error, returncode=2) from None
         self.stdout.write(f"{address} signs in as “{person}”, an admin.")
+        if person == first and held and held.address not in ("", address.lower()):
+            self.stdout.write(f"{held.address} no longer does.")
 
 
 def _promote(known: list[User]) -> User:
@@ -51,13 +55,13 @@ def _promote(known: list[User]) -> User:
 
 
 @transaction.atomic
-def _give(first: User, address: str, replace: bool) -> User:
+def _give(first: User, held: Identity | None, address: str, replace: bool) -> User:
     check_reservable(address, first)
     if replace:
         first.email = ""
         shut_out(first)
         first.api_tokens.all().delete()
-    elif identities().filter(user=first).exclude(subject="").exists():
+    elif (held and held.subject) or (settings.PASSWORDS and first.has_usable_password()):
         raise UserError(
             f"Nobody has signed in as {address}, and the first account is taken. Have them sign in and run this "
             "again, or hand them the first account with --replace."

@@ -241,6 +241,16 @@ def test_a_deactivated_person_stays_out_until_let_back_in(ana, configure, user, 
     assert (who(browser), user_for_token(token), signed_in_as("bo")) == (None, None, "bo")
 
 
+def test_someone_deactivated_before_connecting_gets_no_new_account_whatever_their_profile_said(ana, user):
+    admin, lee = as_admin(user), User.objects.create_user("lee", "private@elsewhere.test")
+    User.objects.create_user("bo", is_active=False)
+    assert 'value="private@elsewhere.test"' in admin.get(reverse("person-deactivate", args=[lee.pk])).text
+    act(admin, "deactivate", "lee", address="Cy.Lee@example.com")
+    assert all("deactivated" in refusal(sign_in(name))[1] for name in ("cy.lee", "bo"))
+    admin.post("/people/invite", {"username": "another-bo", "email": "bo@example.com"})
+    assert signed_in_as("bo") == "another-bo"
+
+
 def test_with_passwords_off_no_password_link_or_earlier_session_gets_in(ana, configure, user, monkeypatch):
     by_link, by_password, invitation = Client(), Client(), new_link(User.objects.create_user("invited"))
     by_link.get(link_path())
@@ -278,7 +288,7 @@ def test_the_command_makes_the_first_admin_and_later_ones(configure, user):
     configure(only="1")
     token = create_token(user)
     make_admin("typo@example.com")
-    assert "“admin”" in make_admin("Ana@example.com")
+    assert "“admin”, an admin.\ntypo@example.com no longer" in make_admin("Ana@example.com")
     first = sign_in("ana").client
     assert (who(first), signed_in_as("typo")) == ("admin", "typo")
     for address, words in [("bo@example.com", "--replace"), ("bo@elsewhere.test", "domain"), ("bo", "not an e-mail")]:
@@ -289,6 +299,15 @@ def test_the_command_makes_the_first_admin_and_later_ones(configure, user):
     assert second.get("/people").status_code == 200 and user_for_token(token) == user
     make_admin("cy@example.com", "--replace")
     assert (who(first), user_for_token(token), signed_in_as("cy")) == (None, None, "admin")
+
+
+@pytest.mark.django_db(transaction=True)
+def test_the_command_hands_nobody_the_work_of_an_admin_who_uses_a_password(configure, user):
+    user.set_password(PASSWORD)
+    user.save()
+    with pytest.raises(CommandError, match="first account is taken"):
+        make_admin("bo@example.com")
+    assert signed_in_as("bo") == "bo"
 
 
 @pytest.mark.parametrize("wanted", ["//elsewhere.test", "https://elsewhere.test", "/\\elsewhere.test", "javascript:1"])
@@ -349,6 +368,12 @@ def test_a_broken_provider_is_explained(configure, client, reply, words):
         configure(issuer=server.url)
         status, message = refusal(client.get("/sso/start"))
     assert status == 502 and words in message
+
+
+def test_an_issuer_may_end_in_a_slash(configure, client):
+    with web_server(lambda seen: {"issuer": f"{server.url}/", "authorization_endpoint": f"{server.url}/a"}) as server:
+        configure(issuer=f"{server.url}/")
+        assert begin(client).startswith(f"{server.url}/a?")
 
 
 def test_a_provider_that_falls_silent_halfway_is_not_waited_for(configure, client, monkeypatch):
