@@ -1,6 +1,6 @@
-"""The evaluation that docs/evaluations.md reports: one message for each of BANKING77's 77 intents, drawn with a seed.
+"""The evaluation that docs/performance.md reports: one message for each of BANKING77's 77 intents, drawn with a seed.
 
-    BRANCHLINE_LOCAL_MODEL=HuggingFaceTB/SmolLM2-360M-Instruct python tests/benchmarks/banking77.py TEST.csv
+    BRANCHLINE_LOCAL_MODEL=HuggingFaceTB/SmolLM2-360M-Instruct uv run python -m tests.benchmarks.banking77 TEST.csv
 
 TEST.csv is banking_data/test.csv of PolyAI-LDN/task-specific-datasets (Casanueva et al., 2020; CC BY 4.0).
 """
