@@ -19,6 +19,7 @@ _SMALLEST_ROUND, _USUAL_ROUND = 50, 300
 _FEWEST_LESSONS = 3  # so that a rare label is looked for even if the promise would hold without it
 _EXAMPLES_TO_CHOOSE_BY, _MOST_TYPICAL = 800, 600
 _EXPLORING = 0.1
+_MERE_GUESSING = 0.3  # the mean risk of the safest items
 
 
 @dataclass(frozen=True)
@@ -97,7 +98,7 @@ def next_lesson(
         ready = Lesson("audit", unasked[:0], number, classifier=classifier, guesses=guesses)
         return ready if saving >= LEAST_SAVING else hopeless
     had_its_chance = number >= _FEWEST_LESSONS and len(examples) >= 8 * max(map(len, classifier.labels))
-    if had_its_chance and saving < LEAST_SAVING / 3:
+    if had_its_chance and (saving < LEAST_SAVING / 3 or np.delete(risk, route.doubtful).mean() > _MERE_GUESSING):
         return hopeless
     # Far from the goal, larger rounds waste nothing, and each round is a wait.
     most = max(pool.round_size, min(wanted // 6, len(examples) // 2))
