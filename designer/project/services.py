@@ -34,8 +34,11 @@ def database(url: str, home: Path) -> Settings:
 
     config: Settings = dict(dj_database_url.parse(url, conn_health_checks=True, disable_server_side_cursors=True))
     options = config.setdefault("OPTIONS", {})
+    # The sweeper, the heartbeat and the leases each keep one, so with fewer nothing else would get a turn.
+    if not (size := str(options.pop("pool_size", 16))).isdecimal() or int(size) < 4:
+        raise SystemExit("The pool_size in BRANCHLINE_DATABASE_URL must be a number, 4 or more.")
     # Each run and each request has a thread of its own, and a server allows far fewer connections than that.
-    pool: Settings = {"min_size": 1, "max_size": int(options.pop("pool_size", 16)), "timeout": 30}
+    pool: Settings = {"min_size": 1, "max_size": int(size), "timeout": 30}
     pool |= {"reconnect_timeout": 1, "reconnect_failed": _keep_reconnecting}
     config["OPTIONS"] = {"connect_timeout": 10, **options, "pool": pool}
     return config

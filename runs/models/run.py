@@ -1,6 +1,6 @@
 import uuid
 from functools import cached_property
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from django.conf import settings
 from django.contrib.auth.models import User
@@ -39,6 +39,11 @@ class RunQuerySet(models.QuerySet["Run"]):
     def held(self, run_id: uuid.UUID, attempt: int) -> Self:
         """Empty once the run has settled, or a later attempt has replaced this one."""
         return self.filter(pk=run_id, attempt=attempt, status=Run.Status.RUNNING)
+
+    def select_for_update(self, *args: Any, **options: Any) -> Self:
+        """A full lock deadlocks on PostgreSQL: a parent waits for its child, whose commit checks the parent's key."""
+        options["no_key"] = True
+        return super().select_for_update(*args, **options)
 
 
 class _Undeleted(models.Manager["Run"]):

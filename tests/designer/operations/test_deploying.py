@@ -8,6 +8,7 @@ import pytest
 from designer.accounts.sign_in import link_path
 from designer.operations.environment import MailServer, days_to_keep, mail_server, public_address, single_sign_on
 from designer.operations.logs import JsonLine, logging_config
+from designer.project.services import database
 from tests.support.agents import agent, question
 from tests.support.engine import run_agent
 from tests.support.server import BRANCHLINE, environment
@@ -43,6 +44,7 @@ def test_a_mail_address_is_read():
         (mail_server, "mail.example.com"),
         (mail_server, "smtp://user:hunter2@host:port"),
         (mail_server, "smtp://user:25#hunter2@host"),
+        (lambda url: database(url, None), "postgresql://user:hunter2@host/name?pool_size=2"),
         (days_to_keep, "0"),
         (days_to_keep, "a month"),
         (public_address, "agents.example.com"),
