@@ -47,9 +47,10 @@ class Examples(Part):
         for index, row in enumerate(self.taught):
             for number, line in enumerate(row.answer):
                 cell, here = "".join(line[place : place + 1]), survey.at("taught", index, "answer", number)
-                if column.type == "choice":
-                    here.compares(column, "==", cell, place)
-                values = cell.split(";") if column.type == "multi_choice" else [cell]
+                is_list = column.type == "multi_choice"
+                values = [value.strip() for value in cell.split(";")] if is_list else [cell]
+                for value in values:
+                    here.compares(column, "contains" if is_list else "==", value, place)
                 if gone := next((value for value in values if folded(value) not in {*choices, ""}), None):
                     message = f"A taught example has “{clipped(gone.strip(), 80)}”, which is no longer a choice of "
                     here.problem(f"{message}“{column.name}”. Remove the example, or add the choice.", place)

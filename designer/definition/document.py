@@ -11,7 +11,7 @@ from pydantic import Field
 from designer.definition.base import Format, Identifier, Part, Position, Problem, Step, setting
 from designer.definition.graph import Graph
 from designer.definition.reading import DateOrder, KeepOrSkip, total_row_setting
-from designer.definition.references import Reference
+from designer.definition.references import Reference, references_in
 from designer.definition.steps import any_step
 from designer.definition.values import FILE_ID
 
@@ -156,6 +156,16 @@ class AgentDefinition(Part):
     def searches_all_documents(self) -> bool:
         given = {str(Reference(item.name)) for item in self.inputs if item.required}
         return any(step.searches_all_documents(given) for step in self.steps)
+
+    @cached_property
+    def only_examples(self) -> set[str]:
+        """What serves as examples and nothing else. An evaluation leaves its answers in, so only those steps get it."""
+        uses: defaultdict[str, list[bool]] = defaultdict(list)
+        for step in self.steps:
+            for place, text in step.templates():
+                for reference in references_in(text):
+                    uses[reference.name].append(place[0] in step.edited_as("examples"))
+        return {name for name, as_examples in uses.items() if all(as_examples)}
 
     def tools_of(self, step_id: str) -> list[Step]:
         return [step for step in self.steps if step.tool_of == step_id]

@@ -142,5 +142,8 @@ def _write(document: AgentJson, setting: Use | Test, new: str) -> None:
         holder[last] = read_formula(holder[last]).with_column_renamed(setting.name, new)
     elif last == "formula" and isinstance(setting, Test):
         holder[last] = read_formula(holder[last]).with_text_reworded(setting.subject.name, str(setting.value), new)
+    elif isinstance(setting, Test) and setting.subject.type == "multi_choice":
+        values = map(str.strip, str(holder[last]).split(";"))
+        holder[last] = "; ".join(new if folded(value) == folded(setting.value) else value for value in values)
     else:
         holder[last] = new

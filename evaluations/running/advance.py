@@ -18,7 +18,7 @@ from designer.files.library import discard
 from evaluations.evaluators.judge import Judge
 from evaluations.models import EvaluationRun, Trial
 from evaluations.running.control import stop_evaluation
-from evaluations.running.hiding import columns_to_hide, examples_note, only_examples, without_hidden
+from evaluations.running.hiding import columns_to_hide, examples_note, without_hidden
 from evaluations.running.judging import start_judging, verdicts_of
 from evaluations.running.leases import LetGo, claim, fence, held, wake
 from evaluations.scoring.score import Scoring
@@ -127,7 +127,7 @@ def _start_case(evaluation: EvaluationRun, trial: Trial) -> None:
         if trial.run is None:
             evaluators = [result.evaluator for result in evaluation.results.all()]
             hidden = columns_to_hide(trial, evaluators, evaluation.definition)
-            inputs = without_hidden(inputs, hidden, owner, only_examples(evaluation.definition))
+            inputs = without_hidden(inputs, hidden, owner, evaluation.definition.only_examples)
             agents = with_called(evaluation.definition, evaluation.revision.agent_id, owner)
             trial.notes = [*(each.note for each in hidden.values()), *examples_note(agents)]
         with fence(evaluation):

@@ -1,6 +1,5 @@
 """Keeping the expected answers from the agent, when they are columns of its input file."""
 
-from collections import defaultdict
 from collections.abc import Container
 from dataclasses import dataclass, replace
 from functools import partial
@@ -50,7 +49,7 @@ def columns_to_hide(case: CaseContent, evaluators: list[Evaluator], agent: Agent
     # A master list holds every possible answer, and gives none away.
     background = [text for batch in batches for text in batch.background]
     master_lists = {reference.name for text in background for reference in references_in(text)}
-    found, examples = {}, only_examples(agent)
+    found, examples = {}, agent.only_examples
     for name, value in files_as_read(agent, case.inputs).items() if answers else ():
         for file in () if name in examples else _unzipped(files_in(value)):
             given = case.inputs[name] if file is value else file
@@ -65,16 +64,6 @@ def columns_to_hide(case: CaseContent, evaluators: list[Evaluator], agent: Agent
             if places:
                 found[given] = Hidden(table, places, file.reading)
     return found
-
-
-def only_examples(agent: AgentDefinition) -> set[str]:
-    """The inputs that serve as examples and nothing else. They stay whole, since the step hides a row's own answer."""
-    uses: defaultdict[str, list[bool]] = defaultdict(list)
-    for step in agent.steps:
-        for place, text in step.templates():
-            for reference in references_in(text):
-                uses[reference.name].append(place[0] in step.edited_as("examples"))
-    return {name for name, as_examples in uses.items() if all(as_examples)}
 
 
 def examples_note(agents: list[AgentDefinition]) -> list[str]:

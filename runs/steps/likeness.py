@@ -28,7 +28,13 @@ def gist(cells: Sequence[str]) -> str:
 
 def wording(cells: Sequence[str]) -> frozenset[str]:
     """Equal for rows that differ only in case, spacing, punctuation, or cells such as an id."""
-    return frozenset("".join(_WORD.findall(text)) or text for text in map(folded, _telling(cells)))
+    return spelling(_telling(cells))
+
+
+def spelling(cells: Sequence[str]) -> frozenset[str]:
+    """Every filled cell, whatever its case, spacing and punctuation."""
+    filled = (folded(cell[:_MOST_CHARACTERS]) for cell in cells if cell.strip())
+    return frozenset("".join(_WORD.findall(text)) or text for text in filled)
 
 
 def _features(text: str) -> set[str]:

@@ -17,9 +17,9 @@ from designer.editor.drafts import steps_of, typed
 from designer.editor.following import follow
 from designer.editor.renaming import rename, renames_between
 from designer.errors import Conflict, UserError
-from designer.fields import dump_json
 from designer.formats.tables import new_column_names
 from designer.formats.tables.columns import folded
+from designer.json_text import json_file
 from designer.models import Agent
 from designer.models.agents import AgentJson
 from designer.wording import clipped, listed
@@ -89,7 +89,7 @@ def lesson_of(batch: Batch, agent: Agent) -> Lesson:
     rows: dict[tuple[str, ...], Offered] = {}
     unusable = []
     for number, row in zip(numbers, _under(corrected, sent, filled), strict=True):
-        if reason := _why_not(row, [columns[folded(name)] for name in filled]):
+        if reason := _why_not(row, [columns[folded(name)] for name in filled], batch.started.many):
             unusable.append(Offered(number, row, False, reason))
         elif first := rows.get(_identity(row)):
             differs = "has another answer" if first.example.answer != row.answer else "is taught once"
@@ -126,7 +126,8 @@ def teach(batch: Batch, numbers: Container[int | None], user: User) -> int:
         )
     examples = Examples(table=known.table, sent=sent, filled=filled, taught=taught)
     draft = _with_examples(agent.draft, lesson.step, examples)
-    limits.AGENT_BYTES.check(len(dump_json(draft).encode()), "With these rows, the agent")
+    # As it is exported, so that it can be imported again.
+    limits.AGENT_BYTES.check(len(json_file(draft)), "With these rows, the agent")
     agent.draft = draft  # so that a file's id in a cell doesn't count as a file that this person added
     agent.save_draft(draft, agent.draft_version, user)
     return len(rows)
@@ -203,9 +204,12 @@ def _identity(row: TaughtRow) -> tuple[str, ...]:
     return tuple(map(folded, row.cells))
 
 
-def _why_not(row: TaughtRow, columns: list[Column]) -> str:
+def _why_not(row: TaughtRow, columns: list[Column], many: bool) -> str:
     if not any(map(str.strip, row.cells)):
         return "The row is empty"
+    may_be_empty = many or any(column.optional or column.type == "lookup" for column in columns)
+    if not (may_be_empty or any(cell.strip() for line in row.answer for cell in line)):
+        return "The answer is empty, which the model may not give"
     try:
         for line in row.answer:
             for column, cell in zip(columns, line, strict=True):

@@ -43,7 +43,8 @@ class Work:
         tools = ctx.agent.tools_of(step.id)
         if any(map(open_file_settings, tools)):
             for item in ctx.agent.inputs:
-                work.offer(ctx.look_up(Reference(item.name)), item.name)
+                if item.name not in ctx.agent.only_examples:
+                    work.offer(ctx.look_up(Reference(item.name)), item.name)
             if not work.handles and any(set(open_file_settings(tool)) & set(tool.missing()) for tool in tools):
                 kept = (await ctx.kept_documents())[-_MOST_LISTED_DOCUMENTS:]
                 # The model can copy what it is offered, so these are taken by id, which a run that others see refuses.

@@ -1,17 +1,19 @@
 """Reads a batch's examples, from its table and from what it was taught. They are checked like a model's answers."""
 
 import asyncio
+from collections import Counter
 from collections.abc import Iterator, Sequence
-from contextlib import closing
+from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
 
 from designer import limits
-from designer.definition.checked_rows import Examples
+from designer.definition.checked_rows import Examples, TaughtRow
 from designer.definition.columns import Column
 from designer.definition.references import references_in
 from designer.definition.steps.batch_transform import BatchTransform
+from designer.definition.values import FileRef
 from designer.errors import UserError
-from designer.formats.tables import Table, new_column_names
+from designer.formats.tables import Table, column_labels, new_column_names
 from designer.formats.tables.columns import folded
 from designer.llm.types import Json
 from designer.wording import clipped, counted, listed
@@ -36,46 +38,53 @@ class Checked:
 
 def check_ahead(step: BatchTransform, ahead: Ahead) -> None:
     """Rejects a wrong value before an earlier step is paid for, as far as the columns are known by then."""
-    for file in ahead.files.find(ahead.value(step.checked.table))[:1]:
+    fixed = [column for column in step.columns if not (column.listed_in or any(map(references_in, column.choices)))]
+    with _refusing(f"A row that “{step.label}” was taught"):
+        for row in step.checked.taught:
+            _lines(step, _given(fixed, step.checked, row), decimal_comma=False)
+    if file := _only_file(step, ahead.files.find(ahead.value(step.checked.table))):
         table = ahead.files.open_table(file)
         limits.EXAMPLES.check(table.info.rows, table.name)
         places = _places(table.labels)
-        fixed = [
+        known = [
             (column, places[folded(column.name)])
-            for column in step.columns
+            for column in fixed
             if folded(column.name) in places and folded(f"{column.name}_2") not in places
-            if not (column.listed_in or any(map(references_in, column.choices)))
         ]
         with closing(table.rows()) as rows:
-            for number, row in enumerate(rows, 1):
-                _answer([(column, row[at]) for column, at in fixed], _row_of(table, number), table.info.decimal_comma)
+            for number, cells in enumerate(rows, 1):
+                with _refusing(_row_of(table, number)):
+                    _answer([(column, cells[at]) for column, at in known], table.info.decimal_comma)
 
 
 async def read_checked(step: BatchTransform, source: Source, labels: list[str], ctx: StepContext) -> list[Checked]:
     """`labels` name the columns that the model sees. No other cell of an example is read."""
     settings = step.checked
-    files = await ctx.files(file_value(ctx, settings.table)) if settings.table.strip() else []
-    if not (files or settings.taught):
+    file = _only_file(step, await ctx.files(file_value(ctx, settings.table))) if settings.table.strip() else None
+    if not (file or settings.taught):
         return []
     if source.table is None:
         raise UserError(f"“{step.label}” goes through documents, and examples are for a table's rows. Remove them.")
     found: dict[tuple[str, ...], Checked] = {}
-    if files:
-        table = await ctx.open_table(files[0])
+    if file:
+        table = await ctx.open_table(file)
         limits.EXAMPLES.check(table.info.rows, table.name)
         decision = overlooked_decision(ctx.agent, settings.table, table)
         found, left_out = await asyncio.to_thread(_from_table, step, table, source.info.header, labels, decision)
         for sentence in left_out:
             ctx.notice(sentence)
-    taught = {_identity(each.cells): each for each in _taught(step, settings, labels)}
-    if settings.taught and not taught:
-        ctx.warn(
-            f"The rows that “{step.label}” was taught were not used, because they have none of its present columns: "
-            f"they hold {listed([*settings.sent, *settings.filled])}. Remove them, and teach it again."
-        )
-    elif files and not (found or taught):
-        ctx.warn(f"{files[0].name} has no row that can be an example, so “{step.label}” was shown none.")
-    return list((found | taught).values())
+    taught, doubts = await asyncio.to_thread(_taught, step, source, labels)
+    for sentence in doubts:
+        ctx.warn(sentence)
+    if file and not (found or taught):
+        ctx.warn(f"{file.name} has no row that can be an example, so “{step.label}” was shown none.")
+    return list((found | {_identity(each.cells): each for each in taught}).values())
+
+
+def _only_file(step: BatchTransform, files: list[FileRef]) -> FileRef | None:
+    if files[1:]:
+        raise UserError(f"“{step.label}” takes one table of examples, and was given {len(files):,}. Put them in one.")
+    return files[0] if files else None
 
 
 def _from_table(
@@ -100,7 +109,8 @@ def _from_table(
                 continue
             cells = ["" if at in answers else clipped(row[at], _MOST_CHARACTERS) for at in sent]
             given = [(column, row[at]) for column, at in zip(step.columns, answers, strict=True)]
-            lines = _lines(step, [given], _row_of(table, number), table.info.decimal_comma)
+            with _refusing(_row_of(table, number)):
+                lines = _lines(step, [given], table.info.decimal_comma)
             if lines is None or not any(map(str.strip, cells)):
                 empty.append(number)
                 continue
@@ -115,32 +125,68 @@ def _from_table(
     return found, [_left_out(table.name, numbers, reason) for reason, numbers in reasons.items() if numbers]
 
 
-def _taught(step: BatchTransform, settings: Examples, labels: list[str]) -> Iterator[Checked]:
-    """The step may have changed since, so a taught row may lack some of its columns."""
-    sent, filled = _places(settings.sent), _places(settings.filled)
-    columns = [(column, filled[folded(column.name)]) for column in step.columns if folded(column.name) in filled]
-    for number, row in enumerate(settings.taught if columns else [], 1):
-        cells = [row.cells[sent[name]] if name in sent else "" for name in map(folded, labels)]
-        # A person may have emptied a cell that the model has to fill. The rest of that answer still holds.
-        given = [[(c, line[at]) for c, at in columns if line[at].strip() or _may_be_empty(c)] for line in row.answer]
-        lines = _lines(step, given, f"Taught example {number:,} of “{step.label}”", decimal_comma=False)
-        if lines is not None and any(map(str.strip, cells)) and (step.rows == "many" or any(lines)):
-            yield Checked(cells, lines)
+def _taught(step: BatchTransform, source: Source, labels: list[str]) -> tuple[list[Checked], list[str]]:
+    """The rows that still fit the step and its file, both of which may have changed, and a warning for the others."""
+    from runs.steps.likeness import spelling, wording
+
+    settings, found, reasons = step.checked, [], Counter[str]()
+    sent, seen = _places(settings.sent), list(map(folded, labels))
+    in_file = _places(column_labels(source.info.header))
+    lost = [name for name in settings.sent if folded(name) not in in_file]
+    for row in settings.taught:
+        cells = [row.cells[sent[name]] if name in sent else "" for name in seen]
+        try:
+            lines = _lines(step, _given(step.columns, settings, row), decimal_comma=False)
+        except Rejected as reason:  # choices that a file or a step lists can be others in each run
+            reasons[str(reason)] += 1
+            continue
+        if not spelling(cells) or (lost and wording(row.cells).isdisjoint(spelling(cells))):
+            reasons[f"Their words are under {listed(settings.sent)}, and the model sees {listed(labels)}."] += 1
+        elif lines is None or not (any(lines) or (step.rows == "many" and _is_empty(row))):
+            reasons[f"They hold no answer for {listed([column.name for column in step.columns])}."] += 1
+        else:
+            found.append(Checked(cells, lines))
+    doubts = []
+    if reasons:
+        doubts.append(
+            f"“{step.label}” left out {counted(reasons.total(), 'taught row')}. {' '.join(list(reasons)[:3])} "
+            "Remove them in the step's settings, and teach it again."
+        )
+    if found and lost and not sent.keys() >= set(seen):
+        doubts.append(
+            f"“{step.label}” was taught with {listed(lost)}, which {source.name} lacks, so its taught rows were shown "
+            "without. If the column has another name now, give it the old one."
+        )
+    return found, doubts
 
 
-def _lines(
-    step: BatchTransform, given: list[list[tuple[Column, str]]], where: str, decimal_comma: bool
-) -> list[Json] | None:
+def _given(columns: Sequence[Column], settings: Examples, row: TaughtRow) -> list[list[tuple[Column, str]]]:
+    """A person may have emptied a cell that the model has to fill. The rest of that answer still holds."""
+    filled = _places(settings.filled)
+    taught = [(column, filled[folded(column.name)]) for column in columns if folded(column.name) in filled]
+    return [[(c, line[at]) for c, at in taught if line[at].strip() or _may_be_empty(c)] for line in row.answer]
+
+
+def _is_empty(row: TaughtRow) -> bool:
+    return not any(cell.strip() for line in row.answer for cell in line)
+
+
+def _lines(step: BatchTransform, given: list[list[tuple[Column, str]]], decimal_comma: bool) -> list[Json] | None:
     """None if a value that is needed is missing."""
     if step.rows == "many":
         given = [line for line in given if any(text.strip() for _, text in line)]
-    lines = [_answer(line, where, decimal_comma) for line in given]
+    lines = [_answer(line, decimal_comma) for line in given]
     return None if any(not (text.strip() or _may_be_empty(c)) for line in given for c, text in line) else lines
 
 
-def _answer(given: list[tuple[Column, str]], where: str, decimal_comma: bool) -> Json:
+def _answer(given: list[tuple[Column, str]], decimal_comma: bool) -> Json:
+    return {column.name: _value(column, text, decimal_comma) for column, text in given}
+
+
+@contextmanager
+def _refusing(where: str) -> Iterator[None]:
     try:
-        return {column.name: _value(column, text, decimal_comma) for column, text in given}
+        yield
     except Rejected as reason:
         raise UserError(f"{where} can't be an example: {reason} Correct it, or remove it.") from None
 

@@ -18,7 +18,7 @@ from runs.steps.batch_transform.checked import Checked
 from runs.steps.batch_transform.items import Example, Item
 from runs.steps.batch_transform.prompts import Prompts
 from runs.steps.contract.context import StepContext
-from runs.steps.likeness import WordSpace, gist, nearest, wording
+from runs.steps.likeness import WordSpace, gist, nearest, spelling, wording
 
 _ALONE, _IN_A_PACK = 5, 3  # examples a row. In a pack it also sees those of the other rows
 _CANDIDATES = 50
@@ -29,6 +29,7 @@ _FEW_FOR_A_PACK = 20  # a full pack would bring about all of these anyway
 _COVERAGE = 0.9
 _LEAST_TO_JUDGE_BY, _MOST_TO_JUDGE_BY = 20, 1_000
 _FEW_CHOICES = 5
+_RARE = 3  # examples that may share a cell
 
 
 @dataclass
@@ -76,7 +77,7 @@ class ExampleBook:
                 f"“{step.label}” left out {counted(long, 'example')}, too long to go with a row for {model.name}."
             )
         checked = [each for each, example in zip(checked, written, strict=True) if example.tokens <= room]
-        examples = _marked([example for example in written if example.tokens <= room])
+        examples = _marked([example for example in written if example.tokens <= room], checked)
         identity: list[object] = [fingerprint([(each.cells, each.lines) for each in checked]), ctx.is_evaluation]
         book = cls(examples, _ALONE if size == 1 else _IN_A_PACK, model.context_tokens, ctx.is_evaluation, identity)
         if ctx.is_evaluation:
@@ -137,7 +138,7 @@ class ExampleBook:
 
     async def attach(self, items: list[Item], ctx: StepContext) -> None:
         for item in items if self.hides_own else ():
-            item.wording = wording(item.cells)
+            item.spelling = spelling(item.cells)
         if self.vectors is None or not items:
             return
         texts = [gist(item.cells) for item in items]
@@ -170,14 +171,23 @@ def _room(context_tokens: int) -> int:
     return min(_MOST_TOKENS, context_tokens // 8)
 
 
-def _marked(examples: list[Example]) -> list[Example]:
-    """A longer text that hardly any other example has is that row's own, unlike a status or a product's name."""
-    counts = Counter(cell for cells in {example.wording for example in examples} for cell in cells)
-    rare = {cell for cell, count in counts.items() if count <= 3 and len(cell.encode(errors="replace")) >= 15}
-    return [replace(example, marks=example.wording & rare) for example in examples]
+def _marked(examples: list[Example], checked: list[Checked]) -> list[Example]:
+    """With the cells by which each can be known again."""
+    spellings = [(wording(each.cells), spelling(each.cells)) for each in checked]
+    in_words = Counter(cell for words in {words for words, _ in spellings} for cell in words)
+    in_ids = Counter(cell for words, every in spellings for cell in every - words)
+    return [
+        replace(
+            example,
+            wording=words,
+            rare_words=frozenset(cell for cell in words if in_words[cell] <= _RARE),
+            rare_ids=frozenset(cell for cell in every - words if in_ids[cell] <= _RARE),
+        )
+        for example, (words, every) in zip(examples, spellings, strict=True)
+    ]
 
 
 def _written(checked: Checked, prompts: Prompts) -> Example:
     share = _SHOWN_CHARACTERS // max(1, sum(len(cell) > 80 for cell in checked.cells))
     cells = [clipped(cell, max(80, share)) for cell in checked.cells]
-    return prompts.example(cells, checked.lines, wording(checked.cells))
+    return prompts.example(cells, checked.lines)

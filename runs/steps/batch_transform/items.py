@@ -11,6 +11,8 @@ if TYPE_CHECKING:
     from designer.formats.documents import Document
     from runs.steps.master_list import Shortlist
 
+_LONG_BYTES = 15
+
 
 class Outcome(NamedTuple):
     lines: list[list[Typed]]  # the new values of each output row
@@ -30,12 +32,19 @@ class Example:
     reply: str
     tokens: int
     values: dict[str, Typed]  # of its first output row
-    wording: frozenset[str]
-    marks: frozenset[str] = frozenset()  # those of its cells that are enough to know it by
+    wording: frozenset[str] = frozenset()
+    rare_words: frozenset[str] = frozenset()  # its cells of words that hardly any other example has
+    rare_ids: frozenset[str] = frozenset()  # the same, among its other cells
 
     def answers(self, item: "Item") -> bool:
         """Whether it is that very row, in an evaluation. The row may have more cells, or a status that has changed."""
-        return bool(item.wording) and (self.wording <= item.wording or not self.marks.isdisjoint(item.wording))
+        if not item.spelling:
+            return False
+        # A short text may be a status or a product's name, so it takes an id as well to know a row by it.
+        same_id = not self.rare_ids.isdisjoint(item.spelling)
+        shared = self.rare_words & item.spelling
+        is_long = any(len(cell.encode(errors="replace")) >= _LONG_BYTES for cell in shared)
+        return self.wording <= item.spelling or is_long or (same_id and bool(shared))
 
 
 @dataclass(slots=True, eq=False)
@@ -49,7 +58,7 @@ class Item:
     shortlists: "dict[str, Shortlist]" = field(default_factory=dict)
     examples: list[Example] = field(default_factory=list)  # nearest first
     offered: dict[str, list[str]] = field(default_factory=dict)  # by column, where a row has fewer choices than all
-    wording: frozenset[str] = frozenset()  # set if it must not be shown its own answer
+    spelling: frozenset[str] = frozenset()  # set if it must not be shown its own answer
     addresses: list[str] = field(default_factory=list)
     file: FileRef | None = None
     document: "Document | None" = None

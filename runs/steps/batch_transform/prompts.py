@@ -87,14 +87,14 @@ class Prompts:
             " " + (as_data(named) if self._labelled else _as_cells(cells)) + (f" {as_data(extras)}" if extras else "")
         )
 
-    def example(self, cells: list[str], lines: list[Json], wording: frozenset[str]) -> Example:
+    def example(self, cells: list[str], lines: list[Json]) -> Example:
         answer = lines if self._step.rows == "many" else lines[0]
         entry, reply = (
             self._entry(cells, {}),
             json.dumps({"r1": answer}, ensure_ascii=False) if self._plain else as_data(answer),
         )
         tokens = estimate_tokens(entry + reply) + (_TOKENS_A_TURN if self._plain else 2)
-        return Example(entry, reply, tokens, lines[0] if lines else {}, wording)
+        return Example(entry, reply, tokens, lines[0] if lines else {})
 
     def show_always(self, examples: list[Example]) -> None:
         self._always = examples

@@ -12,6 +12,7 @@ from django.utils.timezone import now
 from playwright.sync_api import expect
 
 from designer.editor.renaming import rename
+from designer.json_text import json_file
 from designer.models import Agent, Share
 from runs.engine.purging import purge
 from runs.models import Ranking, RowRank
@@ -95,7 +96,7 @@ def test_spoilt_rows_come_first_with_the_reason_and_filters_and_pages_keep_the_o
 
     page, rows = grid(signed_in, run)
     assert set(rows[:2]) == {13, 61}
-    assert words(page.xpath("//tr[@data-row=13]/td[last()]")[0]) == "7 of 7 got returns · 1 more row is the same"
+    assert words(page.xpath("//tr[@data-row=13]/td[last()]")[0]) == "7 of 7 got returns · 1 more row has the same words"
     assert ("by shared words" in words(page.get_element_by_id("ranking-done"))) != by_meaning
     assert sorted(rows + grid(signed_in, run, page=2)[1]) == list(range(1, 72))
     assert grid(signed_in, run, column="category", value="account")[1][:2] == [13, 71]
@@ -188,6 +189,15 @@ def test_teaching_follows_what_was_renamed_or_withheld_since_the_run(signed_in, 
 
     edit_draft(run, lambda draft: draft | {"steps": []})
     assert "has no step “sort” any more" in teach(signed_in, run, 61).content.decode()
+
+
+def test_teaching_passes_over_an_emptied_answer_and_leaves_an_agent_that_can_be_imported(signed_in, run, monkeypatch):
+    correct(signed_in, run, 2, "")
+    correct(signed_in, run, 13, "returns")
+    assert "The answer is empty" in words(parsed(signed_in.get(f"{run.url}/teach")))
+    monkeypatch.setenv("BRANCHLINE_MAX_AGENT_BYTES", str(len(json_file(run.agent.draft)) + 100))
+    assert "With these rows, the agent" in teach(signed_in, run, 13).content.decode()
+    assert "examples" not in run.agent.draft["steps"][0]
 
 
 def test_someone_who_may_only_run_the_agent_is_not_offered_teaching(client, stranger, run):

@@ -12,7 +12,7 @@ from designer.llm.types import Model
 from runs.engine.context import RunContext
 from runs.models import Run
 from runs.steps.likeness import WordSpace, gist, wording
-from tests.support.agents import agent
+from tests.support.agents import agent, calls, says, writer
 from tests.support.batch import notes
 from tests.support.calling import call, saved, start_on_worker, work
 from tests.support.engine import resume, run_agent, upload
@@ -191,6 +191,75 @@ def test_nor_is_it_shown_when_another_cell_of_the_row_has_changed(user, simulato
     work(start_on_worker(user, document, {"rows": upload(user, "rows.csv", now)}, Run.Origin.EVALUATION))
     assert len(chats(model)) == 1
     assert_no_own_answer(model, [rows[0][0]])
+
+
+def taught(sent, cells, answer="delivery"):
+    return {"sent": sent.split(","), "filled": ["category"], "taught": [{"cells": cells, "answer": [[answer]]}]}
+
+
+@pytest.mark.parametrize(
+    ("examples", "rows", "is_shown"),
+    [
+        (taught("sku", ["AB-1"]), "sku,name\nAB-1,Kettle\n", False),
+        (taught("id,state,text", ["T-1", "open", "Late"]), "id,state,text\nT-1,closed,Late\n", False),
+        (taught("id,state,text", ["T-1", "open", "Late"]), "id,state,text\nT-2,open,Broken\n", True),
+    ],
+)
+def test_nor_when_it_is_known_by_its_id(user, simulator, no_worker, examples, rows, is_shown):
+    model, given = simulator(), {"rows": upload(user, "rows.csv", rows)}
+    work(start_on_worker(user, sorter(examples=examples), given, Run.Origin.EVALUATION))
+    assert bool(shown_examples(chats(model)[0])) == is_shown
+
+
+def test_a_tool_shows_its_examples_and_its_agent_is_not_offered_them(user, simulator):
+    model = simulator(script=[calls("sort", source="rows"), says({"r1": {"category": "other"}}), says("Done.")])
+    tool = sorter(examples="{{checked}}")["steps"][0] | {"tool_of": "write", "source": ""}
+    files = {"rows": upload(user, "rows.csv", "text\nHi\n"), "checked": upload(user, "checked.csv", CHECKED)}
+    run = run_agent(user, agent(writer(), tool, inputs=dict.fromkeys(files, "file")), files)
+    first, batch, _ = chats(model)
+    assert run.status == "completed" and shown_examples(batch)
+    assert "rows.csv" in str(first) and "checked.csv" not in str(first)
+
+
+@pytest.mark.parametrize(
+    ("examples", "told", "is_shown"),
+    [
+        (taught("id,message", ["T-1", "Late"]), "left out 1 taught row. Their words are under “id”, “message”", False),
+        (taught("state,message", ["open", "Late"]), "taught with “message”, which rows.csv lacks", True),
+        (taught("text", ["Late"], "legal"), "category is “legal”, which is not one of delivery, other.", False),
+        (taught("text", ["Late"], ""), "They hold no answer for “category”", False),
+    ],
+)
+def test_taught_rows_that_do_not_fit_this_run_are_warned_of(user, simulator, examples, told, is_shown):
+    model, origin = simulator(), {"table": upload(user, "teams.csv", "team\ndelivery\nother\n").id, "column": "team"}
+    document = sorter(examples=examples, columns=[{"name": "category", "type": "choice", "choices_from": origin}])
+    run = run_agent(user, document, {"rows": upload(user, "rows.csv", "id,state,text\nT-2,open,Hi\n")})
+    [warning] = run.warnings
+    assert told in warning and bool(shown_examples(chats(model)[0])) == is_shown
+
+
+def test_a_taught_value_of_another_type_and_a_second_table_are_refused_before_the_run(user, simulator):
+    simulator()
+    rows, tables = upload(user, "rows.csv", ROWS), [upload(user, name, CHECKED) for name in ("a.csv", "b.csv")]
+    with pytest.raises(Invalid, match="“other”, which is not a number"):
+        run_agent(user, sorter(examples=TAUGHT, columns=[{"name": "category", "type": "number"}]), {"rows": rows})
+    document = sorter(examples="{{checked}}")
+    document["inputs"][1]["type"] = "files"
+    with pytest.raises(Invalid, match="one table of examples, and was given 2"):
+        run_agent(user, document, {"rows": rows, "checked": tables})
+
+
+def test_a_taught_list_follows_its_reworded_choices():
+    before, after = (
+        sorter(
+            examples=taught("text", ["Hi"], "late; lost; rude"),
+            columns=[{"name": "category", "type": "multi_choice", "choices": choices}],
+        )
+        for choices in (["late", "lost", "rude"], ["very late", "lost", "rude staff"])
+    )
+    document = follow(before, after).document
+    assert document["steps"][0]["examples"]["taught"][0]["answer"] == [["very late; lost; rude staff"]]
+    assert not check(document) and len(check(after)) == 1
 
 
 def test_taught_rows_stay_text_and_win_over_the_table(user, simulator):
