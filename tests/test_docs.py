@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 import pytest
-from django.core.management import get_commands
+from django.core.management import get_commands, load_command_class
 
 from designer.project.cli import HELP
 
@@ -61,6 +61,14 @@ def test_every_command_is_in_the_help_and_the_manual():
     ours = {name for name, app in get_commands().items() if app in APPS}
     assert set(re.findall(r"(?m)^  (\w+) ", HELP)) == ours
     assert [name for name in ours if not re.search(rf"`{name}\b", read("docs/command-line.md"))] == []
+
+
+def test_every_option_in_a_commands_help_is_in_the_manual():
+    manual = "\n".join(map(read, PAGES))
+    for name, app in get_commands().items():
+        if app in APPS:
+            usage = load_command_class(app, name).create_parser("branchline", name).format_usage()
+            assert [option for option in re.findall(r"--[\w-]+", usage) if option not in manual] == [], name
 
 
 def test_the_architecture_names_every_folder():

@@ -12,7 +12,7 @@ Settings = dict[str, Any]
 def _require(variable: str, url: str, schemes: tuple[str, ...], module: str) -> None:
     # The address itself is never printed: it may hold a password.
     if url.partition("://")[0] not in schemes:
-        raise SystemExit(f"{variable} must start with {schemes[0]}://. The settings page of the docs has an example.")
+        raise SystemExit(f"{variable} must start with {schemes[0]}://. docs/several-machines.md has an example.")
     if not find_spec(module):
         raise SystemExit(f"{variable} needs the `team` extra. In a checkout, run `uv sync --extra team`.")
 

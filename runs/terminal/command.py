@@ -6,11 +6,12 @@ import sys
 from argparse import ArgumentParser
 from typing import Any, NoReturn
 
-from django.core.management.base import BaseCommand, CommandParser
+from django.core.management.base import CommandParser
 
 from designer.definition.base import Problem
 from designer.definition.parsing import Invalid
 from designer.errors import UserError
+from designer.operations.plain_command import PlainCommand
 
 EXIT_STATUS = {"completed": 0, "failed": 1, "stopped": 1, "invalid": 2, "completed_with_warnings": 3, "waiting": 4}
 
@@ -22,14 +23,10 @@ def printable(text: str) -> str:
     return _CONTROL.sub("\ufffd", text.replace("\r\n", "\n"))
 
 
-class TerminalCommand(BaseCommand):
+class TerminalCommand(PlainCommand):
     """Subclasses implement `perform`, which returns the exit status."""
 
     requires_system_checks = []
-    suppressed_base_arguments = {
-        *("--version", "--verbosity", "--settings", "--pythonpath"),
-        *("--traceback", "--no-color", "--force-color"),
-    }
     as_json = False
 
     def run_from_argv(self, argv: list[str]) -> None:

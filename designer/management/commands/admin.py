@@ -4,7 +4,7 @@ from typing import Any
 from django.conf import settings
 from django.contrib.auth.models import User
 from django.core.exceptions import ValidationError
-from django.core.management.base import BaseCommand, CommandError
+from django.core.management.base import CommandError
 from django.core.validators import validate_email
 from django.db import transaction
 
@@ -12,10 +12,11 @@ from designer.accounts.identities import check_reservable, identities, identity_
 from designer.accounts.invitations import shut_out
 from designer.errors import UserError
 from designer.models import Identity
+from designer.operations.plain_command import PlainCommand
 from designer.operations.setup import prepare
 
 
-class Command(BaseCommand):
+class Command(PlainCommand):
     help = (
         "Make an admin of whoever has this address at the single sign-on provider. A newcomer gets the first account."
     )

@@ -2,15 +2,16 @@ from argparse import ArgumentParser
 from pathlib import Path
 from typing import Any
 
-from django.core.management.base import BaseCommand, CommandError
+from django.core.management.base import CommandError
 from django.utils.timezone import now
 
 from designer.operations.backups import back_up
 from designer.operations.commands import explained, warn_of_missing_files
+from designer.operations.plain_command import PlainCommand
 from designer.wording import filesize
 
 
-class Command(BaseCommand):
+class Command(PlainCommand):
     help = "Write the database, the stored files and the secret key to one zip. The server may keep running."
     requires_system_checks = []
 

@@ -4,14 +4,15 @@ from pathlib import Path
 from typing import Any
 
 from django.conf import settings
-from django.core.management.base import BaseCommand, CommandError
+from django.core.management.base import CommandError
 
 from designer.operations.commands import explained, warn_of_missing_files
+from designer.operations.plain_command import PlainCommand
 from designer.operations.restoring import Restored, restore
 from designer.wording import counted, filesize
 
 
-class Command(BaseCommand):
+class Command(PlainCommand):
     help = "Restore a backup into an empty data folder. One of SQLite may go into PostgreSQL and S3."
     requires_system_checks = []
 

@@ -1,12 +1,11 @@
 from typing import Any
 
-from django.core.management.base import BaseCommand
-
 from designer.accounts.tokens import create_token
+from designer.operations.plain_command import PlainCommand
 from designer.operations.setup import prepare
 
 
-class Command(BaseCommand):
+class Command(PlainCommand):
     help = "Print a new API token for the first user. It is shown once: only its hash is kept."
     requires_system_checks = []
 

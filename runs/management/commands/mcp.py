@@ -7,13 +7,15 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from django.conf import settings
-from django.core.management.base import BaseCommand, CommandError
+from django.core.management.base import CommandError
+
+from designer.operations.plain_command import PlainCommand
 
 if TYPE_CHECKING:
     from runs.mcp.caller import Caller
 
 
-class Command(BaseCommand):
+class Command(PlainCommand):
     help = "Offer the first user's agents to an MCP client, on standard input and output."
     requires_system_checks = []
 

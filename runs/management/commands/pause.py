@@ -1,13 +1,13 @@
 from typing import Any
 
 from django.conf import settings
-from django.core.management.base import BaseCommand
 
+from designer.operations.plain_command import PlainCommand
 from designer.operations.setup import prepare
 from runs.triggers.pausing import pause_standing_orders, stop_runs
 
 
-class Command(BaseCommand):
+class Command(PlainCommand):
     help = "Stop the runs in progress, and pause every schedule, watched folder and callback, as after a restore."
     requires_system_checks = []
 

@@ -4,19 +4,20 @@ from argparse import ArgumentParser
 from typing import Any
 
 from django.conf import settings
-from django.core.management.base import BaseCommand, CommandError
+from django.core.management.base import CommandError
 from django.urls import reverse
 
 from designer.accounts.identities import identities
 from designer.accounts.sign_in import link_path
 from designer.errors import UserError
+from designer.operations.plain_command import PlainCommand
 from designer.operations.setup import install_examples, prepare
 from runs.engine.sweeper import start_sweeper
 from runs.serving.supervisor import supervised_worker
 from runs.serving.web import EVERY_ADDRESS, Server, listen
 
 
-class Command(BaseCommand):
+class Command(PlainCommand):
     help = "Start the web app with its worker, and print a sign-in link."
     requires_system_checks = []
 

@@ -1,12 +1,13 @@
 from typing import Any
 
 from django.conf import settings
-from django.core.management.base import BaseCommand, CommandError
+from django.core.management.base import CommandError
 
+from designer.operations.plain_command import PlainCommand
 from designer.wording import counted
 
 
-class Command(BaseCommand):
+class Command(PlainCommand):
     help = "Send the traces that the OpenTelemetry collector lacks. Exit status: 0 sent, 1 not sent, 2 not set up."
     requires_system_checks = []
 

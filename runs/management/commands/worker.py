@@ -2,14 +2,15 @@ from argparse import SUPPRESS, ArgumentParser
 from typing import Any
 
 from django.conf import settings
-from django.core.management.base import BaseCommand, CommandError
+from django.core.management.base import CommandError
 
+from designer.operations.plain_command import PlainCommand
 from designer.operations.setup import prepare
 from runs.engine.sweeper import start_sweeper
 from runs.serving.worker import work
 
 
-class Command(BaseCommand):
+class Command(PlainCommand):
     help = "Start a worker. `serve` has one of its own; more, on any machine, share its database and queue."
     requires_system_checks = []
 
