@@ -54,6 +54,7 @@ class ExampleBook:
     context_tokens: int
     hides_own: bool
     identity: list[object]
+    spellings: set[frozenset[str]] = field(default_factory=set)  # of the examples, for a batch that learns
     vectors: np.ndarray | None = None  # None if every request shows them all
     words: WordSpace | None = None  # in place of the embedding model
     narrowings: list[_Narrowing] = field(default_factory=list)
@@ -82,6 +83,8 @@ class ExampleBook:
         book = cls(examples, _ALONE if size == 1 else _IN_A_PACK, model.context_tokens, ctx.is_evaluation, identity)
         if ctx.is_evaluation:
             ctx.notice(f"This is an evaluation, so “{step.label}” showed no row its own answer among the examples.")
+        elif step.learn:
+            book.spellings = {spelling(each.cells) for each in checked}
         few = min(_FEW_FOR_A_PACK, max(_ALONE, size))
         if len(examples) <= few and sum(example.tokens for example in examples) <= room:
             prompts.show_always(examples)
@@ -135,6 +138,9 @@ class ExampleBook:
         if len(gaps) < _LEAST_TO_JUDGE_BY:
             return None
         return _Narrowing(column, labels, float(np.quantile(gaps, _COVERAGE)), set(column.choices) - set(labels))
+
+    def includes(self, cells: list[str]) -> bool:
+        return bool(self.spellings) and spelling(cells) in self.spellings
 
     async def attach(self, items: list[Item], ctx: StepContext) -> None:
         for item in items if self.hides_own else ():

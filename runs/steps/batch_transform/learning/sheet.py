@@ -31,9 +31,11 @@ class Sheet:
         self.job, self.ledger, self.promised = job, ledger, job.step.learn.agreement
         self._spool, self._kept, self._ctx = spool, kept, ctx
         self.feeder = Feeder(job, ctx, self, kept)
-        keys, self._places = bytearray(), array("q")
+        keys, self._places, checked = bytearray(), array("q"), []
         for number, cells in job.source.rows():
-            keys += job.row_key(number, job.sent_cells(cells)).encode()
+            keys += job.row_key(number, sent := job.sent_cells(cells)).encode()
+            if job.examples and job.examples.includes(sent):
+                checked.append(number - 1)
             self._places.append(spool.add(cells))
         # The keys cover the model and its instructions too, so an audit is never continued with another model.
         self.identity = f"{hashlib.sha256(keys).hexdigest()} {self.promised}"
@@ -41,7 +43,7 @@ class Sheet:
         _, first, by_key = np.unique(row_keys, return_index=True, return_inverse=True)
         # Items are in the file's order, which stays the same when the default model changes and the keys with it.
         self._first, self._item_of, self.weights = np.unique(first[by_key], return_inverse=True, return_counts=True)
-        self._keys = row_keys[self._first]
+        self._keys, self._checked = row_keys[self._first], self._item_of[checked]
         self.labels = np.full((len(self._keys), len(job.step.columns)), UNASKED, np.int32)
         self.is_learned = np.zeros(len(self._keys), bool)
         self._numbers = [_numbered(column) for column in job.step.columns]
@@ -89,6 +91,7 @@ class Sheet:
             own = self._kept.find(keys)
             found[part] = [key in own or key in self._kept.due for key in keys]
             await asyncio.sleep(0)
+        found[self._checked] = True  # the model is shown a person's answer for these, which a guess would ignore
         return found
 
     async def ask(self, items: Array, *, taper: bool = False) -> None:

@@ -208,3 +208,11 @@ def test_a_rehearsal_offers_it_and_its_estimate_promises_no_saving(simulator, le
 )
 def test_what_cannot_be_learned_is_refused_beforehand(settings, said):
     assert said in " ".join(problem.message for problem in check(learner(**settings)))
+
+
+def test_a_row_that_was_taught_goes_to_the_model(simulator, simulated_embeddings, learn):
+    simulator()
+    texts = messages(ROWS)
+    taught = [{"cells": [text.upper()], "answer": [models_answer(text)]} for text in texts[:25]]
+    run = learn(texts, examples={"sent": ["message"], "filled": ["category", "urgent"], "taught": taught})
+    assert min(learned_numbers(run)) > 25 and figures(run)["rows"] == len(learned_numbers(run))
