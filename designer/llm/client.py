@@ -232,11 +232,14 @@ class Client:
                 response = await exchange.post("/embeddings", body)
             except Fault as fault:
                 raise about_embeddings(fault, self.model) from None
-            vectors = read_vectors(response, len(texts), self.model.endpoint)
-            said = f"{counted(len(texts), 'vector')} of {vectors.shape[1]:,} numbers."
-            message, tokens = {"role": "assistant", "content": said}, tokens_billed(response, estimate)
-            exchange.reply = Reply(said, message, prompt_tokens=tokens, seconds=exchange.seconds)
-            return vectors
+            said = "Vectors that could not be used."
+            try:
+                vectors = read_vectors(response, len(texts), self.model.endpoint)
+                said = f"{counted(len(texts), 'vector')} of {vectors.shape[1]:,} numbers."
+                return vectors
+            finally:  # billed either way
+                message, tokens = {"role": "assistant", "content": said}, tokens_billed(response, estimate)
+                exchange.reply = Reply(said, message, prompt_tokens=tokens, seconds=exchange.seconds)
 
     @asynccontextmanager
     async def _attempt(

@@ -102,7 +102,7 @@ class Embedder:
             return read_folder(str(source), source)
         if source:
             return await _obtain(source, watchers)
-        if sources.on_disk(DEFAULT) or not (sources.default_failed_lately() and sources.on_disk(ENGLISH)):
+        if sources.on_disk(DEFAULT) or not (sources.DEFAULT_FAILED.is_recent() and sources.on_disk(ENGLISH)):
             try:
                 return await _obtain(DEFAULT, watchers)
             except NoEmbeddings as error:
@@ -110,7 +110,7 @@ class Embedder:
                     await _obtain(ENGLISH, watchers)
                 except NoEmbeddings:
                     raise error from None
-                sources.note_that_default_failed()
+                sources.DEFAULT_FAILED.note()
         self.notice = (
             "The multilingual embedding model could not be downloaded, so this run compared meanings with one that "
             f"knows only English ({Path(ENGLISH).name}). Set {VARIABLE} to choose another."
@@ -144,6 +144,8 @@ async def _obtain(name: str, watchers: Watchers) -> ModelFiles:
         watchers.status(f"Downloading the embedding model {Path(name).name} ({size_in_words(total)})", done, total)
 
     if not (folder := await asyncio.to_thread(sources.on_disk, name)):
+        if sources.HUB_WAS_SILENT.is_recent():
+            raise sources.hub_is_silent(name)
         watchers.status(f"Looking for the embedding model {Path(name).name}", None, None)
         folder = await _in_a_child(sources.download, name, what="Downloading the embedding model", progress=tell)
     return read_folder(name, folder)

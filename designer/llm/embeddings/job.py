@@ -10,7 +10,7 @@ from pathlib import Path
 from designer import heavy
 from designer.llm.embeddings.onnx_model import ModelFiles, OnnxModel
 from designer.llm.embeddings.sources import NoEmbeddings
-from designer.llm.embeddings.store import opened
+from designer.llm.embeddings.store import OtherSize, opened
 from designer.llm.embeddings.vectors import pack
 
 MOST_CHARACTERS = 4_000  # of a text. The rest would be cut off by most models
@@ -72,21 +72,21 @@ class Job:
             return sorted(store.missing(ids))
 
     def save(self, ids: list[int], packed: list[bytes]) -> None:
-        with opened(self.store) as store:
-            store.save(ids, packed)
+        try:
+            with opened(self.store) as store:
+                store.save(ids, packed)
+        except OtherSize:
+            raise NoEmbeddings(
+                f"The embedding model now gives vectors of another size. To start afresh with it, delete {self.store}."
+            ) from None
 
     def gather(self, ids: "array[int]") -> int:
         """Write the result. Returns the size of a vector."""
-        sizes: set[int] = set()
         with opened(self.store) as store, self.result.open("wb") as result:
             for start in range(0, len(ids), _READ_AT_ONCE):
                 heavy.report()
-                packed = store.read(ids[start : start + _READ_AT_ONCE].tolist())
-                sizes.update(map(len, packed))
-                result.writelines(packed)
-        if len(sizes) > 1:
-            raise NoEmbeddings(f"The embedding model now gives vectors of another size. Delete {self.store}.")
-        return max(sizes, default=0)
+                result.writelines(store.read(ids[start : start + _READ_AT_ONCE].tolist()))
+            return store.size()
 
 
 def _prepared(text: str) -> str:

@@ -126,9 +126,12 @@ class OnnxModel:
         return chosen
 
     def _unusable(self, error: Exception) -> NoEmbeddings:
+        folder = self._files.tokenizer.parent
+        if folder.parent.name == "snapshots":  # it holds only links, and a new download would link to the same files
+            folder = folder.parents[1]
         return NoEmbeddings(
             f"The embedding model {self._files.name} could not be run ({str(error)[:200].strip()}). Delete "
-            f"{self._files.tokenizer.parent} and get it again, or set {VARIABLE} to another."
+            f"{folder} and get it again, or set {VARIABLE} to another."
         )
 
 

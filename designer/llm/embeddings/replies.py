@@ -1,6 +1,7 @@
 """Reading an endpoint's reply to a request for embeddings."""
 
 import base64
+from typing import Literal
 
 import numpy as np
 
@@ -18,7 +19,9 @@ def read_vectors(response: Json, count: int, endpoint: str) -> Floats:
             return vectors
     except (KeyError, TypeError, AttributeError, ValueError):
         pass
-    raise Fault("error", f"The reply from {endpoint} does not hold one embedding for each text.")
+    # Wrong vectors were billed, and would be just as wrong the next time.
+    kind: Literal["fatal", "error"] = "fatal" if response.get("data") else "error"
+    raise Fault(kind, f"The reply from {endpoint} does not hold one embedding for each text.")
 
 
 def about_embeddings(fault: Fault, model: Model) -> Fault:

@@ -1,6 +1,7 @@
 """Gets a job's vectors from a connection, a few requests at a time."""
 
 import asyncio
+import re
 from collections.abc import Callable
 from contextlib import closing
 from typing import TYPE_CHECKING
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
 _TEXTS_A_REQUEST, _CHARACTERS_A_REQUEST = 96, 24_000  # Gemini takes 100 texts
 _REQUESTS_AT_ONCE = 8
 _SHORTEST_CUT = 100  # characters
+_RESUME = re.compile(r" Resume [^.]*\.$")
 
 
 async def request_all(
@@ -52,6 +54,7 @@ async def request_all(
     with closing(job.windows(_TEXTS_A_REQUEST, _CHARACTERS_A_REQUEST)) as windows:
         await asyncio.gather(*(work() for _ in range(_REQUESTS_AT_ONCE)))
     if failures and isinstance(failures[0], ModelError | RequestFailed):
-        raise NoEmbeddings(f"The embedding model in {VARIABLE}, {client.model.name}, failed. {failures[0]}")
+        reason = _RESUME.sub("", str(failures[0]))  # most runs go on without it, and leave nothing to resume
+        raise NoEmbeddings(f"The embedding model in {VARIABLE}, {client.model.name}, failed. {reason}")
     if failures:
         raise failures[0]

@@ -4,6 +4,8 @@ import logging
 import os
 import time
 from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
 
 from designer import heavy
@@ -25,11 +27,38 @@ _SETTINGS = (
 # Quantised files first: they are a quarter of the size, and about twice as fast.
 _WEIGHTS = ("model_quantized.onnx", "model_quint8_avx2.onnx", "model_int8.onnx", "model.onnx")
 _HUB_SECONDS = 15  # a firewall may drop the request and say nothing
-_SECONDS_BETWEEN_TRIES = 24 * 3_600
 
 
 class NoEmbeddings(UserError):
     """The message says why, and what to change."""
+
+
+@dataclass(frozen=True)
+class Failure:
+    """Remembered for a while by all the processes of this machine, so that not every run waits to meet it again."""
+
+    file: str
+    seconds: int
+
+    def is_recent(self) -> bool:
+        with suppress(OSError):
+            return time.time() - self._path.stat().st_mtime < self.seconds
+        return False
+
+    def note(self) -> None:
+        with suppress(OSError):  # the cache may be read-only, and still hold a model
+            self._path.parent.mkdir(parents=True, exist_ok=True)
+            self._path.touch()
+
+    @property
+    def _path(self) -> Path:
+        from huggingface_hub import constants
+
+        return Path(constants.HF_ASSETS_CACHE, "branchline", self.file)
+
+
+DEFAULT_FAILED = Failure("default-embedding-model.failed", 24 * 3_600)
+HUB_WAS_SILENT = Failure("hub.failed", 3_600)
 
 
 def weights_among(files: Iterable[str]) -> str | None:
@@ -54,6 +83,7 @@ def download(name: str) -> Path:
     from huggingface_hub import model_info
 
     logging.getLogger("huggingface_hub").setLevel(logging.ERROR)
+    files, started = None, time.monotonic()
     try:
         files = [file.rfilename for file in model_info(name, timeout=_HUB_SECONDS).siblings or ()]
         if not (weights := weights_among(files)) or "tokenizer.json" not in files:
@@ -66,28 +96,23 @@ def download(name: str) -> Path:
     except UserError:
         raise
     except Exception as error:  # the hub's client raises its own errors, its HTTP library's and the disk's
-        raise NoEmbeddings(
-            f"The embedding model {name} could not be downloaded ({failure_reason(error)}). Try again, or set "
-            f"{VARIABLE} to a folder that holds a copy, or to CONNECTION:MODEL."
-        ) from None
+        if files is None and time.monotonic() - started >= _HUB_SECONDS:
+            HUB_WAS_SILENT.note()
+            raise hub_is_silent(name) from None
+        raise _not_downloaded(name, failure_reason(error), "Try again") from None
     return path.parents[weights.count("/")]
 
 
-def default_failed_lately() -> bool:
-    marker = _failure_marker()
-    return marker.exists() and time.time() - marker.stat().st_mtime < _SECONDS_BETWEEN_TRIES
-
-
-def note_that_default_failed() -> None:
-    _failure_marker().parent.mkdir(parents=True, exist_ok=True)
-    _failure_marker().touch()
+def hub_is_silent(name: str) -> NoEmbeddings:
+    return _not_downloaded(name, "the hub did not answer", "Try again in an hour")
 
 
 def configured() -> str:
     return os.environ.get(VARIABLE, "").strip()
 
 
-def _failure_marker() -> Path:
-    from huggingface_hub import constants
-
-    return Path(constants.HF_ASSETS_CACHE, "branchline", "default-embedding-model.failed")
+def _not_downloaded(name: str, reason: str, retry: str) -> NoEmbeddings:
+    return NoEmbeddings(
+        f"The embedding model {name} could not be downloaded ({reason}). {retry}, or set {VARIABLE} to a folder that "
+        "holds a copy, or to CONNECTION:MODEL."
+    )

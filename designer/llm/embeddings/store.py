@@ -30,6 +30,10 @@ _LISTED = "(SELECT value FROM json_each(?))"
 _LISTS_AT_ONCE = 100
 
 
+class OtherSize(Exception):
+    """Another model now answers to the name, and its vectors can't be compared with those that are kept."""
+
+
 class Store:
     def __init__(self, database: sqlite3.Connection) -> None:
         self._database = database
@@ -49,9 +53,15 @@ class Store:
         found = self._database.execute(f"SELECT id FROM vectors WHERE id IN {_LISTED}", [compact_json(ids)])
         return set(ids) - {each for (each,) in found}
 
-    def save(self, ids: Iterable[int], packed: Iterable[bytes]) -> None:
+    def size(self) -> int:
+        """Of every vector here. Zero while there is none."""
+        return next((size for (size,) in self._database.execute("SELECT length(packed) FROM vectors LIMIT 1")), 0)
+
+    def save(self, ids: Iterable[int], packed: Sequence[bytes]) -> None:
         """If another process was first, its vector stays, so that a text has the same one in every run."""
         with self._writing() as database:
+            if self.size() not in (0, len(packed[0])):
+                raise OtherSize
             database.executemany("INSERT OR IGNORE INTO vectors VALUES (?, ?)", zip(ids, packed, strict=True))
 
     def read(self, ids: Sequence[int]) -> list[bytes]:

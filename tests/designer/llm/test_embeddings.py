@@ -18,7 +18,7 @@ from designer.llm.embeddings.sources import DEFAULT, ENGLISH, VARIABLE, NoEmbedd
 from designer.llm.embeddings.store import opened
 from designer.llm.embeddings.vectors import Vectors, pack
 from designer.llm.target import Target
-from designer.llm.types import Model
+from designer.llm.types import Model, Observer
 from tests.support.endpoint import Raw, error
 
 
@@ -101,6 +101,30 @@ def test_a_connection_that_gives_no_vectors_says_why(endpoint, embed, reply, sai
     with pytest.raises(NoEmbeddings, match=f"{VARIABLE}.*{said}") as raised:
         embed(at(endpoint(reply)), ["a", "b"])
     assert "sk-secret" not in str(raised.value)
+
+
+def test_too_few_vectors_are_paid_for_once_and_counted(endpoint, embed):
+    server = endpoint(Raw(200, {"data": [{"embedding": [1, 2]}], "usage": {"prompt_tokens": 7}}))
+    observer, attempts = Observer(), []
+    observer.on_attempt = attempts.append
+    with pytest.raises(NoEmbeddings):
+        embed(at(server), ["a", "b"], observer=lambda model: observer)
+    assert [(each.reply.prompt_tokens, bool(each.error)) for each in attempts] == [(7, True)]
+
+
+def test_an_outage_does_not_advise_resuming_a_run_that_goes_on(endpoint, embed):
+    with pytest.raises(NoEmbeddings, match=r"Tried 8 times\.$"):
+        embed(at(endpoint(error(503, "Down", {"retry-after-ms": 1}))), ["a"])
+
+
+def test_vectors_of_another_size_are_refused_and_spoil_nothing(endpoint, embed):
+    source = at(server := endpoint(by_length))
+    embed(source, ["a"])
+    server.replies[:] = [Raw(200, {"data": [{"embedding": [1, 2, 3]}]})]
+    with pytest.raises(NoEmbeddings, match=r"another size.*delete.*sqlite3"):
+        embed(source, ["bc"])
+    server.replies[:] = [by_length]
+    assert lengths(embed(source, ["a", "bc"])[0]) == [1, 2]
 
 
 def test_what_was_paid_for_before_a_failure_is_kept(endpoint, embed):
@@ -186,6 +210,19 @@ def test_a_model_that_cannot_be_downloaded_is_explained(closed_hub, embed):
         embed("some/model", ["a"])
 
 
+def test_a_silent_hub_is_not_waited_for_again(closed_hub, embed, monkeypatch):
+    def no_answer(*_, **__):
+        raise TimeoutError
+
+    monkeypatch.setattr("huggingface_hub.model_info", no_answer)
+    monkeypatch.setattr(sources, "_HUB_SECONDS", 0)
+    with pytest.raises(NoEmbeddings):
+        sources.download(DEFAULT)
+    with pytest.raises(NoEmbeddings, match=f"{DEFAULT}.*did not answer.*in an hour"):
+        embed("", ["a"])
+    assert not closed_hub.calls
+
+
 @pytest.mark.local_model
 def test_the_english_model_stands_in_for_the_default_and_says_so(embedding_model, request, embed, tmp_path):
     folder = sources.on_disk(ENGLISH)
@@ -193,6 +230,9 @@ def test_the_english_model_stands_in_for_the_default_and_says_so(embedding_model
     shutil.copytree(folder, tmp_path / "HF_HUB_CACHE" / folder.relative_to(folder.parents[2]))
     assert all("knows only English" in embed("", [text])[1] for text in "ab")
     assert sum(DEFAULT in path for path, _ in hub.calls) == 1
+    shutil.rmtree(tmp_path / "HF_ASSETS_CACHE")
+    (tmp_path / "HF_ASSETS_CACHE").touch()  # so that the failure can't be noted
+    assert "knows only English" in embed("", ["c"])[1]
 
 
 @pytest.mark.local_model
