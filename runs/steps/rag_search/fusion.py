@@ -17,10 +17,13 @@ _CODE = re.compile(r"[\d_@]")
 
 def fused(query: str, passages: list[Passage], by_words: Floats, near: Nearness, count: int) -> list[Hit]:
     """Best first, with scores from 0 to 1. A passage must share a word with the query, or be near it in meaning."""
-    low = min(float(np.median(near.likeness)), near.relevant_from)
+    unread = list(near.unread)
+    low = min(float(np.median(np.delete(near.likeness, unread))), near.relevant_from)
     high = max(float(near.likeness.max()), near.relevant_from + _CLEARLY_RELEVANT)
     scores = _MEANING_WEIGHT * ((near.likeness - low) / (high - low)).clip(min=0)
-    scores += (1 - _MEANING_WEIGHT) * by_words / (by_words.max() or 1)
+    shares = by_words / (by_words.max() or 1)
+    scores += (1 - _MEANING_WEIGHT) * shares
+    scores[unread] = shares[unread]
     if any(_CODE.search(word) is None for word in query.split()):  # else all numbers would pass for one another
         scores[(by_words == 0) & (near.likeness < near.relevant_from)] = 0
     else:

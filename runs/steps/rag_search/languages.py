@@ -13,6 +13,7 @@ _STOP_WORDS = {"english": frozenset(stopwords.STOPWORDS_EN_PLUS)} | {
     language: frozenset(getattr(stopwords, f"STOPWORDS_{language.upper()}")) for language in _OTHER_LANGUAGES.split()
 }
 _LEAST_COMMON_SHARE = 0.2  # of the words of prose
+_LEAST_ACCENTED_SHARE = 0.03  # of the letters
 # With the share of a text's letters that it takes. Japanese is mostly Chinese characters, so it is tried first.
 _SCRIPTS = {"japanese": (regex.compile(r"[\p{Hiragana}\p{Katakana}]"), 0.1)} | {
     language: (regex.compile(rf"\p{{{script}}}"), 0.3)
@@ -53,6 +54,15 @@ def foreign_to(query: str, documents: list[str]) -> list[str]:
     by_language.pop("", None)
     foreign = [language for language, texts in by_language.items() if _is_foreign(query, language, texts)]
     return sorted(foreign, key=lambda language: -sum(map(len, by_language[language])))
+
+
+def is_not_english(text: str) -> bool:
+    """Only if that is clear. A language that isn't known here shows by its accents."""
+    sample = text[:_SAMPLE_CHARACTERS]
+    if language := _evident_language(sample):
+        return language != "english"
+    letters = [each for each in sample if each.isalpha()]
+    return sum(not each.isascii() for each in letters) > _LEAST_ACCENTED_SHARE * len(letters)
 
 
 def _evident_language(text: str) -> str:

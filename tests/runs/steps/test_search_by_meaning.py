@@ -3,8 +3,8 @@ import pytest
 
 from designer.formats.documents.document import paged
 from runs.steps.rag_search.fusion import fused
-from runs.steps.rag_search.languages import foreign_to
-from runs.steps.rag_search.meaning import Nearness
+from runs.steps.rag_search.languages import foreign_to, is_not_english
+from runs.steps.rag_search.meaning import LANGUAGE_TEST, UNRELATED, Nearness, knows_only_english, parts_of
 from runs.steps.rag_search.ranking import score_by_words
 from runs.steps.sources import Source
 from tests.support.documents import pdf_bytes
@@ -20,13 +20,17 @@ HOTEL = (
 ENGLISH, FRENCH = " ".join(HOTEL), "Les chiens sont admis dans toutes les chambres de la maison."
 
 
+def finder(query, files):
+    step = {"id": "find", "type": "rag_search", "query": query, "document_ids": files}
+    outputs = [{"name": "Answer", "format": "text", "description": "The fact", "from": "find"}]
+    return {"format": 1, "name": "Find", "steps": [step], "outputs": outputs}
+
+
 @pytest.fixture
 def search(user):
     def search(query, pages=HOTEL):
         hotel = upload(user, "hotel.pdf", pdf_bytes(*pages))
-        step = {"id": "find", "type": "rag_search", "query": query, "document_ids": [hotel.id]}
-        outputs = [{"name": "Answer", "format": "text", "description": "The fact", "from": "find"}]
-        return run_agent(user, {"format": 1, "name": "Find", "steps": [step], "outputs": outputs})
+        return run_agent(user, finder(query, [hotel.id]))
 
     return search
 
@@ -44,6 +48,41 @@ def test_pets_finds_dogs_and_a_question_off_the_topic_finds_nothing(simulator, e
     run = search("Who invented calculus?")
     assert (pages_found(run), run.request_count) == ([], 0)
     assert "near it in meaning" in run.outputs[0]["text"]
+
+
+@in_a_run
+@pytest.mark.local_model
+def test_a_model_that_knows_only_english_does_not_rank_other_languages(user, simulator, embedding_model):
+    simulator(script=[{"text": "How much is parking?"}])
+    chinese = {"sauna.txt": "桑拿周末开放。", "parking.txt": "停车费每天十二欧元，设有电动车充电桩。"}
+
+    def search(query, texts):
+        files = [upload(user, name, text).id for name, text in texts.items()]
+        run = run_agent(user, finder(query, files))
+        assert "words only" in run.notices[0] and "only English" in run.notices[0]
+        return {passage["name"] for passage in run.outputs[0]["data"]["passages"]}
+
+    assert search("恐龙化石", chinese) == set()
+    mixed = chinese | {"fees.txt": "It costs 12 euros a day to leave a car in the garage."}
+    assert search("停车多少钱？", mixed) == {"parking.txt", "fees.txt"}
+
+
+def test_a_model_that_matches_translations_is_trusted_with_other_languages():
+    questions = np.eye(len(UNRELATED), dtype=np.float32)
+    hiking = next(place for place, question in enumerate(UNRELATED) if "hiking" in question)
+    for place, only_english in ((hiking, False), (0, True)):
+        translations = questions[[place] * (len(LANGUAGE_TEST) - len(UNRELATED))]
+        assert knows_only_english(np.vstack([questions, translations])) == only_english
+
+
+def test_other_languages_are_told_from_english_and_from_tables():
+    polish = "Goście mogą przywieźć psy za niewielką opłatą."
+    assert list(map(is_not_english, (FRENCH, polish, ENGLISH + " Café", "Acme | 12"))) == [True, True, False, False]
+
+
+def test_chinese_is_cut_into_parts_that_a_model_reads_to_the_end():
+    passages, _ = score_by_words("狗", [Source("a", paged("txt", ["客人可以携带狗入住。" * 28]))])
+    assert max(map(len, parts_of(passages).texts)) <= 120
 
 
 @in_a_run
