@@ -58,33 +58,42 @@ def _bars() -> Iterator[Listener]:
     columns = (SpinnerColumn(), name, BarColumn(), detail, TimeRemainingColumn(compact=True))
     bars = Bars(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False)
     tasks: dict[str, TaskID] = {}
-    downloads: dict[str, TaskID] = {}
+    asides: dict[str, TaskID] = {}  # by step
     announced: set[str] = set()
 
-    def show_status(message: str, size: str, done: int | None, total: int | None) -> None:
-        """A download has a bar of its own: on the step's, it would pass for the step's work, and leave it full."""
-        if message not in announced:
-            announced.add(message)
-            while downloads:
-                bars.remove_task(downloads.popitem()[1])
-            bars.console.print(message, markup=False, highlight=False)
-            if total:
-                downloads[message] = bars.add_task("Download", total=total, detail="")
-        if message in downloads:
-            bars.update(downloads[message], completed=done or 0, detail=size)
+    def end_aside(step: str) -> None:
+        if step in asides:
+            bars.remove_task(asides.pop(step))
+
+    def show_aside(step: str, what: str, detail: str, done: int, total: int) -> None:
+        """A download, or embedding. On the step's bar, it would pass for the step's work, and leave it full."""
+        if done >= total:
+            end_aside(step)
+        elif step in asides:
+            bars.update(asides[step], description=what, completed=done, total=total, detail=detail)
+        else:
+            asides[step] = bars.add_task(what, completed=done, total=total, detail=detail)
 
     def listener(event: NewEvent) -> None:
         match data := read_event(event.type, event.data):
             case ModelStatus():
-                show_status(*_describe(event.step, data), data.done, data.total)
+                message, size = _describe(event.step, data)
+                if message not in announced:
+                    announced.add(message)
+                    end_aside(event.step)
+                    bars.console.print(message, markup=False, highlight=False)
+                show_aside(event.step, "Download", size, data.done or 0, data.total or 0)
             case Began() if event.step not in tasks:
                 tasks[event.step] = bars.add_task(printable(data.name), total=None, detail="")
             case _ if event.step not in tasks:
                 pass
             case Ended() | StepWaiting():
+                end_aside(event.step)
                 bars.remove_task(tasks.pop(event.step))
             case ModelWait():
                 bars.update(tasks[event.step], detail=printable(f"Waiting {data.seconds:.0f} s: {data.reason[:60]}"))
+            case Progress() if doing := data.details.get("doing"):
+                show_aside(event.step, str(doing), f"{data.done:,} of {data.total:,}", data.done, data.total)
             case Progress():
                 detail = _describe(event.step, data)[1]
                 bars.update(tasks[event.step], completed=data.done, total=data.total, detail=detail)
