@@ -65,6 +65,7 @@ def _applied(
                 frame,
                 {name: without_totals(operation, each, remarks) for name, each in others.items()},
                 given,
+                remarks,
             )
         case Sort():
             return _sort(operation, frame, remarks)

@@ -15,14 +15,17 @@ from designer.formats.sql.trees import Node, column_name, literal, nodes, to_sql
 from designer.formats.tables import column_labels
 from designer.formats.tables.columns import listed
 from runs.steps.table.formulas import takes_comma, with_empty_columns
-from runs.steps.table.frame import Column, Frame, fields_of, new_frame
+from runs.steps.table.frame import Column, Frame, Remarks, fields_of, new_frame
+from runs.steps.table.near_misses import near_misses
 from runs.steps.table.typed import Typed, as_cells, typed
 from runs.steps.table.values import ColumnValues
 
 _Source = tuple[ColumnValues, Typed]
 
 
-def query(operation: Sql, frame: Frame, others: Mapping[str, Frame], given: Mapping[str, Given]) -> Frame:
+def query(
+    operation: Sql, frame: Frame, others: Mapping[str, Frame], given: Mapping[str, Given], remarks: Remarks
+) -> Frame:
     tables, db = {SOURCE: frame, **others}, frame.db
     parsed = read_query(operation.query, tuple(tables))
     used = {node["table_name"].lower() for node in nodes(parsed.select) if node.get("type") == "BASE_TABLE"}
@@ -68,11 +71,24 @@ def query(operation: Sql, frame: Frame, others: Mapping[str, Frame], given: Mapp
                 f"There is no column {message.split(' not found')[0].removeprefix('Referenced column ')}: {present}."
             )
         raise mistake from None
+    computed = _computed(parsed)
+    texts = {
+        label: [values for values, _ in found]
+        for label, found in by_label.items()
+        if all(each.kind == "text" for _, each in found) and label not in computed
+    }
+    remarks.warnings += dict.fromkeys(near_misses(parsed, texts, db))
     return _as_frame(results, described, by_label, frame)
 
 
 def _aliases(parsed: Parsed) -> set[str]:
     return {node["alias"].lower() for node in nodes(parsed.select) if "class" in node and node["alias"]}
+
+
+def _computed(parsed: Parsed) -> set[str]:
+    """The names that a WITH or a subquery gives to its results, and that the rest may use in place of a column's."""
+    inner = (node for node in nodes(parsed.select) if node is not parsed.select)
+    return {each["alias"].lower() for node in inner for each in node.get("select_list", ())}
 
 
 def _with_names(select: Node, parsed: Parsed) -> Node:

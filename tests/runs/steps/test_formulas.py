@@ -182,6 +182,27 @@ def test_a_median_is_not_rounded(operate):
     assert operate("v,x\n10.5,x\n4,x\n", sql(query)) == ["a|b", "7.25|7.25"]
 
 
+@pytest.mark.parametrize(
+    ("query", "pair"),
+    [
+        ("select v from source s full join b on s.k = b.code", "“N-1” and “N-1 ”"),
+        ("select v from source join b using (team)", "“Bugs” and “bugs”"),
+        ("select team, sum(v) from source group by 1", "“Bugs” and “bugs”"),
+        ("select team, sum(v) from source group by all", "“Bugs” and “bugs”"),
+        ("select v from source where k = 'N-1'", "“N-1” and “N-1 ”"),
+        ("select v from source where team in ('Sales', 'x')", "“Sales” and “sales”"),
+        ("select v from source where team = 'sales'", ""),
+        ("select v from source where team in ('Bugs', 'bugs')", ""),
+        ("select v from source s join b on trim(s.k) = b.code", ""),
+        ("with t as (select lower(team) as team from source) select team from t group by team", ""),
+    ],
+)
+def test_a_query_warns_of_texts_that_only_look_the_same(operate, remarks, query, pair):
+    text = "k,team,v\nN-1 ,Bugs,1\nN-2,bugs,2\nN-3,sales,3\n"
+    operate(text, sql(query, b="{{b}}"), other="code,team\nN-1,bugs\nN-2,sales\n")
+    assert [pair in warning for warning in remarks.warnings] == [True] * bool(pair)
+
+
 def test_a_query_joins_and_sums_exactly(operate):
     query = "select region, sum(v) as total, count(note) from source join shops using (shop) group by all order by 1"
     lines = operate(
