@@ -13,6 +13,9 @@ from designer.formats.tables.columns import folded
 from designer.limits import COLUMNS, NESTING, ROWS
 from runs.steps.contract.context import StepContext
 
+_MOST_INNER_KEYS = 50  # an object with more is keyed by data, such as ids
+_DEEPEST = 3
+
 
 def first_table(values: Iterable[Any]) -> list[dict[str, Any]] | None:
     """The first list of objects that has any. An empty list counts only if there is no other."""
@@ -23,17 +26,38 @@ def first_table(values: Iterable[Any]) -> list[dict[str, Any]] | None:
 async def table_of(rows: list[dict[str, Any]] | None, step: Step, ctx: StepContext) -> TableRef | None:
     if rows is None:
         return None
-    header = list(dict.fromkeys(key for row in rows for key in row)) or _columns_wanted(step, ctx) or ["value"]
+    paths = await asyncio.to_thread(_columns, rows)
+    header = list(paths) or _columns_wanted(step, ctx) or ["value"]
     COLUMNS.check(len(header), "The reply’s table")
     ROWS.check(len(rows), "The reply’s table")
 
     def write() -> WrittenTable:
         with TableWriter(ctx.scratch_path(".csv"), header, new_from=0) as writer:
             for row in rows:
-                writer.write([cell(row.get(key)) for key in header])
+                writer.write([cell(_at(row, paths.get(name, ()))) for name in header])
             return writer.finish()
 
     return await ctx.save_table(await asyncio.to_thread(write), f"{step.id}.csv")
+
+
+def _columns(rows: list[dict[str, Any]], within: tuple[str, ...] = ()) -> dict[str, tuple[str, ...]]:
+    """By its name, the keys that lead to each column. An object's own keys follow it, as `contact.email`."""
+    keys = dict.fromkeys(key for row in rows for key in row)
+    if within and (len(keys) > _MOST_INNER_KEYS or len(within) >= _DEEPEST):
+        return {}
+    COLUMNS.check(len(keys), "The reply’s table")
+    columns: dict[str, tuple[str, ...]] = {}
+    for key in keys:
+        path = (*within, key)
+        inner = _columns([row[key] for row in rows if isinstance(row.get(key), dict)], path)
+        columns |= {".".join(path): path} | {name: each for name, each in inner.items() if name not in keys}
+    return columns
+
+
+def _at(value: Any, path: tuple[str, ...]) -> Any:
+    for key in path:
+        value = value.get(key) if isinstance(value, dict) else None
+    return value if path else None
 
 
 def _columns_wanted(step: Step, ctx: StepContext) -> list[str]:

@@ -226,6 +226,16 @@ def test_an_empty_list_has_the_columns_that_later_steps_ask_for(user, desk):
     assert (run.status, table_of(run), len(server.seen)) == ("completed", [], 1)
 
 
+def test_an_object_inside_a_row_has_columns_of_its_own(user, desk):
+    server = desk(lambda seen: [{"id": 1, "contact": {"email": "a@b.example"}}, {"id": 2, "contact": None}])
+    run = run_agent(user, agent(http(server.url), outputs=[("call", "table")]))
+    assert [list(row.values()) for row in table_of(run)] == [
+        ["1", '{"email": "a@b.example"}', "a@b.example"],
+        ["2", "", ""],
+    ]
+    assert list(table_of(run)[0]) == ["id", "contact", "contact.email"]
+
+
 def test_one_page_of_several_is_said_to_be_one(user, desk):
     server = desk(lambda seen: (200, [{"id": 1}], {"Link": '</?page=2>; rel="next"'}))
     assert "there are more" in run_agent(user, agent(http(server.url))).notices[0]
