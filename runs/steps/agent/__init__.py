@@ -15,6 +15,7 @@ from runs.journal.events import CheckFailed
 from runs.steps.agent.briefing import how_to_deliver, open_conversation
 from runs.steps.agent.conversation import Conversation
 from runs.steps.agent.fields import Fields
+from runs.steps.agent.later_steps import table_lacking
 from runs.steps.agent.toolbox import Toolbox
 from runs.steps.agent.work import Work
 from runs.steps.asking import MOST_UNUSABLE_REPLIES, whole_text_of
@@ -34,7 +35,7 @@ async def run(step: AgentStep, ctx: StepContext) -> StepResult:
     conversation = await open_conversation(step, ctx, work, toolbox, fields)
     turns: dict[str, Any] = {}
     retries = unusable = 0
-    wrong = ""
+    wrong = lacking = ""
 
     def failure(*reasons: str) -> UserError:
         # Replaying these turns would only fail again, so a resume must ask anew. Tools keep their results.
@@ -70,6 +71,13 @@ async def run(step: AgentStep, ctx: StepContext) -> StepResult:
             continue
 
         reasons = [] if result.excused else mismatches(work.outputs, result)
+        # Asked for once, since the later step may do without it, and says best what is wrong if it can't.
+        may_ask = not (reasons or lacking or result.excused) and number + 2 <= step.max_turns
+        if may_ask and (lacking := table_lacking(step, ctx.agent, result.table)):
+            if not replayed:
+                ctx.emit(CheckFailed(reasons=[lacking]))
+            conversation.add_correction(f"{lacking} Save it with save_table, then reply again.", needs_tool=True)
+            continue
         if not reasons:
             return _finished(ctx, work, result)
         wrong, retries = " ".join(reasons), retries + 1

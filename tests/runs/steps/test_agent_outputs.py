@@ -122,3 +122,13 @@ def test_an_endpoint_that_cannot_force_a_call_keeps_its_tools():
     model = Model("", "", "")
     better = adapt(Dialect(), write_body(request, model, Dialect()), "This model does not support tool_choice.")
     assert write_body(request, model, better).keys() & {"tools", "tool_choice"} == {"tools"}
+
+
+@pytest.mark.parametrize("first", [[], [calls("save_table", columns=["Kind"], rows=[["Hinge"]])]])
+def test_the_model_is_asked_for_the_table_that_a_later_step_reads(user, simulator, first):
+    sort = {"id": "sort", "type": "table", "source": "{{write.table}}", "operations": [{"op": "sort", "by": ["fault"]}]}
+    table = calls("save_table", columns=["Fault"], rows=[["Screen"], ["Hinge"]])
+    model = simulator(script=[*first, says("Screen and hinge"), table, says("Done")])
+    run = run_agent(user, agent(writer(), sort, outputs=[("sort", "table")]))
+    assert (run.status, rows_of(run.outputs[0]["files"][0])) == ("completed", [["Fault"], ["Hinge"], ["Screen"]])
+    assert "must include “fault”" in model.requests()[-2]["messages"][-1]["content"]
