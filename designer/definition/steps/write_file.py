@@ -42,7 +42,8 @@ class WriteFile(ForEachStep):
         "Write {{step}} on a line of its own for its table. In an .xlsx file with sheets by_heading, "
         f"{SHEET_RULES['by_heading']}: text, ## headings, tables and charts. With by_table, "
         f"{SHEET_RULES['by_table']}. A fenced block tagged chart holds {EXAMPLE}; type is bar, line or pie, and the "
-        "table must be grouped first. A template is the user's own Word file, usually a file input, with {{name}} "
+        "table must be grouped first. For a pivot, leave y out to draw all its columns. "
+        "A template is the user's own Word file, usually a file input, with {{name}} "
         "places for the row's columns, inputs and earlier steps; you can't write one. With for_each it "
         "writes a file a row, which later steps get as {{step.parts}}."
     )

@@ -28,7 +28,7 @@ class ChartBlock:
     type: ChartType
     table: str  # a reference
     x: str
-    y: tuple[str, ...]
+    y: tuple[str, ...]  # none stands for every column but `x`
     title: str = ""
 
 
@@ -76,19 +76,26 @@ def _read(body: str) -> ChartBlock:
     if unknown := [key for key in given if key not in _KEYS]:
         raise UserError(f"A chart has no setting “{unknown[0][:80]}”. It has {', '.join(_KEYS)}.")
     kind, table, x, y, title = map(given.get, _KEYS)
-    y = [y] if isinstance(y, str) else y
+    y = [y] if isinstance(y, str) else [] if y is None else y
     if kind not in get_args(ChartType):
         raise UserError("A chart's type is bar, line or pie. Choose one of those.")
     if not _is_filled(table):
         raise UserError('A chart needs a table. Name the step or input that has it, as in "table": "{{by_team}}".')
     if not _is_filled(x):
         raise UserError("A chart needs “x”, the column that holds its labels. Name one.")
-    if not (isinstance(y, list) and y and all(map(_is_filled, y))):
-        raise UserError("A chart needs “y”, the columns that hold its numbers. Name at least one.")
-    if len(y) > (1 if kind == "pie" else MOST_SERIES):
-        most = "one column" if kind == "pie" else f"at most {MOST_SERIES} columns"
-        raise UserError(f"A {kind} chart shows {most} of numbers. Make another chart for the others.")
+    if not (isinstance(y, list) and all(map(_is_filled, y))):
+        raise UserError("A chart's “y” lists the columns that hold its numbers. Name them, or leave it out for all.")
+    check_series(str(kind), len(y))
     return ChartBlock(kind, str(table), str(x), tuple(y), str(title or ""))  # type: ignore[arg-type]
+
+
+def check_series(kind: str, count: int) -> None:
+    if count > (1 if kind == "pie" else MOST_SERIES):
+        most = "one column" if kind == "pie" else f"at most {MOST_SERIES} columns"
+        raise UserError(
+            f"A {kind} chart shows {most} of numbers, and this one would have {count:,}. "
+            "Name some in “y”, and make another chart for the others."
+        )
 
 
 def _is_filled(value: object) -> bool:

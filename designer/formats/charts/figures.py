@@ -7,7 +7,7 @@ from decimal import Decimal
 from typing import Any
 
 from designer.errors import UserError
-from designer.formats.charts.block import ChartBlock, ChartType
+from designer.formats.charts.block import ChartBlock, ChartType, check_series
 from designer.formats.tables import Sheet, Table, find_column
 from designer.formats.values import ColumnReading, Conventions, Kind, Uncertain, is_placeholder
 
@@ -86,7 +86,9 @@ class Chart:
 
 def chart_of(block: ChartBlock, table: Table, source: str = "") -> Chart:
     x, *ys = (find_column(table.info.header, name, table.name) for name in (block.x, *block.y))
-    title = _label(block.title.strip() or f"{', '.join(table.labels[y] for y in ys)} by {table.labels[x]}")
+    ys = ys or [at for at in range(len(table.labels)) if at != x]
+    check_series(block.type, len(ys))
+    title = _label(block.title.strip() or f"{', '.join(table.labels[y] for y in ys) or 'Rows'} by {table.labels[x]}")
     if table.info.rows > MOST_ROWS:
         raise UserError(
             f"The chart “{title}” would draw {table.info.rows:,} rows, and the most is {MOST_ROWS:,}. "

@@ -28,13 +28,13 @@ function showForm() {
 }
 
 function insertChart(form) {
-  const empty = ["table", "x", "y"].map((name) => byId(`chart-${name}`)).find((field) => !field.value.trim());
+  const empty = ["table", "x"].map((name) => byId(`chart-${name}`)).find((field) => !field.value.trim());
   if (empty) {
-    toast("A chart needs a table, a column of labels and a column of numbers.", { level: "warning" });
+    toast("A chart needs a table and a column of labels.", { level: "warning" });
     return empty.focus();
   }
   const [table, type, x, y, title] = FIELDS.map((name) => byId(`chart-${name}`).value.trim());
-  const settings = Object.entries({ type, table, x, y: y.split(/\s*\n\s*/), title }).filter(([, value]) => value);
+  const settings = Object.entries({ type, table, x, y: y && y.split(/\s*\n\s*/), title }).filter(([, value]) => value);
   const json = settings.map(([name, value]) => `"${name}": ${JSON.stringify(value)}`).join(", ");
   const field = byId(form.dataset.chartFor);
   const text = `${field.value}\n`;

@@ -104,6 +104,15 @@ def test_text_is_never_a_formula_and_nothing_before_the_first_heading_is_lost(us
     assert filled(book["Notes"])[1] == ["=1+1"] and filled(book["A B"])[1][0].startswith("=SUM(A1) long")
 
 
+def test_a_chart_with_no_y_draws_the_columns_that_a_pivot_finds(user):
+    pivot = BY_TEAM | {"operations": [{"op": "pivot", "rows": ["year"], "columns": "team"}]}
+    document = writing("a.xlsx", "# All\n{{by_team}}" + chart(x="year", y=None), pivot, sheets="by_heading")
+    book = book_of(run_on(user, document, "year,team\n2024,North\n2024,South\n2025,South\n"))
+    assert (len(book["All"]._charts[0].series), drawn(book, "All")) == (2, [[1, 0]])
+    many = run_on(user, document, "year,team\n" + "".join(f"2024,t{n}\n" for n in range(9)))
+    assert "at most 8 columns of numbers, and this one would have 9" in str(many.error)
+
+
 @pytest.mark.parametrize("kind", ["bar", "line", "pie"])
 def test_a_chart_draws_its_tables_own_cells_even_on_a_later_sheet(user, kind):
     content = "# Summary" + chart(type=kind) + "# Teams\n{{by_team}}"
