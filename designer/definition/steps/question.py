@@ -35,7 +35,7 @@ class QuestionStep(Step):
     source: str = setting(
         "",
         "Table to review",
-        "For rows: the table to show.",
+        "A file, or an earlier step's table.",
         references=True,
         editor="optional_source",
         only_with=_ROWS,

@@ -101,7 +101,11 @@ class Sql(TableOperation):
         editor="formula",
     )
     tables: dict[str, str] = setting(
-        {}, "Other tables", "A name for the query, and a reference to the table.", references=True
+        {},
+        "Other tables",
+        "The name that the query uses, and the table that it stands for.",
+        references=True,
+        editor="tables",
     )
 
     @property

@@ -96,6 +96,8 @@ class Form:
             case "named":
                 pairs = [*(control.value.items() if isinstance(control.value, dict) else ()), ("", "")]
                 return replace(control, widget="named", value=pairs)
+            case "tables":
+                return self._tables(control)
             case "mcp":
                 return self._mcp.control(control)
             case "credential":
@@ -180,6 +182,11 @@ class Form:
             options.insert(0, Option("", "The agent chooses"))
         extra = {"sample": around.sample_of(control.value), "input": around.input_behind(control.value)}
         return choosing(replace(control, extra=extra), [*leading, *options], "source")
+
+    def _tables(self, control: Control) -> Control:
+        named = [*(control.value.items() if isinstance(control.value, dict) else ()), ("", "")]
+        rows = [self._source(Control("", control.place, name, table), Option("", "No table")) for name, table in named]
+        return replace(control, widget="tables", children=rows)
 
     def _documents(self, control: Control) -> Control:
         chosen = strings(control.value)

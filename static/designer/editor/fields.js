@@ -68,6 +68,16 @@ const READERS = {
         .map((row) => [...row.querySelectorAll("input")].map((input) => input.value))
         .filter(([old]) => old),
     ),
+  // A table that is chosen before it is named goes by the name that the list shows.
+  tables: (field) =>
+    Object.fromEntries(
+      [...field.querySelectorAll(".row")]
+        .map(({ children: [name, list] }) => {
+          const table = READERS.json(list);
+          return [name.value || (table && slug(list.selectedOptions[0].label).replaceAll("-", "_")), table];
+        })
+        .filter(([, table]) => table),
+    ),
 };
 
 // Other things refer to these names, so they count only once they are finished.

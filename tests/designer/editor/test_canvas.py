@@ -152,6 +152,11 @@ def test_a_table_step_with_a_sample(page):
         {"op": "rename", "names": {"team": "squad"}},
         {"op": "group", "values": [{"name": "rows"}], "by": ["squad"]},
     ]
+    editor.press("Add operation")
+    editor.press("SQL query")
+    expect(editor.panel.get_by_text("the table so far is source")).to_be_visible()
+    editor.choose("Table 1", "input_file")
+    assert editor.steps()["table"]["operations"][-1]["tables"] == {"input_file": "{{input_file}}"}
     assert_accessible(page)
 
 
