@@ -12,6 +12,7 @@ A step with effects sends through `row.effects`, and turns the receipt into `out
 
 import asyncio
 import random
+import re
 from collections import Counter
 from collections.abc import Awaitable, Callable, Iterable, Iterator, Mapping
 from contextlib import closing
@@ -166,7 +167,9 @@ class _Job:
         columns = [column for column in account.table(self._step.for_each).columns if column.is_made_by_a_step]
         edited = [use for use in account.uses if use.place[1] in reviews]
         written = {folded(each.name) for each in columns} | {folded(use.name) for use in edited}
-        return [at for at, label in enumerate(self._table.labels) if folded(label) not in written]
+        # The agent alone can't tell that a step wrote NAME_2, because the file had a NAME.
+        names = ({label, re.sub(r"_\d+$", "", label)} for label in map(folded, self._table.labels))
+        return [at for at, either in enumerate(names) if not either & written]
 
     def _decision_columns(self) -> list[int]:
         return decisions_to_heed(take_account(self._ctx.agent), self._step.for_each, self._table, self._named.values())

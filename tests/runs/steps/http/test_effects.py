@@ -12,8 +12,9 @@ from runs.engine.start import start_run
 from runs.engine.whole_job import start_whole_job
 from runs.models import Run
 from runs.steps.contract.results import RunOptions
+from tests.runs.inspecting.test_grid import correct
 from tests.support.agents import agent, calls, last_told, question, says, writer
-from tests.support.engine import finish, queue_agent, resume, run_agent, upload
+from tests.support.engine import finish, queue_agent, resume, run_agent, tickets_csv, triage, upload
 from tests.support.outside import for_each, http, numbered, receipts, table_of
 
 pytestmark = pytest.mark.django_db(transaction=True)
@@ -212,3 +213,14 @@ def test_rows_that_a_reviewer_rejected_are_not_sent(user, desk, verdict, cell, s
     document = agent(review, send, inputs={"rows": "file"}, outputs=[("call", "table")])
     run = run_agent(user, document, numbered(user, 2), answers={"ask": verdict})
     assert (run.status, len(server.seen), bool(run.notices)) == ("completed", sent, not sent)
+
+
+def test_a_corrected_row_is_not_sent_again_where_the_file_had_a_column_of_that_name(user, desk, simulator, signed_in):
+    simulator()
+    server, document = desk(), triage()
+    body = {"id": "{{row.message}}", "team": "{{row.category_2}}"}
+    document["steps"].append(post(server, body=body, for_each="{{triage.table}}"))
+    document["edges"] = [{"from": "triage", "to": "call"}]
+    run = run_agent(user, document, {"tickets": upload(user, "in.csv", tickets_csv(3).replace("id,", "category,", 1))})
+    correct(signed_in, run, "triage", {1: "other"})
+    assert list(arrived(server).values()) == [1, 1, 1] and receipts(run)[-1]["status"] == "changed"
