@@ -24,8 +24,9 @@ def in_a_sentence(account: LearningAccount) -> str:
 def about_agreement(account: LearningAccount) -> str:
     return (
         f"You asked for {percent(account['promised'])}. A random audit of {counted(account['audited'], 'row')} showed "
-        f"that the model would answer at most {account['most_differing']:,} of the learned rows differently. "
-        "That is agreement, not truth: where the model is wrong, the learned labels are likely to be wrong too."
+        f"that the model would answer at most {account['most_differing']:,} of the {account['rows']:,} learned rows "
+        "differently. That is agreement, not truth: where the model is wrong, the learned labels are likely to be "
+        "wrong too."
     )
 
 

@@ -29,6 +29,7 @@ from runs.journal.commits import Replaced
 from runs.journal.database import in_background, query
 from runs.journal.events import StepFinished
 from runs.journal.trace import read_last
+from runs.learned import accounts_of
 from runs.models import Call, Run
 from runs.shapes import AskedQuestion
 from runs.steps.contract.calls import Calling, Calls, Returned, Wanted
@@ -165,11 +166,22 @@ class RunCalls(Calls):
             delivered=[output["name"] for output in delivered],
             rejected=any(output.get("draft") == "rejected" for output in child.outputs),
             warnings=child.warnings,
-            notices=child.notices,
+            notices=[*child.notices, *_about_learned_rows(child, callee)],
             unfinished=child.status != Run.Status.COMPLETED and child.results.filter(unfinished=True).exists(),
             estimate=child.estimate,
             reusable=_paid_for_rows(child) if child.estimate and not self._state.options.fresh else Spend(),
         )
+
+
+def _about_learned_rows(child: Run, callee: "_Callee") -> list[str]:
+    """The account is on the child's page, which the person who reads the result may never open."""
+    accounts = accounts_of(child) if any(step.has_rows for step in callee.agent.steps) else []
+    return [
+        f"“{callee.agent.name}” learned some rows of “{account['name']}”, so the model did not answer them all. "
+        "The called run's page says what was proven."
+        for account in accounts
+        if account["rows"]
+    ]
 
 
 class _Callee:

@@ -31,7 +31,7 @@ async def account_of(sheet: Sheet, proof: Proof | None, why_not: str, ctx: StepC
         "total": total,
         "rows": learned,
         "asked": total - learned - sheet.unanswered_rows,
-        "audited": len(proof.drawn) if proof else 0,
+        "audited": len(proof.said) if proof else 0,
         "most_differing": differing,
         "saved_tokens": prompt + reply,
         "saved_cost": sheet.job.model.cost(prompt, reply),
@@ -41,7 +41,9 @@ async def account_of(sheet: Sheet, proof: Proof | None, why_not: str, ctx: StepC
 
 
 def _labels(sheet: Sheet, proof: Proof) -> Iterator[LabelAccount]:
-    guesses, said = sheet.renumbered(proof.names, proof.guesses), sheet.renumbered(proof.names, proof.said)
+    guesses, guessed, said = (
+        sheet.renumbered(proof.names, labels) for labels in (proof.guesses, proof.guessed, proof.said)
+    )
     answered = sheet.labels[:, 0] >= 0
     for at, (column, names) in enumerate(zip(sheet.job.new_columns, sheet.names, strict=False)):
         asked = np.bincount(sheet.labels[answered, at], sheet.weights[answered], len(names))
@@ -56,7 +58,7 @@ def _labels(sheet: Sheet, proof: Proof) -> Iterator[LabelAccount]:
                 asked=int(asked[number]),
                 learned=int(learned[number]),
                 audited=int(met.sum()),
-                agreed=int((guesses[proof.drawn[met], at] == number).sum()),
+                agreed=int((guessed[met, at] == number).sum()),
                 rare=bool(asked[number] + learned[number] < rare),
             )
 

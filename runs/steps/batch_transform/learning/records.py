@@ -32,8 +32,16 @@ class Proof:
     guesses: Array
     learned: Array  # which items keep their guess
     most_differing: int
-    drawn: Array  # the items of the random audit
+    guessed: Array  # the guesses for the items of the random audit
     said: Array  # the model's labels for them
+
+
+@dataclass(frozen=True)
+class Covered:
+    """A proof's items, by which they are found in another version of the table."""
+
+    marks: Array
+    weights: Array
 
 
 def to_json(record: Any) -> dict[str, Any]:

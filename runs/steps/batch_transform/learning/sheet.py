@@ -12,6 +12,7 @@ from runs.steps.batch_transform.feeding import Feeder, next_chunk
 from runs.steps.batch_transform.items import Outcome
 from runs.steps.batch_transform.job import Job
 from runs.steps.batch_transform.keeping import Kept
+from runs.steps.batch_transform.learning.records import Covered
 from runs.steps.batch_transform.ledger import Ledger
 from runs.steps.batch_transform.source import Numbered
 from runs.steps.contract.context import StepContext
@@ -51,6 +52,10 @@ class Sheet:
     @property
     def names(self) -> list[list[str]]:
         return [list(numbers) for numbers in self._numbers]
+
+    @property
+    def covered(self) -> Covered:
+        return Covered(self._keys.astype("S16"), self.weights)
 
     @property
     def unasked(self) -> Array:

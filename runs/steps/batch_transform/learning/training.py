@@ -20,7 +20,7 @@ from runs.steps.learning import on_disk
 from runs.steps.learning.audit import graded
 from runs.steps.learning.classifier import Guesses
 from runs.steps.learning.features import Describer
-from runs.steps.learning.teaching import FEWEST_ITEMS, Lesson, Pool, is_worth_learning
+from runs.steps.learning.teaching import FEWEST_ITEMS, Lesson, Pool, is_worth_learning, rows_allowed
 from runs.steps.likeness import gist
 
 T = TypeVar("T")
@@ -35,6 +35,8 @@ async def train(sheet: Sheet, ctx: StepContext) -> Frozen:
         raise NotLearned(f"it takes at least {FEWEST_ITEMS} different rows, and there are {len(sheet.weights):,}.")
     if (left := int(sheet.unasked.sum())) < FEWEST_ITEMS or not is_worth_learning(sheet.unasked):
         raise NotLearned(f"earlier answers left too little to save, with {counted(left, 'row')} still to ask.")
+    if not rows_allowed(sheet.promised, rows := int(sheet.weights.sum())):
+        raise NotLearned(f"that agreement lets none of {rows:,} rows differ, which no audit can prove.")
     pool = Pool.drawn(sheet.weights, np.random.default_rng())
     texts, features = await asyncio.to_thread(_write_texts, sheet, pool.items, ctx.scratch_path()), ctx.scratch_path()
     lesson = Lesson.first(pool)
@@ -52,11 +54,7 @@ async def train(sheet: Sheet, ctx: StepContext) -> Frozen:
         features.unlink(missing_ok=True)
     asked = counted(int((~sheet.unasked).sum()), "answer")
     if lesson.verdict == "hopeless":
-        cause = (
-            "too many rows had failed"
-            if sheet.allowed <= 0 < sheet.unanswered_rows
-            else "the labels were too hard to predict"
-        )
+        cause = "too many rows had failed" if sheet.allowed <= 0 else "the labels were too hard to predict"
         raise NotLearned(f"after {asked}, {cause} for that agreement, so the model answered the rest.")
     ctx.note(f"Fitted a classifier to {asked}, in {counted(lesson.number, 'round')}. Its guesses are now audited.")
     if pool.is_whole_file:

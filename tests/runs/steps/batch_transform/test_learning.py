@@ -13,7 +13,9 @@ from runs.steps.batch_transform.learning import proving
 from runs.steps.learning import teaching
 from runs.terminal.running import _in_words
 from tests.runs.inspecting.test_grid import batch_url, correct, settle
+from tests.support.agents import agent
 from tests.support.batch import new_cells, notes, table_of
+from tests.support.calling import call, saved, start_on_worker, work
 from tests.support.engine import events, finish, resume, run_agent, upload
 from tests.support.learning import COLUMNS, as_csv, learner, message, messages, models_answer
 from tests.support.run_page import parsed, words
@@ -161,6 +163,42 @@ def test_corrections_ask_again_and_asking_after_all(simulator, learn, signed_in)
     paid = model.stats()["requests"]
     correct(signed_in, run, "triage", {asked: other})
     assert model.stats()["requests"] == paid and not learned_numbers(run)
+
+
+def test_a_few_changed_rows_are_asked_and_the_others_keep_their_proof(simulator, learn):
+    model, texts = simulator(), messages(ROWS + 200)
+    run = learn(texts)
+    paid, (changed, repeated, *others) = model.stats()["markers"], learned_numbers(run)
+    edited = [*texts, texts[repeated - 1]]
+    edited[changed - 1] = messages(1)[0]
+    again = learn(edited[::-1])
+    assert model.stats()["markers"] == paid + 2 and agreement(again, edited[::-1]) >= 0.95
+    assert sorted(len(edited) + 1 - number for number in learned_numbers(again)) == others
+    assert figures(again)["audited"] == figures(run)["audited"]
+    # A shorter file has room for fewer differences than that audit allowed.
+    assert "Reused the labels" not in notes(learn(texts[:ROWS]))
+
+
+def test_guesses_are_audited_even_if_duplicates_leave_room_for_all_to_be_wrong(simulator, learn):
+    simulator()
+    texts = messages(ROWS)
+    run = learn(texts + texts[:1] * 400, learn={"agreement": 0.6})
+    assert figures(run)["rows"] and figures(run)["audited"] >= 50
+
+
+def test_an_agreement_that_lets_no_row_differ_says_so(simulator, learn):
+    simulator()
+    assert "lets none of 300 rows differ" in learn(messages(300), learn={"agreement": 0.999}).outputs[0]["text"]
+
+
+def test_the_run_that_called_it_says_that_rows_were_learned(simulator, user, signed_in, no_worker):
+    simulator()
+    step = call(saved(user, learner()), inputs={"tickets": "{{tickets}}"})
+    caller = agent(step, inputs={"tickets": "file"}, outputs=[("call", "file")])
+    run = work(start_on_worker(user, caller, {"tickets": upload(user, "tickets.csv", as_csv(messages(ROWS)))}))
+    assert run.status == "completed" and "“Child” learned some rows of “triage”" in run.notices[-1]
+    account = parsed(signed_in.get(f"/runs/{run.children.get().pk}")).find_class("learning")[0]
+    assert "turn learning off" in words(account) and not account.xpath(".//button")
 
 
 def test_rows_outside_the_pool_are_guessed_too(simulator, simulated_embeddings, learn, monkeypatch):
