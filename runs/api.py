@@ -9,24 +9,20 @@ from ninja import Field, HeaderEx, P, Query, QueryEx, Router, Schema, Status
 
 from designer.api.common import REFUSALS, Paging, read_object, validated
 from designer.definition.base import Format
-from designer.files.library import discard
-from designer.files.store import store
-from designer.models import StoredFile
 from designer.web.access import visible_agent
 from designer.web.http import Request
 from runs.access import controllable_run, visible_run
 from runs.engine.control import answer_question, resume_run, stop_run
 from runs.engine.learned_rows import ask_about_learned_rows
 from runs.engine.start import start_run
+from runs.engine.uploads import keeping_uploads
 from runs.engine.whole_job import AlreadyStarted, start_whole_job
 from runs.models import Run
 from runs.report import run_json
-from runs.shapes import RunReport
+from runs.shapes import Json, RunReport
 from runs.steps.contract.results import NO_LIMIT, RunOptions
 
 router = Router(tags=["Runs"])
-
-Json = dict[str, Any]
 
 
 class FileOut(Schema):
@@ -135,19 +131,14 @@ def start(
     assert agent.revision
     as_json = request.content_type == "application/json"
     inputs: Json = read_object(request.body) if as_json else {name: [*values] for name, values in request.POST.lists()}
-    uploads: list[StoredFile] = []
-    try:
+    with keeping_uploads(request.user) as keep:
         for name in request.FILES:
             for upload in request.FILES.getlist(name):
-                uploads.append(store(upload, upload.name or "", owner=request.user, kind=StoredFile.Kind.INPUT))
-                inputs.setdefault(name, []).append(uploads[-1].ref)
+                inputs.setdefault(name, []).append(keep(upload, upload.name or ""))
         chosen = RunOptions(**options.model_dump())
         run = start_run(
             agent.revision, request.user, inputs, origin=Run.Origin.API, options=chosen, idempotency_key=key
         )
-    finally:
-        for unused in StoredFile.objects.filter(pk__in=[file.pk for file in uploads], runs=None):
-            discard(unused)
     return Status(202, run_json(run))
 
 

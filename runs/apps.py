@@ -37,7 +37,7 @@ class RunsConfig(AppConfig):
 
 def _report(run: "Run", **_: Any) -> None:
     facts = {"run": run.pk, "agent": run.agent_id, "origin": run.origin, "status": run.status, "cost": run.cost}
-    facts |= {"requests": run.request_count, "tokens": run.prompt_tokens + run.completion_tokens}
+    facts |= {"requests": run.request_count, "tokens": run.tokens}
     logger.info("Run %(run)s is %(status)s.", facts, extra=facts)
     if settings.EMAIL_HOST:
         from runs.upkeep.mail import queue_mail

@@ -1,4 +1,4 @@
-"""Every type of event in a run's trace. This is the only Python module that spells their names.
+"""Every type of event in a run's trace. Other Python code refers to a type by its class here.
 
 To add one, write a class here and a line in docs/api.md. Its fields are the keys of the event's `data`. A field that
 is added to an existing type needs a default, because stored events lack it.

@@ -6,9 +6,8 @@ from dataclasses import dataclass, field
 
 from designer.connections.finding import find_model
 from designer.definition.base import Step
-from designer.definition.calling import all_called
+from designer.definition.calling import all_steps
 from designer.definition.document import AgentDefinition
-from designer.definition.references import references_in
 from designer.definition.values import FileRef, files_in
 from designer.errors import UserError
 from designer.llm.types import Model
@@ -76,7 +75,7 @@ class _Estimator:
                 if "learning" in estimate:
                     lines[-1]["learning"] = estimate["learning"]
         self._caveats += self._steps_left_out()
-        if not any(step.takes_sample for agent in (self._agent, *all_called(self._agent)) for step in agent.steps):
+        if not any(step.takes_sample for step in all_steps(self._agent)):
             self._caveats.append(RAN_IN_FULL)
         sources = {estimate.get("source", place): estimate for place, estimate in enumerate(batches)}
         firsts = [estimate for source, estimate in sources.items() if source is not None]
@@ -107,7 +106,7 @@ class _Estimator:
         changing: set[str] = set()
         for step_id, result in self._results.items():  # in dependency order
             steps = [self._agent.steps_by_id[step_id], *self._agent.tools_of(step_id)]
-            references = [found for step in steps for _, text in step.templates() for found in references_in(text)]
+            references = [found for step in steps for found in step.references()]
             # A batch's text mentions the rehearsal, so it differs even if the sample was the whole file.
             sentences = [self._results.get(found.name) for found in references if found.part == "text"]
             if (

@@ -77,7 +77,7 @@ def _summary(request: Request, run: Run) -> dict[str, Any]:
         | learning_context(run)
         | {
             "working_time": working_time(run),
-            "tokens": run.prompt_tokens + run.completion_tokens,
+            "tokens": run.tokens,
             "halted": _why_it_waits(run),
             "in_flight": Unanswered.from_stored(run.in_flight),
             "cut_off": Unanswered.from_stored(run.possibly_billed),

@@ -10,7 +10,7 @@ from runs.journal.events import names_of
 from runs.models import Event, Run
 from runs.pages.inspecting.learning import shown_account
 from runs.pages.inspecting.step_inputs import in_names, step_inputs
-from runs.pages.inspecting.values import add_notes, shown_value, shown_values
+from runs.pages.inspecting.values import add_notes, shown_outputs, shown_value, shown_values
 
 Section = dict[str, Any]
 _SHOWN_AS_SOURCES = ("sources", "sources_used", "evidence", "coverage", "passages", "quotes_by_citation", "receipt")
@@ -77,8 +77,7 @@ def _section(run: Run, event: Event) -> Section:
             given = data.get("arguments", {})
             section["values"] = shown_values(given if isinstance(given, dict) else {"Arguments": given})
         case types.RunFinished.type:
-            delivered = [output for output in data["outputs"] if output["delivered"]]
-            section["values"] = [shown_value(each["name"], each["files"] or each["text"]) for each in delivered]
+            section["values"] = shown_outputs(data["outputs"])
             section["warnings"] = data["warnings"]
         case types.StepFinished.type if data.get("result"):
             section |= _result(run, run.definition.steps_by_id[event.step], data["result"])

@@ -142,7 +142,7 @@ export class Tree {
     if (parent.children.at(-1)?.seq > node.seq) parent.sorted = false;
     parent.children.push(node);
     this.nodes.set(node.id, node);
-    if (node.status === "failed" || node.status === "completed_with_warnings") trouble(node);
+    passTroubleUp(node);
     return node;
   }
 
@@ -205,7 +205,7 @@ export class Tree {
     if (node.status === "waiting") node.start(at, true);
     if (this.stepTypes[node.type]?.hasExits && data.result) node.hint = `took “${data.result.data.path}”`;
     node.reused = data.reused;
-    if (node.status === "failed" || node.status === "completed_with_warnings") trouble(node);
+    passTroubleUp(node);
   }
 
   /** A run that a step called. It has one entry, however often it goes on. */
@@ -221,12 +221,8 @@ export class Tree {
     }
     node.end(at);
     Object.assign(node, { status: data.status, hint: data.error ?? node.hint });
-    if (node.status === "failed" || node.status === "completed_with_warnings") trouble(node);
-    for (let each = node; each; each = each.parent) {
-      each.requests += data.requests;
-      each.tokens += data.tokens;
-      each.cost = each.cost === null || data.cost === null ? null : each.cost + data.cost;
-    }
+    passTroubleUp(node);
+    addUsage(node, data.requests, data.tokens, data.cost);
   }
 
   #skipped(event) {
@@ -291,12 +287,8 @@ export class Tree {
       });
       tries.bars[0].to = at;
     }
-    for (let each = node; each; each = each.parent) {
-      each.requests += 1;
-      if (each.step === event.step) each.lastRequest = event.seq;
-      each.tokens += data.prompt_tokens + data.completion_tokens;
-      each.cost = each.cost === null || data.cost === null ? null : each.cost + data.cost;
-    }
+    addUsage(node, 1, data.prompt_tokens + data.completion_tokens, data.cost);
+    for (let each = node; each; each = each.parent) if (each.step === event.step) each.lastRequest = event.seq;
   }
 
   #wait(event, at) {
@@ -314,7 +306,7 @@ export class Tree {
       node.seqs = [...node.seqs, seq];
       node.status = "completed_with_warnings";
       node.hint = `${counted(data.rows.length, "row")} rejected: ${data.reasons[0]}`;
-      trouble(node);
+      passTroubleUp(node);
     }
   }
 
@@ -337,6 +329,16 @@ export class Tree {
   }
 }
 
-function trouble(node) {
+function passTroubleUp(node) {
+  if (node.status !== "failed" && node.status !== "completed_with_warnings") return;
   for (let each = node; each; each = each.parent) each.troubled = true;
+}
+
+/** To the node and all around it. One unknown cost makes their sums unknown. */
+function addUsage(node, requests, tokens, cost) {
+  for (let each = node; each; each = each.parent) {
+    each.requests += requests;
+    each.tokens += tokens;
+    each.cost = each.cost === null || cost === null ? null : each.cost + cost;
+  }
 }
