@@ -17,7 +17,7 @@ from runs.engine.files import FileAccess
 from runs.engine.inputs import read_inputs, read_planned_answers
 from runs.engine.readings import settings_in
 from runs.pages.starting.form import FilesField, RunForm, TextField, field_name
-from runs.pages.starting.uploads import Preview, preview
+from runs.pages.starting.previews import Preview, preview
 from runs.steps.contract.texts import plain_text
 
 _GONE = "The agent no longer has this. Clear it, and give its value to what took its place."

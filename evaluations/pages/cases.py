@@ -11,7 +11,7 @@ from evaluations.models import Case
 from evaluations.pages.access import definition_of, visible_set
 from evaluations.pages.case_form import CaseForm
 from evaluations.sets.files import discard_inputs
-from runs.pages.starting.uploads import stage
+from runs.engine.uploads import stage
 from runs.pages.starting.views import with_uploads
 
 

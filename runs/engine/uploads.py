@@ -1,11 +1,12 @@
-"""Files that arrive together with a request to start or answer a run."""
+"""Files that are uploaded for a run, and removed again if nothing takes them."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
 from django.contrib.auth.models import User
+from django.core.files.uploadedfile import UploadedFile
 
 from designer.definition.values import FileRef
 from designer.files.library import discard
@@ -29,3 +30,16 @@ def keeping_uploads(owner: User) -> Iterator[Keep]:
     finally:
         for unused in StoredFile.objects.filter(pk__in=[file.pk for file in uploads], runs=None):
             discard(unused)
+
+
+def stage(upload: UploadedFile, owner: User) -> StoredFile:
+    """A form's file is stored as soon as it is dropped, so that an error elsewhere in the form doesn't lose it."""
+    content: Any = upload.file
+    return store(content, upload.name or "", owner=owner, kind=StoredFile.Kind.INPUT, metadata={"staged": True})
+
+
+def discard_unused(files: Iterable[StoredFile]) -> None:
+    """Delete those that were staged, unless something still uses them."""
+    for file in files:
+        if file.metadata.get("staged"):
+            discard(file)

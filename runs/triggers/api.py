@@ -16,7 +16,7 @@ from designer.web.access import visible_agent
 from designer.web.http import Request, public_url
 from runs.models import Firing, Trigger
 from runs.steps.contract.results import RunOptions
-from runs.triggers.saving import Chosen, rotate, save_trigger, set_paused
+from runs.triggers.saving import Chosen, delete_with_files, rotate, save_trigger, set_paused
 
 router = Router(tags=["Triggers"])
 
@@ -136,5 +136,5 @@ def rotate_trigger(request: Request, trigger_id: UUID) -> dict[str, Any]:
 @router.delete("/triggers/{uuid:trigger_id}", response={204: None, **REFUSALS})
 def delete_trigger(request: Request, trigger_id: UUID) -> Status[None]:
     """Its history goes with it. Its runs are kept."""
-    get_object_or_404(Trigger.objects.deletable_by(request.user), pk=trigger_id).delete()
+    delete_with_files(get_object_or_404(Trigger.objects.deletable_by(request.user), pk=trigger_id))
     return Status(204, None)

@@ -1,4 +1,4 @@
-"""Making and changing a trigger, for its page and for the API."""
+"""Making, changing and deleting a trigger, for its page and for the API."""
 
 import re
 from collections.abc import Iterator, Mapping
@@ -16,6 +16,7 @@ from designer.definition.parsing import Invalid
 from designer.definition.values import encode, files_in
 from designer.errors import UserError
 from designer.fields import storable
+from runs.engine.uploads import discard_unused
 from runs.models import Trigger
 from runs.steps.contract.results import RunOptions
 from runs.steps.contract.texts import plain_text
@@ -137,3 +138,9 @@ def rotate(trigger: Trigger) -> str:
 def set_paused(trigger: Trigger, paused: bool) -> None:
     trigger.paused = paused
     trigger.save(update_fields=["paused"])
+
+
+def delete_with_files(trigger: Trigger) -> None:
+    files = list(trigger.files.all())
+    trigger.delete()
+    discard_unused(files)

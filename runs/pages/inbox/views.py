@@ -16,9 +16,9 @@ from designer.web.http import Request
 from runs.access import visible_run
 from runs.engine.assignees import answerable_by
 from runs.engine.control import answer_question
+from runs.engine.uploads import discard_unused, stage
 from runs.models import Run
 from runs.pages.inbox.cards import Card, longest_waiting_first, open_questions, shown_states
-from runs.pages.starting.uploads import discard_unused, stage
 from runs.steps.contract.questions import VERDICTS
 
 _RUNS_A_PAGE = 10

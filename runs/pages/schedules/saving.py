@@ -7,9 +7,9 @@ from django.utils.timezone import now
 
 from designer.definition.values import decode, files_in
 from designer.web.http import Request, go_to
+from runs.engine.uploads import discard_unused
 from runs.models import Schedule
 from runs.pages.schedules.forms import TimingForm
-from runs.pages.starting.uploads import discard_unused
 
 STALE = "This schedule was changed in another tab. Save again to replace that change."
 

@@ -17,11 +17,11 @@ from designer.web.http import Request, go_back
 from runs.engine.files import FileAccess
 from runs.engine.inputs import read_inputs
 from runs.engine.preflight import Preflight
+from runs.engine.uploads import discard_unused
 from runs.models import Schedule
 from runs.pages.schedules.forms import TimingForm
 from runs.pages.schedules.saving import STALE, save_schedule
 from runs.pages.starting.form import RunForm
-from runs.pages.starting.uploads import discard_unused
 from runs.pages.triggers.listing import listed
 from runs.pages.triggers.run_form import saved_run_form
 from runs.steps.contract.scope import Scope

@@ -19,8 +19,8 @@ from designer.formats.tables import Reading
 from designer.models import StoredFile
 from runs.engine.readings import chosen_for
 from runs.pages.starting.budget import BudgetForm
+from runs.pages.starting.previews import Preview, preview
 from runs.pages.starting.reading import Controls, control_names, controls_for, posted
-from runs.pages.starting.uploads import Preview, preview
 from runs.steps.contract.results import RunOptions
 from runs.steps.contract.runner import runner_of
 from runs.steps.contract.scalars import read_number

@@ -21,9 +21,9 @@ from designer.web.http import Request, go_to, wants_fragment
 from runs.engine.privacy import searched_all_documents, shows_documents_to_others
 from runs.engine.readings import settings_in
 from runs.engine.start import inputs_of, start_run
+from runs.engine.uploads import discard_unused, stage
 from runs.models import Run
 from runs.pages.starting.form import RunForm, field_name, posted_settings
-from runs.pages.starting.uploads import discard_unused, stage
 from runs.steps.contract.results import RunOptions
 
 

@@ -19,9 +19,9 @@ from designer.definition.parsing import Invalid
 from designer.errors import UserError
 from designer.web.access import visible_agent
 from designer.web.http import Request, go_to
+from runs.engine.uploads import discard_unused
 from runs.models import Trigger
 from runs.pages.starting.form import RunForm
-from runs.pages.starting.uploads import discard_unused
 from runs.pages.triggers.forms import FORMS, TriggerForm
 from runs.pages.triggers.listing import listed
 from runs.pages.triggers.run_form import saved_run_form

@@ -16,7 +16,6 @@ from designer.errors import UserError
 from designer.web.http import Request, go_back, go_to, wants_fragment
 from designer.wording import counted
 from runs.models import Firing, Schedule, Trigger, WatchedFile
-from runs.pages.starting.uploads import discard_unused
 from runs.pages.triggers.secrets import secret_context
 from runs.triggers import callbacks, folders, saving
 
@@ -99,8 +98,6 @@ def delete(request: Request, trigger_id: UUID) -> HttpResponse:
     trigger = get_object_or_404(Trigger.objects.deletable_by(request.user), pk=trigger_id)
     if request.method == "GET":
         return render(request, "runs/triggers/_delete.html", {"trigger": trigger})
-    files = list(trigger.files.all())
-    trigger.delete()
-    discard_unused(files)
+    saving.delete_with_files(trigger)
     messages.success(request, f"The {trigger.noun} was deleted. The agent's runs are kept.")
     return go_back(request, trigger.get_absolute_url())

@@ -1,37 +1,18 @@
-"""Files on a run form. They are stored as soon as they are dropped, so that an error elsewhere loses none."""
+"""What a form shows of a file that was dropped on it."""
 
-from collections.abc import Iterable
 from contextlib import closing
 from dataclasses import dataclass, field
 from itertools import islice
-from typing import Any
-
-from django.contrib.auth.models import User
-from django.core.files.uploadedfile import UploadedFile
 
 from designer.errors import UserError
 from designer.files.describe import describe, is_table
-from designer.files.library import discard
 from designer.files.previews import settings_token
-from designer.files.store import store
 from designer.files.stored_tables import open_table
 from designer.formats.tables import Reading
 from designer.models import StoredFile
 from designer.wording import counted
 
 SHOWN_ROWS, SHOWN_COLUMNS, SHOWN_CHARACTERS = 5, 30, 200
-
-
-def stage(upload: UploadedFile, owner: User) -> StoredFile:
-    content: Any = upload.file
-    return store(content, upload.name or "", owner=owner, kind=StoredFile.Kind.INPUT, metadata={"staged": True})
-
-
-def discard_unused(files: Iterable[StoredFile]) -> None:
-    """Delete those that were uploaded to a run form, unless a run took them."""
-    for file in files:
-        if file.metadata.get("staged"):
-            discard(file)
 
 
 @dataclass(frozen=True)
