@@ -1,6 +1,6 @@
 """A run as the API and the command line show it."""
 
-from runs.learned import accounts_of
+from runs.journal.learned import accounts_of
 from runs.models import Run
 from runs.shapes import RunReport
 

@@ -8,8 +8,8 @@ from django.db import transaction
 from designer.errors import Conflict
 from runs.engine.control import resume_run
 from runs.journal.events import LearningDeclined
+from runs.journal.learned import accounts_of
 from runs.journal.trace import append_events
-from runs.learned import accounts_of
 from runs.models import Run
 
 

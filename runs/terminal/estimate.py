@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from designer.wording import cost, counted, duration
-from runs.learning_words import about_estimate
 from runs.shapes import Estimate
+from runs.steps.learning.wording import about_estimate
 
 
 def estimate_in_words(estimate: Estimate) -> Iterator[str]:

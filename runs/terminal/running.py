@@ -15,10 +15,10 @@ from runs.engine.gate import STOPPED
 from runs.engine.leases import holds_any
 from runs.engine.shutdown import Signals, wind_down
 from runs.engine.unanswered import Unanswered
-from runs.learning_words import about_agreement, about_rare_labels, about_savings, in_a_sentence
 from runs.models import Run
 from runs.report import run_json
 from runs.shapes import RunReport
+from runs.steps.learning.wording import about_agreement, about_rare_labels, about_savings, in_a_sentence
 from runs.terminal.command import EXIT_STATUS, TerminalCommand
 from runs.terminal.delivery import write_files
 from runs.terminal.estimate import estimate_in_words

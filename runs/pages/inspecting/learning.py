@@ -15,12 +15,12 @@ from designer.editor.drafts import kind_of, steps_of
 from designer.errors import Conflict
 from designer.models import Agent
 from designer.web.http import Request, go_to
-from runs import learning_words as words
 from runs.access import controllable_run, run_changed, visible_run
 from runs.engine.learned_rows import ask_about_learned_rows
-from runs.learned import accounts_of
+from runs.journal.learned import accounts_of
 from runs.models import Run
 from runs.shapes import LearningAccount, StepEstimate
+from runs.steps.learning import wording as words
 
 
 def learning_context(run: Run) -> dict[str, Any]:

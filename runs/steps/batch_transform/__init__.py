@@ -16,7 +16,6 @@ from designer.formats.tables import find_column
 from designer.llm.search import require_search
 from designer.wording import counted
 from runs.journal.events import BatchEstimated, BatchLearned
-from runs.learning_words import in_a_sentence
 from runs.steps.batch_transform.announcing import announce
 from runs.steps.batch_transform.carrying import carry_corrections
 from runs.steps.batch_transform.checked import check_ahead
@@ -34,6 +33,7 @@ from runs.steps.contract.context import StepContext
 from runs.steps.contract.preflight import Ahead
 from runs.steps.contract.results import StepResult
 from runs.steps.contract.runner import Runner
+from runs.steps.learning.wording import in_a_sentence
 from runs.steps.spool import Spool
 from runs.steps.total_rows import doubts_about_totals
 

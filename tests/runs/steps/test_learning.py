@@ -5,11 +5,11 @@ import itertools
 import numpy as np
 import pytest
 
-from runs.learning_words import percent
 from runs.steps.learning import teaching
 from runs.steps.learning.audit import Audit, graded
 from runs.steps.learning.features import SPELLING, Describer, unit, with_neighbours
 from runs.steps.learning.teaching import Pool, rows_allowed
+from runs.steps.learning.wording import percent
 from tests.support.learning import audited, learn_offline
 
 
