@@ -10,18 +10,13 @@ from designer.llm.client import Client, connect
 from designer.llm.faults import Fault
 from designer.llm.replies import read_json
 from designer.llm.target import Target
-from designer.llm.types import Attempt, Observer, Reply, Request, RequestFailed, Tool
+from designer.llm.types import Attempt, Observer, Reply, Request, RequestFailed, Tool, strict_object
 from designer.wording import clipped
 
 T = TypeVar("T")
 
 SECONDS = 60
-_GREETING = {
-    "type": "object",
-    "properties": {"greeting": {"type": "string"}},
-    "required": ["greeting"],
-    "additionalProperties": False,
-}
+_GREETING = strict_object({"greeting": {"type": "string"}})
 _GREET = Tool("greet", "Show the user a greeting.", _GREETING)
 
 

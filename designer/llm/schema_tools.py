@@ -8,17 +8,17 @@ from typing import Any
 from designer.json_text import compact_json
 from designer.llm.replies import read_json
 from designer.llm.tokens import message_text
-from designer.llm.types import Json, Reply, Request, ToolCall
+from designer.llm.types import Json, Reply, Request, ToolCall, strict_object
 
 
 def without_tools(request: Request) -> Request:
     definitions: Json = {}
     answer = _embedded(request.schema, "answer", definitions) if request.schema else {"type": "string"}
-    options = [] if request.must_call else [_object(answer=answer)]
+    options = [] if request.must_call else [strict_object({"answer": answer})]
     lines = ["Tools you can call:"]
     for number, tool in enumerate(request.tools):
         arguments = _embedded(tool.parameters, f"tool{number}", definitions)
-        options.append(_object(tool={"type": "string", "enum": [tool.name]}, arguments=arguments))
+        options.append(strict_object({"tool": {"type": "string", "enum": [tool.name]}, "arguments": arguments}))
         lines.append(
             f"- {tool.name}: {tool.description} Arguments: {compact_json(tool.parameters.get('properties', {}))}"
         )
@@ -28,7 +28,7 @@ def without_tools(request: Request) -> Request:
         'When the work is done, reply {"next":{"answer":' + ending,
     ]
     # Strict mode allows no anyOf at the root, hence the wrapper.
-    schema = _object(next={"anyOf": options}) | ({"$defs": definitions} if definitions else {})
+    schema = strict_object({"next": {"anyOf": options}}) | ({"$defs": definitions} if definitions else {})
     messages = with_instruction(plain_history(request.messages), "\n".join(lines))
     return replace(request, messages=messages, schema=schema, tools=())
 
@@ -86,10 +86,6 @@ def _embedded(schema: Json, prefix: str, definitions: Json) -> Json:
     moved: Json = json.loads(compact_json(schema).replace('"$ref":"#/$defs/', f'"$ref":"#/$defs/{prefix}_'))
     definitions |= {f"{prefix}_{name}": value for name, value in moved.pop("$defs", {}).items()}
     return moved
-
-
-def _object(**properties: Json) -> Json:
-    return {"type": "object", "properties": properties, "required": list(properties), "additionalProperties": False}
 
 
 def _as_text(value: Any) -> str:

@@ -55,6 +55,11 @@ class Model:
         return self.cost(prompt_tokens, completion_tokens)
 
 
+def strict_object(properties: Json) -> Json:
+    """The schema of an object that has all of these properties, and no others."""
+    return {"type": "object", "properties": properties, "required": list(properties), "additionalProperties": False}
+
+
 @dataclass(frozen=True)
 class Tool:
     name: str

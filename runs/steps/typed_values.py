@@ -12,7 +12,7 @@ from designer.definition.columns import Column, ExplainedColumn
 from designer.definition.values import Figure, figure_or_float
 from designer.errors import UserError
 from designer.formats.values import parse_number
-from designer.llm.types import Json
+from designer.llm.types import Json, strict_object
 from designer.wording import clipped
 
 if TYPE_CHECKING:
@@ -36,10 +36,6 @@ _MOST_CHOICES, _MOST_CHOICE_CHARACTERS = 500, 15_000
 
 class Rejected(UserError):
     """Why a value won't do, in words for both the model and the user."""
-
-
-def strict_object(properties: Json) -> Json:
-    return {"type": "object", "properties": properties, "required": list(properties), "additionalProperties": False}
 
 
 def object_schema(columns: Sequence[Column]) -> Json:

@@ -12,11 +12,11 @@ from designer.errors import UserError
 from designer.formats.names import name_part
 from designer.formats.tables import TableWriter
 from designer.llm.replies import read_json
-from designer.llm.types import Json, Tool
+from designer.llm.types import Json, Tool, strict_object
 from runs.steps.agent.work import Work
 from runs.steps.contract.context import StepContext
 from runs.steps.file_content import model_content
-from runs.steps.typed_values import cell_text, strict_object
+from runs.steps.typed_values import cell_text
 from runs.steps.write_file import save
 
 _EXTENSION = re.compile(r"\.[A-Za-z]\w{0,8}$")

@@ -3,14 +3,13 @@
 from designer.definition.base import Step
 from designer.llm.portable_schemas import portable_schema
 from designer.llm.tokens import estimate_tokens
-from designer.llm.types import Json, Tool
+from designer.llm.types import Json, Tool, strict_object
 from designer.wording import clipped, counted
 from runs.steps.agent.work import open_file_settings
 from runs.steps.asking import prompt_room
 from runs.steps.contract.context import StepContext
 from runs.steps.contract.results import StepResult
 from runs.steps.contract.texts import text_of_file
-from runs.steps.typed_values import strict_object
 
 _LONGEST_SETTING = 300
 _FIRST_LINES = 1_000  # in characters

@@ -9,9 +9,9 @@ from designer.definition.columns import Column
 from designer.definition.steps.batch_transform import BatchTransform
 from designer.json_text import compact_json
 from designer.llm.tokens import estimate_request, estimate_tokens
-from designer.llm.types import Json, Request
+from designer.llm.types import Json, Request, strict_object
 from runs.steps.batch_transform.items import Example, Item
-from runs.steps.typed_values import describe, object_schema, strict_object
+from runs.steps.typed_values import describe, object_schema
 
 _LIKE_A_KEY = re.compile(r"r(?:(?<!\wr)|(?<=\\[nt]r))([0-9])(?=\d*\b)")
 _ENTRY = re.compile(r'^(r\d+|Columns:) ([\[{].*|(?P<cells>(?:"(?:[^"\\\n]|\\.)*+",?)++).*)', re.MULTILINE)

@@ -7,7 +7,7 @@ from designer.definition import requests
 from designer.definition.references import references_in
 from designer.definition.steps.http import Http
 from designer.errors import UserError
-from designer.llm.types import Json, Tool
+from designer.llm.types import Json, Tool, strict_object
 from designer.outside import guard
 from designer.outside.http import guarded_client, web_address
 from designer.wording import clipped
@@ -20,7 +20,6 @@ from runs.steps.for_each import RowOutcome, estimate_rows, for_each_row
 from runs.steps.http.calling import HttpCaller
 from runs.steps.http.results import row_outcome, step_result
 from runs.steps.sending import result_unless_answered
-from runs.steps.typed_values import strict_object
 
 _PARAMETERS = {
     "url": "The whole address, starting with https://",

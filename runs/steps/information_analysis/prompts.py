@@ -1,7 +1,6 @@
 """What the model is told at each stage."""
 
-from designer.llm.types import Json
-from runs.steps.typed_values import strict_object
+from designer.llm.types import Json, strict_object
 
 PLAN = """\
 Several readers will each get one part of some documents, and take notes for the request below. \

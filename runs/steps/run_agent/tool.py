@@ -4,10 +4,9 @@ from designer.definition.document import Input
 from designer.definition.references import Reference
 from designer.definition.steps.run_agent import RunAgent
 from designer.definition.values import files_in
-from designer.llm.types import Json, Tool
+from designer.llm.types import Json, Tool, strict_object
 from runs.steps.contract.context import StepContext
 from runs.steps.contract.tools import Offer
-from runs.steps.typed_values import strict_object
 
 
 async def tools(step: RunAgent, ctx: StepContext) -> list[Offer]:

@@ -9,11 +9,10 @@ from designer.definition.steps.table import Sql, TableStep
 from designer.formats.sql.reading import SOURCE
 from designer.formats.sql.sandbox import named
 from designer.formats.tables import Table
-from designer.llm.types import Json, Tool
+from designer.llm.types import Json, Tool, strict_object
 from designer.wording import clipped, counted
 from runs.steps.contract.context import StepContext
 from runs.steps.contract.tools import Offer
-from runs.steps.typed_values import strict_object
 
 _ROWS_LOOKED_AT, _COLUMNS_SHOWN, _VALUES_SHOWN = 200, 80, 4
 _HOW = (
