@@ -4,8 +4,9 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from django.urls import reverse
 from django.utils.timezone import now
 
-from designer.models import Agent
+from designer.models import Agent, StoredFile
 from runs.engine.control import delete_run
+from runs.engine.uploads import stage
 from runs.models import Run, Schedule, Trigger, WatchedFile
 from runs.triggers.starting import saved_inputs
 from tests.access.test_sharing import browser_of
@@ -93,3 +94,15 @@ def test_a_schedule_has_a_history_that_outlives_its_runs(saved, signed_in):
     assert signed_in.get(poll, headers={"HX-Request": "true"}).status_code == 204
     delete_run(Run.objects.get())
     assert "has been deleted" in signed_in.get(poll, headers={"HX-Request": "true"}).text
+
+
+@pytest.mark.parametrize("through", ["page", "api"])
+def test_a_deleted_trigger_takes_its_staged_files_along(through, signed_in, saved, user):
+    file = stage(SimpleUploadedFile("rates.csv", b"a\n1\n"), user)
+    made = add_trigger(signed_in, saved, "webhook", inputs={"file": str(file.pk)})["id"]
+    assert Trigger.objects.get().files.get() == file
+    if through == "page":
+        signed_in.post(reverse("trigger-delete", args=[made]))
+    else:
+        signed_in.delete(f"/api/v1/triggers/{made}")
+    assert not Trigger.objects.exists() and not StoredFile.objects.filter(pk=file.pk).exists()
