@@ -75,6 +75,15 @@ class Column(Part):
         """The table that its choices come from, if one is in use."""
         return self.choices_from if self.has_choices and self.choices_from and self.choices_from.table else None
 
+    @property
+    def may_be_empty(self) -> bool:
+        return self.optional or self.type == "lookup"
+
+    @property
+    def choices_vary(self) -> bool:
+        """Whether a table or a reference gives its choices, so that only a run knows them."""
+        return bool(self.listed_in) or any(map(references_in, self.choices))
+
     def survey(self, survey: Survey) -> Known:
         if self.type == "lookup":
             survey.column(survey.table(self.table), self.column, "column")

@@ -51,7 +51,7 @@ def _value_schema(column: Column) -> Json:
             schema["enum"] = column.choices
         if column.type == "multi_choice":
             schema = {"type": "array", "items": schema}
-    return {"anyOf": [schema, {"type": "null"}]} if _may_be_empty(column) else schema
+    return {"anyOf": [schema, {"type": "null"}]} if column.may_be_empty else schema
 
 
 def describe(columns: Sequence[Column]) -> str:
@@ -98,7 +98,7 @@ def _member(given: Json, name: str) -> Any:
 def read_value(column: Column, value: Any, source: "Document | None" = None) -> Typed:
     """A quote is checked if there is a `source`. A lookup's candidates are its `choices`."""
     if value is None or value == [] or (isinstance(value, str) and not value.strip()):
-        if _may_be_empty(column):
+        if column.may_be_empty:
             return None
         raise Rejected(f"{column.name} is empty, but needs a value.")
     match column.type:
@@ -150,10 +150,6 @@ def shown(value: Any) -> str:
     """A rejected value, short enough for a message."""
     text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
     return f"“{clipped(text, 200)}”"
-
-
-def _may_be_empty(column: Column) -> bool:
-    return column.optional or column.type == "lookup"
 
 
 def _wrong(column: Column, value: Any, wanted: str) -> Rejected:

@@ -89,7 +89,7 @@ def save_corrections(batch: Batch, record: RowRecord, fields: list[Field], typed
     by_hand = not record.answer and any(field.text for field in fields)
     if by_hand:
         for field in fields:
-            if not (field.text or field.column.optional or field.column.type == "lookup"):
+            if not (field.text or field.column.may_be_empty):
                 field.error = f"The model gave nothing for this row, so {field.column.name} needs a value too."
     if not changed or any(field.error for field in fields):
         return not changed

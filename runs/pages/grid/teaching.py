@@ -11,7 +11,6 @@ from designer import limits
 from designer.definition.base import Step
 from designer.definition.checked_rows import MOST_TAUGHT, Examples, TaughtRow
 from designer.definition.columns import Column
-from designer.definition.references import references_in
 from designer.definition.traits import Fills
 from designer.editor.drafts import steps_of, typed
 from designer.editor.following import follow
@@ -207,13 +206,13 @@ def _identity(row: TaughtRow) -> tuple[str, ...]:
 def _why_not(row: TaughtRow, columns: list[Column], many: bool) -> str:
     if not any(map(str.strip, row.cells)):
         return "The row is empty"
-    may_be_empty = many or any(column.optional or column.type == "lookup" for column in columns)
+    may_be_empty = many or any(column.may_be_empty for column in columns)
     if not (may_be_empty or any(cell.strip() for line in row.answer for cell in line)):
         return "The answer is empty, which the model may not give"
     try:
         for line in row.answer:
             for column, cell in zip(columns, line, strict=True):
-                if not (column.listed_in or any(map(references_in, column.choices))):
+                if not column.choices_vary:
                     read_cell(column, cell)
     except Rejected as reason:
         return str(reason)

@@ -9,7 +9,6 @@ from dataclasses import dataclass, field
 from designer import limits
 from designer.definition.checked_rows import Examples, TaughtRow
 from designer.definition.columns import Column
-from designer.definition.references import references_in
 from designer.definition.steps.batch_transform import BatchTransform
 from designer.definition.values import FileRef
 from designer.errors import UserError
@@ -38,7 +37,7 @@ class Checked:
 
 def check_ahead(step: BatchTransform, ahead: Ahead) -> None:
     """Rejects a wrong value before an earlier step is paid for, as far as the columns are known by then."""
-    fixed = [column for column in step.columns if not (column.listed_in or any(map(references_in, column.choices)))]
+    fixed = [column for column in step.columns if not column.choices_vary]
     with _refusing(f"A row that “{step.label}” was taught"):
         for row in step.checked.taught:
             _lines(step, _given(fixed, step.checked, row), decimal_comma=False)
@@ -164,7 +163,7 @@ def _given(columns: Sequence[Column], settings: Examples, row: TaughtRow) -> lis
     """A person may have emptied a cell that the model has to fill. The rest of that answer still holds."""
     filled = _places(settings.filled)
     taught = [(column, filled[folded(column.name)]) for column in columns if folded(column.name) in filled]
-    return [[(c, line[at]) for c, at in taught if line[at].strip() or _may_be_empty(c)] for line in row.answer]
+    return [[(c, line[at]) for c, at in taught if line[at].strip() or c.may_be_empty] for line in row.answer]
 
 
 def _is_empty(row: TaughtRow) -> bool:
@@ -176,7 +175,7 @@ def _lines(step: BatchTransform, given: list[list[tuple[Column, str]]], decimal_
     if step.rows == "many":
         given = [line for line in given if any(text.strip() for _, text in line)]
     lines = [_answer(line, decimal_comma) for line in given]
-    return None if any(not (text.strip() or _may_be_empty(c)) for line in given for c, text in line) else lines
+    return None if any(not (text.strip() or c.may_be_empty) for line in given for c, text in line) else lines
 
 
 def _answer(given: list[tuple[Column, str]], decimal_comma: bool) -> Json:
@@ -196,10 +195,6 @@ def _value(column: Column, text: str, decimal_comma: bool) -> Typed:
     if not cell or column.type == "lookup":
         return cell or None
     return read_value(column, cell.replace(",", ".") if column.type in ("number", "integer") else cell)
-
-
-def _may_be_empty(column: Column) -> bool:
-    return column.optional or column.type == "lookup"
 
 
 def _disagree(columns: Sequence[Column], lines: list[Json]) -> bool:
