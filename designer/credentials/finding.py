@@ -8,7 +8,7 @@ from designer.outside.secrets import Kind, Secret
 
 
 def find_secret(name: str, user: User) -> Secret:
-    found = Credential.objects.usable_by(user).filter(name=name.strip().lower()).first()
+    found = Credential.objects.usable_by(user).named(name)
     if found is None:
         raise UserError(
             f"{user.get_username()} has no credential “{name}”. Add it on the Credentials page, "

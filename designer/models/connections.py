@@ -2,7 +2,7 @@ from django.conf import settings
 from django.core.validators import MinValueValidator
 from django.db import models, transaction
 
-from designer import encryption as keys
+from designer import encryption
 
 _ABOVE_ZERO = [MinValueValidator(1)]
 _NOT_NEGATIVE = [MinValueValidator(0)]
@@ -26,11 +26,11 @@ class Connection(models.Model):
         return self.name
 
     def set_key(self, key: str) -> None:
-        self.encrypted_key = keys.encrypt(key, settings.SECRET_KEY)
+        self.encrypted_key = encryption.encrypt(key, settings.SECRET_KEY)
 
     def read_key(self) -> str | None:
         """None if the installation's secret has changed since the key was saved."""
-        return keys.decrypt(self.encrypted_key, settings.SECRET_KEY)
+        return encryption.decrypt(self.encrypted_key, settings.SECRET_KEY)
 
 
 class ConnectedModel(models.Model):

@@ -15,6 +15,10 @@ class CredentialQuerySet(models.QuerySet["Credential"]):
         shared = Credential.shared_with.through.objects.filter(user=user).values("credential")
         return self.filter(models.Q(owner=user) | models.Q(pk__in=shared), owner__is_active=True)
 
+    def named(self, name: str) -> "Credential | None":
+        """By the name that a step gives, whatever its case."""
+        return self.filter(name=name.strip().lower()).first()
+
 
 class Credential(models.Model):
     """A secret that steps name. Nobody reads it back, and it is sent only to its hosts."""

@@ -3,19 +3,18 @@ import uuid
 from django.conf import settings
 from django.db import models
 from django.urls import reverse
-from django.utils.timezone import now
 
 from designer.fields import JSONText
 from designer.models import Agent, StoredFile
 from designer.models.files import show_files_of
-from runs.models.standing import StandingOrderQuerySet
+from runs.models.standing import StandingOrder, StandingOrderQuerySet
 
 
 class ScheduleQuerySet(StandingOrderQuerySet["Schedule"]):
     pass
 
 
-class Schedule(models.Model):
+class Schedule(StandingOrder):
     id = models.UUIDField(primary_key=True, default=uuid.uuid4, editable=False)
     owner = models.ForeignKey(settings.AUTH_USER_MODEL, models.PROTECT, related_name="schedules")
     agent = models.ForeignKey(Agent, models.CASCADE, null=True, related_name="schedules")
@@ -34,14 +33,9 @@ class Schedule(models.Model):
     last_at = models.DateTimeField(null=True)
     last_url = models.CharField(max_length=200, blank=True)
     last_error = JSONText(null=True, default=None, help_text="Why it could not start")
-    created_at = models.DateTimeField(default=now)
-    edited_at = models.DateTimeField(null=True)
 
     objects = ScheduleQuerySet.as_manager()
     noun = "schedule"
-
-    class Meta:
-        ordering = ["created_at"]
 
     def __str__(self) -> str:
         from runs.timing import in_words
@@ -52,11 +46,6 @@ class Schedule(models.Model):
         """The page that lists it. The `KIND` of a subject is also the name of its page's route."""
         kind, _, subject_id = self.subject.partition(":")
         return reverse(kind, args=[subject_id]) if kind else reverse("agent-schedules", args=[self.agent_id])
-
-    @property
-    def version(self) -> str:
-        """A form sends it back, which shows whether another tab has saved meanwhile."""
-        return self.edited_at.isoformat() if self.edited_at else ""
 
 
 show_files_of(lambda user: Schedule.objects.visible_to(user))

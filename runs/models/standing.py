@@ -4,6 +4,7 @@ from typing import Self, TypeVar
 
 from django.contrib.auth.models import User
 from django.db import models
+from django.utils.timezone import now
 
 from designer.models import Agent
 
@@ -17,3 +18,17 @@ class StandingOrderQuerySet(models.QuerySet[M]):
     def deletable_by(self, user: User) -> Self:
         """Other editors can only pause it, which can be undone."""
         return self.filter(models.Q(owner=user) | models.Q(agent__in=Agent.objects.shareable_by(user)))
+
+
+class StandingOrder(models.Model):
+    created_at = models.DateTimeField(default=now)
+    edited_at = models.DateTimeField(null=True)
+
+    class Meta:
+        abstract = True
+        ordering = ["created_at"]
+
+    @property
+    def version(self) -> str:
+        """A form sends it back, which shows whether another tab has saved meanwhile."""
+        return self.edited_at.isoformat() if self.edited_at else ""

@@ -12,7 +12,7 @@ from designer.models import Agent, StoredFile
 from designer.models.files import show_files_of
 from runs.models.run import Run
 from runs.models.schedules import Schedule
-from runs.models.standing import StandingOrderQuerySet
+from runs.models.standing import StandingOrder, StandingOrderQuerySet
 
 
 class TriggerQuerySet(StandingOrderQuerySet["Trigger"]):
@@ -21,7 +21,7 @@ class TriggerQuerySet(StandingOrderQuerySet["Trigger"]):
         return self.filter(owner=user, agent__in=Agent.objects.visible_to(user))
 
 
-class Trigger(models.Model):
+class Trigger(StandingOrder):
     """A webhook or a watched folder that starts an agent, or a callback that tells another system about its runs."""
 
     class Kind(models.TextChoices):
@@ -60,13 +60,8 @@ class Trigger(models.Model):
     last_error = JSONText(null=True, default=None)
     blocked = models.BooleanField(default=False, help_text="The last error holds for every file, not just for one")
     mailed_at = models.DateTimeField(null=True, help_text="When the last e-mail about an error fell due")
-    created_at = models.DateTimeField(default=now)
-    edited_at = models.DateTimeField(null=True)
 
     objects = TriggerQuerySet.as_manager()
-
-    class Meta:
-        ordering = ["created_at"]
 
     def __str__(self) -> str:
         return self.name or self.get_kind_display()
@@ -78,11 +73,6 @@ class Trigger(models.Model):
     @property
     def noun(self) -> str:
         return self.get_kind_display().lower()
-
-    @property
-    def version(self) -> str:
-        """A form sends it back, which shows whether another tab has saved meanwhile."""
-        return self.edited_at.isoformat() if self.edited_at else ""
 
 
 class WatchedFile(models.Model):

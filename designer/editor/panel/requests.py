@@ -81,7 +81,7 @@ def _secrets_written_in(calls: Calls) -> Iterator[str]:
 def _with_credential(
     request: requests.Request, name: str, around: Surroundings, warnings: list[str]
 ) -> requests.Request:
-    saved = Credential.objects.usable_by(around.user).filter(name=name.strip().lower()).first()
+    saved = Credential.objects.usable_by(around.user).named(name)
     if saved is None:
         warnings.append(f"You have no credential “{name}”, so your own runs will be refused.")
         return request
