@@ -1,14 +1,11 @@
-"""A new agent from a description or from an example."""
+"""A new agent from a description."""
 
-from django.contrib import messages
 from django.http import HttpResponse
 from django.views.decorators.http import require_POST
 
 from designer.chat.setup import chat_model, checked_message
 from designer.chat.turns import chat_url, start_turn
 from designer.definition.document import FORMAT
-from designer.errors import UserError
-from designer.examples import examples
 from designer.files.store import store_samples
 from designer.models import Agent
 from designer.web.http import Request, go_to
@@ -22,12 +19,3 @@ def from_description(request: Request) -> HttpResponse:
     agent = Agent.objects.create_from({"format": FORMAT, "name": "Untitled agent"}, request.user)
     start_turn(agent, request.user, message, files)
     return go_to(request, chat_url(agent))
-
-
-@require_POST
-def from_example(request: Request) -> HttpResponse:
-    if not (example := examples().get(request.POST.get("example", ""))):
-        raise UserError("There is no such example. Reload the page, and choose one.")
-    agent = example.copy_for(request.user)
-    messages.success(request, f"This is your copy of “{agent.name}”, with its sample files.")
-    return go_to(request, agent.get_absolute_url())

@@ -1,12 +1,9 @@
 from django.urls import path
 
 from designer.chat import starting, views
-from designer.examples.views import gallery
 
 urlpatterns = [
     path("agents/new/described", starting.from_description, name="agent-describe"),
-    path("examples", gallery, name="examples"),
-    path("agents/new/example", starting.from_example, name="agent-from-example"),
     path("agents/<uuid:agent_id>/chat", views.conversation, name="chat"),
     path("agents/<uuid:agent_id>/chat/stop", views.stop, name="chat-stop"),
     path("agents/<uuid:agent_id>/chat/clear", views.clear, name="chat-clear"),

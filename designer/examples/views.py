@@ -1,13 +1,15 @@
-"""The gallery of examples."""
+"""The gallery of examples, and making one's own copy of one."""
 
+from django.contrib import messages
 from django.http import HttpResponse
 from django.shortcuts import render
-from django.views.decorators.http import require_GET
+from django.views.decorators.http import require_GET, require_POST
 
 from designer.definition.steps import STEP_TYPES
+from designer.errors import UserError
 from designer.examples import Example, examples
 from designer.models import Agent
-from designer.web.http import Request
+from designer.web.http import Request, go_to
 
 
 @require_GET
@@ -21,3 +23,12 @@ def gallery(request: Request) -> HttpResponse:
 def _kinds_in(example: Example) -> list[dict[str, str]]:
     kinds = (STEP_TYPES[name] for name in dict.fromkeys(step["type"] for step in example.document["steps"]))
     return [{"title": kind.title, "icon": kind.icon} for kind in kinds]
+
+
+@require_POST
+def from_example(request: Request) -> HttpResponse:
+    if not (example := examples().get(request.POST.get("example", ""))):
+        raise UserError("There is no such example. Reload the page, and choose one.")
+    agent = example.copy_for(request.user)
+    messages.success(request, f"This is your copy of “{agent.name}”, with its sample files.")
+    return go_to(request, agent.get_absolute_url())
