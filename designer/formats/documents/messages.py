@@ -15,8 +15,8 @@ from typing import Any, NamedTuple
 from designer.errors import UserError
 from designer.formats.names import safe_name
 from designer.formats.tables.decoding import decode
+from designer.formats.tables.signatures import COMPOUND_FILE
 
-OLE_SIGNATURE = b"\xd0\xcf\x11\xe0"
 _HEADERS = ("From", "To", "Cc", "Date", "Subject")
 # Outlook's properties, by their numbers in MS-OXPROPS.
 _TO, _CC, _SHORT_FILE_NAME, _DISPLAY_NAME, _CONTENT_ID, _RICH_TEXT = 0x0E04, 0x0E03, 0x3704, 0x3001, 0x3712, 0x1009
@@ -45,7 +45,7 @@ class Message:
 
 def parse(content: bytes, name: str) -> Message:
     try:
-        if content.startswith(OLE_SIGNATURE):
+        if content.startswith(COMPOUND_FILE):
             return _from_outlook(_outlook_storage(content))
         if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):  # saved again by Notepad or PowerShell
             content = content.decode("utf-16").encode()

@@ -88,7 +88,6 @@ def shows_more(picture: Image, lines: list[list[Word]]) -> bool:
     ink = np.abs(shades - int(np.median(shades))) > _INK_CONTRAST
     in_all = int(ink.sum())
     for word in (word for line in lines for word in line):
-        ink[word.top // 2 : (word.top + word.height) // 2 + 1, word.left // 2 : (word.left + word.width) // 2 + 1] = (
-            False
-        )
+        bottom, right = word.top + word.height, word.left + word.width
+        ink[word.top // 2 : bottom // 2 + 1, word.left // 2 : right // 2 + 1] = False
     return int(ink.sum()) > in_all / 2

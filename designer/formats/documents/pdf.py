@@ -119,9 +119,8 @@ def _draft(pdf: pdfium.PdfDocument, index: int, continuity: Continuity) -> _Draf
             own, area = own_text(page, continuity), page.get_width() * page.get_height()
     except pdfium.PdfiumError:
         return _Draft(Page(index + 1, "", unread="it is damaged"))
-    if (
-        len(_GARBLED.findall(own.text)) > len(without_places(own.text)) / 3
-    ):  # a font that doesn't say which letters it draws
+    # A font may not say which letters it draws.
+    if len(_GARBLED.findall(own.text)) > len(without_places(own.text)) / 3:
         return _Draft(Page(index + 1, ""), whole=True)
     text = _GARBLED.sub("", own.text).strip()
     if not without_places(text) and (

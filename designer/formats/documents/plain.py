@@ -8,8 +8,8 @@ from designer.errors import UserError
 from designer.formats.documents.document import PAGE_CHARACTERS, Document, paged, unpaged
 from designer.formats.documents.readers import SUPPORTED, file_type_of
 from designer.formats.tables.encodings import find_encoding
+from designer.formats.tables.signatures import is_binary
 
-_CONTROL = re.compile(r"[\x00-\x08\x0e-\x1a]")
 # JSON writers often escape every letter outside ASCII, which no reader could quote.
 _ESCAPED_LETTERS = re.compile(r"\\\\|(?:\\u(?!00[0-7])[0-9a-fA-F]{4})+")
 
@@ -27,8 +27,7 @@ def read_text(path: Path, name: str) -> str:
     info, most = find_encoding(path), limits.PAGES.value * PAGE_CHARACTERS
     with path.open(encoding=info.encoding, errors="replace") as stream:
         text = stream.read(most + 1)
-    start = text[: 2**14]
-    if len(_CONTROL.findall(start)) > max(4, len(start) / 20):
+    if is_binary(text[: 2**14]):
         raise UserError(f"{name} is not text, or is in a format that can't be read. {SUPPORTED}")
     if len(text) > most:
         raise limits.PAGES.exceeded(name)

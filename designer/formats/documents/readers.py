@@ -10,6 +10,7 @@ from designer import limits
 from designer.errors import UserError
 from designer.formats.documents import ocr
 from designer.formats.documents.document import Document, NothingRead, Page
+from designer.formats.tables.signatures import COMPOUND_FILE
 
 _VERSION = 9  # raise it when a reader's output changes, so that kept text is extracted again
 _READERS = {"pdf": "pdf", "docx": "word", "pptx": "slides", "html": "html", "csv": "sheets", "xlsx": "sheets"}
@@ -71,7 +72,7 @@ def real_type(path: Path, name: str) -> str:
         return "pdf"
     if head.startswith(b"PK\x03\x04"):
         return _office_type(path, name)
-    if head.startswith(b"\xd0\xcf\x11\xe0"):
+    if head.startswith(COMPOUND_FILE):
         if named == "msg" or _is_outlook_message(path):
             return "eml"
         if named == "xls":

@@ -1,4 +1,4 @@
-"""DOCX, from its XML. The libraries that were tried each lose clause numbers, equations or tracked insertions."""
+"""DOCX, from its XML. The usual libraries lose clause numbers, equations or tracked insertions."""
 
 import io
 import re

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from designer.formats.sql.reading import Parsed, as_typed
-from designer.formats.sql.trees import Node, column_name, function_name, nodes
+from designer.formats.sql.trees import Node, column_name, function_name, nodes, own_tables
 
 _PLAIN_SOURCES = ("BASE_TABLE", "JOIN", "SUBQUERY", "EMPTY")
 
@@ -16,7 +16,7 @@ class Mention(NamedTuple):
 
 def tables_read(query: Parsed) -> dict[str, str]:
     """By what the query calls each, all in lower case. Those that it defines with WITH are left out."""
-    own = {entry["key"].lower() for node in nodes(query.select) for entry in node.get("cte_map", {}).get("map", ())}
+    own = set(map(str.lower, own_tables(query.select)))
     read = (node for node in nodes(query.select) if node.get("type") == "BASE_TABLE")
     named = {(node["alias"] or node["table_name"]).lower(): node["table_name"].lower() for node in read}
     return {alias: table for alias, table in named.items() if table not in own}
@@ -63,8 +63,7 @@ def with_column_renamed(query: Parsed, old: Mention, new: str) -> str:
 
 def _names_given(query: Parsed) -> set[str]:
     lists = (node.get(key) or () for node in nodes(query.select) for key in ("aliases", "column_name_alias"))
-    own = (entry["key"] for node in nodes(query.select) for entry in node.get("cte_map", {}).get("map", ()))
-    return {name.lower() for names in (*lists, own) for name in names}
+    return {name.lower() for names in (*lists, own_tables(query.select)) for name in names}
 
 
 def _shadowed(query: Parsed) -> Iterator[Node]:

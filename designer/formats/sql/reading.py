@@ -20,6 +20,7 @@ from designer.formats.sql.trees import (
     keywords,
     literal,
     nodes,
+    own_tables,
     parse,
 )
 from designer.formats.tables.columns import find_column, folded, listed
@@ -153,7 +154,7 @@ def read_formula(text: str) -> Parsed:
 @lru_cache(maxsize=128)
 def read_query(text: str, tables: tuple[str, ...]) -> Parsed:
     parsed = _read(text, is_formula=False)
-    own = [entry["key"] for node in nodes(parsed.select) for entry in node.get("cte_map", {}).get("map", ())]
+    own = own_tables(parsed.select)
     for node in nodes(parsed.select):
         kind = str(node.get("type"))
         if kind.endswith("_NODE") and kind not in _READING_NODES:

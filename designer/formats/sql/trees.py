@@ -99,3 +99,8 @@ def literal(node: Node, *kinds: str) -> str | None:
         if node.get("class") == "CONSTANT" and node["literal"]["kind"] in kinds
         else None
     )
+
+
+def own_tables(select: Node) -> list[str]:
+    """The names of the tables that it defines with WITH, at any depth."""
+    return [entry["key"] for node in nodes(select) for entry in node.get("cte_map", {}).get("map", ())]

@@ -3,6 +3,7 @@
 import unicodedata
 from collections.abc import Container, Iterable, Mapping, Sequence
 
+from designer import wording
 from designer.errors import UserError
 
 _MOST_NAMED = 12
@@ -44,10 +45,8 @@ def find_column(header: Sequence[str], wanted: str, file_name: str) -> int:
     keys = [folded(label) for label in labels]
     if folded(wanted) in keys:
         return keys.index(folded(wanted))
-    present = ", ".join(f"“{label[:80]}”" for label in labels[:60])
-    more = f" and {len(labels) - 60:,} more" if len(labels) > 60 else ""
     fix = "Rename a column in the file, or change the setting that asks for it."
-    raise UserError(f"{file_name} has no column “{wanted}”. Its columns are {present}{more}. {fix}")
+    raise UserError(f"{file_name} has no column “{wanted}”. Its columns are {wording.listed(labels, 60)}. {fix}")
 
 
 def new_column_names(header: Sequence[str], wanted: Iterable[str]) -> list[str]:
@@ -77,5 +76,6 @@ def renamed(header: Sequence[str], columns: Mapping[str, str], file_name: str) -
 
 
 def listed(names: list[str], hidden: Container[str] = ()) -> str:
+    """Unlike `wording.listed` it shortens no name, since someone may have to type it."""
     shown = ", ".join(f"“{name}”" + " (hidden)" * (name in hidden) for name in names[:_MOST_NAMED])
     return f"{shown} and {len(names) - _MOST_NAMED:,} more" if names[_MOST_NAMED:] else shown

@@ -33,9 +33,7 @@ class TableInfo:
     regular: bool = False  # plain CSV in which every later record is a row of the header's width
     whole_lines: bool = False  # one column, in which the delimiter is ordinary text
     spaced: bool = False  # a space follows every delimiter
-    partly_utf8: bool = (
-        False  # only in layouts of the first release: `encoding` is for the lines that aren't valid UTF-8
-    )
+    partly_utf8: bool = False  # only in older stored layouts: `encoding` is for the lines that aren't valid UTF-8
     sheet: str = ""
     margin: int = 0  # empty columns to the left of a sheet's table
     end: int | None = None  # records up to the last row, if text follows the table

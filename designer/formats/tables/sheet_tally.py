@@ -32,7 +32,9 @@ class Tally:
                     if cell.kind == "number" and at < len(above) and cell is above[at] and not is_year(cell):
                         self.repeated.add(at)
                     elif cell.kind == "uncalculated" and not self.first_uncalculated:
-                        self.first_uncalculated = f"{_column_letters(at)}{number}"
+                        from openpyxl.utils import get_column_letter
+
+                        self.first_uncalculated = f"{get_column_letter(at + 1)}{number}"
                 elif cell:
                     self.kinds[at, "text"] += 1
             if cells and number in self.marks.hidden_rows:
@@ -67,7 +69,3 @@ class Tally:
         chose = "Each of those rows got the number, so a sum takes it in more than once."
         options = (Option("keep", "Repeat it in each row"), Option("skip", "Keep it in the first row only"))
         return [Doubt("merged_numbers", saw, chose, "merged_numbers", options)] if columns else []
-
-
-def _column_letters(column: int) -> str:
-    return (_column_letters(column // 26 - 1) if column > 25 else "") + chr(ord("A") + column % 26)

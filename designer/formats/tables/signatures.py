@@ -4,6 +4,7 @@ import re
 
 from designer.errors import UserError
 
+COMPOUND_FILE = b"\xd0\xcf\x11\xe0"  # old Office files, those with a password, and Outlook's e-mails
 _EXPORT = "Give a CSV or Excel (.xlsx) file."
 _SIGNATURES = [
     (rb"\s*%PDF-\d", f"is a PDF, not a table. {_EXPORT}"),
@@ -27,7 +28,11 @@ def refuse_other_formats(start: bytes, name: str) -> None:
             raise UserError(f"{name} {problem}")
 
 
+def is_binary(text: str) -> bool:
+    """The odd NUL is kept. Text that is full of control characters isn't text."""
+    return len(_CONTROL.findall(text)) > max(4, len(text) / 20)
+
+
 def refuse_binary(text: str, name: str) -> None:
-    """The odd NUL in a cell is kept. Text that is full of control characters isn't text."""
-    if len(_CONTROL.findall(text)) > max(4, len(text) / 20):
+    if is_binary(text):
         raise UserError(f"{name} holds binary data, not a table. {_EXPORT}")

@@ -9,8 +9,9 @@ from pathlib import Path
 from designer import limits
 from designer.errors import UserError
 from designer.formats.tables.books.book import Book
+from designer.formats.tables.signatures import COMPOUND_FILE
 
-_ZIP, _COMPOUND_FILE = (b"PK\x03\x04", b"PK\x05\x06"), b"\xd0\xcf\x11\xe0"
+_ZIP = (b"PK\x03\x04", b"PK\x05\x06")
 _OTHER_ARCHIVES = {
     "word/document.xml": "a Word document",
     "ppt/presentation.xml": "a PowerPoint presentation",
@@ -20,7 +21,7 @@ _OTHER_ARCHIVES = {
 
 def is_workbook(start: bytes) -> bool:
     """Whether a file that starts this way can only be a table by being a workbook."""
-    return start.startswith((*_ZIP, _COMPOUND_FILE))
+    return start.startswith((*_ZIP, COMPOUND_FILE))
 
 
 @contextmanager
@@ -43,7 +44,7 @@ def explaining_damage(name: str) -> Iterator[None]:
 
 def format_of(path: Path, name: str) -> str:
     with path.open("rb") as stream:
-        if stream.read(4) == _COMPOUND_FILE:
+        if stream.read(4) == COMPOUND_FILE:
             return "xls"
     with zipfile.ZipFile(path) as archive:
         # zipfile never unpacks more than the size that an entry declares.

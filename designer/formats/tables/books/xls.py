@@ -12,9 +12,10 @@ from openpyxl.utils.datetime import MAC_EPOCH, WINDOWS_EPOCH, from_excel
 
 from designer.errors import UserError
 from designer.formats.tables.books.book import Book, Marks, Merged, Rows
+from designer.formats.tables.cell_formats import REGIONAL_FORMATS
 from designer.formats.tables.stored_cells import Value
 
-_REGIONAL = {14: "mm-dd-yy", 22: "m/d/yy h:mm"}
+_REGIONAL = {key: number_format for number_format, key in REGIONAL_FORMATS.items()}
 
 
 @contextmanager
