@@ -15,8 +15,8 @@ from designer.formats.documents import marks
 from designer.formats.documents.document import Document
 from designer.formats.documents.embedded import Embedded, Size
 from designer.formats.documents.grids import WIDEST, Cell, grid_lines
+from designer.formats.documents.list_numbers import formatted
 from designer.formats.documents.plain import read_text
-from designer.formats.documents.word_numbering import formatted
 
 _WITHOUT_TEXT = ["script", "style", "template", "datalist"]
 # Emphasis and links' addresses would only stand in the way of a quote.

@@ -17,6 +17,7 @@ from designer.formats.documents.document import Document, Page
 from designer.formats.documents.embedded import Embedded
 from designer.formats.documents.equations import equation_text
 from designer.formats.documents.grids import Cell, grid_lines
+from designer.formats.documents.list_numbers import formatted
 from designer.formats.documents.office import (
     Element,
     Package,
@@ -28,7 +29,6 @@ from designer.formats.documents.office import (
     size_of,
     tag,
 )
-from designer.formats.documents.word_numbering import formatted
 
 _NUMBER_FORMS = {"alphaLc": "lowerLetter", "alphaUc": "upperLetter", "romanLc": "lowerRoman", "romanUc": "upperRoman"}
 

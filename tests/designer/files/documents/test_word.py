@@ -7,7 +7,7 @@ from docx.shared import Pt
 
 from designer.errors import UserError
 from designer.formats.documents import extract, office
-from designer.formats.documents.word_numbering import formatted
+from designer.formats.documents.list_numbers import formatted
 from tests.support.document_parts import CASES, needs_tesseract, saved, scan_of, shapes
 from tests.support.documents import docx_bytes
 
