@@ -56,10 +56,9 @@ def single_sign_on(environment: Mapping[str, str]) -> SingleSignOn | None:
     domains = frozenset(each.removeprefix("@") for each in listed.lower().replace(",", " ").split())
     if not domains or not all(re.fullmatch(r"\*|[a-z0-9-]+(\.[a-z0-9-]+)*", each) for each in domains):
         raise SystemExit(f"BRANCHLINE_OIDC_DOMAINS must be like example.com,example.org or *, not “{listed}”.")
-    if not (hours.isdecimal() and 1 <= int(hours) <= 2_160):
-        raise SystemExit(f"BRANCHLINE_OIDC_SESSION_HOURS must be a number from 1 to 2160, not “{hours}”.")
+    session_hours = _number("BRANCHLINE_OIDC_SESSION_HOURS", hours, 2_160)
     issuer = issuer.removesuffix("/.well-known/openid-configuration").rstrip("/")
-    return SingleSignOn(issuer, client_id, secret, domains, only == "1", int(hours))
+    return SingleSignOn(issuer, client_id, secret, domains, only == "1", session_hours)
 
 
 def mail_server(url: str) -> MailServer:
@@ -85,15 +84,17 @@ def public_address(written: str) -> str:
 
 
 def quiet_seconds(written: str) -> int:
-    if written and not (written.isdecimal() and 1 <= int(written) <= 86_400):
-        raise SystemExit(f"BRANCHLINE_WATCH_QUIET_SECONDS must be a number from 1 to 86400, not “{written}”.")
-    return int(written or 5)
+    return _number("BRANCHLINE_WATCH_QUIET_SECONDS", written or "5", 86_400)
 
 
 def days_to_keep(written: str) -> int | None:
-    if written and not (written.isdecimal() and 1 <= int(written) <= 36_500):
-        raise SystemExit(f"BRANCHLINE_KEEP_RUNS_DAYS must be a number of days from 1 to 36500, not “{written}”.")
-    return int(written) if written else None
+    return _number("BRANCHLINE_KEEP_RUNS_DAYS", written, 36_500, "a number of days") if written else None
+
+
+def _number(variable: str, written: str, most: int, noun: str = "a number") -> int:
+    if not (written.isdecimal() and 1 <= int(written) <= most):
+        raise SystemExit(f"{variable} must be {noun} from 1 to {most}, not “{written}”.")
+    return int(written)
 
 
 def traces_url(environment: Mapping[str, str]) -> str:

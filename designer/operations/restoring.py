@@ -154,10 +154,7 @@ def _stored_sha256(name: str) -> str:
 
 
 def _sha256(content: Any) -> str:
-    digest = hashlib.sha256()
-    while block := content.read(2**20):
-        digest.update(block)
-    return digest.hexdigest()
+    return hashlib.file_digest(content, "sha256").hexdigest()
 
 
 def _remove_files(names: list[str]) -> None:
