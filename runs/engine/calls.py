@@ -28,8 +28,8 @@ from runs.engine.unknown_sends import count_unknown
 from runs.journal.commits import Replaced
 from runs.journal.database import in_background, query
 from runs.journal.events import StepFinished
+from runs.journal.learned import accounts_of
 from runs.journal.trace import read_last
-from runs.learned import accounts_of
 from runs.models import Call, Run
 from runs.shapes import AskedQuestion
 from runs.steps.contract.calls import Calling, Calls, Returned, Wanted
