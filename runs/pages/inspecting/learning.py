@@ -19,13 +19,16 @@ from runs.access import controllable_run, run_changed, visible_run
 from runs.engine.learned_rows import ask_about_learned_rows
 from runs.journal.learned import accounts_of
 from runs.models import Run
+from runs.pages.grid.batches import batches_of
+from runs.pages.grid.changes import later_steps
 from runs.shapes import LearningAccount, StepEstimate
 from runs.steps.learning import wording as words
 
 
 def learning_context(run: Run) -> dict[str, Any]:
+    accounts = [] if run.is_active else accounts_of(run)
     return {
-        "learning": [] if run.is_active else list(map(shown_account, accounts_of(run))),
+        "learning": [shown_account(each) | {"later_corrections": _later_corrections(run, each)} for each in accounts],
         "learnable": [{**step, "about": words.about_estimate(step)} for step in _learnable(run)],
     }
 
@@ -41,6 +44,11 @@ def shown_account(account: LearningAccount) -> dict[str, Any]:
         "about_rare_labels": list(words.about_rare_labels(account)),
         "several_columns": len({label["column"] for label in account["labels"]}) > 1,
     }
+
+
+def _later_corrections(run: Run, account: LearningAccount) -> int:
+    batches = (batch for batch in batches_of(run) if batch.span == account["batch"])
+    return sum(later.corrections for batch in batches for later in later_steps(batch))
 
 
 def _learnable(run: Run) -> list[StepEstimate]:

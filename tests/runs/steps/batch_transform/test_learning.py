@@ -201,6 +201,18 @@ def test_the_run_that_called_it_says_that_rows_were_learned(simulator, user, sig
     assert "turn learning off" in words(account) and not account.xpath(".//button")
 
 
+def test_asking_after_all_warns_of_a_later_batchs_corrections(simulator, user, signed_in):
+    simulator()
+    document = learner(columns=COLUMNS[:1])
+    later = {"id": "later", "source": "{{triage.table}}", "columns": COLUMNS[1:], "use_columns": [], "learn": None}
+    document["steps"].append(document["steps"][0] | later)
+    document["edges"] = [{"from": "triage", "to": "later"}]
+    run = run_agent(user, document, {"tickets": upload(user, "tickets.csv", as_csv(messages(ROWS)))})
+    correct(signed_in, run, "later", {1: "false"})
+    (button,) = parsed(signed_in.get(f"/runs/{run.pk}")).find_class("learning")[0].xpath(".//button")
+    assert "Later steps have 1 correction." in button.get("hx-confirm")
+
+
 def test_rows_outside_the_pool_are_guessed_too(simulator, simulated_embeddings, learn, monkeypatch):
     simulator()
     monkeypatch.setattr(teaching, "POOL", 500)
