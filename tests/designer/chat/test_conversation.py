@@ -125,6 +125,15 @@ def test_a_reply_cut_short_by_a_restart_keeps_its_edits(signed_in, user, triage)
     state = signed_in.get(reverse("chat", args=[triage.pk])).json()
     assert (state["stream"], state["proposal"]) == (None, proposal)
     assert "stopped during this reply" in state["html"]
+    assert 'data-say="Go on."' in state["html"]
+
+
+def test_only_the_last_failed_turn_offers_to_try_again(signed_in, user, triage):
+    for message in ("First", "Second"):
+        triage.chat_turns.create(author=user, message=message, base=triage.draft, status="failed", error="No answer.")
+    html = signed_in.get(reverse("chat", args=[triage.pk])).json()["html"]
+    assert 'data-say="Second">Try again' in html
+    assert html.count("Try again") == 1
 
 
 def test_another_editor_has_a_conversation_of_their_own(say, simulator, client, triage, stranger):
