@@ -43,6 +43,15 @@ def test_a_draft_saves_with_its_problems_and_only_save_publishes_it(signed_in, a
     assert (state["revision"], state["published"]) == (2, True)
 
 
+def test_the_editors_commands_are_in_no_other_pages_menu(signed_in, agent):
+    command = 'data-command="agent-settings"'
+    assert command in signed_in.get(reverse("agent-edit", args=[agent.pk])).text
+    Agent.objects.update(revision=None)
+    page = signed_in.get(agent.get_absolute_url()).text
+    assert "?draft=1" in page
+    assert command not in page
+
+
 def test_a_stale_tab_overwrites_nothing_and_both_drafts_are_kept(signed_in, agent):
     base = example("review")
     first, second = base | {"name": "First"}, base | {"name": "Second"}
