@@ -8,7 +8,8 @@ from pathlib import PurePosixPath
 from designer import heavy
 from designer.definition.account import Account
 from designer.definition.references import REFERENCE, Reference, sole_reference, split
-from designer.definition.steps.table import Append, Dedupe, Filter, Join, Operation, Pivot, Sort, Sql, TableStep, Top
+from designer.definition.steps.table import TableStep
+from designer.definition.steps.table_operations import Append, Dedupe, Filter, Join, Operation, Pivot, Sort, Sql, Top
 from designer.definition.values import FileRef, files_in
 from designer.errors import UserError
 from designer.formats.names import name_part

@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from designer.definition.steps.table import Cluster
+from designer.definition.steps.table_operations import Cluster
 from designer.formats.tables import new_column_names
 from designer.formats.values.clustering import cluster_numbers
 from designer.wording import counted

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from designer import limits
-from designer.definition.steps.table import Join
+from designer.definition.steps.table_operations import Join
 from designer.formats.tables import column_labels, new_column_names
 from designer.formats.tables.columns import folded
 from designer.formats.values import ColumnReading, Conventions, Kind, Mark

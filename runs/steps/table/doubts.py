@@ -4,7 +4,8 @@ from collections.abc import Iterator
 from contextlib import closing, suppress
 from itertools import islice
 
-from designer.definition.steps.table import Compute, Filter, Group, Join, Pivot, Select, Sort, Sql, TableStep
+from designer.definition.steps.table import TableStep
+from designer.definition.steps.table_operations import Compute, Filter, Group, Join, Pivot, Select, Sort, Sql
 from designer.errors import UserError
 from designer.formats.sql.reading import read_formula
 from designer.formats.sql.trees import column_name

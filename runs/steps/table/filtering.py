@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable
 
-from designer.definition.steps.table import Filter
+from designer.definition.steps.table_operations import Filter
 from designer.errors import UserError
 from designer.formats.sql.sandbox import quoted
 from designer.formats.tables import find_column

@@ -7,7 +7,7 @@ from typing import TypeVar
 
 import duckdb
 
-from designer.definition.steps.table import Compute
+from designer.definition.steps.table_operations import Compute
 from designer.formats.sql import functions
 from designer.formats.sql.mistakes import Mistake, explained, message_of
 from designer.formats.sql.reading import Parsed, as_typed, read_formula

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from decimal import ROUND_HALF_UP, Context, Decimal, localcontext
 from typing import Any, cast
 
-from designer.definition.steps.table import Aggregate, Group
+from designer.definition.steps.table_operations import Aggregate, Group
 from designer.formats.tables import new_column_names
 from designer.formats.values import Conventions, Kind
 from designer.formats.values.amounts import is_currency

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from designer.definition.steps.table import (
+from designer.definition.steps.table_operations import (
     Append,
     Compute,
     Dedupe,

@@ -5,7 +5,8 @@ from itertools import islice
 
 from designer.definition.account import take_account
 from designer.definition.references import sole_reference
-from designer.definition.steps.table import Sql, TableStep
+from designer.definition.steps.table import TableStep
+from designer.definition.steps.table_operations import Sql
 from designer.formats.sql.reading import SOURCE
 from designer.formats.sql.sandbox import named
 from designer.formats.tables import Table

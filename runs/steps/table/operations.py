@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import replace
 
-from designer.definition.steps.table import (
+from designer.definition.steps.table_operations import (
     Append,
     Cluster,
     Compute,

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from designer import limits
-from designer.definition.steps.table import Aggregate, Group, Pivot
+from designer.definition.steps.table_operations import Aggregate, Group, Pivot
 from designer.errors import UserError
 from designer.formats.tables import column_labels, new_column_names
 from runs.steps.table.frame import Frame, Remarks, frame_of

@@ -7,7 +7,8 @@ from dataclasses import dataclass, field
 from datetime import date
 from decimal import Decimal
 
-from designer.definition.steps.table import Operation, TableStep
+from designer.definition.steps.table import TableStep
+from designer.definition.steps.table_operations import Operation
 from designer.definition.values import Figure, Value
 from designer.errors import UserError
 from designer.formats.sql.rewriting import Given

@@ -3,7 +3,8 @@
 from dataclasses import dataclass, field, replace
 from itertools import islice
 
-from designer.definition.steps.table import Compute, Filter, Operation, TableStep
+from designer.definition.steps.table import TableStep
+from designer.definition.steps.table_operations import Compute, Filter, Operation
 from designer.errors import UserError
 from designer.formats.sql.mistakes import Mistake
 from designer.formats.sql.reading import read_formula

@@ -6,7 +6,7 @@ from dataclasses import replace
 import duckdb
 
 from designer import limits
-from designer.definition.steps.table import Sql
+from designer.definition.steps.table_operations import Sql
 from designer.formats.sql.mistakes import explained, message_of
 from designer.formats.sql.reading import SOURCE, Parsed, read_query
 from designer.formats.sql.rewriting import ColumnKind, Given, Rewriting

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from decimal import Decimal
 from typing import NamedTuple
 
-from designer.definition.steps.table import Compute, Filter, Group, Operation, Pivot, Select, Sort, Sql
+from designer.definition.steps.table_operations import Compute, Filter, Group, Operation, Pivot, Select, Sort, Sql
 from designer.formats.sql.reading import read_formula
 from designer.formats.tables.totals import TOTAL_STEM, TOTAL_WORDS
 from designer.formats.values import Kind, read_cell

@@ -10,7 +10,8 @@ from designer import heavy
 from designer.definition.account import Account
 from designer.definition.references import REFERENCE, TODAY, Reference, sole_reference
 from designer.definition.shapes import Known, Shape
-from designer.definition.steps.table import Sql, TableStep
+from designer.definition.steps.table import TableStep
+from designer.definition.steps.table_operations import Sql
 from designer.errors import UserError
 from designer.formats.sql.functions import OFFERED
 from designer.formats.sql.mistakes import Mistake

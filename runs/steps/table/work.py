@@ -6,7 +6,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from designer import heavy
-from designer.definition.steps.table import Operation, TableStep
+from designer.definition.steps.table import TableStep
+from designer.definition.steps.table_operations import Operation
 from designer.errors import UserError
 from designer.formats.tables import Table
 from designer.wording import counted

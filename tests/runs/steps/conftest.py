@@ -5,7 +5,7 @@ from dataclasses import replace
 import pytest
 from pydantic import TypeAdapter
 
-from designer.definition.steps.table import Operation
+from designer.definition.steps.table_operations import Operation
 from runs.steps.table.database import open_database
 from runs.steps.table.frame import Remarks
 from runs.steps.table.loading import load

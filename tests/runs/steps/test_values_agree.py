@@ -6,7 +6,7 @@ from datetime import date, timedelta
 
 import pytest
 
-from designer.definition.steps.table import Filter
+from designer.definition.steps.table_operations import Filter
 from designer.errors import UserError
 from runs.steps.branch.rules import compare
 from runs.steps.table.database import open_database
