@@ -1,26 +1,29 @@
 """Settle which embedding model is meant, and where a person's vectors are kept. Nothing here touches the network."""
 
+import os
 import re
+from contextlib import suppress
 from pathlib import Path
 
 from django.conf import settings
 
 from designer.connections.finding import find_model
 from designer.errors import UserError
-from designer.llm.embeddings.sources import ENGLISH, VARIABLE, NoEmbeddings, configured
+from designer.llm.embeddings.sources import ENGLISH, VARIABLE, NoEmbeddings
 from designer.llm.target import ENVIRONMENT, Target
 from designer.models.names import connection_in
 
 
 def find_embedding_model() -> Target | Path | str:
     """A connection's model, a folder, a hub repository, or "" for the default. Raises NoEmbeddings."""
-    name = configured()
+    name = os.environ.get(VARIABLE, "").strip()
     if name.lower() == "off":
         raise NoEmbeddings(f"Embeddings are turned off in {VARIABLE}.")
     if not name:
         return ""
-    if (folder := Path(name).expanduser()).is_dir():
-        return folder.resolve()
+    with suppress(RuntimeError, OSError):  # ~nobody, or a folder that may not be read
+        if (folder := Path(name).expanduser()).is_dir():
+            return folder.resolve()
     # The connection must be named in full: a mistyped one must not send texts to the default provider.
     if name.partition(":")[2] and (name.startswith(f"{ENVIRONMENT}:") or connection_in(name)):
         try:

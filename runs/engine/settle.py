@@ -6,7 +6,6 @@ from django.db import transaction
 from django.db.models import Min
 from django.utils.timezone import now
 
-from designer.llm.embeddings.sources import configured
 from designer.models import StoredFile
 from runs.engine.budget import Shortfall
 from runs.engine.gate import STOPPED, Halt
@@ -16,7 +15,7 @@ from runs.engine.queue import enqueue
 from runs.engine.unanswered import write_off
 from runs.engine.unknown_sends import unknown_warnings
 from runs.engine.walk import Walk
-from runs.journal.events import RunFinished, RunWaiting
+from runs.journal.events import ModelRequested, RunFinished, RunWaiting
 from runs.journal.trace import append_events
 from runs.models import Call, Run
 from runs.rehearsal.estimating import estimate_for
@@ -102,10 +101,13 @@ def _mixed_models(run: Run) -> list[str]:
     if run.attempt == 1:
         return []
     names: defaultdict[str, list[str]] = defaultdict(list)
-    replies = run.requests.filter(error__isnull=True).exclude(model=configured().partition(":")[2])  # not embeddings
-    answered = replies.values_list("step", "model").annotate(first=Min("pk"))
+    answered = run.requests.filter(error__isnull=True).values_list("step", "model").annotate(first=Min("pk"))
     for step, model, _ in answered.order_by("first"):
         names[step].append(model)
+    if mixed := [step for step, models in names.items() if len(models) > 1]:
+        asked = run.events.filter(type=ModelRequested.type, step__in=mixed).values_list("data", flat=True)
+        embedding = {data["model"] for data in asked.iterator() if data.get("embedding")}
+        names.update({step: [model for model in names[step] if model not in embedding] for step in mixed})
     return [
         f"“{run.definition.steps_by_id[step].label}” was answered by {', then by '.join(models)}. "
         "To have one model do all of it, start a new run."

@@ -1,7 +1,6 @@
 """Which embedding model is meant on this machine, and getting its files."""
 
 import logging
-import os
 import time
 from collections.abc import Iterable
 from contextlib import suppress
@@ -105,10 +104,6 @@ def download(name: str) -> Path:
 
 def hub_is_silent(name: str) -> NoEmbeddings:
     return _not_downloaded(name, "the hub did not answer", "Try again in an hour")
-
-
-def configured() -> str:
-    return os.environ.get(VARIABLE, "").strip()
 
 
 def _not_downloaded(name: str, reason: str, retry: str) -> NoEmbeddings:

@@ -164,7 +164,7 @@ def test_tidying_keeps_what_any_run_still_uses(tmp_path):
 
 
 @pytest.mark.django_db
-@pytest.mark.parametrize("name", ["offise:text-embedding-3-small", "/no/such/folder", "env:", "local:x", "bert"])
+@pytest.mark.parametrize("name", ["offise:text-embedding-3-small", "/no/such", "~nobody9/x", "env:", "local:x", "bert"])
 def test_a_mistyped_setting_sends_nothing_to_the_default_provider(monkeypatch, endpoint, name):
     monkeypatch.setenv("OPENAI_BASE_URL", endpoint().url)
     monkeypatch.setenv(VARIABLE, name)

@@ -128,6 +128,20 @@ def test_a_run_that_began_by_words_resumes_by_words(sort, simulator, request):
     assert shown_examples(chats(model)[0]) and not model.stats().get("embedded")
 
 
+@pytest.mark.parametrize("later", ["env:another-embedder", "off"])
+def test_a_resume_with_another_embedding_model_pays_for_no_row_again(
+    sort, simulator, simulated_embeddings, monkeypatch, later
+):
+    model = simulator()
+    rows = table("text", [[message("billing", number)] for number in range(20, 28)])
+    run = sort(rows, options={"max_tokens": 3_000}, rows_per_request=1)
+    assert run.status == "stopped" and chats(model)
+    monkeypatch.setenv("BRANCHLINE_EMBEDDING_MODEL", later)
+    run = resume(run, max_tokens=100_000)
+    assert (run.status, len(chats(model))) == ("completed", 8)
+    assert "was answered by" not in str(run.notices)
+
+
 def test_a_small_model_is_offered_the_nearest_choices_and_those_with_no_example(sort, simulator, monkeypatch):
     async def small(self):
         return Model(**vars((await self._client()).model) | {"small": True})
