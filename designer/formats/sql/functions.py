@@ -29,6 +29,7 @@ OFFERED = (
     Function("rank() over (order by number desc)", "1 for the largest"),
     Function("row_number() over ()", "Numbers the rows"),
     Function("lag(value) over (order by date)", "The value of the row before"),
+    Function("format('{:,.2f}', round(number, 2)::double)", "An amount for a letter: 1,234.50"),
     Function("concat(a, ' ', b)", "Joins texts"),
     Function("contains(lower(text), 'word')", "Whether the text holds the word"),
     Function("lower(text)", "In small letters"),
@@ -45,6 +46,7 @@ OFFERED = (
     Function("week(date)", "The ISO week"),
     Function("dayname(date)", "Monday to Sunday"),
     Function("strftime(date, '%Y-%m')", "A date as text, here its month"),
+    Function("strftime(date, '%-d %B %Y')", "A date for a letter: 3 June 2026"),
     Function("date_diff('day', start, finish)", "The days from one date to another"),
 )
 
@@ -74,7 +76,7 @@ MODEST = (
     | _names(
         "count_star min max lead dense_rank day quarter monthname date_part date_trunc datediff ifnull to_days trunc"
     )
-) - _names("lpad rpad replace regexp_replace concat_ws")
+) - _names("lpad rpad replace regexp_replace concat_ws format")
 OF_THE_CLOCK = _names(
     "now today current_date current_time current_timestamp localtime localtimestamp get_current_time "
     "get_current_timestamp transaction_timestamp current_localtime current_localtimestamp ago"
@@ -87,6 +89,7 @@ OF_THE_SYSTEM = _names(
 TABLE_FUNCTIONS = _names("range generate_series unnest json_each")
 FROM_SPREADSHEETS = {
     "average": "avg", "mid": "substring", "iferror": "coalesce(try(…), …)", "isblank": "… is null", "iif": "if",
-    "text": "…::text", "concatenate": "concat", "roundup": "ceil", "rounddown": "floor", "substitute": "replace",
+    "text": "format for a number, or strftime for a date",
+    "concatenate": "concat", "roundup": "ceil", "rounddown": "floor", "substitute": "replace",
     "datedif": "date_diff", "sumif": "sum(…) over (partition by …)", "countif": "count(*) over (partition by …)",
 }  # fmt: skip

@@ -54,6 +54,8 @@ def computed(operate, formula, text=ORDERS, **options):
         ("qty % 2 || '10% + 1'", ["110% + 1", "010% + 1", ""]),
         ("not paid", ["false", "true", "false"]),
         ("coalesce(blank, 0) + 1", ["1", "1", "1"]),
+        ("format('{:,.2f}', round(\"unit price\" / 2, 2)::double)", ["600.25", "1.01", "0.05"]),
+        ("format('{:,.2f}', round(qty * 1000, 2)::double)", ["3,000.00", "2,000.00", ""]),
         ("year(blank)", ["", "", ""]),
         ("blank = ''", ["true", "true", "true"]),
     ],
