@@ -115,6 +115,10 @@ def _sides(evaluator: Evaluator, trial: Trial, wanted: Table | None, notes: Note
     table = open_table(file)
     if (declared := evaluator.file_type) and declared != table.info.kind:
         notes.add(f"{table.name} is not {FILE_TYPES[declared]}, and was read as {FILE_TYPES[table.info.kind]}.")
+    if table.info.sheets[1:]:
+        notes.add(
+            f"Only the sheet “{table.info.sheet}” of {table.name} is scored. To score another, make it an output."
+        )
 
     names, made = compared_columns(evaluator, wanted), made_columns(trial.evaluation.definition)
     renamed = renamed_columns(run) if run else {}

@@ -1,7 +1,9 @@
 """A score is credited to what earned it, and compared only with its like."""
 
+import io
 import json
 
+import openpyxl
 import pytest
 from django.urls import reverse
 
@@ -205,3 +207,13 @@ def test_an_agent_that_sends_mail_is_scored_where_no_mail_server_is_set_up(tmp_p
     status, report = run_eval(write_set(tmp_path, [{"name": "One"}], [held_back], agent=agent(mail)))
     assert status == 0, report
     assert report["results"][0]["passed"] == 1
+
+
+def test_a_score_says_which_sheet_of_a_workbook_it_covers(tmp_path):
+    book = openpyxl.Workbook()
+    for sheet in (book.active, book.create_sheet("More")):
+        sheet.append(["id", "category"])
+        sheet.append(["T-0", "bug"])
+    book.save(content := io.BytesIO())
+    _, report = run_eval(files_set(tmp_path, "id,category\nT-0,bug\n", content.getvalue()))
+    assert any("Only the sheet “Sheet”" in note for note in report["results"][0]["notes"])
