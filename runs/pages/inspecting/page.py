@@ -3,6 +3,7 @@
 from typing import Any
 from uuid import UUID
 
+from django.db.models import Count
 from django.http import Http404, HttpResponse
 from django.shortcuts import render
 from django.utils.text import capfirst
@@ -72,6 +73,7 @@ def _why_it_waits(run: Run) -> RepliesAwaited | None:
 def _summary(request: Request, run: Run) -> dict[str, Any]:
     shortfall, rehearsal = shortfall_of(run), run.options.get("rehearsal")
     steps = run.definition.steps_by_id
+    sent = run.sends.filter(status=Send.Status.SENT).values_list("step").annotate(Count("pk")).order_by("step")
     return (
         family_of(run, request.user)
         | learning_context(run)
@@ -92,6 +94,7 @@ def _summary(request: Request, run: Run) -> dict[str, Any]:
                 output for output in run.outputs if not output["delivered"] and output.get("draft") != "unreviewed"
             ],
             "unknown_sends": 0 if run.is_active else count_unknown(run),
+            "sent": [(steps[step].label, count) for step, count in sent],
             "has_sent": not run.is_active and run.sends.exclude(status=Send.Status.UNSENT).exists(),
             "retryable": run.status == Run.Status.COMPLETED_WITH_WARNINGS
             and run.results.filter(unfinished=True).exists(),

@@ -28,7 +28,7 @@ def arrived(server):
     return Counter(seen.json["id"] for seen in server.seen)
 
 
-def test_each_row_is_sent_once_with_a_key_and_a_receipt(user, desk):
+def test_each_row_is_sent_once_with_a_key_and_a_receipt(user, desk, client):
     server = desk(lambda seen: (201, {"ticket": f"T{seen.json['id']}"}))
     rows = upload(user, "rows.csv", "id,note\n1,x\n2,x\n2,x\n")
     run = run_agent(user, for_each(post(server, pick={"ticket": "/ticket"})), {"rows": rows})
@@ -39,6 +39,8 @@ def test_each_row_is_sent_once_with_a_key_and_a_receipt(user, desk):
     assert len(keys) == 3 and keys == {each["key"] for each in receipts(run)}
     assert resume(run, redo=["call"]).status == "completed"
     assert arrived(server) == {"1": 1, "2": 2}
+    client.force_login(user)
+    assert "Sent by “call”</dt><dd>3<" in client.get(f"/runs/{run.pk}").text
 
 
 def test_a_resume_repeats_only_what_is_known_to_have_had_no_effect(user, desk):
