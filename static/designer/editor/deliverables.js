@@ -34,7 +34,8 @@ function insertChart(form) {
     return empty.focus();
   }
   const [table, type, x, y, title] = FIELDS.map((name) => byId(`chart-${name}`).value.trim());
-  const settings = Object.entries({ type, table, x, y: y && y.split(/\s*\n\s*/), title }).filter(([, value]) => value);
+  const columns = y ? y.split(/\s*\n\s*/) : null;
+  const settings = Object.entries({ type, table, x, y: columns, title }).filter(([, value]) => value);
   const json = settings.map(([name, value]) => `"${name}": ${JSON.stringify(value)}`).join(", ");
   const field = byId(form.dataset.chartFor);
   const text = `${field.value}\n`;
