@@ -51,6 +51,12 @@ def store(
     return file
 
 
+def store_copy(file: StoredFile, name: str, *, owner: User, kind: str) -> StoredFile:
+    """The same bytes, read the same way, under another name."""
+    same = {field: getattr(file, field) for field in ("mime_type", "size", "sha256", "metadata", "unguarded")}
+    return StoredFile.objects.create(owner=owner, kind=kind, name=safe_name(name), **same)
+
+
 def store_samples(uploads: Sequence[UploadedFile], owner: User) -> list[StoredFile]:
     """Files to try an agent with. An empty one refuses them all."""
     if empty := [upload.name for upload in uploads if not upload.size]:

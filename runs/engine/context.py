@@ -14,7 +14,7 @@ from designer.definition.base import Step
 from designer.definition.references import Reference, sole_reference, split
 from designer.definition.traits import Reuse
 from designer.definition.values import FileRef, TableRef, Value, fingerprint
-from designer.files.store import store
+from designer.files.store import store, store_copy
 from designer.llm.embeddings.sources import NoEmbeddings
 from designer.llm.schema_tools import with_instruction
 from designer.llm.target import Target
@@ -358,6 +358,10 @@ class RunContext(StepContext):
             lambda: store_table(written, name, owner=owner, kind=StoredFile.Kind.WORKING, types=types)
         )
         return TableRef(file, list(written.info.header), written.info.rows, types or {})
+
+    async def save_copy(self, file: FileRef, name: str) -> FileRef:
+        owner, kind = self._state.run.owner, StoredFile.Kind.WORKING
+        return await self._keep(lambda: store_copy(StoredFile.objects.get(pk=file.id), name, owner=owner, kind=kind))
 
     async def _keep(self, save: Callable[[], StoredFile]) -> FileRef:
         def save_and_attach() -> FileRef:

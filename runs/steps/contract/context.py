@@ -174,6 +174,8 @@ class StepContext(Protocol):
 
     async def save_table(self, written: "WrittenTable", name: str, types: dict[str, str] | None = None) -> TableRef: ...
 
+    async def save_copy(self, file: FileRef, name: str) -> FileRef: ...
+
     # Other systems
 
     @property

@@ -1,8 +1,10 @@
 """A child for each row of a table, or for each of several documents."""
 
 import asyncio
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import replace
+from pathlib import PurePosixPath
 
 from designer import limits
 from designer.definition.account import take_account
@@ -30,6 +32,8 @@ async def for_each(step: RunAgent, ctx: StepContext, agent: AgentDefinition) -> 
     documents = await _documents(step, ctx)
     returned: dict[int, Returned] = {}
     labels: dict[int, str] = {}
+    names: Counter[str] = Counter()  # of the children's files
+    marks = _marks(documents or [])
     handover = Handover(step, agent)
 
     async def call_all(rows: Iterable[CurrentRow]) -> None:
@@ -45,12 +49,20 @@ async def for_each(step: RunAgent, ctx: StepContext, agent: AgentDefinition) -> 
             else:
                 wanted[row.number] = Wanted(inputs, labels[row.number], row.subject)
         returned.update(zip(wanted, await ctx.calls.make(step.callee, list(wanted.values())), strict=True))
+        made = {file for child in returned.values() if not child.error for file in files_of(child, agent)}
+        names.update(file.name for file in made)
 
     async def outcome(row: StepContext) -> RowOutcome:
         assert row.row
         if (child := returned[row.row.number]).error:
             return RowOutcome(error=child.error)
-        return RowOutcome(list(map(_cell, values_of(child, agent).values())), files=files_of(child, agent))
+        # Children often give files of one name, and a row's cell must say which is its own.
+        mark, own = marks.get(row.row.number, f"row {row.row.number}"), {}
+        for file in files_of(child, agent):
+            name = PurePosixPath(file.name)
+            is_shared = names[file.name] > 1
+            own[file] = await ctx.save_copy(file, f"{name.stem[:100]} ({mark}){name.suffix}") if is_shared else file
+        return RowOutcome([_cell(value, own) for value in values_of(child, agent).values()], files=[*own.values()])
 
     listing = None if documents is None else await _listing(documents, ctx)
     result = await for_each_row(step, ctx, _columns(agent), outcome, source=listing, ahead=call_all)
@@ -86,9 +98,15 @@ def _columns(agent: AgentDefinition) -> dict[str, str]:
     return {name: known.type if known else "" for name, known in fields.items()}
 
 
-def _cell(value: Value) -> str:
+def _marks(documents: list[FileRef]) -> dict[int, str]:
+    """By row, the documents' names without their endings, if those tell them all apart."""
+    stems = [PurePosixPath(document.name).stem[:60] for document in documents]
+    return dict(enumerate(stems, 1)) if len(set(stems)) == len(stems) else {}
+
+
+def _cell(value: Value, renamed: dict[FileRef, FileRef]) -> str:
     if files := files_in(value):
-        return "; ".join(file.name for file in files)
+        return "; ".join(renamed.get(file, file).name for file in files)
     return plain_text(value) if isinstance(value, dict) else cell_text(value)  # type: ignore[arg-type]
 
 

@@ -68,11 +68,13 @@ def test_each_document_is_a_row_and_only_the_parent_delivers_files(user):
     document["outputs"][0]["format"] = "file"
     run = run_agent(user, document, {"rows": letters})
 
-    assert table_of(run) == [{"document": name, "save file": "note.txt"} for name in ("a.txt", "b.txt")]
+    assert table_of(run) == [{"document": f"{name}.txt", "save file": f"note ({name}).txt"} for name in "ab"]
+    assert [file["name"] for file in run.outputs[0]["files"][1:]] == ["note (a).txt", "note (b).txt"]
     assert [content_of(file).strip() for file in run.outputs[0]["files"][1:]] == [b"First letter", b"Second letter"]
 
-    run_agent(user, for_each(saved(user, noter())), {"rows": tickets(user, 3)})
-    assert StoredFile.objects.filter(kind=StoredFile.Kind.DELIVERED, name="note.txt").count() == 2
+    run = run_agent(user, for_each(saved(user, noter())), {"rows": tickets(user, 3)})
+    assert [row["save file"] for row in table_of(run)] == [f"note (row {number}).txt" for number in (1, 2, 3)]
+    assert StoredFile.objects.filter(kind=StoredFile.Kind.DELIVERED, name__startswith="note").count() == 2
 
 
 def test_a_row_that_fails_keeps_its_place_and_a_resume_tries_only_that_one(user, simulator):
