@@ -15,7 +15,7 @@ from filelock import Timeout
 
 from designer.errors import UserError
 from designer.llm.local.catalog import DEMO, SLOTS, Source, find_source, may_fall_back
-from designer.llm.local.download import obtain
+from designer.llm.local.download import failure_reason, obtain
 from designer.llm.local.folder import Folder, lock
 from designer.llm.target import number_from_environment
 from designer.llm.types import Json
@@ -40,20 +40,20 @@ def main(folder: Folder, name: str, parent: int) -> None:
     watcher = threading.Thread(target=_exit_when_unused, args=(folder, parent), daemon=True)
     watcher.start()
     try:
-        source = find_source(name)
+        source, replaced = find_source(name), ""
         try:
             path = obtain(source, progress)
-        except UserError:
+        except UserError as error:
             if not may_fall_back(source):
                 raise
-            progress(f"{source.label} could not be downloaded, so a small demo model is used")
-            source, path = DEMO, obtain(DEMO, progress)
+            replaced = f"{source.label} could not be downloaded ({failure_reason(error)}). "
+            source, path = DEMO, obtain(DEMO, lambda message, done, total: progress(replaced + message, done, total))
         progress(f"Starting {source.label}")
         _server, ready = _serve(source, path)
     except (UserError, OSError) as error:
         tell(error=str(error) if isinstance(error, UserError) else f"The local model could not be set up: {error}")
         return
-    tell(**ready)
+    tell(**ready, replaced=replaced)
     watcher.join()
 
 

@@ -93,7 +93,8 @@ class LocalServer:
     def _target(self, state: Json) -> Target:
         self._source = find_source(state["source"])  # a restart keeps to the model that the run began with
         model = self._source.model()
-        model = replace(model, context_tokens=min(model.context_tokens, state["context_tokens"]))
+        context = min(model.context_tokens, state["context_tokens"])
+        model = replace(model, context_tokens=context, notice=state.get("replaced", "") + model.notice)
         native = state["tools"] and not model.small
         dialect = Dialect(tools="without_schema" if native else "through_schema", steering="template")
         preset = Preset("Local", patience=SLOW_SERVER_SECONDS, dialect=dialect)

@@ -69,7 +69,7 @@ from designer.llm.local.catalog import local_target
 
 async def main():
     async with connect(local_target()) as client:
-        print(client.model.name, bool(client.model.notice), flush=True)
+        print(client.model.name, client.model.notice, flush=True)
         await asyncio.sleep(300)
 
 asyncio.run(main())
@@ -83,7 +83,9 @@ def test_it_falls_back_to_the_demo_model_and_ends_when_its_user_is_killed(local_
         [sys.executable, "-c", USER], env=os.environ | hub, stdout=subprocess.PIPE, text=True
     ) as user:
         try:
-            assert user.stdout.readline().split() == ["SmolLM2-360M-Instruct", "True"]
+            name, _, notice = user.stdout.readline().partition(" ")
+            assert name == "SmolLM2-360M-Instruct"
+            assert "Qwen3-4B-GGUF could not be downloaded (the hub answered HTTP 403). This run used a" in notice
             host = home()
         finally:
             user.kill()
