@@ -1,7 +1,8 @@
-"""The whole run as a zip, streamed in bounded memory."""
+"""The whole run, or the files of one output, as a zip, streamed in bounded memory."""
 
 import hashlib
 import zipfile
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import Any
 from uuid import UUID
@@ -9,7 +10,7 @@ from uuid import UUID
 from django.contrib.auth.models import User
 from django.core.files.storage import default_storage
 from django.db.models import QuerySet
-from django.http import StreamingHttpResponse
+from django.http import Http404, StreamingHttpResponse
 from django.utils.text import slugify
 from django.views.decorators.http import require_GET
 
@@ -20,6 +21,7 @@ from designer.json_text import json_file
 from designer.models import StoredFile
 from designer.web.http import Request
 from runs.access import visible_run
+from runs.engine.outputs import with_drafts_marked
 from runs.engine.start import inputs_of
 from runs.models import Run
 from runs.pages.exchanges import exchange_json
@@ -29,13 +31,31 @@ from runs.report import run_json
 _RECORDS_A_QUERY = 500
 _MOST_KNOWN_PARTS = 1_000
 
+Entry = tuple[str, Iterable[bytes]]
+
 
 @require_GET
 def download(request: Request, run_id: UUID) -> StreamingHttpResponse:
     run = visible_run(request, run_id)
-    return streamed(
-        f"{slugify(run.agent.name, allow_unicode=True)[:60]}-run-{str(run.pk)[:8]}.zip", _zipped(run, request.user)
-    )
+    if name := request.GET.get("output"):
+        return streamed(_zip_name(name, run), _zipped(_output_files(run, name)))
+    return streamed(_zip_name(run.agent.name, run), _zipped(_with_sums(_with_children(run, request.user))))
+
+
+def _zip_name(subject: str, run: Run) -> str:
+    return f"{slugify(subject, allow_unicode=True)[:60]}-run-{str(run.pk)[:8]}.zip"
+
+
+def _output_files(run: Run, name: str) -> list[Entry]:
+    output = next((each for each in with_drafts_marked(run) if each["name"] == name and each["delivered"]), None)
+    if output is None:
+        raise Http404
+    wanted = {file["id"] for file in output["files"]}
+    files = [file for file in run.files.order_by("created_at") if str(file.pk) in wanted]
+    uses = Counter(file.name.casefold() for file in files)
+    return [
+        (file.name if uses[file.name.casefold()] == 1 else f"{file.pk}/{file.name}", _blocks(file)) for file in files
+    ]
 
 
 class _Outlet:
@@ -56,29 +76,39 @@ class _Outlet:
         return data
 
 
-def _zipped(run: Run, user: User) -> Iterator[bytes]:
-    outlet, sums = _Outlet(), []
+def _zipped(entries: Iterable[Entry]) -> Iterator[bytes]:
+    outlet = _Outlet()
     with zipfile.ZipFile(outlet, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:  # type: ignore[call-overload]
-        for name, blocks in _with_children(run, user):
-            digest = hashlib.sha256()
+        for name, blocks in entries:
             with archive.open(name, "w", force_zip64=True) as entry:
                 for block in blocks:
-                    digest.update(block)
                     entry.write(block)
                     yield outlet.collect()
-            sums.append(f"{digest.hexdigest()}  {name}\n")
-        archive.writestr("SHA256SUMS", "".join(sums))
     yield outlet.collect()
 
 
-def _with_children(run: Run, user: User) -> Iterator[tuple[str, Iterable[bytes]]]:
+def _with_sums(entries: Iterable[Entry]) -> Iterator[Entry]:
+    sums = []
+
+    def hashed(name: str, blocks: Iterable[bytes]) -> Iterator[bytes]:
+        digest = hashlib.sha256()
+        for block in blocks:
+            digest.update(block)
+            yield block
+        sums.append(f"{digest.hexdigest()}  {name}\n")
+
+    yield from ((name, hashed(name, blocks)) for name, blocks in entries)
+    yield "SHA256SUMS", ["".join(sums).encode()]
+
+
+def _with_children(run: Run, user: User) -> Iterator[Entry]:
     """Each called run that the user may see has a folder."""
     yield from _entries(run)
     for child in _in_order(Run.objects.visible_to(user).filter(parent=run).select_related("agent", "revision"), "pk"):
         yield from ((f"called/{child.pk}/{name}", blocks) for name, blocks in _with_children(child, user))
 
 
-def _entries(run: Run) -> Iterator[tuple[str, Iterable[bytes]]]:
+def _entries(run: Run) -> Iterator[Entry]:
     files = list(run.files.order_by("created_at"))
     paths = {file: f"files/{file.pk}/{file.name}" for file in files if default_storage.exists(blob_name(file.sha256))}
     report = run_json(run) | {

@@ -100,6 +100,19 @@ def test_a_request_shows_its_prompts_as_sent_and_the_outline_leaves_it_out(signe
     assert together == [event for event in events(triaged) if event["type"] != "progress"]
 
 
+def test_the_files_of_one_output_come_as_one_zip(signed_in, user):
+    step = {"id": "notes", "type": "write_file", "for_each": "{{rows}}", "file_name": "{{row.n}}.txt", "content": "Hi"}
+    document = agent(step) | {
+        "inputs": [{"name": "rows", "type": "file"}],
+        "outputs": [{"name": "Q&A", "format": "file", "from": "notes"}],
+    }
+    run = run_agent(user, document, {"rows": upload(user, "rows.csv", b"n,m\nann,1\nbob,2\n")})
+    [link] = page_of(signed_in, run).xpath("//a[contains(., 'Download all 2')]/@href")
+    archive = zipfile.ZipFile(io.BytesIO(signed_in.get(link).getvalue()))
+    assert {name: archive.read(name).strip() for name in archive.namelist()} == {"ann.txt": b"Hi", "bob.txt": b"Hi"}
+    assert signed_in.get(reverse("run-zip", args=[run.pk]), {"output": "Other"}).status_code == 404
+
+
 def test_the_zip_holds_the_agent_the_trace_and_the_files_with_their_hashes(signed_in, triaged):
     archive = zipfile.ZipFile(io.BytesIO(signed_in.get(f"/runs/{triaged.pk}/everything.zip").getvalue()))
     sums = dict(reversed(line.split("  ")) for line in archive.read("SHA256SUMS").decode().splitlines())
