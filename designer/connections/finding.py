@@ -122,14 +122,14 @@ def describe(entry: ConnectedModel, *, listed_size: bool = True) -> Model:
     preset = PRESETS[connection.provider]
     family, listing = family_of(entry.name), find_listing(entry.name, preset.priced_as, connection.base_url)
     known_context, known_reply = (family.context_tokens, family.reply_tokens) if family else (None, None)
-    context = (
+    given_context = (
         entry.context_tokens
         or preset.context_tokens
         or (listing.context_tokens if listing and listed_size else None)
         or known_context
         or number_from_environment("BRANCHLINE_CONTEXT_TOKENS")
-        or Model.context_tokens
     )
+    context = given_context or Model.context_tokens
     prompt, completion = entry.prompt_price, entry.completion_price
     own_prices = None if prompt is None or completion is None else (prompt, completion)
     return Model(
@@ -142,6 +142,7 @@ def describe(entry: ConnectedModel, *, listed_size: bool = True) -> Model:
         prices=own_prices or (listing.prices if listing else None),
         listing=None if own_prices else listing,
         sees=bool(family and family.sees) if entry.sees is None else entry.sees,
+        knows_context=bool(given_context),
         knows_output_limit=bool(entry.max_output_tokens or family),
         provider=connection.provider,
     )

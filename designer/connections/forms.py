@@ -8,6 +8,7 @@ from designer.errors import UserError
 from designer.llm.presets import PRESETS
 from designer.llm.target import ENVIRONMENT, LOCAL
 from designer.models import ConnectedModel, Connection
+from designer.web.forms import NAME_ERRORS, keep_typed_secret
 
 if TYPE_CHECKING:
     ConnectionBase = forms.ModelForm[Connection]
@@ -34,14 +35,15 @@ class ConnectionForm(ConnectionBase):
             "tokens_per_minute": "Tokens a minute",
         }
         help_texts = {"name": "Steps name a model as CONNECTION:MODEL."}
-        error_messages = {"name": {"invalid": "Use only letters, digits, hyphens and underscores."}}
+        error_messages = {"name": NAME_ERRORS}
 
     def __init__(self, *args: Any, **options: Any) -> None:
         super().__init__(*args, **options)
         self.preset = PRESETS[self.instance.provider]
         self.fields["key"].required = self.preset.needs_key and not self.instance.encrypted_key
-        if self.is_bound:  # the browser keeps what was typed when the form comes back with an error
-            self.fields["key"].widget.attrs["hx-preserve"] = True
+        keep_typed_secret(self, "key")
+        if not self.preset.base_url:
+            self.fields["base_url"].help_text = "It usually ends in /v1, as in https://models.example.com/v1."
         if self.instance.encrypted_key:
             self.fields["key"].help_text = "A key is saved. Leave this empty to keep it."
         else:

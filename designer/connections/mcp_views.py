@@ -19,19 +19,24 @@ from designer.errors import UserError
 from designer.models import Agent, RemoteMcpServer
 from designer.outside import guard
 from designer.outside.mcp import server_file
+from designer.web.forms import NAME_ERRORS, keep_typed_secret
 from designer.web.http import Request, admins_only, go_to
 
 
 class ServerForm(forms.ModelForm):  # type: ignore[type-arg]
     url = forms.CharField(label="Address", max_length=2_000, help_text="Such as https://example.com/mcp.")
     key = forms.CharField(
-        required=False, max_length=8_000, help_text="If it needs one.", widget=forms.PasswordInput(render_value=True)
+        required=False,
+        max_length=8_000,
+        help_text="If it needs one.",
+        widget=forms.PasswordInput({"autocomplete": "new-password"}),
     )
 
     class Meta:
         model = RemoteMcpServer
         fields = ["name", "url", "key", "header"]
         labels = {"header": "Header for the key"}
+        error_messages = {"name": NAME_ERRORS}
         help_texts = {
             "name": "What steps call it: letters, digits and hyphens.",
             "header": "Such as X-API-Key. Leave it empty to send the key as a bearer token.",
@@ -39,7 +44,7 @@ class ServerForm(forms.ModelForm):  # type: ignore[type-arg]
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
-        self.fields["key"].widget.attrs["autocomplete"] = "new-password"
+        keep_typed_secret(self, "key")
         self.saved = self.instance.read_secrets() if self.instance.pk else None
         if self.instance.pk:
             del self.fields["name"]  # steps name it
@@ -73,7 +78,10 @@ class ServerForm(forms.ModelForm):  # type: ignore[type-arg]
             address = web_address(url)
             check_key(key, "The key")
             if key and address.scheme != "https" and not guard.is_listed(address.host, address.port or 80):
-                raise UserError("A key is not sent unencrypted. Start the address with https://.")
+                raise UserError(
+                    "A key is not sent unencrypted. Start the address with https://. For a server on your own "
+                    "network, list its host in BRANCHLINE_PRIVATE_HOSTS."
+                )
         except UserError as error:
             raise forms.ValidationError(str(error)) from None
         self.instance.set_secrets(url, key if self.cleaned_data["header"] else key.removeprefix("Bearer "))

@@ -64,7 +64,8 @@ def add_connection(request: Request) -> HttpResponse:
             model_form.instance.connection = form.save()
             model_form.save()
         return _done(request, f"Connected {model_form.instance.name}. Press Test to try it.")
-    return _dialog(request, "connection_form", f"Connect {preset.label}", form=form, model_form=model_form)
+    title = "Connect another provider" if provider == "other" else f"Connect {preset.label}"
+    return _dialog(request, "connection_form", title, form=form, model_form=model_form)
 
 
 @require_http_methods(["GET", "POST"])

@@ -9,6 +9,7 @@ from designer.definition.requests import OWN_HEADERS, is_header_name
 from designer.errors import UserError
 from designer.models import Credential
 from designer.outside.guard import host_and_port
+from designer.web.forms import NAME_ERRORS, keep_typed_secret
 
 _SECRETS = {"bearer": "Token", "header": "Key", "basic": "Password", "address": "Secret address"}
 _LABELS = {"header": ("Header name", "Such as X-Api-Key."), "basic": ("User name", "")}
@@ -23,7 +24,7 @@ class CredentialForm(forms.ModelForm):  # type: ignore[type-arg]
         fields = ["name", "hosts", "label", "shared_with"]
         labels = {"shared_with": "Who else may run agents with it"}
         widgets = {"shared_with": forms.CheckboxSelectMultiple}
-        error_messages = {"name": {"unique": "Somebody has a credential of this name. Choose another."}}
+        error_messages = {"name": NAME_ERRORS | {"unique": "Somebody has a credential of this name. Choose another."}}
         help_texts = {
             "name": "What steps call it, such as helpdesk. It can’t be changed later.",
             "hosts": "It is sent nowhere else. Such as api.example.com, with commas between several.",
@@ -34,6 +35,7 @@ class CredentialForm(forms.ModelForm):  # type: ignore[type-arg]
         super().__init__(*args, **kwargs)
         kind, fields = self.instance.kind, self.fields
         fields["secret"].label = _SECRETS[kind]
+        keep_typed_secret(self, "secret")
         if self.instance.pk:
             del fields["name"]
             fields["secret"].required = False

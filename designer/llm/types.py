@@ -26,6 +26,7 @@ class Model:
     prices: tuple[float, float] | None = None  # per million prompt and completion tokens
     listing: Listing | None = None  # where the prices come from, unless the user set them
     sees: bool = False  # takes pictures
+    knows_context: bool = True  # else `context_tokens` is only a cautious figure
     knows_output_limit: bool = False  # else `max_output_tokens` is only a cautious figure to plan with
     provider: str = "other"  # the name of its preset, or "local"
 

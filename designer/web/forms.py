@@ -1,4 +1,8 @@
+from django import forms
 from django.forms.renderers import TemplatesSetting
+
+# In place of Django's message, which speaks of a “slug”.
+NAME_ERRORS = {"invalid": "Use only letters, digits, hyphens and underscores."}
 
 
 class Renderer(TemplatesSetting):
@@ -6,3 +10,9 @@ class Renderer(TemplatesSetting):
 
     form_template_name = "forms/form.html"
     field_template_name = "forms/field.html"
+
+
+def keep_typed_secret(form: forms.BaseForm, name: str) -> None:
+    """When a dialog comes back with an error, the browser keeps the secret, which the server never sends back."""
+    if form.is_bound:
+        form.fields[name].widget.attrs["hx-preserve"] = True

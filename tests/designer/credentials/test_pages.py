@@ -23,12 +23,14 @@ def test_a_secret_is_saved_encrypted_and_never_shown(signed_in, user, stranger):
     pages = [signed_in.get(reverse("credentials")), signed_in.get(reverse("credential-edit", args=[saved.pk]))]
     refused = add(signed_in, hosts="a.test", secret="s3cret-two")
     assert "credential of this name" in refused.text and not any("s3cret" in page.text for page in [*pages, refused])
+    assert "hx-preserve" in refused.text and "hx-preserve" not in pages[1].text
 
 
 @pytest.mark.parametrize(
     ("kind", "fields", "message"),
     [
         ("bearer", {"hosts": "*.desk.test", "secret": "k"}, "each host in full"),
+        ("bearer", {"name": "help desk", "hosts": "a.test", "secret": "k"}, "only letters, digits"),
         ("bearer", {"hosts": ",", "secret": "k"}, "at least one host"),
         ("bearer", {"hosts": "a.test", "secret": "a\nb"}, "line break"),
         ("header", {"hosts": "a.test", "secret": "k", "label": "Host"}, "name of a header"),
