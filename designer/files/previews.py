@@ -27,15 +27,17 @@ from designer.wording import clipped
 
 _COLUMNS_SHOWN, _CELL_CHARACTERS_SHOWN = 100, 500
 _MOST_MATCHES = 5_000
-_STRUCTURED = ("docx", "pptx", "html", "csv", "xlsx", "md")
+_WITH_LISTS = ("docx", "pptx", "html", "md")  # in a sheet, a leading dash is part of a cell
+_STRUCTURED = (*_WITH_LISTS, "csv", "xlsx")
 
 # Some text, and whether it is part of the quote.
 Words = list[tuple[str, bool]]
+Kind = Literal["heading", "text", "list", "table"]
 
 
 @dataclass(frozen=True)
 class Block:
-    kind: Literal["heading", "text", "table"]
+    kind: Kind
     rows: list[list[Words]]  # lines of cells; only a table's lines have several
 
 
@@ -123,7 +125,7 @@ def _page(document: Document, number: str, quote: str, name: str, match: Found |
         window = pages.page(found.page)
     page = document.pages[window.number - 1]
     marked = [range(span.start, span.end) for span in (found.spans if found else ()) if span.page == page.number]
-    blocks = _blocks(page, marked, structured=document.file_type in _STRUCTURED)
+    blocks = _blocks(page, marked, document.file_type)
     blocks = _without_repeated_title(blocks) if document.file_type == "xlsx" else blocks
     alone = Document(document.file_type, [page])
     omissions = [sentence for minor in (False, True) for sentence in alone.omission_sentences(name, minor=minor)]
@@ -137,15 +139,16 @@ def _find_from(document: Document, number: int, quote: str) -> Found | None:
     return find_quote(nearby, quote) or find_quote(document, quote)
 
 
-def _blocks(page: Page, marked: list[range], *, structured: bool) -> list[Block]:
-    if not structured:
+def _blocks(page: Page, marked: list[range], file_type: str) -> list[Block]:
+    if file_type not in _STRUCTURED:
         return [Block("text", [[_words(page.text, 0, len(page.text), marked)]])]
     blocks = []
-    for kind, group in groupby(re.finditer(r"(?m)^.*$", page.text), lambda line: _kind_of(line[0])):
+    for kind, group in groupby(re.finditer(r"(?m)^.*$", page.text), lambda line: _kind_of(line[0], file_type)):
         if kind:
             lines = (line for line in group if not re.fullmatch(r"[|: -]+", line[0]) or kind != "table")
             rows = [[_words(page.text, *cell, marked) for cell in _cells(line, kind)] for line in lines]
-            blocks.append(Block(kind, rows))
+            width = max(map(len, rows), default=0)  # a line leaves out the empty cells at its end
+            blocks.append(Block(kind, [row + [[]] * (width - len(row)) for row in rows]))
     return blocks
 
 
@@ -157,15 +160,17 @@ def _without_repeated_title(blocks: list[Block]) -> list[Block]:
     return blocks
 
 
-def _kind_of(line: str) -> Literal["heading", "text", "table"] | None:
+def _kind_of(line: str, file_type: str) -> Kind | None:
     if not line.strip():
         return None
+    if file_type in _WITH_LISTS and line.startswith("- ") and " | " not in line:
+        return "list"
     return "heading" if re.match(r"#{1,6} ", line) else "table" if " | " in line else "text"
 
 
 def _cells(line: re.Match[str], kind: str) -> Iterator[tuple[int, int]]:
     start, end = line.span()
-    if kind == "heading":
+    if kind in ("heading", "list"):
         start += line[0].index(" ") + 1
     elif kind == "table":
         if line[0].startswith("| ") and line[0].endswith(" |"):  # as Markdown writes a row

@@ -84,3 +84,10 @@ def test_a_citation_that_a_model_read_from_a_picture_opens_the_picture(show, mon
         False,
         True,
     )
+
+
+def test_a_page_shows_lists_and_whole_tables(show):
+    html = b"<ul><li>One</li></ul><table><tr><td>a</td><td>b</td><td>c</td></tr><tr><td>d</td><td>e</td></tr></table>"
+    page = show("a.html", html)("file-preview", HTMX).text
+    assert re.findall(r'<li dir="auto">(\w+)', page) == ["One"] and "Page 1 of 1" not in page
+    assert re.findall(r'<td dir="auto">(\w*)', page) == ["a", "b", "c", "d", "e", ""]
