@@ -110,10 +110,11 @@ def _read_changed(batch: Batch, record: RowRecord, fields: list[Field], changed:
     # A person can quote a scanned page that the code could not read.
     checked = source if source and not any(page.unread for page in source.pages) else None
     for field in changed:
+        column = _with_master_list(batch, field.column)
         try:
-            field.text = read_cell(_with_master_list(batch, field.column), field.text, batch.decimal_comma, checked)
+            field.text = read_cell(column, field.text, batch.decimal_comma, checked)
         except Rejected as reason:
-            field.error = str(reason)
+            field.error = _not_listed(field.text, column.choices) if column.type == "lookup" else str(reason)
     for quote in quotes if batch.document_of(record) else []:
         if not quote.error and (page := fields[fields.index(quote) + 1]) not in changed:
             page.text = cell_text(page_of(source, quote.text) if source and quote.text else None)
@@ -137,6 +138,15 @@ def _with_master_list(batch: Batch, column: Column) -> Column:
     table = open_table(batch.run.files.get(pk=column.table))
     index = find_column(table.info.header, column.column, table.name)
     return column.model_copy(update={"choices": list({row[index].strip() for row in table.rows()})})
+
+
+def _not_listed(text: str, names: list[str]) -> str:
+    from rapidfuzz import process, utils
+
+    typed = clipped(text, 200)
+    close = process.extract(typed, sorted(names), processor=utils.default_process, limit=3, score_cutoff=70)
+    advice = f"Did you mean {' or '.join(f'“{name}”' for name, *_ in close)}?" if close else "Empty it for no match."
+    return f"“{typed}” is not on the master list. {advice}"
 
 
 def _one_way(text: str) -> str:

@@ -311,6 +311,7 @@ def test_a_corrected_lookup_must_be_in_its_master_list(signed_in, user, simulato
     files = {"rows": upload(user, "rows.csv", "payee\nAcme\n"), "master": upload(user, "m.csv", "name\nAcme\nBolt\n")}
     run = run_agent(user, agent(step, inputs=dict.fromkeys(files, "file"), outputs=[("match", "file")]), files)
     assert signed_in.post(batch_url(run, "rows/1"), {"cell-0-0": "Cog"}).status_code == 422
+    assert "Did you mean “Bolt”?" in signed_in.post(batch_url(run, "rows/1"), {"cell-0-0": "Boltt"}).text
     signed_in.post(batch_url(run, "rows/1"), {"cell-0-0": "bolt"})
     assert run.corrections.get().value == "Bolt"
 
