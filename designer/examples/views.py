@@ -30,5 +30,5 @@ def from_example(request: Request) -> HttpResponse:
     if not (example := examples().get(request.POST.get("example", ""))):
         raise UserError("There is no such example. Reload the page, and choose one.")
     agent = example.copy_for(request.user)
-    messages.success(request, f"This is your copy of “{agent.name}”, with its sample files.")
+    messages.success(request, f"This is your copy of “{agent.name}”. Press “Use the sample”, then Run.")
     return go_to(request, agent.get_absolute_url())

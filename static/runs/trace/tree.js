@@ -245,7 +245,7 @@ export class Tree {
     if (event.type === "question.answered") {
       const { value } = event.data;
       node.answered = true;
-      node.hint = `answered “${value?.name ?? value}”`;
+      node.hint = value?.name ? "answered" : `answered “${value}”`;
       if (node.openBar?.waiting) node.end(at);
     }
   }
