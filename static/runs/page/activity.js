@@ -78,7 +78,8 @@ class StepActivity {
     if (atEnd) this.text.scrollTop = this.text.scrollHeight;
   }
 
-  answered({ request, error }) {
+  answered({ request, error, embedding }) {
+    if (embedding) return; // its progress has the line below the bar
     this.#asked = true;
     if (!error) this.say("");
     else if (request === this.#streaming) this.text.hidden = true;
