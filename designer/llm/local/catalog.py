@@ -100,13 +100,15 @@ class LocalState(NamedTuple):
     model: Model
     downloaded: bool
     size: str
+    may_fall_back: bool
 
 
 def local_state() -> LocalState:
     source = find_source()
     path = on_disk(source)
     size = path.stat().st_size if path else source.size
-    return LocalState(source.model(), path is not None, size_in_words(size) if size else "")
+    words = size_in_words(size) if size else ""
+    return LocalState(source.model(), path is not None, words, not path and may_fall_back(source))
 
 
 def size_in_words(size: int) -> str:

@@ -201,3 +201,10 @@ def test_the_notice_offers_a_hosted_model_only_when_the_local_one_would_run(rf, 
     assert notice({"steps": [{"id": "one", "type": "table"}, {"id": "two", "type": "agent", "model": "m"}]}) == ""
     connection("work", "a")
     assert notice() == ""
+
+
+def test_settings_names_the_fallback_only_while_a_run_could_meet_it(signed_in, monkeypatch, tmp_path):
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path))
+    assert "a run uses a small demo model" in signed_in.get(reverse("settings")).text
+    monkeypatch.setenv("BRANCHLINE_LOCAL_MODEL", "Qwen/Qwen3-4B-GGUF")
+    assert "a run uses a small demo model" not in signed_in.get(reverse("settings")).text
