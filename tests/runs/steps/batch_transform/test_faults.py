@@ -177,7 +177,7 @@ def test_a_stalled_request_holds_up_no_other_row(simulator, batch, monkeypatch):
     monkeypatch.setattr(feeding, "_WINDOW_ROWS", 100)
     simulator()
     exchange, record_row, settled, ahead = RunContext.exchange, RunRows.record, [], []
-    read = feeding._chunk
+    read = feeding.next_chunk
 
     async def first_is_last(ctx, request, rows):
         while "K100000" in request.messages[-1]["content"] and len(settled) < 975:
@@ -191,7 +191,7 @@ def test_a_stalled_request_holds_up_no_other_row(simulator, batch, monkeypatch):
 
     monkeypatch.setattr(RunContext, "exchange", first_is_last)
     monkeypatch.setattr(RunRows, "record", lambda ctx, row: (settled.append(row.number), record_row(ctx, row)))
-    monkeypatch.setattr(feeding, "_chunk", watch_reading)
+    monkeypatch.setattr(feeding, "next_chunk", watch_reading)
     assert new_cells(batch(tickets_csv(1_000))) == [right_answer(n) for n in range(1_000)]
     assert settled[-25:] == list(range(1, 26))
     assert max(ahead) <= 150
