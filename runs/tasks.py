@@ -3,7 +3,7 @@ from uuid import UUID
 from celery import shared_task
 from django.db import connections
 
-from runs.engine.execute import execute
+from runs.engine.execute import execute_once
 from runs.pages.grid.ranking import rank
 from runs.triggers.schedules import fire, start_agent_run
 
@@ -11,7 +11,7 @@ from runs.triggers.schedules import fire, start_agent_run
 @shared_task(ignore_result=True)
 def execute_run(run_id: str, attempt: int) -> None:
     try:
-        execute(UUID(run_id), attempt)
+        execute_once(UUID(run_id), attempt)
     finally:
         connections.close_all()
 

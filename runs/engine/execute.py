@@ -11,7 +11,7 @@ from django.db import transaction
 from designer import heavy
 from designer.definition.values import public
 from designer.models import StoredFile
-from designer.operations.right_of_way import Turns, job_of
+from designer.operations.right_of_way import Turns, job_of, let_others_work
 from runs.engine.children_here import carry_out_children
 from runs.engine.leases import claim, holding, this_process
 from runs.engine.perform import explain
@@ -24,8 +24,18 @@ from runs.journal.events import ChildrenAwaited, ChildrenReturned, NewEvent, Run
 from runs.journal.trace import read_last
 from runs.models import Run
 
-# Runs start one at a time. That takes longer the busier the process is, so a crowd comes in as fast as it is served.
 _starting = Turns()
+_under_way: dict[tuple[UUID, int], object] = {}
+
+
+def execute_once(run_id: UUID, attempt: int) -> None:
+    """The sweeper sends a message again if its run waits long to start. The copies must not use up the threads."""
+    mine = object()
+    if _under_way.setdefault((run_id, attempt), mine) is mine:
+        try:
+            execute(run_id, attempt)
+        finally:
+            del _under_way[run_id, attempt]
 
 
 def execute(run_id: UUID, attempt: int, listener: Callable[[NewEvent], None] | None = None) -> None:
@@ -45,7 +55,7 @@ def _input_bytes(run_id: UUID) -> int:
 
 def _claim_and_execute(run_id: UUID, attempt: int, listener: Callable[[NewEvent], None] | None) -> bool:
     state = None
-    with _starting.take(), job_of(0):  # every other start waits for this one, so it no longer gives way
+    with _turn_to_start():
         if not patiently(partial(claim, run_id, attempt)):
             return False
         with _failing_the_run(run_id, attempt):
@@ -56,6 +66,15 @@ def _claim_and_execute(run_id: UUID, attempt: int, listener: Callable[[NewEvent]
         with _failing_the_run(run_id, attempt):
             async_to_sync(_attempt)(state, listener)
     return True
+
+
+@contextmanager
+def _turn_to_start() -> Iterator[None]:
+    """Runs start one at a time, and slowly in a busy process, so that a crowd comes in no faster than it is served."""
+    with _starting.take():
+        let_others_work()
+        with job_of(0):  # every other start waits for this one, so its claim gives way to no writer
+            yield
 
 
 @contextmanager

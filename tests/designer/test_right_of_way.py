@@ -47,7 +47,13 @@ def test_a_small_job_overtakes_large_ones_which_keep_their_order(clock):
 
 
 def test_even_the_largest_job_is_not_overtaken_for_ever(clock):
-    assert served(clock, ("huge", 10**9, 0), ("soon", 0, 9), ("late", 0, 2)) == ["soon", "huge", "late"]
+    order = served(clock, ("huge", 10**9, 0), ("soon", 0, 9), ("late", 0, 2), ("later", 0, 1))
+    assert order == ["soon", "late", "huge", "later"]
+
+
+def test_a_small_job_passes_large_ones_however_long_they_have_waited(clock):
+    order = served(clock, ("a", 10**6, 0), ("b", 10**6, 1), ("c", 10**6, 1), ("small", 500, 60))
+    assert order == ["a", "small", "b", "c"]
 
 
 def test_a_turn_that_fails_is_passed_on():

@@ -6,6 +6,7 @@ import threading
 from contextlib import closing
 from datetime import timedelta
 from pathlib import Path
+from uuid import uuid4
 
 import psutil
 import pytest
@@ -18,6 +19,7 @@ from designer.operations.databases import allow_shrinking
 from designer.operations.right_of_way import handicap
 from runs.engine import leases, purging, sweeper
 from runs.engine.control import delete_run, stop_run
+from runs.engine.execute import execute_once
 from runs.engine.gate import STOPPED
 from runs.engine.privacy import take_files
 from runs.engine.recorder import Recorder
@@ -206,3 +208,19 @@ def test_a_stop_that_comes_while_a_run_pauses_for_the_writer_lets_no_request_out
     run = run_agent(user, triage(), {"tickets": upload(user, "tickets.csv", tickets_csv(20))})
 
     assert (run.status, run.request_count) == ("stopped", 0)
+
+
+def test_a_second_message_for_a_run_that_waits_to_start_holds_no_thread(monkeypatch):
+    run_id, started = uuid4(), []
+
+    def while_it_waits(*message):
+        started.append(message)
+        if len(started) == 1:
+            execute_once(run_id, 1)
+            execute_once(run_id, 2)
+
+    monkeypatch.setattr("runs.engine.execute.execute", while_it_waits)
+    execute_once(run_id, 1)
+    execute_once(run_id, 1)
+
+    assert started == [(run_id, 1), (run_id, 2), (run_id, 1)]
