@@ -130,6 +130,7 @@ ROUTES = {
     "run-part": RUN_READERS,
     "run-question": RUN_READERS,
     "run-review": RUN_READERS,
+    "run-review-earlier": RUN_READERS,
     "run-outline": RUN_READERS,
     "run-calls": RUN_READERS,
     "run-detail": RUN_READERS,

@@ -33,6 +33,10 @@ class RowUnderReview:
     def is_edited(self) -> bool:
         return self.cells != self.before
 
+    @property
+    def is_touched(self) -> bool:
+        return bool(self.decision) or self.is_edited
+
 
 class Progress:
     """Whoever changes it holds the run's row."""
@@ -62,10 +66,13 @@ class Progress:
         return RowUnderReview(number, before, cells, decision)
 
     def decide(self, decisions: Mapping[int, str]) -> None:
+        self._save([self._mark(number, decision) for number, decision in decisions.items()], "decision")
+
+    def _save(self, marks: list[RowMark], *fields: str) -> None:
         present = self._numbers()
-        marks = [self._mark(number, decision=decision) for number, decision in decisions.items() if number in present]
+        marks = [mark for mark in marks if mark.number in present]
         RowMark.objects.bulk_create(
-            marks, 500, update_conflicts=True, update_fields=["decision"], unique_fields=["run", "key", "number"]
+            marks, 500, update_conflicts=True, update_fields=fields, unique_fields=["run", "key", "number"]
         )
 
     def _mark(self, number: int, decision: str = "") -> RowMark:
@@ -85,6 +92,30 @@ class Progress:
         else:
             mark.edits[column["name"]] = checked_cell(column, text, self.table.info.decimal_comma)
         mark.save()
+
+    def mark_like(self, row: RowUnderReview, model: RowUnderReview) -> RowMark | None:
+        """An unsaved mark that does to `row` what was done to `model`, or None if an edit is not allowed here."""
+        mark = self._mark(row.number, model.decision)
+        for column, before, after in zip(self.columns, row.before or [], model.cells, strict=True):
+            if before == after:
+                continue
+            if not column["editable"]:
+                return None
+            try:
+                mark.edits[column["name"]] = checked_cell(column, after, self.table.info.decimal_comma)
+            except UserError:
+                return None
+        return mark
+
+    def adopt(self, marks: list[RowMark]) -> list[int]:
+        """Saves those whose rows are still untouched, and returns their numbers."""
+        touched = set(self._marks.exclude(decision="", edits={}).values_list("number", flat=True))
+        marks = [mark for mark in marks if mark.number not in touched]
+        self._save(marks, "decision", "edits")
+        return [mark.number for mark in marks]
+
+    def clear(self, numbers: set[int]) -> None:
+        self._save([self._mark(number) for number in numbers], "decision", "edits")
 
     def add_row(self) -> None:
         if not may_add_rows(self.columns):

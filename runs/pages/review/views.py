@@ -4,9 +4,10 @@ from typing import Annotated, Any, Literal
 from uuid import UUID
 
 from django.db import transaction
-from django.http import JsonResponse
+from django.http import HttpResponse, JsonResponse
+from django.shortcuts import render
 from django.views.decorators.cache import never_cache
-from django.views.decorators.http import require_http_methods
+from django.views.decorators.http import require_GET, require_http_methods
 from pydantic import BaseModel, Field, NonNegativeInt, TypeAdapter, ValidationError
 
 from designer.errors import UserError
@@ -16,6 +17,7 @@ from runs.access import visible_run
 from runs.engine.assignees import answerable_by
 from runs.engine.control import answer_question
 from runs.models import Run
+from runs.pages.review.earlier import offer_for
 from runs.pages.review.progress import Progress
 from runs.pages.review.window import window
 
@@ -37,12 +39,22 @@ class Add(BaseModel):
     do: Literal["add"]
 
 
+class Reuse(BaseModel):
+    do: Literal["reuse"]
+    source: str
+
+
+class Clear(BaseModel):
+    do: Literal["clear"]
+    rows: set[int]
+
+
 class Finish(BaseModel):
     do: Literal["finish"]
     version: str
 
 
-Change = Decide | Edit | Add | Finish
+Change = Decide | Edit | Add | Reuse | Clear | Finish
 _CHANGE: TypeAdapter[Change] = TypeAdapter(Annotated[Change, Field(discriminator="do")])
 
 
@@ -51,14 +63,16 @@ _CHANGE: TypeAdapter[Change] = TypeAdapter(Annotated[Change, Field(discriminator
 def review(request: Request, run_id: UUID) -> JsonResponse:
     """`closed` says that the question is no longer open, and `refusal` why a change was not made."""
     run = visible_run(request, run_id)
-    question = next((each for each in answerable_by(run, request.user) if each["key"] == request.GET.get("key")), None)
-    if question is None or question["answer"] != "rows":
+    if (progress := _open_review(request, run)) is None:
         return JsonResponse({"closed": "This review is no longer open. Someone has finished it, or the run has ended."})
-    progress, told = Progress(run, question), dict[str, Any]()
+    told: dict[str, Any] = {}
     if request.method == "POST":
         try:
             change = _CHANGE.validate_json(request.body)
-            _make(change, progress, request)
+            if isinstance(change, Reuse):
+                told["reused"] = _reuse(change, progress, request)
+            else:
+                _make(change, progress, request)
             if isinstance(change, Finish):
                 return JsonResponse({"finished": True})
         except ValidationError:
@@ -69,11 +83,40 @@ def review(request: Request, run_id: UUID) -> JsonResponse:
     return JsonResponse(window(progress, show, search, page) | told)
 
 
+@never_cache
+@require_GET
+def earlier_review(request: Request, run_id: UUID) -> HttpResponse:
+    run = visible_run(request, run_id)
+    if (progress := _open_review(request, run)) is None or (offer := offer_for(progress, request.user)) is None:
+        return HttpResponse()
+    context = {"run": run, "question": progress.question, "offer": offer, "review": offer.review}
+    return render(request, "runs/review/_earlier.html", context)
+
+
+def _open_review(request: Request, run: Run) -> Progress | None:
+    question = next((each for each in answerable_by(run, request.user) if each["key"] == request.GET.get("key")), None)
+    return Progress(run, question) if question and question["answer"] == "rows" else None
+
+
+def _locked_run(progress: Progress) -> Run:
+    run = Run.objects.select_for_update().get(pk=progress.run.pk)
+    if run.answers.filter(key=progress.question["key"]).exists():
+        raise UserError("This question has already been answered.")
+    return run
+
+
+def _reuse(change: Reuse, progress: Progress, request: Request) -> list[int]:
+    offer = offer_for(progress, request.user)  # it reads whole tables, so it comes before the lock
+    if offer is None or offer.source != change.source:
+        raise UserError("Nothing was changed: these rows have been decided since, or that review is gone.")
+    with transaction.atomic():
+        _locked_run(progress)
+        return progress.adopt(offer.marks)
+
+
 @transaction.atomic
 def _make(change: Change, progress: Progress, request: Request) -> None:
-    run, question = Run.objects.select_for_update().get(pk=progress.run.pk), progress.question
-    if run.answers.filter(key=question["key"]).exists():
-        raise UserError("This question has already been answered.")
+    run, question = _locked_run(progress), progress.question
     match change:
         case Decide():
             progress.decide(change.decisions)
@@ -81,6 +124,8 @@ def _make(change: Change, progress: Progress, request: Request) -> None:
             progress.edit(change.row, change.column, storable(change.text), change.was)
         case Add():
             progress.add_row()
+        case Clear():
+            progress.clear(change.rows)
         case Finish():
             answer = progress.answer(change.version, request.user)
             given = answer if isinstance(answer, str) else answer.ref

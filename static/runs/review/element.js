@@ -190,8 +190,23 @@ class RowReview extends HTMLElement {
     );
   }
 
-  #undo() {
-    if (this.#undoable.length) this.#send(this.#undoable.pop());
+  async #reuse(source) {
+    const { reused } = await this.#send({ do: "reuse", source });
+    if (reused?.length) this.#undoable.push({ do: "clear", rows: reused });
+    if (!this.isConnected) return;
+    this.#drawRows();
+    this.#cell?.focus();
+    this.#refreshOffer();
+  }
+
+  #refreshOffer() {
+    htmx.trigger(this.querySelector(".review-earlier"), "refresh");
+  }
+
+  async #undo() {
+    const change = this.#undoable.pop();
+    if (change) await this.#send(change);
+    if (change?.do === "clear") this.#refreshOffer();
   }
 
   // Editing
@@ -318,11 +333,12 @@ class RowReview extends HTMLElement {
     );
   }
 
-  async #act({ filter, do: action }) {
+  async #act({ filter, earlier, do: action }) {
     const { page, counts } = this.#state;
     if (filter) this.#look({ show: filter, page: 1 });
     else if (action === "approve" || action === "reject")
       this.#decide(this.#selected.size ? [...this.#selected] : this.#openRows(), action);
+    else if (action === "reuse") await this.#reuse(earlier);
     else if (action === "undo") this.#undo();
     else if (action === "previous" || action === "next") this.#look({ page: page + (action === "next" ? 1 : -1) });
     else if (action === "add") await this.#add(counts.all);
