@@ -26,6 +26,7 @@ def catalogue() -> dict[str, dict[str, Any]]:
             "formats": sorted(kind.formats),
             "summary": _summary_settings(kind),
             "calls": next((each for each, field in kind.model_fields.items() if hint(field, "editor") == "agent"), ""),
+            "source": _source_setting(kind),
             "starter": _starter(kind),
             "comparisons": COMPARISONS if kind.has_exits else {},
         }
@@ -38,6 +39,12 @@ def _summary_settings(kind: type[Step]) -> list[str]:
     needed = {name: hint(field, "editor") for name, field in kind.model_fields.items() if hint(field, "needed")}
     telling = [name for name, editor in needed.items() if editor not in ("source", "paths", "agent")]
     return telling or [name for name, field in kind.model_fields.items() if hint(field, "editor") == "prompt"]
+
+
+def _source_setting(kind: type[Step]) -> str:
+    """The setting for the table that the step can't do without."""
+    needed = (name for name, field in kind.model_fields.items() if hint(field, "needed"))
+    return next((name for name in needed if hint(kind.model_fields[name], "editor") == "source"), "")
 
 
 def _starter(kind: type[Step]) -> dict[str, Any]:

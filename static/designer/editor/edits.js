@@ -77,6 +77,8 @@ export function addStep(type, chosen) {
     type,
     ...structuredClone(kind.starter),
   };
+  const before = where.after ?? where.link?.from;
+  if (kind.source && !where.owner && givesTable(before)) step[kind.source] = `{{${before.key}}}`;
   const firstPath = step.paths?.[0].name;
   editCanvas((agent) => {
     agent.steps.push(step);
@@ -118,6 +120,7 @@ function insert(agent, step, { role, from, to, edge: old, exit }, firstPath) {
 }
 
 const formatsOf = (node) => graph.kinds[node?.step?.type]?.formats ?? [];
+const givesTable = (node) => formatsOf(node).includes("table") && !formatsOf(node).includes("text");
 
 export function addOutput({ after, at } = {}) {
   const loose = standing(graph.scene).filter(

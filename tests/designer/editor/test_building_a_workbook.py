@@ -47,14 +47,13 @@ def test_a_workbook_with_a_computed_priority_and_a_chart_needs_no_json(editor):
 
     editor.press("Add next step")
     editor.pick("Table", "Priority")
-    editor.choose("Source", "Label")
+    expect(editor.field("Source").locator("option:checked")).to_have_text("Label")
     add_operation(editor, "compute")
     editor.field("New column").fill("priority")
     editor.field("Formula").fill(priority["operations"][0]["formula"])
 
     editor.press("Add next step")
     editor.pick("Table", "Counts")
-    editor.choose("Source", "Priority")
     add_operation(editor, "group")
     editor.field("By").fill("priority")
     editor.press("Add value")
