@@ -240,7 +240,7 @@ def test_the_form_shows_a_doubt_with_the_control_that_settles_it(
     saved = Agent.objects.create_from(table_agent(operation), user)
     page, file_id = redraw(signed_in, saved, {"input-f": SimpleUploadedFile(name, content)})
     assert re.search(rf'tone-waiting.*{doubt}.*?name="input-f\.{control}"', page, re.S)
-    assert page.count("looks like a total") == (control == "total_row")
+    assert page.count("Line 4 of the file looks like a total") == (control == "total_row")
     chosen = {"input-f": file_id, f"input-f.{control}": value}
     page, _ = redraw(signed_in, saved, chosen)
     assert ("tone-waiting" in page, f'value="{value}" selected' in page) == (False, True)

@@ -70,9 +70,11 @@ def with_totals(
     unit = "row" if info.kind == "xlsx" else "line"
     places = ", ".join(map(str, totals[:3])) + (", …" if totals[3:] else "")
     one = len(totals) == 1
-    saw = unit.capitalize() + (f" {places} looks like a total." if one else f"s {places} look like totals.")
+    # Steps count rows from under the header. These numbers count from the top, so they say so.
+    where = f"{unit}{'s' * (not one)} {places} of the {'sheet' if unit == 'row' else 'file'}"
+    saw = f"{where.capitalize()} {'looks like a total' if one else 'look like totals'}."
     if setting == "skip":
-        note = f"Passed over {counted(len(totals), 'total')} ({unit}{'s' * (not one)} {places})."
+        note = f"Passed over {counted(len(totals), 'total')} ({where})."
         return replace(info, left_out=totals, rows=info.rows - len(totals), regular=False, notes=[*info.notes, note])
     chose = "It was kept as a row, so a sum takes it in." if one else "They were kept as rows, so a sum takes them in."
     options = (Option("keep", "Keep totals as rows"), Option("skip", "Leave totals out"))
