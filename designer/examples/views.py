@@ -5,6 +5,7 @@ from django.http import HttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_GET, require_POST
 
+from designer.connections.finding import find_model
 from designer.definition.steps import STEP_TYPES
 from designer.errors import UserError
 from designer.examples import Example, examples
@@ -17,7 +18,15 @@ def gallery(request: Request) -> HttpResponse:
     own = Agent.objects.filter(owner=request.user, origin__startswith="example:", archived_at=None)
     copies = {agent.origin: agent for agent in own.only("origin").order_by("updated_at")}
     cards = [(example, _kinds_in(example), copies.get(example.origin)) for example in examples().values()]
-    return render(request, "designer/examples/gallery.html", {"cards": cards})
+    context = {"cards": cards, "runs_locally": _is_default_local()}
+    return render(request, "designer/examples/gallery.html", context)
+
+
+def _is_default_local() -> bool:
+    try:
+        return find_model().is_local
+    except UserError:  # the run form explains it
+        return False
 
 
 def _kinds_in(example: Example) -> list[dict[str, str]]:

@@ -168,6 +168,13 @@ def test_the_gallery_offers_every_example_and_then_the_users_own_copy(signed_in,
     assert copy.get_absolute_url() in signed_in.get(reverse("examples")).text
 
 
+def test_the_gallery_says_which_example_suits_the_local_model(signed_in, simulator, monkeypatch):
+    simulator()
+    assert "small model" not in signed_in.get(reverse("examples")).text
+    monkeypatch.setenv("BRANCHLINE_MODEL", "local")
+    assert "Start with “Review sentiment”" in signed_in.get(reverse("examples")).text
+
+
 def test_fix_with_chat_brings_a_runs_failed_rows_and_its_file(signed_in, simulator, user):
     simulator(poison="K100001")
     run = run_agent(user, example("triage"), {"tickets": upload(user, "march.csv", tickets_csv(3))})
