@@ -1,14 +1,13 @@
 """The one place that decides whether to try again, and when."""
 
-import random
 from dataclasses import dataclass
 from time import monotonic
 
+from designer.backoff import backoff
 from designer.llm.faults import Fault
 from designer.llm.types import ModelError, RequestFailed
 
 TRIES = 8
-FIRST_WAIT, LONGEST_BACKOFF = 0.2, 15.0
 OUTAGE_SECONDS = 120  # how long to keep retrying an endpoint that was answering before
 RATE_LIMIT_SECONDS = 600
 LOST_IN_A_ROW = 10
@@ -54,20 +53,20 @@ class Retries:
                 raise ModelError(f"{fault} It has not lifted for {silent_for / 60:.0f} minutes. Resume later.")
             if self.rate_limits >= 5 * TRIES and now - self.first_failure > RATE_LIMIT_SECONDS:
                 raise self._lost(fault, f"{fault} Tried {self.rate_limits} times.")
-            return fault.wait or _backoff(self.rate_limits + 1)
+            return fault.wait or backoff(self.rate_limits + 1)
         self.failures += 1
         self.stalls += fault.kind == "stall"
         if fault.kind == "unreachable" and answered_at is None:
             if self.failures >= 6 or silent_for > 5:
                 raise ModelError(str(fault))
-            return FIRST_WAIT
+            return backoff(1)
         if self.failures >= TRIES:
             others_answered = answered_at is not None and answered_at > self.first_failure
             if fault.kind == "error" or (others_answered and fault.kind != "unreachable" and silent_for < 5):
                 raise self._lost(fault, f"{fault} Tried {self.failures} times.")
             if answered_at is None or silent_for > OUTAGE_SECONDS:
                 raise ModelError(f"{fault} Tried {self.failures} times. Resume when it is back.")
-        return min(fault.wait, OUTAGE_SECONDS) if fault.wait else _backoff(self.failures)
+        return min(fault.wait, OUTAGE_SECONDS) if fault.wait else backoff(self.failures)
 
     def _lost(self, fault: Fault, message: str) -> ModelError | RequestFailed:
         """A single failure affects only its request. When every request fails, the run should end."""
@@ -75,7 +74,3 @@ class Retries:
         if self.health.lost_in_a_row >= LOST_IN_A_ROW:
             return ModelError(f"{fault} The same happened to {LOST_IN_A_ROW} requests in a row.")
         return RequestFailed(message, "unavailable")
-
-
-def _backoff(failures: int) -> float:
-    return float(min(LONGEST_BACKOFF, FIRST_WAIT * 2 ** min(failures - 1, 10)) * random.uniform(0.5, 1))

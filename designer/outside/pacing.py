@@ -1,15 +1,9 @@
 """How fast one step calls another system."""
 
 import asyncio
-import random
 from time import monotonic
 
-_FIRST_WAIT, _LONGEST_BACKOFF = 0.2, 15.0
 _FIRST_GAP, _LONGEST_GAP = 0.02, 2.0
-
-
-def backoff(failures: int) -> float:
-    return float(min(_LONGEST_BACKOFF, _FIRST_WAIT * 2 ** min(failures - 1, 10)) * random.uniform(0.5, 1))
 
 
 class Pace:

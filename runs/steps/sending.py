@@ -4,10 +4,11 @@ import asyncio
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field, replace
 
+from designer.backoff import backoff
 from designer.definition.base import Step
 from designer.definition.values import Value
 from designer.errors import UserError
-from designer.outside.pacing import Pace, backoff
+from designer.outside.pacing import Pace
 from designer.wording import duration
 from runs.steps.contract.context import StepContext
 from runs.steps.contract.effects import Effect, Receipt

@@ -2,7 +2,7 @@ from contextlib import ExitStack
 
 import pytest
 
-from designer.llm import habits, pacing, retries
+from designer.llm import habits, pacing
 from tests.support.endpoint import running_endpoint
 
 
@@ -11,8 +11,8 @@ def _fresh_and_quick(monkeypatch):
     """Ports are reused, and what was learnt about one test's server must not reach the next."""
     monkeypatch.setattr(habits, "_known", {})
     monkeypatch.setattr(pacing, "_pacers", {})
-    monkeypatch.setattr(retries, "FIRST_WAIT", 0.001)
-    monkeypatch.setattr(retries, "LONGEST_BACKOFF", 0.02)
+    monkeypatch.setattr("designer.backoff.FIRST_WAIT", 0.001)
+    monkeypatch.setattr("designer.backoff.LONGEST_WAIT", 0.02)
 
 
 @pytest.fixture

@@ -19,7 +19,7 @@ BAD = {"category": "spam", "ref": "B"}
 
 @pytest.fixture(autouse=True)
 def short_waits(monkeypatch):
-    monkeypatch.setattr(retries, "FIRST_WAIT", 0.001)
+    monkeypatch.setattr("designer.backoff.FIRST_WAIT", 0.001)
 
 
 @pytest.mark.parametrize(("seed", "size"), [(1, "auto"), (2, "auto"), (3, 1)])

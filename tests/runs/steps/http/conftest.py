@@ -5,4 +5,4 @@ from tests.support.outside import desk  # noqa: F401
 
 @pytest.fixture(autouse=True)
 def short_waits(monkeypatch):
-    monkeypatch.setattr("designer.outside.pacing._FIRST_WAIT", 0.001)
+    monkeypatch.setattr("designer.backoff.FIRST_WAIT", 0.001)
