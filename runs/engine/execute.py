@@ -13,7 +13,7 @@ from designer.definition.values import public
 from designer.models import StoredFile
 from designer.operations.right_of_way import Turns, job_of, let_others_work
 from runs.engine.children_here import carry_out_children
-from runs.engine.leases import claim, holding, this_process
+from runs.engine.leases import claim, claimable, holding, this_process
 from runs.engine.perform import explain
 from runs.engine.settle import close, settle
 from runs.engine.state import RunState
@@ -54,6 +54,9 @@ def _input_bytes(run_id: UUID) -> int:
 
 
 def _claim_and_execute(run_id: UUID, attempt: int, listener: Callable[[NewEvent], None] | None) -> bool:
+    # A long queue leaves many stale messages behind it. Each would take a slow turn, ahead of the runs that follow.
+    if not patiently(claimable(run_id, attempt).exists):
+        return False
     state = None
     with _turn_to_start():
         if not patiently(partial(claim, run_id, attempt)):

@@ -65,9 +65,13 @@ def this_process() -> str:
     return f"{socket.gethostname()}:{os.getpid()}"
 
 
+def claimable(run_id: UUID, attempt: int) -> QuerySet[Run]:
+    return Run.objects.filter(pk=run_id, attempt=attempt, status=Run.Status.QUEUED)
+
+
 def claim(run_id: UUID, attempt: int) -> bool:
     """Take the lease. False if the message is a duplicate or stale, or the run is left for another worker."""
-    queued = Run.objects.filter(pk=run_id, attempt=attempt, status=Run.Status.QUEUED)
+    queued = claimable(run_id, attempt)
     if _shutting_down.is_set():
         queued.update(lease_until=now())  # so that the next sweep sends the message again
         return False

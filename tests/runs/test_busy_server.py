@@ -224,3 +224,14 @@ def test_a_second_message_for_a_run_that_waits_to_start_holds_no_thread(monkeypa
     execute_once(run_id, 1)
 
     assert started == [(run_id, 1), (run_id, 2), (run_id, 1)]
+
+
+def test_a_stale_message_takes_no_turn_to_start(user, simulator, monkeypatch):
+    simulator()
+    turns = []
+    monkeypatch.setattr("runs.engine.execute.let_others_work", lambda: turns.append("taken"))
+    run = run_agent(user, triage(), {"tickets": upload(user, "tickets.csv", tickets_csv(2))})
+
+    execute_once(run.pk, run.attempt)
+
+    assert turns == ["taken"]
