@@ -11,6 +11,7 @@ class StepActivity {
   #samples = [];
   #asked = false;
   #streaming;
+  mayEndEarly = false; // a batch that learns asks about an unknown share of its rows
   count = element("span", { className: "activity-count" });
   pace = element("span", { className: "muted push" });
   aside = element("p", { className: "help", hidden: true });
@@ -47,7 +48,11 @@ class StepActivity {
       rate < 1
         ? `${number(rate * 60)} ${unit} a minute`
         : `${rate < 10 ? rate.toFixed(1) : number(rate)} ${unit} a second`;
-    this.pace.textContent = known ? `${speed} · about ${duration(Math.ceil((total - done) / rate))} left` : "";
+    if (!known) this.pace.textContent = "";
+    else {
+      const left = `about ${duration(Math.ceil((total - done) / rate))} left`;
+      this.pace.textContent = `${speed} · ${left}${this.mayEndEarly ? " if every row has to be asked" : ""}`;
+    }
   }
 
   // Work beside the step's own, such as embedding. It has no part in the step's pace.
@@ -102,6 +107,7 @@ export function showActivity(root) {
       steps.clear();
       root.replaceChildren();
     } else if (type === "progress") shown?.progress(data, Date.parse(at));
+    else if (type === "batch.started" && shown) shown.mayEndEarly = data.learns;
     else if (type === "model.status") shown?.status(data);
     else if (type === "model.text") shown?.write(data);
     else if (type === "model.request") shown?.answered(data);

@@ -179,18 +179,26 @@ def test_a_failed_run_opens_on_its_failing_step_on_a_phone(open_page, server):
     assert_accessible(page)
 
 
-def test_a_download_and_streamed_text_show_as_they_happen(page):
-    """The simulator downloads nothing and streams all at once, so these events are handed over directly."""
+def activity_after_each(page, events):
+    """The events are handed over directly, a second apart."""
     page.goto("/runs")
-    shown = page.evaluate(
+    return page.evaluate(
         """async (events) => {
             const root = document.createElement("div");
             const take = (await import("/static/runs/page/activity.js")).showActivity(document.body.appendChild(root));
-            return events.map(([type, data]) => {
-                take({ type, data, step: "write" });
+            return events.map(([type, data], second) => {
+                take({ type, data, step: "write", at: new Date(second * 1000).toISOString() });
                 return root.innerText.split(/\\s+/).join(" ");
             });
         }""",
+        events,
+    )
+
+
+def test_a_download_and_streamed_text_show_as_they_happen(page):
+    """The simulator downloads nothing and streams all at once."""
+    shown = activity_after_each(
+        page,
         [
             ["step.started", {"name": "Write"}],
             ["model.status", {"message": "Downloading the model", "done": 2**27, "total": 2**29}],
@@ -203,6 +211,13 @@ def test_a_download_and_streamed_text_show_as_they_happen(page):
     )
     assert shown[1] == "Write Downloading the model: 25%"
     assert shown[3:] == ["Write Dear ", "Write Dear <b>Sales", "Write", "Write Hello"]
+
+
+@pytest.mark.parametrize(("learns", "end"), [(False, "left"), (True, "left if every row has to be asked")])
+def test_the_time_left_of_a_batch_that_learns_says_what_it_assumes(page, learns, end):
+    start = [["step.started", {"name": "Label"}], ["batch.started", {"learns": learns}], ["model.request", {}]]
+    progress = [["progress", {"done": done, "total": 100}] for done in (10, 20, 30)]
+    assert activity_after_each(page, start + progress)[-1].endswith(f"10 rows a second · about 7.0 s {end}")
 
 
 def test_rehearse_then_run_the_whole_job_and_raise_its_budget(page, server):
