@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 from django.contrib.auth.models import User
 from django.db import transaction
 
-from designer.definition.values import FileRef, Value, decode, encode, public
+from designer.definition.values import FileRef, Value, decode, encode, fingerprint, public
 from designer.errors import UserError
 from designer.models import StoredFile
 from runs.engine.files import FileAccess
@@ -48,6 +48,22 @@ def record_answer(run: Run, question: AskedQuestion, given: Any, author: User) -
     answered = QuestionAnswered(parent=question["key"][:16], value=public(value), by=author.get_username())
     append_events(run.pk, answered.for_step(question["step"]))
     return value
+
+
+@transaction.atomic
+def key_of_review(run: Run, step: str, key: str) -> str:
+    """The key under which to have a table reviewed: a new one if its earlier review may have been overruled since.
+
+    That happens when a correction is taken back, and the table is again as it once was.
+    """
+    if Run.objects.held(run.pk, run.attempt).select_for_update().first():
+        run.results.filter(step=step).delete()  # so that the step runs, and comes here, when such a table returns
+    answers, marks = run.answers.filter(step=step), run.row_marks.filter(step=step).made()
+    while (answer := answers.filter(key=key).first()) and (
+        answers.filter(pk__gt=answer.pk).exists() or marks.filter(changed_at__gt=answer.created_at).exists()
+    ):
+        key = key[:16] + fingerprint(key)[:16]  # it still starts with the step's span
+    return key
 
 
 @transaction.atomic

@@ -20,7 +20,7 @@ from designer.llm.schema_tools import with_instruction
 from designer.llm.target import Target
 from designer.llm.types import Model, ModelError, Reply, Request, RequestFailed, SearchHit
 from designer.models import StoredFile
-from runs.engine.answers import answer_to
+from runs.engine.answers import answer_to, key_of_review
 from runs.engine.assignees import assign
 from runs.engine.budget import price_needed
 from runs.engine.calls import RunCalls
@@ -404,6 +404,8 @@ class RunContext(StepContext):
     async def ask_person(self, question: Question) -> Value:
         asked = question.to_json(self._step.id, self.key)
         await self._journal.flush()
+        if question.answer == "rows":
+            asked["key"] = await query(lambda: key_of_review(self._state.run, self._step.id, self.key))
         answer = await query(lambda: answer_to(self._state.run, asked))
         if answer is None:
             await query(lambda: assign(self._state.run, asked))

@@ -8,9 +8,11 @@ from playwright.sync_api import expect
 from runs.engine.control import answer_question, delete_run
 from runs.engine.start import start_run
 from runs.models import Run
+from tests.support.agents import agent, question, says
 from tests.support.browser import assert_accessible
+from tests.support.calling import call
 from tests.support.engine import csv_rows, finish, rows_of, run_agent, upload
-from tests.support.reviews import Grid, file_review
+from tests.support.reviews import LABELS, Grid, claims_review, file_review
 
 pytestmark = pytest.mark.django_db(transaction=True)
 
@@ -33,11 +35,15 @@ def words(html):
 
 
 def reuse(grid, html):
-    return grid.do("reuse", source=re.search(r'data-earlier="(\w+)"', html)[1])
+    return grid.do("reuse", version=re.search(r'data-offer="(\w+)"', html)[1])
 
 
 def state(grid):
     return [[*row["cells"], row["decision"]] for row in grid.shown["rows"]]
+
+
+def decisions_reused(client, run):
+    return [row["decision"] for row in reuse(Grid(client, run), offer(client, run))["rows"]]
 
 
 @pytest.fixture
@@ -56,12 +62,12 @@ def test_only_unchanged_rows_get_their_earlier_decision_and_only_when_asked(revi
     run = again(reviewed, "id,amount\n4,40.00\n3,31.00\n2,20.00\n1,10.50\n")
     grid, html = Grid(signed_in, run), offer(signed_in, run)
     assert words(html).startswith(
-        "2 of these rows were reviewed before, with the same cells, in another run: 1 approved, 1 rejected, 1 edited. "
-        f"That review was finished by {user.username}, just now."
+        "2 of these rows are unchanged since they were reviewed: 1 approved, 1 rejected (1 with edits). "
+        f"Finished by {user.username} just now, in another run."
     )
     assert grid.shown["counts"]["open"] == 4
 
-    assert sorted(reuse(grid, html)["reused"]) == [3, 4]
+    assert sorted(reuse(grid, html)["reused"]) == ["3", "4"]
     assert not offer(signed_in, run)
     grid.do("decide", decisions={1: "approve", 2: "reject"})
     grid.finish()
@@ -79,40 +85,95 @@ def test_work_done_here_is_kept_and_what_was_reused_can_be_taken_back(reviewed, 
     grid, html = Grid(signed_in, run), offer(signed_in, run)
     grid.do("decide", decisions={2: "approve", 1: ""})
     grid.edit(3, 1, "33.00")
-    assert reuse(grid, html)["reused"] == [1]
+    reused = reuse(grid, html)["reused"]
     assert state(grid) == [["1", "11.50", "approve"], ["2", "20.00", "approve"], ["3", "33.00", ""]]
-    assert "Nothing was changed" in reuse(grid, html)["refusal"]
+    assert "nothing left" in reuse(grid, html)["refusal"]
 
-    grid.do("clear", rows=[1, 99])
+    grid.do("undo_reuse", reused=reused)
     assert state(grid) == [["1", "10.50", ""], ["2", "20.00", "approve"], ["3", "33.00", ""]]
+
+
+def test_undo_spares_what_another_tab_has_changed_since(reviewed, signed_in):
+    run = again(reviewed, CLAIMS)
+    grid = Grid(signed_in, run)
+    reused = reuse(grid, offer(signed_in, run))["reused"]
+    Grid(signed_in, run).edit(2, 1, "99.00")
+    grid.do("undo_reuse", reused=reused)
+    assert state(grid) == [["1", "10.50", ""], ["2", "99.00", "reject"], ["3", "30.00", ""]]
 
 
 def test_a_row_that_now_stands_twice_is_left_to_the_reviewer(reviewed, signed_in):
     run = again(reviewed, CLAIMS + "3,30.00\n")
-    grid = Grid(signed_in, run)
-    reuse(grid, offer(signed_in, run))
-    assert [row[-1] for row in state(grid)] == ["approve", "reject", "", ""]
+    assert decisions_reused(signed_in, run) == ["approve", "reject", "", ""]
 
 
-def test_the_latest_review_of_these_rows_counts_even_if_it_is_unfinished(reviewed, signed_in):
-    Grid(signed_in, again(reviewed, CLAIMS)).do("decide", decisions={2: "approve"})
+def test_each_row_gets_what_was_last_done_to_it_whichever_run_began_first(reviewed, signed_in):
+    first, second = again(reviewed, CLAIMS), again(reviewed, CLAIMS)
+    Grid(signed_in, first).do("decide", decisions={1: "reject"})
+    answer_question(second, second.owner, "ask", "approve", on_worker=False)
+    Grid(signed_in, first).do("decide", decisions={3: "reject"})
     Grid(signed_in, again(reviewed, "id,amount\n9,90.00\n")).do("decide", decisions={1: "reject"})
     run = again(reviewed, CLAIMS)
-    grid, html = Grid(signed_in, run), offer(signed_in, run)
-    assert "That review was not finished." in words(html)
-    reuse(grid, html)
-    assert [row[-1] for row in state(grid)] == ["", "approve", ""]
+    assert "Left unfinished just now, in another run. Finished by" in words(offer(signed_in, run))
+    assert decisions_reused(signed_in, run) == ["approve", "approve", "reject"]
 
 
-def test_a_review_that_the_page_did_not_offer_is_not_used(reviewed, signed_in):
+def test_nothing_is_filled_in_that_the_page_did_not_offer(reviewed, signed_in):
     second = again(reviewed, CLAIMS)
     answer_question(second, second.owner, "ask", "reject", on_worker=False)
     run = again(reviewed, CLAIMS)
     grid, html = Grid(signed_in, run), offer(signed_in, run)
-    assert "0 approved, 3 rejected" in words(html)
+    assert "reviewed: 3 rejected." in words(html)
     delete_run(second)
-    assert "Nothing was changed" in reuse(grid, html)["refusal"]
+    assert "nothing was filled in" in reuse(grid, html)["refusal"]
     assert grid.shown["counts"]["open"] == 3
+
+
+def test_a_debug_run_does_not_overrule_a_real_review(reviewed, signed_in):
+    trial = again(reviewed, CLAIMS, origin=Run.Origin.DEBUG)
+    answer_question(trial, trial.owner, "ask", "approve", on_worker=False)
+    assert decisions_reused(signed_in, again(reviewed, CLAIMS)) == ["approve", "reject", "approve"]
+
+
+def test_a_sorted_answer_file_turns_no_row_into_another(user, signed_in):
+    first = run_agent(user, file_review(), {"claims": upload(user, "claims.csv", CLAIMS)})
+    backwards = upload(user, "sorted.csv", "id,amount\n3,30.00\n2,20.00\n1,10.50\n")
+    answer_question(first, user, "ask", backwards, on_worker=False)
+    run = again(first, CLAIMS)
+    grid = Grid(signed_in, run)
+    reuse(grid, offer(signed_in, run))
+    assert state(grid) == [["1", "10.50", ""], ["2", "20.00", "approve"], ["3", "30.00", ""]]
+
+
+def test_another_document_of_the_same_name_is_another_row(user, signed_in, simulator):
+    simulator(script=[says({"r1": {"kind": "pay"}})] * 3)
+    read = {
+        "id": "read",
+        "type": "batch_transform",
+        "source": "{{claims}}",
+        "task": "Read.",
+        "columns": [{"name": "kind"}],
+    }
+    document = agent(
+        read, question(answer="rows", source="{{read}}"), inputs={"claims": "files"}, outputs=[("ask", "table")]
+    )
+    first = run_agent(user, document, {"claims": [upload(user, "bill.txt", "Pay 40.")]})
+    answer_question(first, user, "ask", "approve", on_worker=False)
+
+    def offer_on(text):
+        inputs = {"claims": [upload(user, "bill.txt", text)]}
+        return offer(signed_in, finish(start_run(first.revision, user, inputs, origin="command", on_worker=False)))
+
+    assert not offer_on("Pay 9000.")
+    assert "1 approved" in offer_on("Pay 40.")
+
+
+def test_a_called_agents_review_is_offered_alike_on_its_own_run_and_on_its_callers(reviewed, signed_in, user):
+    calling = call(str(reviewed.agent_id), inputs={"claims": "{{claims}}"})
+    document = agent(calling, inputs={"claims": "file"}, outputs=[("call", "table")])
+    parent = run_agent(user, document, {"claims": upload(user, "claims.csv", CLAIMS)})
+    assert words(offer(signed_in, parent)) == words(offer(signed_in, parent.children.get()))
+    assert decisions_reused(signed_in, parent) == ["approve", "reject", "approve"]
 
 
 def test_an_answer_given_in_advance_is_no_review(reviewed, signed_in):
@@ -139,12 +200,44 @@ def test_an_edit_that_is_no_longer_allowed_leaves_its_row_undecided(reviewed, si
     assert state(grid) == [["1", "10.50", ""], ["2", "20.00", "reject"], ["3", "30.00", "approve"]]
 
 
+@pytest.mark.parametrize("is_finished", [True, False])
+def test_taking_a_correction_back_does_not_restore_an_overruled_review(
+    user, signed_in, simulator, no_worker, is_finished
+):
+    simulator(script=[LABELS])
+    run = run_agent(user, claims_review(), {"claims": upload(user, "claims.csv", "id\n1\n2\n3\n")})
+
+    def go_on():
+        run.refresh_from_db()
+        return finish(run)
+
+    def set_first_amount(amount):
+        batch = f"/runs/{run.pk}/batches/{run.rows.first().batch}"
+        assert signed_in.post(f"{batch}/rows/1", {"cell-0-0": amount}).status_code == 204
+        signed_in.post(f"{batch}/rebuild")
+        assert go_on().status == "waiting"
+        return Grid(signed_in, run)
+
+    answer_question(run, user, "ask", "approve")
+    go_on()
+    grid = set_first_amount("11")
+    grid.do("decide", decisions={1: "approve", 2: "approve", 3: "reject"})
+    if is_finished:
+        grid.finish()
+        go_on()
+    grid = set_first_amount("10")
+    reuse(grid, offer(signed_in, run))
+    grid.finish()
+    assert [row[-1] for row in rows_of(go_on().outputs[0]["files"][0])[1:]] == ["approve", "approve", "reject"]
+    assert run.status == "completed"
+
+
 @pytest.mark.browser
 def test_a_second_run_is_reviewed_with_the_decisions_of_the_first(server, page):
-    agent = server.create_agent(file_review(editable=["amount"]))
+    saved = server.create_agent(file_review(editable=["amount"]))
 
     def review(content):
-        run = server.start_run(agent, claims=("claims.csv", content.encode()))
+        run = server.start_run(saved, claims=("claims.csv", content.encode()))
         server.wait_for_run(run)
         page.goto(f"/runs/{run}")
         return run

@@ -71,12 +71,12 @@ class Progress:
     def _save(self, marks: list[RowMark], *fields: str) -> None:
         present = self._numbers()
         marks = [mark for mark in marks if mark.number in present]
-        RowMark.objects.bulk_create(
-            marks, 500, update_conflicts=True, update_fields=fields, unique_fields=["run", "key", "number"]
-        )
+        changed, unique = [*fields, "changed_at"], ["run", "key", "number"]
+        RowMark.objects.bulk_create(marks, 500, update_conflicts=True, update_fields=changed, unique_fields=unique)
 
     def _mark(self, number: int, decision: str = "") -> RowMark:
-        return RowMark(run=self.run, key=self.question["key"], number=number, decision=decision)
+        step, key = self.question["step"], self.question["key"]
+        return RowMark(run=self.run, step=step, key=key, number=number, decision=decision)
 
     def edit(self, number: int, at: int, text: str, was: str) -> None:
         """`was` is what the reviewer saw in the cell, which someone else may have changed since."""
@@ -107,15 +107,17 @@ class Progress:
                 return None
         return mark
 
-    def adopt(self, marks: list[RowMark]) -> list[int]:
-        """Saves those whose rows are still untouched, and returns their numbers."""
-        touched = set(self._marks.exclude(decision="", edits={}).values_list("number", flat=True))
+    def adopt(self, marks: list[RowMark]) -> dict[int, str]:
+        """Saves those whose rows are still untouched. Returns what `disown` needs to take them back."""
+        touched = set(self._marks.made().values_list("number", flat=True))
         marks = [mark for mark in marks if mark.number not in touched]
         self._save(marks, "decision", "edits")
-        return [mark.number for mark in marks]
+        return {mark.number: _stamp(mark) for mark in marks}
 
-    def clear(self, numbers: set[int]) -> None:
-        self._save([self._mark(number) for number in numbers], "decision", "edits")
+    def disown(self, adopted: Mapping[int, str]) -> None:
+        """A row that somebody has changed since stays as it is."""
+        unchanged = [mark.number for mark in self._marks if adopted.get(mark.number) == _stamp(mark)]
+        self._save([self._mark(number) for number in unchanged], "decision", "edits")
 
     def add_row(self) -> None:
         if not may_add_rows(self.columns):
@@ -139,6 +141,10 @@ class Progress:
             written = write_reviewed(Path(folder) / "answer.csv", self.table, reviewed)
             name = f"{PurePosixPath(self.table.name).stem}-edited.csv"
             return store_table(written, name, owner=user, kind=StoredFile.Kind.WORKING)
+
+
+def _stamp(mark: RowMark) -> str:
+    return fingerprint(mark.decision, mark.edits)[:8]
 
 
 def version_of(rows: list[RowUnderReview]) -> str:

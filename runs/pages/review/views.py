@@ -17,7 +17,7 @@ from runs.access import visible_run
 from runs.engine.assignees import answerable_by
 from runs.engine.control import answer_question
 from runs.models import Run
-from runs.pages.review.earlier import offer_for
+from runs.pages.review.offers import offer_for
 from runs.pages.review.progress import Progress
 from runs.pages.review.window import window
 
@@ -41,12 +41,12 @@ class Add(BaseModel):
 
 class Reuse(BaseModel):
     do: Literal["reuse"]
-    source: str
+    version: str
 
 
-class Clear(BaseModel):
-    do: Literal["clear"]
-    rows: set[int]
+class UndoReuse(BaseModel):
+    do: Literal["undo_reuse"]
+    reused: dict[int, str]
 
 
 class Finish(BaseModel):
@@ -54,7 +54,7 @@ class Finish(BaseModel):
     version: str
 
 
-Change = Decide | Edit | Add | Reuse | Clear | Finish
+Change = Decide | Edit | Add | Reuse | UndoReuse | Finish
 _CHANGE: TypeAdapter[Change] = TypeAdapter(Annotated[Change, Field(discriminator="do")])
 
 
@@ -89,7 +89,7 @@ def earlier_review(request: Request, run_id: UUID) -> HttpResponse:
     run = visible_run(request, run_id)
     if (progress := _open_review(request, run)) is None or (offer := offer_for(progress, request.user)) is None:
         return HttpResponse()
-    context = {"run": run, "question": progress.question, "offer": offer, "review": offer.review}
+    context = {"run": run, "question": progress.question, "offer": offer}
     return render(request, "runs/review/_earlier.html", context)
 
 
@@ -105,10 +105,12 @@ def _locked_run(progress: Progress) -> Run:
     return run
 
 
-def _reuse(change: Reuse, progress: Progress, request: Request) -> list[int]:
+def _reuse(change: Reuse, progress: Progress, request: Request) -> dict[int, str]:
     offer = offer_for(progress, request.user)  # it reads whole tables, so it comes before the lock
-    if offer is None or offer.source != change.source:
-        raise UserError("Nothing was changed: these rows have been decided since, or that review is gone.")
+    if offer is None:
+        raise UserError("There is nothing left to fill in.")
+    if offer.version != change.version:
+        raise UserError("The earlier reviews have changed, so nothing was filled in. Look at the offer again.")
     with transaction.atomic():
         _locked_run(progress)
         return progress.adopt(offer.marks)
@@ -124,8 +126,8 @@ def _make(change: Change, progress: Progress, request: Request) -> None:
             progress.edit(change.row, change.column, storable(change.text), change.was)
         case Add():
             progress.add_row()
-        case Clear():
-            progress.clear(change.rows)
+        case UndoReuse():
+            progress.disown(change.reused)
         case Finish():
             answer = progress.answer(change.version, request.user)
             given = answer if isinstance(answer, str) else answer.ref

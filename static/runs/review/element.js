@@ -110,6 +110,7 @@ class RowReview extends HTMLElement {
       chip.ariaPressed = chip.dataset.filter === this.#view.show;
       chip.lastElementChild.textContent = number(counts[chip.dataset.filter]);
     }
+    this.querySelector(".review-earlier").hidden = !counts.open;
     this.querySelector(".review-none").hidden = rows.length > 0;
     this.querySelector(".review-pages").hidden = pages < 2;
     this.querySelector(".review-pages span").textContent = `Page ${page} of ${pages}`;
@@ -190,10 +191,15 @@ class RowReview extends HTMLElement {
     );
   }
 
-  async #reuse(source) {
-    const { reused } = await this.#send({ do: "reuse", source });
-    if (reused?.length) this.#undoable.push({ do: "clear", rows: reused });
+  async #reuse(button) {
+    if (button.ariaBusy) return;
+    button.ariaBusy = "true";
+    const { reused } = await this.#send({ do: "reuse", version: button.dataset.offer });
     if (!this.isConnected) return;
+    if (reused) {
+      this.#undoable.push({ do: "undo_reuse", reused });
+      toast(`Filled in ${counted(Object.keys(reused).length, "row")}.`, { level: "success" });
+    }
     this.#drawRows();
     this.#cell?.focus();
     this.#refreshOffer();
@@ -206,7 +212,7 @@ class RowReview extends HTMLElement {
   async #undo() {
     const change = this.#undoable.pop();
     if (change) await this.#send(change);
-    if (change?.do === "clear") this.#refreshOffer();
+    if (change?.do === "undo_reuse") this.#refreshOffer();
   }
 
   // Editing
@@ -320,7 +326,7 @@ class RowReview extends HTMLElement {
       const row = this.#state.rows[line.sectionRowIndex];
       this.#decide([row.number], row.decision === button.value ? "" : button.value);
     } else if (line && matchMedia("(pointer: coarse)").matches) this.#edit();
-    else if (button?.matches("[data-filter], [data-do]") && (await this.#commit())) this.#act(button.dataset);
+    else if (button?.matches("[data-filter], [data-do]") && (await this.#commit())) this.#act(button);
   }
 
   #lastTicked = 0;
@@ -333,12 +339,13 @@ class RowReview extends HTMLElement {
     );
   }
 
-  async #act({ filter, earlier, do: action }) {
+  async #act(button) {
+    const { filter, do: action } = button.dataset;
     const { page, counts } = this.#state;
     if (filter) this.#look({ show: filter, page: 1 });
     else if (action === "approve" || action === "reject")
       this.#decide(this.#selected.size ? [...this.#selected] : this.#openRows(), action);
-    else if (action === "reuse") await this.#reuse(earlier);
+    else if (action === "reuse") await this.#reuse(button);
     else if (action === "undo") this.#undo();
     else if (action === "previous" || action === "next") this.#look({ page: page + (action === "next" ? 1 : -1) });
     else if (action === "add") await this.#add(counts.all);
