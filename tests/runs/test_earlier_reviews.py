@@ -62,7 +62,8 @@ def test_only_unchanged_rows_get_their_earlier_decision_and_only_when_asked(revi
     run = again(reviewed, "id,amount\n4,40.00\n3,31.00\n2,20.00\n1,10.50\n")
     grid, html = Grid(signed_in, run), offer(signed_in, run)
     assert words(html).startswith(
-        "2 of these rows are unchanged since they were reviewed: 1 approved, 1 rejected (1 with edits). "
+        "2 of these rows are unchanged since they were reviewed: 1 approved, 1 rejected. "
+        "Cells were edited in 1 row. "
         f"Finished by {user.username} just now, in another run."
     )
     assert grid.shown["counts"]["open"] == 4
