@@ -4,13 +4,13 @@ python -m tests.benchmarks.canvas
 """
 
 import os
-import shutil
 import tempfile
 from pathlib import Path
 from statistics import median
 
 from playwright.sync_api import sync_playwright
 
+from tests.support.browser import CHROMIUM
 from tests.support.server import Server, prepare_home
 
 TRIES = 5
@@ -89,7 +89,7 @@ def main():
     with tempfile.TemporaryDirectory() as folder, sync_playwright() as playwright:
         server = Server(Path(folder), prepare_home(Path(folder))).start()
         try:
-            browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+            browser = playwright.chromium.launch(executable_path=CHROMIUM)
             context = browser.new_context(base_url=server.url, viewport={"width": 1440, "height": 900})
             context.request.get(server.link, max_redirects=0)
             agents = {count: server.create_agent(agent_of(count)) for count in (5, 200)}

@@ -7,12 +7,12 @@ The browser shows one run's page, which refreshes as it does for a user, and fol
 
 import argparse
 import itertools
-import shutil
 from concurrent.futures import ThreadPoolExecutor
 
 from playwright.sync_api import sync_playwright
 
 from tests.benchmarks.run_page import serving, spread, triage
+from tests.support.browser import CHROMIUM
 from tests.support.run_page import tickets
 
 # Events from before the browser began to follow a run are history, and don't count.
@@ -63,7 +63,7 @@ def main(options):
         agent = triage(server, 10)
         first = server.start_run(agent, tickets=("first.csv", tickets(1, first=next(_firsts))))
         server.wait_for_run(first)
-        page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
+        page = playwright.chromium.launch(executable_path=CHROMIUM).new_page()
         page.request.get(server.link)
         page.goto(f"{server.url}/runs/{first}")
         rounds = [one_round(server, page, agent, options, polling=False) for _ in range(options.rounds)]

@@ -6,7 +6,6 @@ uv run python -m tests.benchmarks.run_page [--rows N] [--pack N]
 import argparse
 import json
 import re
-import shutil
 import sqlite3
 import statistics
 import tempfile
@@ -18,6 +17,7 @@ import psutil
 import requests
 from playwright.sync_api import sync_playwright
 
+from tests.support.browser import CHROMIUM
 from tests.support.run_page import tickets
 from tests.support.server import ROOT, Server, prepare_home
 from tests.support.simulator import running_simulator
@@ -81,7 +81,7 @@ def time_pages(server, browser, run, rows):
 
 def scroll(server, run):
     with sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
+        page = playwright.chromium.launch(executable_path=CHROMIUM).new_page()
         page.request.get(server.link)
         started = time.perf_counter()
         page.goto(f"{server.url}/runs/{run}?span=run")
