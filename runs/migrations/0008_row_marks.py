@@ -16,7 +16,6 @@ class Migration(migrations.Migration):
             name="RowMark",
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
-                ("step", models.CharField(max_length=100)),
                 ("key", models.CharField(help_text="The question's", max_length=32)),
                 (
                     "number",
@@ -26,7 +25,6 @@ class Migration(migrations.Migration):
                 ),
                 ("decision", models.CharField(blank=True, max_length=7)),
                 ("edits", designer.fields.JSONText(default=dict, help_text="The edited cells, by their column's name")),
-                ("changed_at", models.DateTimeField(auto_now=True)),
                 (
                     "run",
                     models.ForeignKey(

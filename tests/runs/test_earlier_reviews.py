@@ -1,6 +1,7 @@
 import re
 
 import pytest
+from django.core.management import call_command
 from django.urls import reverse
 from django.utils.html import strip_tags
 from playwright.sync_api import expect
@@ -180,6 +181,15 @@ def test_a_called_agents_review_is_offered_alike_on_its_own_run_and_on_its_calle
 def test_an_answer_given_in_advance_is_no_review(reviewed, signed_in):
     again(reviewed, "id,amount\n7,70.00\n", answers={"ask": ["approve"]})
     assert not offer(signed_in, again(reviewed, "id,amount\n7,70.00\n"))
+
+
+def test_a_review_that_was_begun_before_marks_had_steps_keeps_its_work(user, signed_in):
+    run = run_agent(user, file_review(), {"claims": upload(user, "claims.csv", CLAIMS)})
+    Grid(signed_in, run).do("decide", decisions={2: "reject"})
+    call_command("migrate", "runs", "0012", verbosity=0)
+    call_command("migrate", verbosity=0)
+    assert [row[-1] for row in state(Grid(signed_in, run))] == ["", "reject", ""]
+    assert decisions_reused(signed_in, again(run, CLAIMS)) == ["", "reject", ""]
 
 
 def test_other_columns_are_other_rows(reviewed, signed_in):
