@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from time import monotonic
 
-from designer.backoff import backoff
+from designer.backoff import FIRST_WAIT, backoff
 from designer.llm.faults import Fault
 from designer.llm.types import ModelError, RequestFailed
 
@@ -59,7 +59,7 @@ class Retries:
         if fault.kind == "unreachable" and answered_at is None:
             if self.failures >= 6 or silent_for > 5:
                 raise ModelError(str(fault))
-            return backoff(1)
+            return FIRST_WAIT
         if self.failures >= TRIES:
             others_answered = answered_at is not None and answered_at > self.first_failure
             if fault.kind == "error" or (others_answered and fault.kind != "unreachable" and silent_for < 5):
