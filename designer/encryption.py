@@ -26,6 +26,11 @@ def decrypt(stored: str, secret: str) -> str | None:
         return None
 
 
+def digest(secret: str) -> str:
+    """A secret that is long and random is protected as well by a fast hash as by a slow one."""
+    return hashlib.sha256(secret.encode(errors="replace")).hexdigest()
+
+
 def scrub(text: str, key: str) -> str:
     if key:
         spellings = "|".join(re.escape(form) for form in (key, quote(key, safe=""), key.replace("/", r"\/")))

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from designer.definition.account import Account, take_account
 from designer.definition.base import Step
-from designer.definition.calling import all_called
+from designer.definition.calling import all_steps
 from designer.definition.references import Reference, references_in, sole_reference
 from designer.definition.shapes import Known
 from designer.formats.tables.columns import folded
@@ -45,7 +45,7 @@ def _reviews_in(account: Account, step: Step) -> Iterator[Review]:
         yield Review(step, table.columns[-1], is_tested=False, is_used=False)
     if not agent or step.goes_through:
         return
-    if any(is_review(inner) for each in (agent, *all_called(agent)) for inner in each.steps):
+    if any(map(is_review, all_steps(agent))):
         inner = take_account(agent)
         for source in dict.fromkeys(output.source for output in agent.outputs if output.format != "text"):
             for review in reviews_behind(inner, str(Reference(source))):
@@ -62,7 +62,7 @@ def senders_heeding(account: Account, decision: str, input_name: str = "") -> li
     looking |= {use.place[1] for use in named if use.is_cell or use.place[-1] in ("formula", "query")}
     for sender in (step for step in account.agent.steps if step.may_send):
         steps = _makers(account, str(Reference(sender.id)))
-        read = {each.name for step in steps.values() for _, text in step.templates() for each in references_in(text)}
+        read = {each.name for step in steps.values() for each in step.references()}
         if input_name and input_name not in read and not sender.tool_of:
             continue
         if looking & steps.keys():

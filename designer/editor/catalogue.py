@@ -25,8 +25,8 @@ def catalogue() -> dict[str, dict[str, Any]]:
             "callsTools": kind.calls_tools,
             "formats": sorted(kind.formats),
             "summary": _summary_settings(kind),
-            "calls": next((each for each, field in kind.model_fields.items() if hint(field, "editor") == "agent"), ""),
-            "source": _source_setting(kind),
+            "calls": next(iter(kind.edited_as("agent")), ""),
+            "source": next((each for each in kind.edited_as("source") if each in _needed(kind)), ""),
             "starter": _starter(kind),
             "comparisons": COMPARISONS if kind.has_exits else {},
         }
@@ -34,20 +34,17 @@ def catalogue() -> dict[str, dict[str, Any]]:
     }
 
 
+def _needed(kind: type[Step]) -> dict[str, Any]:
+    """The editor of each setting that must be filled in."""
+    return {name: hint(field, "editor") for name, field in kind.model_fields.items() if hint(field, "needed")}
+
+
 def _summary_settings(kind: type[Step]) -> list[str]:
     """The settings that say most about a step, best first. Its node shows the first that is filled in."""
-    needed = {name: hint(field, "editor") for name, field in kind.model_fields.items() if hint(field, "needed")}
-    telling = [name for name, editor in needed.items() if editor not in ("source", "paths", "agent")]
-    return telling or [name for name, field in kind.model_fields.items() if hint(field, "editor") == "prompt"]
-
-
-def _source_setting(kind: type[Step]) -> str:
-    """The setting for the table that the step can't do without."""
-    needed = (name for name, field in kind.model_fields.items() if hint(field, "needed"))
-    return next((name for name in needed if hint(kind.model_fields[name], "editor") == "source"), "")
+    telling = [name for name, editor in _needed(kind).items() if editor not in ("source", "paths", "agent")]
+    return telling or kind.edited_as("prompt")
 
 
 def _starter(kind: type[Step]) -> dict[str, Any]:
     """A needed list starts with a row to fill in."""
-    editors = {name: hint(field, "editor") for name, field in kind.model_fields.items() if hint(field, "needed")}
-    return {name: _STARTERS[editor] for name, editor in editors.items() if editor in _STARTERS} | kind.starts_with
+    return {name: _STARTERS[editor] for name, editor in _needed(kind).items() if editor in _STARTERS} | kind.starts_with

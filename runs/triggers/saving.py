@@ -14,6 +14,7 @@ from designer.definition.base import Problem
 from designer.definition.checker import runnable
 from designer.definition.parsing import Invalid
 from designer.definition.values import encode, files_in
+from designer.encryption import digest
 from designer.errors import UserError
 from designer.fields import storable
 from runs.engine.uploads import discard_unused
@@ -117,7 +118,7 @@ def _choose_address(trigger: Trigger, chosen: Chosen) -> None:
         if chosen.url or not trigger.encrypted_url:
             callbacks.set_address(trigger, chosen.url)
             last_part = urlsplit(chosen.url.strip()).path.rpartition("/")[2]
-            if trigger.agent.triggers.filter(sha256=webhooks.digest(last_part)).exists():
+            if trigger.agent.triggers.filter(sha256=digest(last_part)).exists():
                 raise UserError("That is this agent's own webhook, so each run would start another without end.")
 
 

@@ -1,6 +1,5 @@
 """POST /hooks/SECRET starts a run. The address is the only credential, so the caller learns just the run's id."""
 
-import hashlib
 import mimetypes
 import secrets
 from collections.abc import Collection
@@ -25,6 +24,7 @@ from designer.api.common import read_object
 from designer.definition.base import Problem
 from designer.definition.document import AgentDefinition
 from designer.definition.parsing import Invalid
+from designer.encryption import digest
 from designer.errors import UserError
 from designer.models import Revision
 from runs.engine.uploads import Keep, keeping_uploads
@@ -36,11 +36,6 @@ CALLS = limits.Limit("BRANCHLINE_MAX_HOOK_CALLS", 60, "requests a minute")
 _FORMS = ("multipart/form-data", "application/x-www-form-urlencoded")
 _UNREADABLE = (TooManyFieldsSent, TooManyFilesSent, MultiPartParserError)
 _NOT_READY = "This webhook can't start its agent now. Its owner can see why on the agent's Triggers page."
-
-
-def digest(secret: str) -> str:
-    """The secret is long and random, so a fast hash protects it as well as a slow one would."""
-    return hashlib.sha256(secret.encode(errors="replace")).hexdigest()
 
 
 def give_new_address(trigger: Trigger) -> str:

@@ -9,6 +9,7 @@ from designer import limits
 from designer.llm.embeddings.sources import NoEmbeddings
 from designer.llm.embeddings.vectors import Floats, Vectors
 from runs.steps.contract.context import StepContext
+from runs.steps.likeness import nearest
 from runs.steps.master_list import Shortlist
 
 BY_MEANING = 5
@@ -38,10 +39,10 @@ class NamesByMeaning:
 def _nearest(asked: Floats, names: Vectors) -> list[list[int]]:
     indexes, scores = [], []
     for start, block in names.blocks():
-        likeness, most = asked @ block.T, min(BY_MEANING, len(block))
-        best = np.argpartition(likeness, -most, axis=1)[:, -most:]
+        likeness = asked @ block.T
+        best = nearest(likeness, BY_MEANING)
         indexes.append(best + start)
         scores.append(np.take_along_axis(likeness, best, axis=1))
-    order = np.argsort(-np.hstack(scores), axis=1, kind="stable")[:, :BY_MEANING]
-    nearest: list[list[int]] = np.take_along_axis(np.hstack(indexes), order, axis=1).tolist()
-    return nearest
+    order = nearest(np.hstack(scores), BY_MEANING)
+    places: list[list[int]] = np.take_along_axis(np.hstack(indexes), order, axis=1).tolist()
+    return places
